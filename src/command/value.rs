@@ -1,0 +1,82 @@
+//! Values, described by their type and size alone.
+
+/// A value's type, and as much of its encoding as bears on memory.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub enum Kind {
+    /// A string that is not an integer.
+    #[default]
+    Text,
+    /// A string that is a 64-bit integer.
+    Integer,
+    /// An integer from 0 to 9999, which some versions share between keys.
+    SmallInteger,
+    /// A string that has been changed in place; `elements` holds its capacity.
+    Appended,
+    /// A hash.
+    Hash,
+    /// A set.
+    Set,
+    /// A set of integers; `size` is the bytes that one takes when packed: 2, 4 or 8.
+    IntegerSet,
+    /// A sorted set.
+    SortedSet,
+    /// A list.
+    List,
+    /// A stream or module value: `elements` allocations of `size` bytes.
+    Opaque,
+}
+
+impl Kind {
+    /// Whether this is one of the encodings of a string.
+    #[inline]
+    pub fn is_string(self) -> bool {
+        matches!(self, Self::Text | Self::Integer | Self::SmallInteger | Self::Appended)
+    }
+
+    /// Whether a command made for `other` works on a value of this kind.
+    pub fn same_type(self, other: Self) -> bool {
+        let is_set = |kind| matches!(kind, Self::Set | Self::IntegerSet);
+        self == other || (self.is_string() && other.is_string()) || (is_set(self) && is_set(other))
+    }
+}
+
+/// What the server knows of a value.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[repr(C, packed(2))] // Keeps a stored key within 32 bytes.
+pub struct Value {
+    /// The length of a string, or the mean length of a collection's elements.
+    pub size: u32,
+    /// The number of elements in a collection.
+    pub elements: u32,
+    /// The mean length of a hash's field names.
+    pub field_size: u8,
+    /// The type.
+    pub kind: Kind,
+}
+
+impl Value {
+    /// A string of `size` bytes that is not an integer.
+    #[inline]
+    pub const fn text(size: u32) -> Self {
+        Self { size, elements: 0, field_size: 0, kind: Kind::Text }
+    }
+
+    /// The string that spells `number`.
+    pub fn integer(number: i64) -> Self {
+        let digits = number.unsigned_abs().checked_ilog10().unwrap_or(0) + 1;
+        let kind = if (0..10_000).contains(&number) { Kind::SmallInteger } else { Kind::Integer };
+        Self { kind, ..Self::text(digits + u32::from(number < 0)) }
+    }
+
+    /// A hash of `elements` fields with these mean lengths.
+    pub fn hash(elements: u32, field_size: u32, size: u32) -> Self {
+        let short_field = field_size.try_into().unwrap_or(u8::MAX);
+        let size = size.saturating_add(field_size - u32::from(short_field));
+        Self { size, elements, field_size: short_field, kind: Kind::Hash }
+    }
+
+    /// A collection of `elements` members, each of `size` bytes.
+    pub const fn collection(kind: Kind, elements: u32, size: u32) -> Self {
+        Self { size, elements, field_size: 0, kind }
+    }
+}

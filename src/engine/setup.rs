@@ -1,0 +1,149 @@
+//! What a run starts from, and what can be done to its servers from outside.
+
+use std::ops::Range;
+
+use crate::command::{GroupId, Key, KeyHasher, Value};
+use crate::server::Settings;
+use crate::units::{MILLISECOND, Nanos, UnixMillis};
+
+/// Everything that the engine needs before the first request.
+#[derive(Debug, Clone)]
+pub struct Setup {
+    /// The settings of every node.
+    pub settings: Settings,
+    /// The nodes.
+    pub topology: Topology,
+    /// The key groups, by [`GroupId`]. There is at least one.
+    pub groups: Vec<Group>,
+    /// The seed of the servers' own choices and of key hashes.
+    pub seed: u64,
+    /// The wall clock at time zero.
+    pub started: UnixMillis,
+    /// The length of the run; none to run until the last request is served.
+    pub duration: Option<Nanos>,
+    /// The step between samples; none for a round one that gives some 500.
+    pub sample_every: Option<Nanos>,
+    /// The span that the summary leaves out.
+    pub warmup: Nanos,
+    /// Whether to keep each `expired` and `evicted` event until it is collected.
+    pub log_notifications: bool,
+}
+
+impl Setup {
+    /// The start of a UTC day, for runs that have no date of their own.
+    pub const MIDNIGHT: UnixMillis = 1_767_225_600_000;
+
+    /// One server with one group of keys, run until its last request.
+    pub fn new(settings: Settings) -> Self {
+        Self {
+            settings,
+            topology: Topology::default(),
+            groups: vec![Group { name: "all".to_owned(), naming: KeyNaming::Arbitrary }],
+            seed: 1,
+            started: Self::MIDNIGHT,
+            duration: None,
+            sample_every: None,
+            warmup: 0,
+            log_notifications: false,
+        }
+    }
+
+    /// The hasher that this run's keys must come from.
+    pub fn hasher(&self) -> KeyHasher {
+        KeyHasher::new(self.seed, self.topology.is_cluster())
+    }
+}
+
+/// How many servers there are.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Topology {
+    /// Primaries. More than one make a cluster, with equal ranges of slots.
+    pub primaries: usize,
+    /// Replicas of each primary.
+    pub replicas: usize,
+    /// How long a primary's change takes to reach its replicas.
+    pub replica_lag: Nanos,
+}
+
+impl Topology {
+    /// Whether keys are spread by slot.
+    pub fn is_cluster(self) -> bool {
+        self.primaries > 1
+    }
+}
+
+impl Default for Topology {
+    fn default() -> Self {
+        Self { primaries: 1, replicas: 0, replica_lag: MILLISECOND }
+    }
+}
+
+/// Keys that are reported together.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Group {
+    /// Its name in the results.
+    pub name: String,
+    /// Where its keys come from.
+    pub naming: KeyNaming,
+}
+
+/// Where a group's keys come from, which decides how the causes of misses are found.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum KeyNaming {
+    /// From [`KeyHasher::synthetic`], with indexes counted from 0. Causes are exact.
+    Indexed,
+    /// From anywhere. Causes are estimated from a sample once many keys have gone.
+    Arbitrary,
+}
+
+/// A key that exists at time zero.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct StoredKey {
+    /// The key.
+    pub key: Key,
+    /// Its database.
+    pub db: u16,
+    /// Its value.
+    pub value: Value,
+    /// Its deadline, which may have passed.
+    pub deadline: Option<UnixMillis>,
+    /// Seconds since its last access.
+    pub idle_seconds: u32,
+    /// Its LFU counter, if not that of a new key.
+    pub frequency: Option<u8>,
+}
+
+/// Something that an operator, or fate, does to the servers.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Action {
+    /// Gives every node these settings.
+    Configure(Box<Settings>),
+    /// Moves the wall clock by this many milliseconds.
+    JumpClock(i64),
+    /// Starts a snapshot on one primary (counted from 0), or on all.
+    Snapshot(Option<usize>),
+    /// Restarts one primary, or all: from the AOF if on, else the last snapshot, else empty.
+    Restart(Option<usize>),
+    /// Swaps one primary, or each, with its first replica.
+    Failover(Option<usize>),
+    /// Moves slots and their keys to a primary.
+    Migrate {
+        /// The slots; those that it already has stay.
+        slots: Range<usize>,
+        /// The primary.
+        to: usize,
+    },
+}
+
+/// An `expired` or `evicted` event.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Notification {
+    /// When it was published.
+    pub at: Nanos,
+    /// The key's group.
+    pub group: GroupId,
+    /// Whether the key was evicted rather than expired.
+    pub evicted: bool,
+    /// Milliseconds since the key's deadline, if that had passed.
+    pub lag_ms: Option<u64>,
+}

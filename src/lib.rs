@@ -1,0 +1,19 @@
+//! Predicts what a Redis or Valkey server does with expiring keys and limited memory.
+//!
+//! A module imports only from those before it in this list.
+
+mod error;
+
+pub mod random;
+pub mod units;
+
+pub mod measure;
+pub mod server;
+
+pub mod command;
+
+pub mod engine;
+
+pub mod study;
+
+pub use error::{Error, Result};

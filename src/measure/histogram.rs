@@ -1,0 +1,103 @@
+//! A logarithmic histogram, accurate to 1%. Recording takes a few instructions, since every
+//! request does it, and a finished interval is kept as only the bins that it used.
+
+/// Each doubling is split into 2⁶ bins.
+const PRECISION_BITS: u32 = 6;
+
+/// Counts of values by size.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Histogram {
+    bins: Vec<u64>,
+    max: u64,
+}
+
+/// The bins of a histogram that hold anything, in rising order.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct SparseHistogram {
+    bins: Vec<(usize, u64)>,
+    max: u64,
+}
+
+#[inline]
+fn bin_of(value: u64) -> usize {
+    let dropped_bits = (value | 1 << PRECISION_BITS).ilog2() - PRECISION_BITS;
+    ((dropped_bits as usize) << PRECISION_BITS) + (value >> dropped_bits) as usize
+}
+
+fn middle_of(bin: usize) -> u64 {
+    let dropped_bits = (bin >> PRECISION_BITS).saturating_sub(1);
+    let lowest = ((bin - (dropped_bits << PRECISION_BITS)) as u64) << dropped_bits;
+    lowest + (1 << dropped_bits) / 2
+}
+
+impl Histogram {
+    #[inline]
+    pub fn record(&mut self, value: u64) {
+        let bin = bin_of(value);
+        match self.bins.get_mut(bin) {
+            Some(count) => *count += 1,
+            None => self.record_in_new_bin(bin),
+        }
+        self.max = self.max.max(value);
+    }
+
+    #[cold]
+    fn record_in_new_bin(&mut self, bin: usize) {
+        self.bins.resize(bin, 0);
+        self.bins.push(1);
+    }
+
+    /// Hands over what was recorded and starts again.
+    pub fn take(&mut self) -> SparseHistogram {
+        let bins = self.bins.drain(..).enumerate().filter(|&(_, count)| count > 0).collect();
+        SparseHistogram { bins, max: std::mem::take(&mut self.max) }
+    }
+}
+
+impl SparseHistogram {
+    pub fn merge(&mut self, other: &Self) {
+        self.bins.extend(&other.bins);
+        self.bins.sort_by_key(|&(bin, _)| bin);
+        self.bins.dedup_by(|next, kept| {
+            let same = next.0 == kept.0;
+            kept.1 += if same { next.1 } else { 0 };
+            same
+        });
+        self.max = self.max.max(other.max);
+    }
+
+    pub fn len(&self) -> u64 {
+        self.bins.iter().map(|&(_, count)| count).sum()
+    }
+
+    /// The value that `share` of those recorded do not exceed; none if there are none.
+    pub fn quantile(&self, share: f64) -> Option<f64> {
+        let rank = (share * self.len() as f64).ceil() as u64;
+        let mut passed = 0;
+        let &(bin, _) = self.bins.iter().find(|&&(_, count)| {
+            passed += count;
+            passed >= rank
+        })?;
+        Some(if bin == bin_of(self.max) { self.max } else { middle_of(bin) } as f64)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quantiles_are_within_a_percent_and_the_maximum_is_exact() {
+        let (mut odd, mut even) = (Histogram::default(), Histogram::default());
+        for value in 1..=100_000 {
+            if value % 2 == 1 { &mut odd } else { &mut even }.record(value * 7);
+        }
+        let mut all = odd.take();
+        all.merge(&even.take());
+        for (share, exact) in [(0.00001, 7.0), (0.5, 350_000.0), (0.99, 693_000.0)] {
+            assert!((all.quantile(share).unwrap() / exact - 1.0).abs() <= 0.011, "{share}");
+        }
+        assert_eq!(all.quantile(1.0), Some(700_000.0));
+        assert_eq!(odd.take().quantile(0.5), None);
+    }
+}

@@ -1,0 +1,115 @@
+//! The columns of `timeseries.csv`.
+
+use super::Count::{self, *};
+use super::metric::Formula;
+use super::tally::{share, sum};
+use super::{Metric, Row, Sample, Table, Worse};
+use crate::units::Unit::{self, Bytes, Millis, PerSecond, Percent, Seconds, Share};
+
+/// A sample and the one before it.
+pub(crate) struct Interval<'a> {
+    pub start: &'a Sample,
+    pub end: &'a Sample,
+    /// The number of servers whose threads share the work.
+    pub threads: u64,
+}
+
+impl Interval<'_> {
+    pub fn row(&self) -> Row {
+        SERIES.row(|metric| match metric.formula {
+            Formula::Series(formula) => formula(self),
+            Formula::Summary(_) => None,
+        })
+    }
+
+    fn total<const N: usize>(&self, of: [Count; N]) -> Option<f64> {
+        Some(sum(&self.end.totals, of) as f64)
+    }
+
+    fn total_ms(&self, of: Count) -> Option<f64> {
+        Some(self.end.totals[of] as f64 / 1e6)
+    }
+
+    fn added(&self, count: Count) -> u64 {
+        self.end.totals[count].saturating_sub(self.start.totals[count])
+    }
+
+    fn per_second(&self, added: u64) -> Option<f64> {
+        Some(share(added, self.end.at - self.start.at)? * 1e9)
+    }
+
+    fn cpu_percent(&self, nanos: Count) -> Option<f64> {
+        Some(share(self.added(nanos), (self.end.at - self.start.at) * self.threads)? * 100.0)
+    }
+
+    fn latency_ms(&self, share: f64) -> Option<f64> {
+        Some(self.end.latency.quantile(share)? / 1e6)
+    }
+}
+
+const fn metric(
+    name: &'static str,
+    label: &'static str,
+    unit: Unit,
+    about: &'static str,
+    formula: fn(&Interval) -> Option<f64>,
+) -> Metric {
+    Metric::new(name, label, unit, about, Formula::Series(formula))
+}
+
+/// The metrics of one sample: levels, running totals, then figures of the interval that it ends.
+#[rustfmt::skip]
+pub static SERIES: Table = Table { metrics: &[
+    metric("time_s", "Time", Seconds, "Time of the sample",
+        |i| Some(i.end.at as f64 / 1e9)).worse(Worse::Different),
+    metric("keys", "Keys", Unit::Count, "Keys in memory, stale ones included",
+        |i| Some(i.end.levels.keys as f64)).worse(Worse::Different),
+    metric("keys_with_ttl", "Keys with a TTL", Unit::Count, "Those that have a deadline",
+        |i| Some(i.end.levels.keys_with_ttl as f64)).worse(Worse::Different),
+    metric("stale_keys", "Stale keys", Unit::Count, "Those past their deadline",
+        |i| Some(i.end.levels.stale_keys as f64)),
+    metric("stale_bytes", "Stale memory", Bytes, "Memory that removing the stale keys would free",
+        |i| Some(i.end.levels.stale_bytes as f64)),
+    metric("used_memory", "Used memory", Bytes, "INFO's `used_memory`",
+        |i| Some(i.end.levels.used_memory as f64)),
+    metric("lazyfree_pending_bytes", "Awaiting free", Bytes, "Memory that waits for the background thread",
+        |i| Some(i.end.levels.lazyfree_bytes as f64)).full_size_only(),
+    metric("replica_stale_bytes", "Replicas' stale memory", Bytes, "Stale memory on all replicas",
+        |i| Some(i.end.replica_stale_bytes? as f64)),
+    metric("expired_stale_perc", "Estimated stale share", Percent, "The active cycle's own estimate, as in INFO",
+        |i| Some(i.end.stale_estimate? * 100.0)).full_size_only(),
+
+    metric("expired_keys", "Expired keys", Unit::Count, "Keys expired so far",
+        |i| i.total([ExpiredActive, ExpiredLazy])).worse(Worse::Different),
+    metric("evicted_keys", "Evicted keys", Unit::Count, "Keys evicted so far",
+        |i| i.total([EvictedLive, EvictedStale])),
+    metric("keyspace_hits", "Hits", Unit::Count, "Reads so far that found their key",
+        |i| i.total([Hits])).worse(Worse::Lower),
+    metric("keyspace_misses", "Misses", Unit::Count, "Reads so far that did not",
+        |i| i.total([Misses])),
+    metric("rejected_writes", "Refused writes", Unit::Count, "Writes refused so far for lack of memory",
+        |i| i.total([RejectedWrites])),
+    metric("expire_cpu_ms", "Expiry CPU time", Millis, "Time spent so far on all expiry work",
+        |i| i.total_ms(ExpireNanos)),
+    metric("expire_cycle_cpu_ms", "Active cycle time", Millis, "The active cycle's part: INFO's `expire_cycle_cpu_milliseconds`",
+        |i| i.total_ms(CycleNanos)),
+    metric("evict_cpu_ms", "Eviction CPU time", Millis, "Time spent so far on eviction",
+        |i| i.total_ms(EvictNanos)),
+    metric("expired_time_cap_reached_count", "Cycle time-outs", Unit::Count, "Cycles so far that ran out of time, as in INFO",
+        |i| i.total([CycleTimeouts])).full_size_only(),
+
+    metric("ops_per_s", "Throughput", PerSecond, "Commands served in the interval, refills included",
+        |i| i.per_second(i.end.latency.len())).worse(Worse::Lower),
+    metric("misses_per_s", "Miss rate", PerSecond, "Misses in the interval",
+        |i| i.per_second(i.added(Misses))),
+    metric("expire_cpu_pct", "Expiry CPU", Percent, "Share of the interval spent on expiry",
+        |i| i.cpu_percent(ExpireNanos)),
+    metric("hit_rate", "Hit rate", Share, "Hits per read in the interval",
+        |i| share(i.added(Hits), i.added(Hits) + i.added(Misses))).worse(Worse::Lower),
+    metric("fresh_hit_rate", "Fresh hit rate", Share, "The same without stale reads",
+        |i| share(i.added(Hits).saturating_sub(i.added(StaleReads)), i.added(Hits) + i.added(Misses))).worse(Worse::Lower),
+    metric("latency_p99_ms", "Latency p99", Millis, "99th percentile of waiting plus service in the interval",
+        |i| i.latency_ms(0.99)).full_size_only(),
+    metric("latency_max_ms", "Worst latency", Millis, "The slowest request of the interval",
+        |i| i.latency_ms(1.0)).full_size_only(),
+] };

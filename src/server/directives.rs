@@ -1,0 +1,150 @@
+//! The settings by name: how each is read and shown, and which releases have it.
+
+use super::forms::{
+    Auto, Choice, Count, EVENT_FLAGS, Form, HZ, NAME, SAVE_RULES, SIZE, SPAN, SWITCH,
+};
+use super::{Allocator, KeyChoice, Releases, Settings};
+use crate::{Error, Result};
+
+/// One setting, as redis.conf or a scenario names it.
+#[derive(Debug)]
+pub struct Directive {
+    /// Its name.
+    pub name: &'static str,
+    /// What it does.
+    pub about: &'static str,
+    /// The releases that have it.
+    pub releases: Releases,
+    /// Whether real servers have it, or only the simulator.
+    pub real: bool,
+    /// Whether it can change while the server runs.
+    pub changeable: bool,
+    read: fn(&mut Settings, &str) -> Result<()>,
+    show: fn(&Settings) -> String,
+}
+
+impl Directive {
+    /// The directive with this name or one of its older spellings, in any letter case.
+    pub fn named(name: &str) -> Result<&'static Self> {
+        let current =
+            name.to_lowercase().replace("slave", "replica").replace("ziplist", "listpack");
+        let found = DIRECTIVES.iter().find(|directive| directive.name == current);
+        let names = DIRECTIVES.iter().map(|directive| directive.name).chain(["version"]);
+        found.ok_or_else(|| Error::unknown("setting", name, names))
+    }
+
+    /// Its value in `settings`, in a form that it reads.
+    pub fn show(&self, settings: &Settings) -> String {
+        (self.show)(settings)
+    }
+
+    pub(super) fn apply(&self, settings: &mut Settings, value: &str) -> Result<()> {
+        self.releases.require(settings.version, self.name)?;
+        (self.read)(settings, value.trim())
+    }
+
+    const fn only(self, releases: Releases) -> Self {
+        Self { releases, ..self }
+    }
+
+    const fn simulated(self) -> Self {
+        Self { real: false, ..self }
+    }
+
+    const fn at_startup(self) -> Self {
+        Self { changeable: false, ..self }
+    }
+}
+
+/// The directive that keeps a value of some [`Form`] in a field.
+macro_rules! directive {
+    ($name:literal, $field:ident, $form:expr, $about:literal) => {
+        Directive {
+            name: $name,
+            about: $about,
+            releases: Releases::ALL,
+            real: true,
+            changeable: true,
+            read: |settings, text| $form.read(text).map(|value| settings.$field = value),
+            show: |settings| $form.show(&settings.$field),
+        }
+    };
+}
+
+const ANY: Count = Count(0..=i32::MAX as u64);
+const KEY_CHOICES: Choice<KeyChoice> = Choice(&[
+    ("random", KeyChoice::Random),
+    ("index-sweep", KeyChoice::IndexSweep),
+    ("scan-sweep", KeyChoice::ScanSweep),
+]);
+const ALLOCATORS: Choice<Allocator> = Choice(&[
+    ("jemalloc", Allocator::Jemalloc),
+    ("system-jemalloc", Allocator::SystemJemalloc),
+    ("libc", Allocator::Libc),
+]);
+
+/// Every setting but `version`, which picks the defaults of these.
+#[rustfmt::skip]
+pub static DIRECTIVES: &[Directive] = &[
+    directive!("expiration", expiration, NAME, "The expiration strategy").simulated(),
+    directive!("hz", hz, HZ, "Cron ticks per second, clamped to 1..500"),
+    directive!("dynamic-hz", dynamic_hz, SWITCH, "Double hz while a tick has over 200 clients")
+        .only(Releases::since_redis(5, 0).and_valkey((0, 0)..(8, 1))),
+    directive!("clients", clients, Count(1..=1_000_000), "Connected clients, for memory and dynamic-hz")
+        .simulated(),
+    directive!("active-expire-effort", active_expire_effort, Count(1..=10), "Effort of the active cycle")
+        .only(Releases::since_redis(6, 0)),
+    directive!("activerehashing", active_rehashing, SWITCH, "Let cron help to rehash tables"),
+    directive!("databases", databases, Count(1..=65_535), "The number of databases").at_startup(),
+
+    directive!("maxmemory", maxmemory, SIZE, "The memory limit; 0 for none"),
+    directive!("maxkeys", maxkeys, Count(0..=u64::MAX), "A limit in keys, enforced like maxmemory; 0 for none")
+        .simulated(),
+    directive!("maxmemory-policy", maxmemory_policy, NAME, "The eviction policy"),
+    directive!("maxmemory-samples", maxmemory_samples, Count(1..=64), "Keys sampled for each eviction"),
+    directive!("maxmemory-eviction-tenacity", eviction_tenacity, Count(0..=100), "How long eviction may hold up a command")
+        .only(Releases::since_redis(6, 2)),
+    directive!("lfu-log-factor", lfu_log_factor, ANY, "How slowly the LFU counter rises"),
+    directive!("lfu-decay-time", lfu_decay_time, ANY, "Idle minutes that take 1 off the LFU counter"),
+    directive!("other-memory", other_memory, SIZE, "Buffers and other memory that counts towards the limit")
+        .simulated(),
+    directive!("allocator", allocator, ALLOCATORS, "Size classes: jemalloc, system-jemalloc or libc")
+        .simulated().at_startup(),
+
+    directive!("lazyfree-lazy-expire", lazyfree_expire, SWITCH, "Free big expired values in the background"),
+    directive!("lazyfree-lazy-eviction", lazyfree_eviction, SWITCH, "Free big evicted values in the background"),
+    directive!("lazyfree-lazy-server-del", lazyfree_server_del, SWITCH, "Free big overwritten values in the background"),
+    directive!("lazyfree-lazy-user-del", lazyfree_user_del, SWITCH, "Make DEL act like UNLINK")
+        .only(Releases::since_redis(6, 0)),
+    directive!("lazyfree-lazy-user-flush", lazyfree_user_flush, SWITCH, "Make flushes asynchronous")
+        .only(Releases::since_redis(6, 2)),
+
+    directive!("hash-max-listpack-entries", hash_packed_entries, ANY, "Most fields in a packed hash").at_startup(),
+    directive!("hash-max-listpack-value", hash_packed_value, SIZE, "Longest item in a packed hash").at_startup(),
+    directive!("set-max-listpack-entries", set_packed_entries, ANY, "Most members in a packed set")
+        .only(Releases::since_redis(7, 2)).at_startup(),
+    directive!("set-max-listpack-value", set_packed_value, SIZE, "Longest member in a packed set")
+        .only(Releases::since_redis(7, 2)).at_startup(),
+    directive!("set-max-intset-entries", set_integer_entries, ANY, "Most members in a packed set of integers").at_startup(),
+    directive!("zset-max-listpack-entries", zset_packed_entries, ANY, "Most members in a packed sorted set").at_startup(),
+    directive!("zset-max-listpack-value", zset_packed_value, SIZE, "Longest member in a packed sorted set").at_startup(),
+
+    directive!("save", save, SAVE_RULES, "Snapshot rules: pairs of seconds and changes"),
+    directive!("appendonly", appendonly, SWITCH, "Keep an append-only file"),
+    directive!("replica-ignore-maxmemory", replica_ignore_maxmemory, SWITCH, "Replicas evict nothing themselves")
+        .only(Releases::since_redis(5, 0)),
+    directive!("notify-keyspace-events", notify_keyspace_events, EVENT_FLAGS, "Events to publish, such as Ex"),
+    directive!("notify-within", notify_within, SPAN, "The lag up to which an expiry counts as on time")
+        .simulated(),
+
+    directive!("cycle-key-choice", cycle_key_choice, KEY_CHOICES, "How a round finds keys: random, index-sweep or scan-sweep")
+        .simulated(),
+    directive!("cycle-keys", cycle_keys, Auto(Count(1..=100_000)), "Keys per round").simulated(),
+    directive!("cycle-repeat-percent", cycle_repeat_percent, Auto(Count(0..=100)), "Stale share above which another round follows")
+        .simulated(),
+    directive!("cycle-cpu-percent", cycle_cpu_percent, Auto(Count(1..=100)), "The slow cycle's share of a tick")
+        .simulated(),
+    directive!("cycle-fast", cycle_fast, SWITCH, "Run fast cycles after a time-out").simulated(),
+    directive!("cycle-fast-when-stale", cycle_fast_when_stale, SWITCH, "Redis 8.10's second fast-cycle trigger; not compared with a real server")
+        .simulated(),
+];

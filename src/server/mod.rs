@@ -1,0 +1,16 @@
+//! What a server is set to, which version it is, and what its work costs.
+
+mod costs;
+mod directives;
+mod forms;
+mod profile;
+mod settings;
+mod version;
+
+pub use costs::{COSTS, CostDefinition, Costs};
+pub use directives::{DIRECTIVES, Directive};
+pub use profile::{
+    Allocator, CronRehash, KeyChoice, Layout, PROFILES, PastDeadline, Profile, Sampling, TableRules,
+};
+pub use settings::{SaveRule, Settings};
+pub use version::{Product, Releases, Version};

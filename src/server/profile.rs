@@ -1,0 +1,268 @@
+//! The modelled versions. Each is data that picks among a few mechanisms.
+
+use super::Costs;
+
+/// How the active cycle chooses the keys that it looks at.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum KeyChoice {
+    /// Random draws, with replacement.
+    Random,
+    /// A sweep in bucket order, which loses its place when the table is resized.
+    IndexSweep,
+    /// A sweep in SCAN order.
+    ScanSweep,
+}
+
+/// How eviction draws its sample.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Sampling {
+    /// Neighbouring buckets, until the sample is full.
+    FirstFound,
+    /// The same, but all keys of the last bucket have a chance.
+    Reservoir,
+    /// Whole buckets with no limit on steps, and a uniform choice among their keys.
+    WholeBuckets,
+}
+
+/// How keys and values are laid out in memory.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Layout {
+    /// A table entry, a key string, a value object and a TTL entry.
+    Separate,
+    /// One object for key, deadline and short value; table entries only for collisions.
+    KeyInObject,
+    /// One object, held directly by cache-line buckets of seven.
+    Bucketed,
+}
+
+/// The size classes that allocations are rounded up to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Allocator {
+    /// The bundled jemalloc, with steps of 8 bytes up to 64.
+    Jemalloc,
+    /// A distribution's jemalloc, with steps of 16 bytes.
+    SystemJemalloc,
+    /// glibc's malloc.
+    Libc,
+}
+
+/// How much rehashing one cron tick does.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CronRehash {
+    /// The first table that needs it, until the millisecond clock has advanced by two.
+    OneTable,
+    /// A millisecond, shared by all tables.
+    Millisecond,
+    /// A hundredth of the tick, shared by all tables.
+    ShareOfTick,
+}
+
+/// When hash tables grow and shrink. Loads are keys per 1000 places.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct TableRules {
+    /// The places in one bucket.
+    pub bucket_places: u64,
+    /// The load at which a table shrinks.
+    pub shrink_load: u64,
+    /// The load at which it shrinks while a child process lives; 0 for never.
+    pub shrink_load_with_child: u64,
+    /// The load at which it grows while a child process lives.
+    pub grow_load_with_child: u64,
+    /// The load up to which growth is refused if it would pass `maxmemory`.
+    pub refuse_growth_below: u64,
+    /// Whether a new size is chosen for twice the keys, rather than for one more.
+    pub grows_for_double: bool,
+    /// Whether each delete may start a shrink, rather than cron alone.
+    pub shrinks_on_delete: bool,
+    /// Whether cluster mode keeps a pair of tables for each slot.
+    pub per_slot: bool,
+    /// The rehashing done by cron.
+    pub cron_rehash: CronRehash,
+}
+
+/// What a command does with a deadline that has already passed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct PastDeadline {
+    /// SET stores the key, stale from the start.
+    pub set_stores: bool,
+    /// A SET that removes a live key counts as an expiry.
+    pub set_counts_old_key: bool,
+    /// A SET that stores nothing new counts as an expiry.
+    pub set_counts_new_key: bool,
+    /// EXPIRE and GETEX count as an expiry.
+    pub expire_counts: bool,
+}
+
+/// The mechanisms of one version.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Profile {
+    /// The release that it was compared with.
+    pub name: &'static str,
+    /// The active cycle's choice of keys.
+    pub key_choice: KeyChoice,
+    /// The buckets that a round may pass for each key of its quota.
+    pub steps_per_key: u64,
+    /// Whether a database's turn ends when its cursor comes round, and databases without TTLs
+    /// leave their turn to others.
+    pub cycle_stops_at_wrap: bool,
+    /// Eviction's choice of keys.
+    pub sampling: Sampling,
+    /// The rules of the hash tables.
+    pub tables: TableRules,
+    /// The memory layout.
+    pub layout: Layout,
+    /// The default allocator.
+    pub allocator: Allocator,
+    /// Whether small sets of strings are packed, and large ones hold members without entries.
+    pub compact_sets: bool,
+    /// Whether EXISTS counts as an access for LRU and LFU.
+    pub exists_touches: bool,
+    /// Whether COPY counts a hit or a miss.
+    pub copy_counts_as_read: bool,
+    /// Whether RENAME keeps the LFU counter.
+    pub rename_keeps_frequency: bool,
+    /// Deadlines in the past.
+    pub past_deadline: PastDeadline,
+    /// The default costs.
+    pub costs: Costs,
+}
+
+/// Every profile, oldest first.
+pub static PROFILES: [&Profile; 7] =
+    [&REDIS_5_0, &REDIS_6_2, &REDIS_7_0, &REDIS_7_2, &REDIS_7_4, &REDIS_8_8, &VALKEY_9_1];
+
+pub(super) const REDIS_5_0: Profile = Profile {
+    name: "redis-5.0",
+    key_choice: KeyChoice::Random,
+    steps_per_key: 20,
+    cycle_stops_at_wrap: false,
+    sampling: Sampling::FirstFound,
+    tables: TableRules {
+        bucket_places: 1,
+        shrink_load: 100,
+        shrink_load_with_child: 0,
+        grow_load_with_child: 6000,
+        refuse_growth_below: 0,
+        grows_for_double: true,
+        shrinks_on_delete: false,
+        per_slot: false,
+        cron_rehash: CronRehash::OneTable,
+    },
+    layout: Layout::Separate,
+    allocator: Allocator::Jemalloc,
+    compact_sets: false,
+    exists_touches: true,
+    copy_counts_as_read: false,
+    rename_keeps_frequency: true,
+    past_deadline: PastDeadline {
+        set_stores: true,
+        set_counts_old_key: false,
+        set_counts_new_key: false,
+        expire_counts: false,
+    },
+    costs: Costs {
+        round_trip_ns: 5000,
+        command_ns: 600,
+        write_ns: 500,
+        element_write_ns: 200,
+        key_check_ns: 150,
+        bucket_check_ns: 10,
+        key_delete_ns: 500,
+        free_ns: 70,
+        element_free_ns: 40,
+        key_rehash_ns: 100,
+        notify_ns: 400,
+        timer_set_ns: 50,
+        timer_clear_ns: 200,
+        timer_bytes: 40,
+        index_insert_ns: 150,
+        index_remove_ns: 100,
+        index_bytes: 30,
+        fork_mib_ns: 12_000,
+        save_item_ns: 600,
+        load_item_ns: 800,
+        restart_ns: 20_000_000,
+        empty_server_bytes: 900_000,
+        cluster_bytes: 750_000,
+        client_bytes: 50_000,
+    },
+};
+
+pub(super) const REDIS_6_2: Profile = Profile {
+    name: "redis-6.2",
+    key_choice: KeyChoice::IndexSweep,
+    tables: TableRules { refuse_growth_below: 1618, grows_for_double: false, ..REDIS_5_0.tables },
+    exists_touches: false,
+    ..REDIS_5_0
+};
+
+pub(super) const REDIS_7_0: Profile = Profile {
+    name: "redis-7.0",
+    sampling: Sampling::Reservoir,
+    allocator: Allocator::SystemJemalloc,
+    copy_counts_as_read: true,
+    costs: Costs { empty_server_bytes: 1_050_000, client_bytes: 39_000, ..REDIS_6_2.costs },
+    ..REDIS_6_2
+};
+
+pub(super) const REDIS_7_2: Profile = Profile {
+    name: "redis-7.2",
+    key_choice: KeyChoice::ScanSweep,
+    allocator: Allocator::Jemalloc,
+    compact_sets: true,
+    rename_keeps_frequency: false,
+    costs: Costs { client_bytes: 38_000, ..REDIS_7_0.costs },
+    ..REDIS_7_0
+};
+
+pub(super) const REDIS_7_4: Profile = Profile {
+    name: "redis-7.4",
+    cycle_stops_at_wrap: true,
+    tables: TableRules {
+        shrink_load: 125,
+        shrink_load_with_child: 31,
+        grow_load_with_child: 4000,
+        shrinks_on_delete: true,
+        per_slot: true,
+        cron_rehash: CronRehash::Millisecond,
+        ..REDIS_7_2.tables
+    },
+    costs: Costs { cluster_bytes: 1_590_000, ..REDIS_7_2.costs },
+    ..REDIS_7_2
+};
+
+pub(super) const REDIS_8_8: Profile = Profile {
+    name: "redis-8.8",
+    layout: Layout::KeyInObject,
+    past_deadline: PastDeadline {
+        set_stores: false,
+        set_counts_old_key: true,
+        set_counts_new_key: true,
+        expire_counts: false,
+    },
+    costs: Costs { client_bytes: 18_000, ..REDIS_7_4.costs },
+    ..REDIS_7_4
+};
+
+pub(super) const VALKEY_9_1: Profile = Profile {
+    name: "valkey-9.1",
+    steps_per_key: 10,
+    sampling: Sampling::WholeBuckets,
+    tables: TableRules {
+        bucket_places: 7,
+        shrink_load: 130,
+        shrink_load_with_child: 30,
+        grow_load_with_child: 5000,
+        refuse_growth_below: 5000,
+        cron_rehash: CronRehash::ShareOfTick,
+        ..REDIS_7_4.tables
+    },
+    layout: Layout::Bucketed,
+    past_deadline: PastDeadline {
+        set_counts_new_key: false,
+        expire_counts: true,
+        ..REDIS_8_8.past_deadline
+    },
+    costs: Costs { cluster_bytes: 1_870_000, client_bytes: 17_000, ..REDIS_7_4.costs },
+    ..REDIS_7_4
+};
