@@ -14,6 +14,14 @@ pub mod command;
 
 pub mod engine;
 
+pub mod workload;
+
+pub mod scenario;
+
 pub mod study;
+
+pub mod report;
+
+pub mod cli;
 
 pub use error::{Error, Result};

@@ -1,5 +1,7 @@
 //! Runs scenarios and asks questions of them.
 
+pub mod real;
 mod results;
+pub mod statistics;
 
 pub use results::{Results, Run};

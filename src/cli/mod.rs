@@ -1,0 +1,91 @@
+//! The command line.
+
+mod calibrate;
+mod check;
+mod completions;
+mod init;
+mod list;
+mod merge;
+mod plot;
+mod progress;
+mod run;
+mod scenario_options;
+mod schema;
+mod terminal;
+mod tune;
+mod verify;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::Error;
+
+const EXAMPLES: &str = "\
+Examples:
+  sim --scenario mass_expiry                         compare the expiration strategies
+  sim --scenario cold_keys --sweep hz=1,10,100       compare settings
+  sim --trace monitor.log --config redis.conf        replay your own traffic
+  sim --dump dump.rdb                                forecast the next 24 hours
+  sim init > mine.json                               start a scenario of your own
+
+Exit status: 0 done, 1 a check, goal or verification failed, 2 bad input,
+3 could not write a file or start a process.";
+
+/// Predicts what a Redis or Valkey server does with expiring keys and limited memory.
+#[derive(Parser)]
+#[command(version, after_help = EXAMPLES, max_term_width = 100)]
+#[command(arg_required_else_help = true, args_conflicts_with_subcommands = true)]
+struct Cli {
+    #[command(subcommand)]
+    job: Option<Job>,
+    #[command(flatten)]
+    run: run::Options,
+}
+
+#[derive(Subcommand)]
+enum Job {
+    Check(check::Options),
+    Tune(tune::Options),
+    Verify(verify::Options),
+    Calibrate(calibrate::Options),
+    Plot(plot::Options),
+    Merge(merge::Options),
+    Init(init::Options),
+    List(list::Options),
+    Schema(schema::Options),
+    Completions(completions::Options),
+}
+
+/// How a job that ran to its end came out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Verdict {
+    Passed,
+    Failed,
+}
+
+/// Does what the process's arguments ask, and gives its exit status.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let outcome = match cli.job {
+        None => cli.run.execute(),
+        Some(Job::Check(job)) => job.execute(),
+        Some(Job::Tune(job)) => job.execute(),
+        Some(Job::Verify(job)) => job.execute(),
+        Some(Job::Calibrate(job)) => job.execute(),
+        Some(Job::Plot(job)) => job.execute(),
+        Some(Job::Merge(job)) => job.execute(),
+        Some(Job::Init(job)) => job.execute(),
+        Some(Job::List(job)) => job.execute(),
+        Some(Job::Schema(job)) => job.execute(),
+        Some(Job::Completions(job)) => job.execute(),
+    };
+    ExitCode::from(match outcome {
+        Ok(Verdict::Passed) => 0,
+        Ok(Verdict::Failed) => 1,
+        Err(error) => {
+            terminal::error(&error);
+            if matches!(error, Error::Input(_)) { 2 } else { 3 }
+        }
+    })
+}

@@ -1,0 +1,5 @@
+//! The `sim` program.
+
+fn main() -> std::process::ExitCode {
+    sim::cli::main()
+}

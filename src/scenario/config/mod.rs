@@ -1,0 +1,1 @@
+//! Reads what a real server says of itself: redis.conf, `CONFIG GET *` and INFO.

@@ -1,0 +1,1 @@
+//! Writes a small scenario that behaves like a trace, a dump or saved INFO.

@@ -1,0 +1,1 @@
+//! Starts real servers, to verify predictions and to calibrate costs.

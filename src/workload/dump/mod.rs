@@ -1,0 +1,1 @@
+//! Reads keys from RDB files.

@@ -1,0 +1,7 @@
+//! Makes requests from synthetic traffic and traces, and keys from dumps.
+
+pub mod dump;
+mod source;
+pub mod trace;
+
+pub use source::{BATCH, RequestSource};

@@ -1,0 +1,1 @@
+//! Reads traffic from trace files.
