@@ -1,0 +1,228 @@
+//! Charts as SVG and PNG. This module knows nothing of runs: it draws what it is given.
+//!
+//! ```
+//! use sim::report::chart::{Axis, Chart, Line, Look};
+//! use sim::units::Unit;
+//!
+//! let (x, y) = (Axis::new("Time", Unit::Seconds), Axis::new("Memory", Unit::Bytes));
+//! let mut chart = Chart::new("Memory over time", x, y);
+//! chart.lines.push(Line::new("predicted", 0, vec![(0.0, 1e6), (60.0, 4e6)]));
+//! assert!(chart.svg(&Look::default()).contains("Memory over time"));
+//! ```
+
+mod figure;
+mod font;
+mod marks;
+mod pen;
+mod raster;
+mod scale;
+mod thin;
+
+use std::ops::Range;
+use std::path::Path;
+
+use plotters::prelude::{IntoDrawingArea, SVGBackend};
+
+use self::font::Fonts;
+use self::pen::{Pen, STEPS_PER_POINT};
+use self::raster::Raster;
+use super::Folder;
+use crate::Result;
+use crate::units::Unit;
+
+/// A chart. It usually has one of lines, bars and cells.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Chart {
+    /// Its heading.
+    pub title: String,
+    /// A line of small print under the heading; may be empty.
+    pub subtitle: String,
+    /// The horizontal axis.
+    pub x: Axis,
+    /// The vertical axis.
+    pub y: Axis,
+    /// Lines; those with a label are in the legend.
+    pub lines: Vec<Line>,
+    /// Horizontal bars, one for each name on the vertical axis.
+    pub bars: Vec<Bar>,
+    /// The cells of a heat map, between two axes of names.
+    pub cells: Vec<Cell>,
+    /// Labelled horizontal lines, such as a goal or a limit.
+    pub references: Vec<(String, f64)>,
+}
+
+/// An axis. Its range follows the data and its ticks are round, unless they are given.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Axis {
+    /// Its title. The ticks carry the unit.
+    pub label: String,
+    /// The unit of its values.
+    pub unit: Unit,
+    /// Whether it is logarithmic. Values that are not positive then lie on its edge.
+    pub log: bool,
+    /// Whether a linear axis starts at zero.
+    pub from_zero: bool,
+    /// Ticks and their labels, in place of round ones.
+    pub ticks: Vec<(f64, String)>,
+    /// A range in place of the data's.
+    pub range: Option<Range<f64>>,
+}
+
+/// A series of points.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Line {
+    /// Its entry in the legend; may be empty.
+    pub label: String,
+    /// The points in order of x. A y that is not finite leaves a gap.
+    pub points: Vec<(f64, f64)>,
+    /// The x, low and high of an interval around the points; may be empty.
+    pub band: Vec<(f64, f64, f64)>,
+    /// How it is drawn.
+    pub style: Style,
+    /// Which of the colour-blind-safe colours it has.
+    pub color: usize,
+    /// Which shape its markers have.
+    pub marker: usize,
+}
+
+/// How a [`Line`] is drawn.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Style {
+    /// A curve, with a few markers that tell it from others in the same place.
+    Solid,
+    /// A dashed curve.
+    Dashed,
+    /// A marker on every point, joined up; the band becomes error bars.
+    Joined,
+    /// The same, not joined.
+    Points,
+}
+
+/// A horizontal bar.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Bar {
+    /// Its length; none leaves only the text.
+    pub value: Option<f64>,
+    /// The ends of its error bar.
+    pub interval: Option<(f64, f64)>,
+    /// What is written at its end.
+    pub text: String,
+    /// Its colour, as for a line.
+    pub color: usize,
+}
+
+/// A cell of a heat map.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Cell {
+    /// Its column and row, from the top left.
+    pub place: (usize, usize),
+    /// How dark it is, from 0 to 1.
+    pub shade: f64,
+    /// What is written in it.
+    pub text: String,
+}
+
+/// The size and font of charts.
+#[derive(Debug, Clone)]
+pub struct Look {
+    /// Width and height in pixels. Text and lines grow with them.
+    pub size: (u32, u32),
+    fonts: Fonts,
+}
+
+impl Default for Look {
+    fn default() -> Self {
+        Self { size: (1600, 900), fonts: Fonts::built_in() }
+    }
+}
+
+impl Look {
+    /// The default look, with a font file, if any, for characters that the built-in font lacks.
+    pub fn with_font(path: Option<&Path>) -> Result<Self> {
+        let mut look = Self::default();
+        path.map_or(Ok(()), |path| look.fonts.add(path))?;
+        Ok(look)
+    }
+
+    /// Whether a PNG can show every character of the text.
+    pub fn can_draw(&self, text: &str) -> bool {
+        self.fonts.cover(text)
+    }
+
+    /// The size in the whole steps that plotters draws in, and the pixels in a step.
+    fn steps(&self) -> ((u32, u32), f64) {
+        let (width, height) = (f64::from(self.size.0), f64::from(self.size.1));
+        let pixels_per_point = (width / 860.0).min(height / 480.0).max(0.8);
+        let pixels = pixels_per_point / STEPS_PER_POINT;
+        (((width / pixels).round() as u32, (height / pixels).round() as u32), pixels)
+    }
+}
+
+impl Axis {
+    /// A linear axis from zero.
+    pub fn new(label: impl Into<String>, unit: Unit) -> Self {
+        let label = label.into();
+        Self { label, unit, log: false, from_zero: true, ticks: Vec::new(), range: None }
+    }
+
+    /// An axis with these names at 0, 1, 2 and so on. A vertical one runs downwards.
+    pub fn of_names(label: impl Into<String>, names: impl IntoIterator<Item = String>) -> Self {
+        let ticks: Vec<_> = (0..).map(f64::from).zip(names).collect();
+        Self { range: Some(-0.5..ticks.len() as f64 - 0.5), ticks, ..Self::new(label, Unit::Count) }
+    }
+}
+
+impl Line {
+    /// A solid line in the colour and with the marker numbered `index`.
+    pub fn new(label: impl Into<String>, index: usize, points: Vec<(f64, f64)>) -> Self {
+        let (label, marker) = (label.into(), index + index / pen::COLORS.len());
+        Self { label, points, band: Vec::new(), style: Style::Solid, color: index, marker }
+    }
+}
+
+impl Chart {
+    /// An empty chart.
+    pub fn new(title: impl Into<String>, x: Axis, y: Axis) -> Self {
+        let (title, subtitle) = (title.into(), String::new());
+        Self {
+            title,
+            subtitle,
+            x,
+            y,
+            lines: vec![],
+            bars: vec![],
+            cells: vec![],
+            references: vec![],
+        }
+    }
+
+    /// The chart as an SVG document, which can also stand inside HTML.
+    pub fn svg(&self, look: &Look) -> String {
+        let (steps, _) = look.steps();
+        let mut drawn = String::new();
+        self.draw(SVGBackend::with_string(&mut drawn, steps), look);
+        // plotters' own root element can neither scale nor round the corners of lines.
+        let (_, body) = drawn.split_once('>').expect("an SVG starts with its root element");
+        format!(
+            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{}\" height=\"{}\" \
+             viewBox=\"0 0 {} {}\" stroke-linejoin=\"round\">{body}",
+            look.size.0, look.size.1, steps.0, steps.1
+        )
+    }
+
+    /// The chart as a PNG file.
+    pub fn png(&self, look: &Look) -> Vec<u8> {
+        raster::png(look, |raster: Raster| self.draw(raster, look))
+    }
+
+    /// Stages `NAME.svg` and `NAME.png`.
+    pub fn save(&self, folder: &mut Folder, name: &str, look: &Look) -> Result<()> {
+        folder.write(&format!("{name}.svg"), self.svg(look))?;
+        folder.write(&format!("{name}.png"), self.png(look))
+    }
+
+    fn draw(&self, backend: impl IntoDrawingArea, look: &Look) {
+        let pen = Pen { area: backend.into_drawing_area(), fonts: &look.fonts };
+        figure::draw(self, &pen).expect("drawing in memory with the built-in font cannot fail");
+    }
+}

@@ -1,0 +1,209 @@
+//! The CSV files of a run, written so that they read back exactly.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::fmt::Write as _;
+use std::io::{self, Write};
+use std::path::Path;
+
+use csv::StringRecord;
+
+use super::Folder;
+use crate::measure::{Measurements, Metric, Row, SERIES, SUMMARY, Table};
+use crate::study::{Results, Run};
+use crate::units::parse_number;
+use crate::{Error, Result};
+
+/// One of the CSV files. Its rows start with `run`, the swept names and `seed`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Sheet {
+    Summary,
+    Series,
+    Groups,
+    Nodes,
+}
+
+impl Sheet {
+    pub const ALL: [Self; 4] = [Self::Summary, Self::Series, Self::Groups, Self::Nodes];
+
+    pub fn file_name(self) -> &'static str {
+        match self {
+            Self::Summary => "summary.csv",
+            Self::Series => "timeseries.csv",
+            Self::Groups => "groups.csv",
+            Self::Nodes => "nodes.csv",
+        }
+    }
+
+    /// The column that tells one run's rows apart, if they have names.
+    fn name_column(self) -> Option<&'static str> {
+        match self {
+            Self::Groups => Some("group"),
+            Self::Nodes => Some("node"),
+            Self::Summary | Self::Series => None,
+        }
+    }
+
+    fn table(self) -> &'static Table {
+        if self == Self::Series { &SERIES } else { &SUMMARY }
+    }
+
+    fn has(self, metric: &Metric) -> bool {
+        self != Self::Groups || metric.per_group
+    }
+
+    fn rows(self, measured: &Measurements) -> Vec<(Option<&str>, &Row)> {
+        let named = match self {
+            Self::Summary => return vec![(None, &measured.summary)],
+            Self::Series => return measured.series.iter().map(|row| (None, row)).collect(),
+            Self::Groups => &measured.groups,
+            Self::Nodes => &measured.nodes,
+        };
+        named.iter().map(|(name, row)| (Some(name.as_str()), row)).collect()
+    }
+
+    fn write(self, results: &Results, file: impl Write) -> io::Result<()> {
+        let mut csv = csv::Writer::from_writer(file);
+        let metrics = self.table().metrics.iter().filter(|metric| self.has(metric));
+        let columns = self.name_column().into_iter().chain(metrics.map(|metric| metric.name));
+        csv.write_record(key_header(&results.swept).into_iter().chain(columns.map(String::from)))?;
+        let mut number = String::new();
+        for run in &results.runs {
+            let key = key_cells(run);
+            for (name, row) in self.rows(&run.measured) {
+                key.iter().try_for_each(|cell| csv.write_field(cell))?;
+                name.iter().try_for_each(|name| csv.write_field(&*spreadsheet_text(name)))?;
+                for (_, value) in row.iter().filter(|(metric, _)| self.has(metric)) {
+                    number.clear();
+                    value
+                        .iter()
+                        .try_for_each(|v| write!(number, "{v}"))
+                        .map_err(io::Error::other)?;
+                    csv.write_field(&number)?;
+                }
+                csv.write_record(None::<&[u8]>)?;
+            }
+        }
+        csv.flush()
+    }
+}
+
+/// The titles of the columns that say which run a row belongs to.
+pub(super) fn key_header(swept: &[String]) -> Vec<String> {
+    key("run", swept, "seed")
+}
+
+/// A run's cells in those columns.
+pub(super) fn key_cells(run: &Run) -> Vec<String> {
+    key(run.number, &run.point, run.seed)
+}
+
+fn key(run: impl ToString, point: &[String], seed: impl ToString) -> Vec<String> {
+    let point = point.iter().map(|text| spreadsheet_text(text).into_owned());
+    [run.to_string()].into_iter().chain(point).chain([seed.to_string()]).collect()
+}
+
+/// Users' text as a CSV cell: an apostrophe goes before what a spreadsheet would take for a
+/// formula, and before an apostrophe, so that reading can always take one off.
+pub fn spreadsheet_text(text: &str) -> Cow<'_, str> {
+    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@'])
+        && !text.parse().is_ok_and(f64::is_finite);
+    if is_formula || text.starts_with(['\'', '\t', '\r']) {
+        format!("'{text}").into()
+    } else {
+        text.into()
+    }
+}
+
+fn original_text(cell: &str) -> String {
+    cell.strip_prefix('\'').unwrap_or(cell).to_owned()
+}
+
+/// Stages the CSV files; `nodes.csv` only if a run has several nodes.
+pub fn write_results(results: &Results, folder: &mut Folder) -> Result<()> {
+    let has_nodes = results.runs.iter().any(|run| !run.measured.nodes.is_empty());
+    let mut sheets = Sheet::ALL.into_iter().filter(|&sheet| sheet != Sheet::Nodes || has_nodes);
+    sheets.try_for_each(|sheet| folder.write_with(sheet.file_name(), |to| sheet.write(results, to)))
+}
+
+/// Reads the CSV files of a results folder. Metrics are found by name, so the files of other
+/// releases open too.
+pub fn read_results(folder: &Path) -> Result<Results> {
+    let mut reading = Reading::default();
+    for sheet in Sheet::ALL {
+        let path = folder.join(sheet.file_name());
+        if sheet.name_column().is_none() || path.exists() {
+            reading.add_file(sheet, &path).map_err(|cause| Error::reading(&path, cause))?;
+        }
+    }
+    reading.runs.sort_by_key(|run| run.number);
+    Ok(Results { swept: reading.swept, runs: reading.runs })
+}
+
+#[derive(Default)]
+struct Reading {
+    swept: Vec<String>,
+    runs: Vec<Run>,
+    places: HashMap<usize, usize>,
+}
+
+impl Reading {
+    fn add_file(&mut self, sheet: Sheet, path: &Path) -> Result<()> {
+        let mut csv = csv::Reader::from_path(path).map_err(Error::input)?;
+        let header: Vec<String> =
+            csv.headers().map_err(Error::input)?.iter().map(original_text).collect();
+        let seed = header.iter().rposition(|title| title == "seed");
+        let seed = seed.filter(|&seed| header[0] == "run" && seed + 1 < header.len());
+        let seed = seed.ok_or_else(|| {
+            Error::input("it does not start with the columns `run` and `seed`, as sim writes it")
+        })?;
+        if sheet == Sheet::Summary {
+            self.swept = header[1..seed].to_vec();
+        }
+        let column_of = |metric: &Metric| header.iter().rposition(|title| title == metric.name);
+        let columns: Vec<_> = sheet.table().metrics.iter().map(column_of).collect();
+        let mut record = StringRecord::new();
+        while csv.read_record(&mut record).map_err(Error::input)? {
+            let line = record.position().map_or(0, csv::Position::line);
+            read_row(sheet.table(), &record, &columns)
+                .and_then(|row| self.add_row(sheet, &record, seed, row))
+                .map_err(|error| error.at(format!("line {line}")))?;
+        }
+        Ok(())
+    }
+
+    fn add_row(&mut self, sheet: Sheet, cells: &StringRecord, seed: usize, row: Row) -> Result<()> {
+        let number = whole_number(&cells[0])?;
+        if sheet == Sheet::Summary {
+            let point = (1..seed).map(|column| original_text(&cells[column])).collect();
+            let measured =
+                Measurements { summary: row, series: vec![], groups: vec![], nodes: vec![] };
+            self.places.insert(number, self.runs.len());
+            self.runs.push(Run { number, point, seed: whole_number(&cells[seed])?, measured });
+            return Ok(());
+        }
+        let place = self.places.get(&number);
+        let place =
+            place.ok_or_else(|| Error::input(format!("summary.csv has no run {number}")))?;
+        let measured = &mut self.runs[*place].measured;
+        match sheet {
+            Sheet::Groups => measured.groups.push((original_text(&cells[seed + 1]), row)),
+            Sheet::Nodes => measured.nodes.push((original_text(&cells[seed + 1]), row)),
+            Sheet::Series | Sheet::Summary => measured.series.push(row),
+        }
+        Ok(())
+    }
+}
+
+fn read_row(table: &'static Table, cells: &StringRecord, columns: &[Option<usize>]) -> Result<Row> {
+    let value_in = |column: &Option<usize>| {
+        let cell = column.map(|column| &cells[column]).filter(|cell| !cell.is_empty());
+        cell.map(parse_number).transpose()
+    };
+    let mut values = columns.iter().map(value_in).collect::<Result<Vec<_>>>()?.into_iter();
+    Ok(table.row(|_| values.next().flatten()))
+}
+
+fn whole_number<T: std::str::FromStr>(cell: &str) -> Result<T> {
+    cell.parse().map_err(|_| Error::input(format!("`{cell}` is not a whole number")))
+}
