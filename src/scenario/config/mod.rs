@@ -1,1 +1,135 @@
 //! Reads what a real server says of itself: redis.conf, `CONFIG GET *` and INFO.
+//!
+//! These hold passwords, so no message repeats a line: only the values of modelled settings.
+
+mod conf;
+mod listing;
+mod words;
+
+use std::io::Read;
+use std::path::Path;
+
+use crate::server::{Directive, Settings, Version};
+use crate::workload::trace::Input;
+use crate::workload::trace::input::as_text;
+use crate::workload::trace::wording::counted;
+use crate::{Error, Result};
+
+/// A commented redis.conf has some 100 kB.
+const LARGEST_FILE: u64 = 16 << 20;
+
+/// The settings in a redis.conf, a valkey.conf or the saved output of `CONFIG GET *`.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Config {
+    /// Those that bear on the model, each once and with a valid value.
+    pub settings: Vec<Setting>,
+    /// What to tell the user.
+    pub remarks: Vec<String>,
+    /// The release, if the file shows that it is not one of Redis.
+    pub version: Option<Version>,
+    passed_over: u64,
+}
+
+/// One setting of a [`Config`].
+#[derive(Debug, Clone, PartialEq)]
+pub struct Setting {
+    /// The name of its [`Directive`].
+    pub name: &'static str,
+    /// Its value, as [`Settings::set`] takes it.
+    pub value: String,
+    /// The file and line that gave it.
+    pub place: String,
+}
+
+impl Config {
+    /// Reads the file at `path`, and those that it includes.
+    pub fn read(path: &Path) -> Result<Self> {
+        let input = Input::new(path)?;
+        let text = read_text(&input)?;
+        let mut config = Self::default();
+        match listing::pairs(&text).map_err(|error| error.at(&input))? {
+            Some(pairs) => pairs.into_iter().try_for_each(|(line, name, value)| {
+                config.take(&name, value, format!("{input}: line {line}"))
+            })?,
+            None => conf::read(path, &text, &mut config)?,
+        }
+        if config.settings.is_empty() && config.passed_over == 0 {
+            return Err(Error::input(format!(
+                "{input} holds no directives; give a redis.conf or the output of `CONFIG GET *`"
+            )));
+        }
+        if path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("valkey")) {
+            config.version = Some(newest_valkey());
+        }
+        let summary = format!(
+            "{input}: {} taken; {} passed over, with no bearing on the model",
+            counted(config.settings.len() as u64, "setting"),
+            counted(config.passed_over, "directive"),
+        );
+        config.remarks.insert(0, summary);
+        Ok(config)
+    }
+
+    /// Takes in one directive. The last of a name wins.
+    fn take(&mut self, name: &str, value: String, place: String) -> Result<()> {
+        let Some(directive) = modelled(name) else {
+            self.pass_over(name, &value, &place);
+            return Ok(());
+        };
+        // Whether the version has the setting is for the run to say, once it knows its version.
+        let version = Version::modelled().find(|&version| directive.releases.contains(version));
+        Settings::new(version.unwrap_or_default())
+            .set(directive.name, &value)
+            .map_err(|error| error.at(directive.name).at(&place))?;
+        self.settings.retain(|setting| setting.name != directive.name);
+        self.settings.push(Setting { name: directive.name, value, place });
+        Ok(())
+    }
+
+    fn pass_over(&mut self, name: &str, value: &str, place: &str) {
+        const ONLY_IN_VALKEY: [&str; 3] =
+            ["extended-redis-compatibility", "dual-channel-replication-enabled", "import-mode"];
+        self.passed_over += 1;
+        let is_near = |other: &&Directive| {
+            other.real
+                && strsim::damerau_levenshtein(name, other.name) <= (other.name.len() / 6).min(2)
+        };
+        if ONLY_IN_VALKEY.contains(&name) {
+            self.version = Some(newest_valkey());
+        } else if name == "cluster-enabled" && value.eq_ignore_ascii_case("yes") {
+            self.remarks.push(format!("{place}: a cluster is simulated only with `--set nodes=N`"));
+        } else if ["replicaof", "slaveof"].contains(&name) && value.contains(char::is_numeric) {
+            self.remarks.push(format!("{place}: this is a replica, but is simulated as a primary"));
+        } else if name.len() < 64
+            && let Some(meant) = crate::server::DIRECTIVES.iter().find(is_near)
+        {
+            let meant = meant.name;
+            self.remarks
+                .push(format!("{place}: unknown directive passed over; is `{meant}` meant?"));
+        }
+    }
+}
+
+/// The directive with this name, if real servers have it and it bears on the model.
+fn modelled(name: &str) -> Option<&'static Directive> {
+    Directive::named(name).ok().filter(|directive| directive.real)
+}
+
+fn newest_valkey() -> Version {
+    Version::modelled().last().unwrap_or_default()
+}
+
+/// All of a small text file.
+pub(crate) fn read_text(input: &Input) -> Result<String> {
+    let mut bytes = Vec::new();
+    let mut stream = as_text(input.open()?).take(LARGEST_FILE + 1);
+    stream.read_to_end(&mut bytes).map_err(|cause| input.unreadable(cause))?;
+    if bytes.len() as u64 > LARGEST_FILE {
+        return Err(Error::input("it is larger than the limit of 16 MiB").at(input));
+    }
+    if bytes.contains(&0) {
+        let cause = "it is binary, or UTF-16 without a byte-order mark (save that as UTF-8)";
+        return Err(Error::input(cause).at(input));
+    }
+    Ok(String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
+}

@@ -1,0 +1,161 @@
+//! Counts what a dump holds, and finds its waves of deadlines.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+use std::ops::RangeInclusive;
+use std::time::{Duration, UNIX_EPOCH};
+
+use super::Entry;
+use crate::command::{Kind, Value};
+use crate::measure::Measurements;
+use crate::units::{Unit, UnixMillis};
+use crate::workload::trace::wording::counted;
+
+const BIGGEST_SHOWN: usize = 3;
+/// A wave takes in the seconds beside its peak that have at least this part of the peak's keys.
+const WAVE_EDGE: u64 = 4;
+
+/// What a dump holds.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Census {
+    databases: BTreeMap<u16, u64>,
+    types: Vec<(&'static str, u64)>,
+    /// By Unix second.
+    deadlines: HashMap<i64, Amount>,
+    /// The biggest first, each with its bytes.
+    biggest: Vec<(u64, Value)>,
+    with_idle_time: bool,
+    with_frequency: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+struct Amount {
+    keys: u64,
+    bytes: u64,
+}
+
+impl Amount {
+    fn plus(self, other: Self) -> Self {
+        Self { keys: self.keys + other.keys, bytes: self.bytes.saturating_add(other.bytes) }
+    }
+}
+
+impl Census {
+    #[inline]
+    pub fn add(&mut self, entry: &Entry) {
+        *self.databases.entry(entry.db).or_default() += 1;
+        let name = type_name(entry.value.kind);
+        match self.types.iter_mut().find(|(other, _)| *other == name) {
+            Some((_, count)) => *count += 1,
+            None => self.types.push((name, 1)),
+        }
+        let bytes = data_bytes(entry.value).saturating_add(entry.name.len() as u64);
+        if let Some(deadline) = entry.deadline {
+            let second = self.deadlines.entry(deadline / 1000).or_default();
+            *second = second.plus(Amount { keys: 1, bytes });
+        }
+        if self.biggest.get(BIGGEST_SHOWN - 1).is_none_or(|&(least, _)| bytes > least) {
+            self.biggest.push((bytes, entry.value));
+            self.biggest.sort_by_key(|&(bytes, _)| Reverse(bytes));
+            self.biggest.truncate(BIGGEST_SHOWN);
+        }
+        self.with_idle_time |= entry.idle_seconds > 0;
+        self.with_frequency |= entry.frequency.is_some();
+    }
+
+    pub fn databases(&self) -> Vec<(u16, u64)> {
+        self.databases.iter().map(|(&db, &keys)| (db, keys)).collect()
+    }
+
+    pub fn describe(&self, written: UnixMillis) -> Vec<String> {
+        let keys = counted(self.databases.values().sum(), "key");
+        if self.databases.is_empty() {
+            return vec![keys];
+        }
+        let databases = counted(self.databases.len() as u64, "database");
+        let with_ttl = self.due(0..=i64::MAX).keys;
+        let stale = match self.due(0..=written / 1000 - 1).keys {
+            0 => String::new(),
+            stale => format!(" ({stale} stale already; a restart would drop those)"),
+        };
+        let mut types = self.types.clone();
+        types.sort_by_key(|&(name, count)| (Reverse(count), name));
+        let types: Vec<_> = types.iter().map(|(name, count)| format!("{count} {name}")).collect();
+        let biggest: Vec<_> =
+            self.biggest.iter().map(|&(bytes, value)| sketch(bytes, value)).collect();
+        let history = match (self.with_idle_time, self.with_frequency) {
+            (true, _) => "keys keep the idle times saved with them",
+            (_, true) => "keys keep the LFU counters saved with them",
+            _ => "it has no idle times or LFU counters, so all keys start equally recent",
+        };
+        vec![
+            format!("{keys} in {databases}, {with_ttl} with a TTL{stale}"),
+            format!("types: {}", types.join(", ")),
+            format!("biggest keys, by their data: {}", biggest.join(", ")),
+            history.to_owned(),
+        ]
+    }
+
+    pub fn describe_wave(&self, written: UnixMillis, run: &Measurements) -> Option<String> {
+        let zero = written / 1000;
+        let covered = zero..=zero + run.series.last()?.get("time_s")? as i64;
+        let within = self.deadlines.iter().filter(|(second, _)| covered.contains(second));
+        let Some((&peak, most)) = within.max_by_key(|&(second, due)| (due.keys, Reverse(second)))
+        else {
+            return Some("no key reaches its deadline in this run".to_owned());
+        };
+        let is_high = |second: &i64| {
+            self.deadlines.get(second).is_some_and(|due| due.keys * WAVE_EDGE >= most.keys)
+        };
+        let first = (zero..=peak).rev().take_while(is_high).last()?;
+        let last = (peak..=*covered.end()).take_while(is_high).last()?;
+        let wave = self.due(first..=last);
+        let stall = run.summary.get("stall_expiry_ms").map_or_else(String::new, |stall| {
+            format!("; expiry stalls the server for up to {}", Unit::Millis.show(stall))
+        });
+        Some(format!(
+            "worst expiry wave: {} with {} of data, due within {}, {} after the dump ({}){stall}",
+            counted(wave.keys, "key"),
+            Unit::Bytes.show(wave.bytes as f64),
+            Unit::Seconds.show((last - first + 1) as f64),
+            Unit::Seconds.show((first - zero) as f64),
+            date(first * 1000),
+        ))
+    }
+
+    fn due(&self, seconds: RangeInclusive<i64>) -> Amount {
+        let due = self.deadlines.iter().filter(|(second, _)| seconds.contains(second));
+        due.fold(Amount::default(), |sum, (_, &amount)| sum.plus(amount))
+    }
+}
+
+/// `2024-05-01T12:00:00Z`.
+pub(super) fn date(instant: UnixMillis) -> String {
+    let instant = UNIX_EPOCH + Duration::from_millis(instant.unsigned_abs());
+    humantime::format_rfc3339_seconds(instant).to_string()
+}
+
+fn data_bytes(value: Value) -> u64 {
+    let each = u64::from(value.size) + u64::from(value.field_size);
+    each.saturating_mul(if value.kind.is_string() { 1 } else { value.elements.into() })
+}
+
+fn type_name(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Hash => "hash",
+        Kind::Set | Kind::IntegerSet => "set",
+        Kind::SortedSet => "zset",
+        Kind::List => "list",
+        Kind::Opaque => "stream or other",
+        _ => "string",
+    }
+}
+
+fn sketch(bytes: u64, value: Value) -> String {
+    let (bytes, name) = (Unit::Bytes.show(bytes as f64), type_name(value.kind));
+    if value.kind.is_string() || value.kind == Kind::Opaque {
+        format!("{bytes} ({name})")
+    } else {
+        format!("{bytes} ({name} of {})", { value.elements })
+    }
+}

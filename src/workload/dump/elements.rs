@@ -1,0 +1,81 @@
+//! Describes strings and collections by their sizes.
+
+use crate::command::{Kind, Value};
+
+/// The longest spelling of a 64-bit integer.
+pub(super) const LONGEST_INTEGER: usize = 20;
+
+/// The integer that `text` spells in the one way that a server accepts.
+#[inline]
+pub(crate) fn integer(text: &[u8]) -> Option<i64> {
+    let canonical = matches!(text, [b'0'] | [b'1'..=b'9', ..] | [b'-', b'1'..=b'9', ..]);
+    let short = Some(text).filter(|_| canonical && text.len() <= LONGEST_INTEGER)?;
+    str::from_utf8(short).ok()?.parse().ok()
+}
+
+/// The string value that a server makes of `text`.
+#[inline]
+pub(crate) fn string_value(text: &[u8]) -> Value {
+    integer(text).map_or(Value::text(saturated(text.len() as u64)), Value::integer)
+}
+
+pub(super) fn saturated(count: u64) -> u32 {
+    count.try_into().unwrap_or(u32::MAX)
+}
+
+/// Adds up the elements of a collection.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Elements {
+    count: u64,
+    bytes: u64,
+    field_bytes: u64,
+    integers: u64,
+    /// The bytes that the widest integer needs in a set of integers.
+    width: u32,
+}
+
+impl Elements {
+    pub fn count(&self) -> u64 {
+        self.count
+    }
+
+    /// Adds an element of this length, which may spell an integer.
+    #[inline]
+    pub fn add(&mut self, length: u64, integer: Option<i64>) {
+        self.count += 1;
+        self.bytes = self.bytes.saturating_add(length);
+        if let Some(integer) = integer {
+            let wide = if i32::try_from(integer).is_ok() { 4 } else { 8 };
+            self.integers += 1;
+            self.width = self.width.max(if i16::try_from(integer).is_ok() { 2 } else { wide });
+        }
+    }
+
+    pub fn add_text(&mut self, text: &[u8]) {
+        self.add(text.len() as u64, integer(text));
+    }
+
+    /// Adds the name of a hash's field, whose value is an element.
+    #[inline]
+    pub fn add_field(&mut self, length: u64) {
+        self.field_bytes = self.field_bytes.saturating_add(length);
+    }
+
+    /// The collection of these elements.
+    pub fn value(&self, kind: Kind) -> Value {
+        let mean = |bytes: u64| saturated(bytes.saturating_add(self.count / 2) / self.count.max(1));
+        let count = saturated(self.count);
+        match kind {
+            Kind::Hash => {
+                // Rounding the sum keeps the two errors from adding up.
+                let (field, both) =
+                    (mean(self.field_bytes), self.field_bytes.saturating_add(self.bytes));
+                Value::hash(count, field, mean(both) - field)
+            }
+            Kind::Set if self.integers == self.count => {
+                Value::collection(Kind::IntegerSet, count, self.width)
+            }
+            _ => Value::collection(kind, count, mean(self.bytes)),
+        }
+    }
+}

@@ -1,0 +1,200 @@
+//! The lengths and strings that everything in a dump is made of.
+
+use std::io::{ErrorKind, Read, Write};
+
+use crc::{CRC_64_REDIS, Crc, Digest, Table};
+
+use super::elements::{LONGEST_INTEGER, integer};
+use super::lzf;
+use crate::command::Value;
+use crate::workload::trace::input::{read_block, read_failure};
+use crate::{Error, Result};
+
+static CHECKSUM: Crc<u64, Table<16>> = Crc::<u64, Table<16>>::new(&CRC_64_REDIS);
+/// The longest name or packed collection, which must be held whole. Servers make none longer.
+const LONGEST_HELD: u64 = 1 << 30;
+
+/// Reads a dump's bytes and keeps their checksum.
+pub(super) struct Decoder<R> {
+    source: R,
+    block: usize,
+    buffer: Vec<u8>,
+    /// `buffer[next..filled]` is still to be read.
+    next: usize,
+    filled: usize,
+    /// The number and checksum of the bytes before the buffer.
+    passed: u64,
+    digest: Digest<'static, u64, Table<16>>,
+}
+
+/// What is known of a string that was passed over.
+#[derive(Clone, Copy)]
+pub(super) struct Measured {
+    pub length: u64,
+    pub integer: Option<i64>,
+}
+
+/// How a string is stored.
+enum Stored {
+    Plain(u64),
+    Integer(i64),
+    Compressed { packed: u64, length: u64 },
+}
+
+impl<R: Read> Decoder<R> {
+    /// Reads `source`, `block` bytes at a time.
+    pub fn new(source: R, block: usize) -> Self {
+        let digest = CHECKSUM.digest();
+        Self { source, block, buffer: Vec::new(), next: 0, filled: 0, passed: 0, digest }
+    }
+
+    /// The checksum of all that has been read.
+    pub fn checksum(&self) -> u64 {
+        let mut digest = self.digest.clone();
+        digest.update(&self.buffer[..self.next]);
+        digest.finalize()
+    }
+
+    #[cold]
+    pub fn corrupt(&self, what: impl std::fmt::Display) -> Error {
+        let offset = self.passed + self.next as u64;
+        Error::input(format!("it is corrupt at byte {offset}: {what}; copy or save it again"))
+    }
+
+    /// Whether nothing is left.
+    pub fn is_at_end(&mut self) -> Result<bool> {
+        Ok(self.next == self.filled && !self.read_on()?)
+    }
+
+    #[inline]
+    pub fn array<const SIZE: usize>(&mut self) -> Result<[u8; SIZE]> {
+        let bytes = self.take(SIZE)?;
+        Ok(std::array::from_fn(|index| bytes[index]))
+    }
+
+    #[inline]
+    pub fn byte(&mut self) -> Result<u8> {
+        Ok(self.take(1)?[0])
+    }
+
+    #[inline]
+    pub fn skip(&mut self, mut count: u64) -> Result<()> {
+        while count > (self.filled - self.next) as u64 {
+            count -= (self.filled - self.next) as u64;
+            self.next = self.filled;
+            self.require(1)?;
+        }
+        self.next += count as usize;
+        Ok(())
+    }
+
+    /// A length, or any other number that is not negative.
+    #[inline]
+    pub fn length(&mut self) -> Result<u64> {
+        let first = self.byte()?;
+        self.length_from(first)
+    }
+
+    pub fn skip_lengths(&mut self, count: usize) -> Result<()> {
+        (0..count).try_for_each(|_| self.length().map(drop))
+    }
+
+    /// Reads a length, then calls `each` that often. Gives the length.
+    #[inline]
+    pub fn repeat(&mut self, mut each: impl FnMut(&mut Self) -> Result<()>) -> Result<u64> {
+        let count = self.length()?;
+        (0..count).try_for_each(|_| each(self)).map(|()| count)
+    }
+
+    /// Passes over a string.
+    #[inline]
+    pub fn measure(&mut self) -> Result<Measured> {
+        Ok(match self.stored()? {
+            Stored::Integer(number) => {
+                Measured { length: Value::integer(number).size.into(), integer: Some(number) }
+            }
+            Stored::Plain(length) if length <= LONGEST_INTEGER as u64 => {
+                Measured { length, integer: integer(self.take(length as usize)?) }
+            }
+            Stored::Plain(packed @ length) | Stored::Compressed { packed, length } => {
+                self.skip(packed)?;
+                Measured { length, integer: None }
+            }
+        })
+    }
+
+    /// Reads a string into `text`.
+    #[inline]
+    pub fn string(&mut self, text: &mut Vec<u8>) -> Result<()> {
+        text.clear();
+        match self.stored()? {
+            Stored::Integer(number) => write!(text, "{number}").map_err(read_failure)?,
+            Stored::Plain(length @ ..=LONGEST_HELD) => {
+                text.extend_from_slice(self.take(length as usize)?)
+            }
+            Stored::Compressed {
+                packed: packed @ ..=LONGEST_HELD,
+                length: length @ ..=LONGEST_HELD,
+            } => {
+                lzf::unpack(self.take(packed as usize)?, length as usize, text)
+                    .ok_or_else(|| self.corrupt("a compressed string does not unpack"))?;
+            }
+            _ => return Err(self.corrupt("a string is longer than 1 GiB")),
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn stored(&mut self) -> Result<Stored> {
+        Ok(match self.byte()? {
+            0xc0 => Stored::Integer(i8::from_le_bytes(self.array()?).into()),
+            0xc1 => Stored::Integer(i16::from_le_bytes(self.array()?).into()),
+            0xc2 => Stored::Integer(i32::from_le_bytes(self.array()?).into()),
+            0xc3 => Stored::Compressed { packed: self.length()?, length: self.length()? },
+            first => Stored::Plain(self.length_from(first)?),
+        })
+    }
+
+    #[inline]
+    fn length_from(&mut self, first: u8) -> Result<u64> {
+        match first {
+            ..0x40 => Ok(first.into()),
+            0x40..0x80 => Ok(u16::from_be_bytes([first & 0x3f, self.byte()?]).into()),
+            0x80 => Ok(u32::from_be_bytes(self.array()?).into()),
+            0x81 => Ok(u64::from_be_bytes(self.array()?)),
+            _ => Err(self.corrupt("a length is malformed")),
+        }
+    }
+
+    #[inline]
+    fn take(&mut self, count: usize) -> Result<&[u8]> {
+        if self.filled - self.next < count {
+            self.require(count)?;
+        }
+        self.next += count;
+        Ok(&self.buffer[self.next - count..self.next])
+    }
+
+    /// The buffer grows only as bytes come, so a corrupt length claims no memory.
+    #[cold]
+    fn require(&mut self, count: usize) -> Result<()> {
+        while self.filled - self.next < count {
+            if !self.read_on()? {
+                return Err(read_failure(ErrorKind::UnexpectedEof.into()));
+            }
+        }
+        Ok(())
+    }
+
+    fn read_on(&mut self) -> Result<bool> {
+        if self.next > 0 {
+            self.digest.update(&self.buffer[..self.next]);
+            self.buffer.copy_within(self.next..self.filled, 0);
+            self.passed += self.next as u64;
+            (self.next, self.filled) = (0, self.filled - self.next);
+        }
+        let count = read_block(&mut self.source, &mut self.buffer, self.filled, self.block)?;
+        self.filled += count;
+        Ok(count > 0)
+    }
+}

@@ -1,0 +1,174 @@
+//! The frame of an RDB file: its header, the records between keys, and its checksum.
+
+use super::elements::{integer, saturated};
+use super::encoding::Decoder;
+use super::streams::module_data;
+use super::values::Values;
+use crate::command::Value;
+use crate::engine::Setup;
+use crate::server::Version;
+use crate::units::UnixMillis;
+use crate::workload::trace::input::{Stream, peek, read_failure};
+use crate::workload::trace::wording::counted;
+use crate::{Error, Result};
+
+const BLOCK: usize = 256 << 10;
+const HEADER: usize = 9;
+/// Some 2,000 years from 1970, which keeps sums of times from overflowing.
+const LATEST: UnixMillis = 1 << 46;
+
+const KEY_METADATA: u8 = 243;
+const SLOT_SIZES: u8 = 244;
+const FUNCTIONS: u8 = 245;
+const MODULE_STATE: u8 = 247;
+const IDLE_TIME: u8 = 248;
+const FREQUENCY: u8 = 249;
+const PROPERTY: u8 = 250;
+const TABLE_SIZES: u8 = 251;
+const DEADLINE_MS: u8 = 252;
+const DEADLINE_SECONDS: u8 = 253;
+const DATABASE: u8 = 254;
+const END: u8 = 255;
+
+/// Whether `head` is the start of a dump.
+pub(crate) fn recognises(head: &[u8]) -> bool {
+    let header = &head[..head.len().min(HEADER)];
+    let format = header.strip_prefix(b"REDIS").or_else(|| header.strip_prefix(b"VALKEY"));
+    header.len() == HEADER && format.is_some_and(|digits| digits.iter().all(u8::is_ascii_digit))
+}
+
+/// One key of a dump.
+#[derive(Default)]
+pub(crate) struct Entry<'a> {
+    pub name: &'a [u8],
+    pub db: u16,
+    pub value: Value,
+    pub deadline: Option<UnixMillis>,
+    pub idle_seconds: u32,
+    pub frequency: Option<u8>,
+}
+
+/// A dump that is being read.
+pub(super) struct DumpFile {
+    decoder: Decoder<Stream>,
+    values: Values,
+    writer: Option<String>,
+    written: Option<UnixMillis>,
+    remarks: Vec<String>,
+}
+
+impl DumpFile {
+    pub fn open(stream: Stream) -> Result<Self> {
+        let (header, stream) = peek(stream, HEADER).map_err(read_failure)?;
+        if !recognises(&header) {
+            return Err(Error::input(
+                "it is not an RDB dump, which begins with REDIS or VALKEY and a number; \
+                 `redis-cli --rdb dump.rdb` makes one",
+            ));
+        }
+        let mut decoder = Decoder::new(stream, BLOCK);
+        decoder.skip(HEADER as u64)?;
+        let mut values = Values::default();
+        values.valkey = header.starts_with(b"VALKEY");
+        Ok(Self { decoder, values, writer: None, written: None, remarks: Vec::new() })
+    }
+
+    /// Shows each key to `visit`, then checks the checksum.
+    pub fn read(&mut self, mut visit: impl FnMut(&Entry) -> Result<()>) -> Result<()> {
+        let (mut name, mut next) = (Vec::new(), Entry::default());
+        loop {
+            let decoder = &mut self.decoder;
+            match decoder.byte()? {
+                END => return self.finish(),
+                DEADLINE_MS => {
+                    next.deadline = Some(i64::from_le_bytes(decoder.array()?).clamp(0, LATEST));
+                }
+                DEADLINE_SECONDS => {
+                    next.deadline = Some(i64::from(u32::from_le_bytes(decoder.array()?)) * 1000);
+                }
+                IDLE_TIME => next.idle_seconds = saturated(decoder.length()?),
+                FREQUENCY => next.frequency = Some(decoder.byte()?),
+                DATABASE => {
+                    next.db = u16::try_from(decoder.length()?)
+                        .map_err(|_| decoder.corrupt("a database's number is above 65535"))?;
+                }
+                PROPERTY => self.read_property()?,
+                TABLE_SIZES => decoder.skip_lengths(2)?,
+                SLOT_SIZES => decoder.skip_lengths(3)?,
+                FUNCTIONS => drop(decoder.measure()?),
+                MODULE_STATE => drop(decoder.skip_lengths(3).and_then(|()| module_data(decoder))?),
+                KEY_METADATA if !self.values.valkey => {
+                    decoder.repeat(|class| {
+                        class.skip(4).and_then(|()| module_data(class)).map(drop)
+                    })?;
+                }
+                kind => {
+                    decoder.string(&mut name)?;
+                    let value = self.values.read(decoder, kind)?;
+                    visit(&Entry { name: &name, value, ..next })?;
+                    next = Entry { db: next.db, ..Entry::default() };
+                }
+            }
+        }
+    }
+
+    pub fn version(&self) -> Option<Version> {
+        self.writer.as_ref()?.parse().ok()
+    }
+
+    pub fn written(&self) -> UnixMillis {
+        self.written.unwrap_or(Setup::MIDNIGHT)
+    }
+
+    /// What the user should know of it, once it has been read.
+    pub fn remarks(&self) -> Vec<String> {
+        let mut remarks = self.remarks.clone();
+        if self.values.fields_with_ttl > 0 {
+            let fields = counted(self.values.fields_with_ttl, "hash field");
+            remarks.push(format!("not modelled: the TTLs of {fields}, which stay in their hashes"));
+        }
+        if self.version().is_none() {
+            remarks.push("it names no known release; choose one with --set version=...".to_owned());
+        }
+        if self.written.is_none() {
+            remarks.push("it does not say when it was written, so that time is a guess".to_owned());
+        }
+        remarks
+    }
+
+    fn read_property(&mut self) -> Result<()> {
+        let (mut name, mut value) = (Vec::new(), Vec::new());
+        self.decoder.string(&mut name)?;
+        self.decoder.string(&mut value)?;
+        let release = |product| Some(format!("{product}-{}", String::from_utf8_lossy(&value)));
+        match &name[..] {
+            b"valkey-ver" => self.writer = release("valkey"),
+            b"redis-ver" if self.writer.is_none() => self.writer = release("redis"),
+            b"ctime" => {
+                self.written =
+                    integer(&value).map(|seconds| seconds.clamp(0, LATEST / 1000) * 1000);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        let computed = self.decoder.checksum();
+        match u64::from_le_bytes(self.decoder.array()?) {
+            0 => self
+                .remarks
+                .push("it was saved without a checksum, so damage may go unseen".to_owned()),
+            stored if stored != computed => {
+                return Err(self.decoder.corrupt("its checksum is wrong"));
+            }
+            _ => {}
+        }
+        // Reading to the end also makes an archive check itself.
+        if !self.decoder.is_at_end()? {
+            self.remarks
+                .push("what follows its end, as in an append-only file, is not read".to_owned());
+        }
+        Ok(())
+    }
+}

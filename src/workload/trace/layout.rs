@@ -1,0 +1,253 @@
+//! Works out from its first lines how a table is laid out.
+
+use super::cells::{self, Numerals, digits, is_blank};
+use super::columns::{Choice, Columns, Role, by_title, plain, unit_of};
+use super::options::{Format, Rules};
+use super::survey::Name;
+use super::verbs::Verb;
+use crate::units::{Nanos, SECOND};
+use crate::{Error, Result};
+
+const DELIMITERS: [u8; 5] = *b",\t;| ";
+/// How far down a header may be.
+const MOST_TITLE_LINES: usize = 20;
+const SAMPLE_LINES: usize = 200;
+/// Time, key, key size, value size, client, operation, TTL.
+pub(super) const TWITTER_WIDTH: usize = 7;
+
+/// Where a table keeps what.
+#[derive(Debug, Clone)]
+pub(super) struct Layout {
+    pub format: Format,
+    /// None if a whole line is a key.
+    pub delimiter: Option<u8>,
+    pub columns: Columns,
+    /// The cells in a row.
+    pub width: usize,
+    /// The lines above the first row.
+    pub preamble: u64,
+    /// The header's plain titles, if there is one.
+    pub titles: Vec<String>,
+}
+
+/// One of the first lines that are not empty.
+struct Sample<'a> {
+    number: u64,
+    text: &'a [u8],
+}
+
+impl Sample<'_> {
+    fn cells(&self, delimiter: u8) -> Vec<Vec<u8>> {
+        let (mut text, mut cells) = (self.text.to_vec(), Vec::new());
+        if cells::split(&mut text, delimiter, &mut cells).is_err() {
+            cells.clear();
+        }
+        cells.into_iter().map(|cell| text[cell].trim_ascii().to_vec()).collect()
+    }
+
+    fn titles(&self, delimiter: u8) -> Vec<String> {
+        self.cells(delimiter).iter().map(|cell| plain(cell)).collect()
+    }
+}
+
+/// Whether a line has nothing but separators and spaces.
+pub(super) fn is_empty_row(line: &[u8]) -> bool {
+    line.iter().all(|byte| b",\t;| \"\x1a".contains(byte))
+}
+
+impl Layout {
+    /// The layout of the table that starts with `head`, unless that is no table.
+    pub fn find(head: &[u8], rules: &Rules) -> Result<Option<Self>> {
+        let lines = head.split_inclusive(|&byte| byte == b'\n').flat_map(|line| {
+            let line = line.strip_suffix(b"\n").unwrap_or(line);
+            line.strip_suffix(b"\r").unwrap_or(line).split(|&byte| byte == b'\r')
+        });
+        let samples: Vec<_> = (1..)
+            .zip(lines)
+            .filter(|(_, text)| !is_empty_row(text))
+            .map(|(number, text)| Sample { number, text })
+            .take(SAMPLE_LINES)
+            .collect();
+        let delimiters = rules.delimiter.as_ref().map_or(&DELIMITERS[..], std::slice::from_ref);
+        let titled = || Self::titled(&samples, delimiters, rules);
+        Ok(match rules.format {
+            _ if samples.is_empty() => None,
+            Some(Format::Keys) => Some(Self::key_list(&samples, rules)),
+            Some(Format::Twitter) => {
+                Some(Self::twitter(&samples[0], rules.delimiter.unwrap_or(b',')))
+            }
+            _ if !rules.columns.is_empty() => match titled()? {
+                Some(layout) => Some(layout),
+                None => Some(Self::numbered(&samples, delimiters, rules)?),
+            },
+            Some(_) => titled()?,
+            None => match delimiters.iter().find(|&&it| is_twitter(&samples[0].cells(it))) {
+                Some(&delimiter) => Some(Self::twitter(&samples[0], delimiter)),
+                None => titled()?
+                    .or_else(|| is_key_list(&samples).then(|| Self::key_list(&samples, rules))),
+            },
+        })
+    }
+
+    /// The unit that the title of a column of times or TTLs names, if not seconds.
+    pub fn unit(&self, role: Role) -> Option<Nanos> {
+        unit_of(role, self.titles.get(self.columns[role]?)?)
+    }
+
+    pub fn numerals(&self) -> Numerals {
+        Numerals { decimal_comma: self.delimiter == Some(b';') }
+    }
+
+    /// Which column has which role, for tables that the user made.
+    pub fn describe(&self) -> Option<String> {
+        let used = self.columns.iter().filter_map(|(role, at)| Some((role.name(), (*at)? + 1)));
+        let used: Vec<_> = used.map(|(role, number)| format!("{role}={number}")).collect();
+        let unused = self.titles.iter().enumerate().filter(|&(at, title)| {
+            !title.is_empty() && !self.columns.values().any(|&column| column == Some(at))
+        });
+        let unused: Vec<_> = unused.map(|(_, title)| title.as_str()).collect();
+        let mut text = format!("columns: {} (--columns)", used.join(","));
+        if !unused.is_empty() {
+            text += &format!("; not used: {}", unused.join(", "));
+        }
+        (self.format == Format::Csv).then_some(text)
+    }
+
+    fn untitled(format: Format, delimiter: Option<u8>, width: usize, preamble: u64) -> Self {
+        Self { format, delimiter, columns: Columns::default(), width, preamble, titles: Vec::new() }
+    }
+
+    fn key_list(samples: &[Sample], rules: &Rules) -> Self {
+        let preamble = if rules.header == Some(true) { samples[0].number } else { 0 };
+        let mut layout = Self::untitled(Format::Keys, None, 1, preamble);
+        layout.columns[Role::Key] = Some(0);
+        layout
+    }
+
+    fn twitter(first: &Sample, delimiter: u8) -> Self {
+        use Role::{Key, KeySize, Op, Size, Time, Ttl};
+        let has_header = first.cells(delimiter).first().is_some_and(|time| digits(time).is_none());
+        let preamble = if has_header { first.number } else { 0 };
+        let mut layout = Self::untitled(Format::Twitter, Some(delimiter), TWITTER_WIDTH, preamble);
+        for (role, place) in [(Time, 0), (Key, 1), (KeySize, 2), (Size, 3), (Op, 5), (Ttl, 6)] {
+            layout.columns[role] = Some(place);
+        }
+        layout
+    }
+
+    /// The layout under the line that names the most columns, if one names the keys'.
+    fn titled(samples: &[Sample], delimiters: &[u8], rules: &Rules) -> Result<Option<Self>> {
+        let searched = if rules.header == Some(false) { 0 } else { MOST_TITLE_LINES };
+        let mut best: Option<(usize, &Sample, Self)> = None;
+        for (index, line) in samples.iter().take(searched).enumerate() {
+            for &delimiter in delimiters {
+                let Some((named, layout)) = Self::under(line, delimiter, rules) else { continue };
+                // Further down, a lone `name` or `id` is more likely a key than a title.
+                let is_credible = if named > 1 { true } else { index == 0 && delimiter != b' ' };
+                if is_credible && best.as_ref().is_none_or(|(most, ..)| named > *most) {
+                    best = Some((named, line, layout));
+                }
+            }
+        }
+        let Some((_, header, layout)) = best else { return Ok(None) };
+        let mut titles = layout.columns.values().flatten().filter_map(|&at| layout.titles.get(at));
+        if rules.columns.is_empty()
+            && let Some(twice) =
+                titles.find(|&it| layout.titles.iter().filter(|&t| t == it).count() > 1)
+        {
+            return Err(Error::input(format!(
+                "line {}: two columns are titled `{twice}`; choose one by number with --columns",
+                header.number
+            )));
+        }
+        layout.checked().map(Some)
+    }
+
+    /// The layout if `line` is the header, and how many of its titles have a meaning.
+    fn under(line: &Sample, delimiter: u8, rules: &Rules) -> Option<(usize, Self)> {
+        let titles = line.titles(delimiter);
+        let mut columns = by_title(&titles);
+        let mut named = columns.values().flatten().count();
+        for (role, choice) in &rules.columns {
+            let place = match choice {
+                Choice::Place(place) => Some(*place),
+                Choice::Titled(title) => Some(titles.iter().position(|other| other == title)?),
+                Choice::Unused => None,
+            };
+            named += usize::from(matches!(choice, Choice::Titled(_)));
+            columns.values_mut().filter(|other| **other == place).for_each(|other| *other = None);
+            columns[*role] = place;
+        }
+        let has_numbers = titles.iter().any(|title| digits(title.as_bytes()).is_some());
+        columns[Role::Key].filter(|_| named > usize::from(has_numbers))?;
+        let is_meta = titles.iter().any(|it| ["opcount", "optime", "cachehits"].contains(&&**it));
+        let format = rules.format.unwrap_or(if is_meta { Format::Meta } else { Format::Csv });
+        let layout = Self::untitled(format, Some(delimiter), titles.len(), line.number);
+        Some((named, Self { columns, titles, ..layout }))
+    }
+
+    /// The layout that `--columns` gives by numbers alone.
+    fn numbered(samples: &[Sample], delimiters: &[u8], rules: &Rules) -> Result<Self> {
+        let mut columns = Columns::default();
+        for (role, choice) in &rules.columns {
+            columns[*role] = match choice {
+                Choice::Place(place) => Some(*place),
+                Choice::Unused => None,
+                Choice::Titled(title) => {
+                    return Err(Error::input(format!(
+                        "no header has both a column of keys and one titled `{title}`; \
+                         give --columns key=... too, or use numbers"
+                    )));
+                }
+            };
+        }
+        let (first, typical) = (&samples[0], &samples[(samples.len() - 1) / 2]);
+        let splitting = delimiters.iter().find(|&&it| typical.cells(it).len() > 1);
+        let delimiter = *splitting.unwrap_or(&delimiters[0]);
+        let (format, width) = (rules.format.unwrap_or(Format::Csv), typical.cells(delimiter).len());
+        let mut layout = Self { columns, ..Self::untitled(format, Some(delimiter), width, 0) };
+        if rules.header.unwrap_or_else(|| layout.lacks_numbers(&first.cells(delimiter))) {
+            layout.preamble = first.number;
+        }
+        layout.checked()
+    }
+
+    /// Whether a row has words in all the columns where numbers belong.
+    fn lacks_numbers(&self, row: &[Vec<u8>]) -> bool {
+        let numeric = self.columns.iter().filter(|(role, _)| !matches!(role, Role::Key | Role::Op));
+        let mut cells = numeric.filter_map(|(_, place)| row.get((*place)?)).peekable();
+        cells.peek().is_some()
+            && cells.all(|cell| !is_blank(cell) && self.numerals().time(cell, SECOND).is_none())
+    }
+
+    fn checked(self) -> Result<Self> {
+        if self.columns[Role::Key].is_none() {
+            return Err(Error::input("--columns does not say where the keys are; add key=COLUMN"));
+        }
+        match self.columns.values().flatten().find(|&&place| place >= self.width) {
+            Some(place) => Err(Error::input(format!(
+                "--columns names column {}, but rows have {}; is --delimiter needed?",
+                place + 1,
+                self.width
+            ))),
+            None => Ok(self),
+        }
+    }
+}
+
+fn is_twitter(row: &[Vec<u8>]) -> bool {
+    let [time, _, .., key_size, size, client, op, ttl] = row else { return false };
+    [time, key_size, size, client, ttl].iter().all(|cell| digits(cell).is_some())
+        && Name::new(op).and_then(|name| Verb::named(&name)).is_some()
+}
+
+/// Whether the lines are single words, as keys nearly always are and prose or tables are not.
+fn is_key_list(samples: &[Sample]) -> bool {
+    let is_word = |line: &&Sample| {
+        let text = line.text.trim_ascii();
+        let text = text.strip_prefix(b"\"").and_then(|it| it.strip_suffix(b"\"")).unwrap_or(text);
+        !text.iter().any(|byte| b",; \"<".contains(byte) || byte.is_ascii_control())
+            && String::from_utf8_lossy(text).matches('\u{fffd}').count() * 4 <= text.len()
+    };
+    samples.iter().filter(is_word).count() * 10 > samples.len() * 9
+}

@@ -1,0 +1,114 @@
+//! Remembers which members a trace has put into each collection, so that writing a field again
+//! does not make its hash grow.
+
+use std::collections::HashSet;
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::keying::ByHash;
+use crate::command::{Command, Key, Kind, Request, Ttl, Value};
+use crate::units::{MILLISECOND, NEVER, Nanos};
+use crate::workload::dump::Elements;
+
+/// Past this many members it starts afresh, which bounds its memory at some 100 MB.
+const MOST_MEMBERS: usize = 4 << 20;
+
+/// The members that are taken to be in each collection.
+#[derive(Default)]
+pub(super) struct Members {
+    collections: ByHash<Collection>,
+    count: usize,
+    /// Whether collections may hold members that the trace did not add.
+    pub incomplete: bool,
+}
+
+struct Collection {
+    members: HashSet<u32>,
+    expires: Nanos,
+}
+
+/// The collection that a command works on.
+#[derive(Clone, Copy)]
+pub(super) struct Target {
+    pub at: Nanos,
+    pub db: u16,
+    pub key: Key,
+    pub kind: Kind,
+}
+
+fn identity(db: u16, key: Key) -> u64 {
+    key.hash ^ u64::from(db)
+}
+
+impl Members {
+    /// The command that writes these members, each with its value if they are a hash's fields.
+    pub fn insert<'a>(
+        &mut self,
+        target: Target,
+        members: impl Iterator<Item = (&'a [u8], &'a [u8])>,
+    ) -> Option<Command> {
+        if self.count > MOST_MEMBERS {
+            *self = Self { incomplete: true, ..Self::default() };
+        }
+        let known = self.known(target);
+        let (mut new, mut old) = (Elements::default(), Elements::default());
+        for (member, value) in members {
+            let elements = if known.insert(xxh3_64(member) as u32) { &mut new } else { &mut old };
+            if target.kind == Kind::Hash {
+                elements.add_field(member.len() as u64);
+                elements.add_text(value);
+            } else {
+                elements.add_text(member);
+            }
+        }
+        self.count += new.count() as usize;
+        let value = |elements: Elements| -> Option<Value> {
+            (elements.count() > 0).then(|| elements.value(target.kind))
+        };
+        value(new).map(Command::Add).or_else(|| value(old).map(Command::Update))
+    }
+
+    /// The command that removes these members.
+    pub fn delete(&mut self, target: Target, members: &[&[u8]]) -> Command {
+        let incomplete = self.incomplete;
+        let mut known = self.collections.get_mut(&identity(target.db, target.key));
+        let mut forget = |member| known.as_mut().is_some_and(|it| it.members.remove(&member));
+        let removed = members.iter().filter(|member| forget(xxh3_64(member) as u32) || incomplete);
+        Command::Remove { kind: target.kind, elements: removed.count() as u32 }
+    }
+
+    /// Forgets the members of collections that `request` deletes, now or by a TTL.
+    #[inline]
+    pub fn watch(&mut self, request: &Request) {
+        if self.collections.is_empty() {
+            return;
+        }
+        let identity = identity(request.db, request.key);
+        let expires = match request.command {
+            Command::Del | Command::Unlink | Command::Rename { .. } | Command::Move { .. } => {
+                return drop(self.collections.remove(&identity));
+            }
+            Command::Flush { .. } => return self.collections = ByHash::default(),
+            Command::Expire { ttl: Ttl::In(ms), .. } => {
+                request.at.saturating_add((ms.max(0) as Nanos).saturating_mul(MILLISECOND))
+            }
+            Command::Expire { .. } => NEVER,
+            _ => return,
+        };
+        if let Some(collection) = self.collections.get_mut(&identity)
+            && collection.expires >= request.at
+        {
+            collection.expires = expires;
+        }
+    }
+
+    fn known(&mut self, target: Target) -> &mut HashSet<u32> {
+        let empty = || Collection { members: HashSet::new(), expires: NEVER };
+        let collection =
+            self.collections.entry(identity(target.db, target.key)).or_insert_with(empty);
+        if collection.expires < target.at {
+            *collection = empty();
+        }
+        &mut collection.members
+    }
+}

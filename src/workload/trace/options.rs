@@ -1,0 +1,228 @@
+//! How to read a trace, and what to change about it.
+
+use std::convert::Infallible;
+use std::fmt;
+use std::str::FromStr;
+
+use clap::ValueEnum;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::columns::{Choice, Role, parse_choices};
+use crate::units::{MILLISECOND, Nanos, parse_bytes, parse_number, parse_span, parse_switch};
+use crate::{Error, Result};
+
+/// The largest string that a server takes.
+pub(super) const LARGEST_VALUE: u64 = 512 << 20;
+
+/// How to read a trace, and what to change about it. Everything has a default.
+#[derive(Debug, Clone, Default, PartialEq, clap::Args, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[command(next_help_heading = "Reading a trace", about = None, long_about = None)]
+pub struct TraceOptions {
+    /// monitor, twitter, meta, oracle-general, csv or keys (default: told from the content)
+    #[arg(long = "trace-format", id = "trace_format", value_name = "FORMAT")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub format: Option<Scalar>,
+    /// A CSV's columns by number or name, such as time=1,key=url; also op, size, key_size, ttl,
+    /// count and db (default: found in the header)
+    #[arg(long, value_name = "ROLE=COLUMN,...")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub columns: Option<Scalar>,
+    /// A CSV's separator: one character, or tab
+    #[arg(long, value_name = "CHARACTER")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delimiter: Option<Scalar>,
+    /// Whether a CSV's first row is a header
+    #[arg(long, value_name = "yes|no")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub header: Option<Scalar>,
+    /// The unit of a CSV's bare times: s, ms, us or ns (default: s)
+    #[arg(long, value_name = "UNIT")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time_unit: Option<Scalar>,
+    /// Requests per second, in place of the trace's own times (default without times: 10000)
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rate: Option<Scalar>,
+    /// Play the trace this many times as fast; TTLs keep their length
+    #[arg(long, value_name = "FACTOR", allow_negative_numbers = true)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub speed: Option<Scalar>,
+    /// Which missed reads are followed by a write: always, never, or production-hits for those
+    /// with a size (default: by format)
+    #[arg(long, value_name = "RULE")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refill: Option<Scalar>,
+    /// Give every write this TTL, or none
+    #[arg(long, value_name = "SPAN")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ttl: Option<Scalar>,
+    /// Add a random 0 to SPAN to every TTL
+    #[arg(long, value_name = "SPAN")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub jitter: Option<Scalar>,
+    /// The size of every key (default: the trace's, or 16 for numbered objects)
+    #[arg(long, value_name = "BYTES")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key_size: Option<Scalar>,
+    /// The size of values that the trace gives none for (default: 100)
+    #[arg(long, value_name = "BYTES")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value_size: Option<Scalar>,
+}
+
+impl TraceOptions {
+    /// Fails if a value cannot be read.
+    pub fn check(&self) -> Result<()> {
+        Rules::new(self).map(drop)
+    }
+}
+
+/// An option's value as it was written.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "text or a number")]
+pub enum Scalar {
+    /// A JSON string, or an argument.
+    Text(String),
+    /// A JSON number.
+    Number(serde_json::Number),
+    /// `true` or `false`.
+    Switch(bool),
+}
+
+impl FromStr for Scalar {
+    type Err = Infallible;
+
+    fn from_str(text: &str) -> Result<Self, Infallible> {
+        Ok(Self::Text(text.to_owned()))
+    }
+}
+
+impl fmt::Display for Scalar {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Text(text) => text.fmt(formatter),
+            Self::Number(number) => number.fmt(formatter),
+            Self::Switch(on) => on.fmt(formatter),
+        }
+    }
+}
+
+/// The formats of traces.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(super) enum Format {
+    Monitor,
+    Twitter,
+    Meta,
+    #[value(aliases = ["oraclegeneral", "oracle"])]
+    OracleGeneral,
+    Csv,
+    #[value(alias = "txt")]
+    Keys,
+}
+
+impl Format {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Monitor => "MONITOR capture",
+            Self::Twitter => "Twitter cache trace",
+            Self::Meta => "Meta kvcache trace",
+            Self::OracleGeneral => "oracleGeneral trace",
+            Self::Csv => "CSV trace",
+            Self::Keys => "list of keys",
+        }
+    }
+}
+
+/// Which missed reads are followed by a write.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(super) enum Refill {
+    Always,
+    Never,
+    /// Those that hit in production. The refills of the others are rows of the trace.
+    ProductionHits,
+}
+
+/// [`TraceOptions`], read and checked.
+#[derive(Debug, Clone)]
+pub(super) struct Rules {
+    pub format: Option<Format>,
+    pub columns: Vec<(Role, Choice)>,
+    pub delimiter: Option<u8>,
+    pub header: Option<bool>,
+    pub time_unit: Option<Nanos>,
+    pub rate: Option<f64>,
+    pub speed: f64,
+    pub refill: Option<Refill>,
+    /// In milliseconds; 0 takes TTLs away.
+    pub ttl: Option<u64>,
+    pub jitter_ms: u64,
+    pub key_size: Option<u16>,
+    pub value_size: u32,
+}
+
+impl Rules {
+    pub fn new(options: &TraceOptions) -> Result<Self> {
+        let millis = |text: &str| Ok(parse_span(text)?.div_ceil(MILLISECOND));
+        let ttl = |text: &str| if text.eq_ignore_ascii_case("none") { Ok(0) } else { millis(text) };
+        Ok(Self {
+            format: read("format", &options.format, choice)?,
+            columns: read("columns", &options.columns, parse_choices)?.unwrap_or_default(),
+            delimiter: read("delimiter", &options.delimiter, delimiter)?,
+            header: read("header", &options.header, parse_switch)?,
+            time_unit: read("time unit", &options.time_unit, time_unit)?,
+            rate: read("rate", &options.rate, positive)?,
+            speed: read("speed", &options.speed, positive)?.unwrap_or(1.0),
+            refill: read("refill", &options.refill, choice)?,
+            ttl: read("TTL", &options.ttl, ttl)?,
+            jitter_ms: read("jitter", &options.jitter, millis)?.unwrap_or(0),
+            key_size: read("key size", &options.key_size, |text| size(text, u16::MAX.into()))?
+                .map(|size| size as u16),
+            value_size: read("value size", &options.value_size, |text| size(text, LARGEST_VALUE))?
+                .unwrap_or(100),
+        })
+    }
+}
+
+fn read<T>(
+    name: &str,
+    given: &Option<Scalar>,
+    parse: impl Fn(&str) -> Result<T>,
+) -> Result<Option<T>> {
+    let value = given.as_ref().map(|value| parse(&value.to_string())).transpose();
+    value.map_err(|error| error.at(format!("the trace's {name}")))
+}
+
+fn choice<T: ValueEnum>(text: &str) -> Result<T> {
+    T::from_str(text, true).map_err(|_| {
+        let valid: Vec<_> = T::value_variants().iter().filter_map(T::to_possible_value).collect();
+        Error::unknown("value", text, valid.iter().map(|value| value.get_name()))
+    })
+}
+
+fn delimiter(text: &str) -> Result<u8> {
+    match text.as_bytes() {
+        b"tab" | b"\\t" => Ok(b'\t'),
+        b"space" => Ok(b' '),
+        &[byte] if !b"\"\r\n".contains(&byte) => Ok(byte),
+        _ => Err(Error::input(format!("`{text}` is not one ASCII character, `tab` or `space`"))),
+    }
+}
+
+fn time_unit(text: &str) -> Result<Nanos> {
+    let unit =
+        parse_span(&format!("1{text}")).ok().filter(|_| text.starts_with(char::is_alphabetic));
+    unit.ok_or_else(|| Error::unknown("unit", text, ["s", "ms", "us", "ns"]))
+}
+
+fn positive(text: &str) -> Result<f64> {
+    Some(parse_number(text)?)
+        .filter(|number| (1e-6..=1e9).contains(number))
+        .ok_or_else(|| Error::input(format!("{text} is outside the range 0.000001..1e9")))
+}
+
+fn size(text: &str, most: u64) -> Result<u32> {
+    let size = Some(parse_bytes(text)?).filter(|&size| size <= most).map(|size| size as u32);
+    size.ok_or_else(|| Error::input(format!("{text} is above the limit of {most} bytes")))
+}

@@ -1,0 +1,158 @@
+//! The commands that the simulator models, sorted by the shape of their arguments.
+
+use crate::command::Kind::{self, Hash, List, Set, SortedSet, Text};
+use crate::command::{Command, Presence};
+
+/// How a command gives a TTL.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Timing {
+    pub unit_ms: i64,
+    pub absolute: bool,
+}
+
+pub(super) const SECONDS: Timing = Timing { unit_ms: 1000, absolute: false };
+pub(super) const MILLIS: Timing = Timing { unit_ms: 1, absolute: false };
+pub(super) const AT_SECOND: Timing = Timing { unit_ms: 1000, absolute: true };
+pub(super) const AT_MILLI: Timing = Timing { unit_ms: 1, absolute: true };
+
+/// What a command's arguments mean.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Shape {
+    /// Touches no key, and is known not to.
+    Harmless,
+    /// Needs no argument.
+    Keyless(Command),
+    /// This command on the first argument.
+    OneKey(Command),
+    /// This command on every argument.
+    EachKey(Command),
+    /// A read of the first argument, or of every one.
+    Read {
+        kind: Kind,
+        each: bool,
+    },
+    GetEx,
+    Set,
+    SetEx(Timing),
+    /// Keys and values by turns.
+    SetPairs {
+        only_if: Presence,
+        get: bool,
+    },
+    Restore,
+    Expire(Timing),
+    Persist,
+    Rename {
+        replace: bool,
+    },
+    Copy,
+    Move,
+    IncrBy,
+    Append,
+    SetRange,
+    SetBit,
+    Object,
+    Scan,
+    Flush {
+        all: bool,
+    },
+    /// Members, or fields and values, that may be in the collection already.
+    Insert(Kind),
+    /// HINCRBY and ZINCRBY.
+    Bump(Kind),
+    Push,
+    /// Removes the members named.
+    Delete(Kind),
+    /// Removes one element, or as many as the second argument says.
+    Pop(Kind),
+    /// Removes one element, if the key exists.
+    PopOne(Kind),
+    /// A write whose effect on the size is unknown.
+    Alter(Kind),
+    Trim,
+}
+
+/// The shape of the command with this name in capitals.
+#[rustfmt::skip]
+pub(super) fn shape_of(name: &[u8]) -> Option<Shape> {
+    let read = |kind| Shape::Read { kind, each: false };
+    Some(match name {
+        b"GET" | b"STRLEN" | b"GETRANGE" | b"SUBSTR" | b"GETBIT" | b"BITCOUNT" | b"BITPOS"
+        | b"DUMP" => read(Text),
+        b"MGET" | b"TOUCH" => Shape::Read { kind: Text, each: true },
+        b"GETEX" => Shape::GetEx,
+        b"GETDEL" => Shape::OneKey(Command::GetDel),
+        b"EXISTS" => Shape::EachKey(Command::Exists),
+        b"TTL" | b"PTTL" | b"EXPIRETIME" | b"PEXPIRETIME" | b"TYPE" => Shape::OneKey(Command::Inspect),
+        b"OBJECT" => Shape::Object,
+
+        b"SET" => Shape::Set,
+        b"SETEX" => Shape::SetEx(SECONDS),
+        b"PSETEX" => Shape::SetEx(MILLIS),
+        b"MSET" => Shape::SetPairs { only_if: Presence::Any, get: false },
+        b"SETNX" | b"MSETNX" => Shape::SetPairs { only_if: Presence::Absent, get: false },
+        b"GETSET" => Shape::SetPairs { only_if: Presence::Any, get: true },
+        b"RESTORE" => Shape::Restore,
+        b"INCR" | b"DECR" | b"INCRBYFLOAT" => Shape::OneKey(Command::Incr { create: true }),
+        b"INCRBY" | b"DECRBY" => Shape::IncrBy,
+        b"APPEND" => Shape::Append,
+        b"SETRANGE" => Shape::SetRange,
+        b"SETBIT" => Shape::SetBit,
+
+        b"EXPIRE" => Shape::Expire(SECONDS),
+        b"PEXPIRE" => Shape::Expire(MILLIS),
+        b"EXPIREAT" => Shape::Expire(AT_SECOND),
+        b"PEXPIREAT" => Shape::Expire(AT_MILLI),
+        b"PERSIST" => Shape::Persist,
+        b"RENAME" => Shape::Rename { replace: true },
+        b"RENAMENX" => Shape::Rename { replace: false },
+        b"COPY" => Shape::Copy,
+        b"MOVE" => Shape::Move,
+        b"DEL" => Shape::EachKey(Command::Del),
+        b"UNLINK" => Shape::EachKey(Command::Unlink),
+
+        b"SCAN" => Shape::Scan,
+        b"KEYS" => Shape::Keyless(Command::Keys),
+        b"RANDOMKEY" => Shape::Keyless(Command::RandomKey),
+        b"FLUSHDB" => Shape::Flush { all: false },
+        b"FLUSHALL" => Shape::Flush { all: true },
+
+        b"HGET" | b"HMGET" | b"HGETALL" | b"HEXISTS" | b"HKEYS" | b"HVALS" | b"HLEN" | b"HSTRLEN"
+        | b"HSCAN" | b"HRANDFIELD" => read(Hash),
+        b"HSET" | b"HMSET" | b"HSETNX" => Shape::Insert(Hash),
+        b"HINCRBY" | b"HINCRBYFLOAT" => Shape::Bump(Hash),
+        b"HDEL" => Shape::Delete(Hash),
+
+        b"SMEMBERS" | b"SISMEMBER" | b"SMISMEMBER" | b"SCARD" | b"SRANDMEMBER" | b"SSCAN" => read(Set),
+        b"SINTER" | b"SUNION" | b"SDIFF" => Shape::Read { kind: Set, each: true },
+        b"SADD" => Shape::Insert(Set),
+        b"SREM" => Shape::Delete(Set),
+        b"SPOP" => Shape::Pop(Set),
+
+        b"ZRANGE" | b"ZREVRANGE" | b"ZRANGEBYSCORE" | b"ZREVRANGEBYSCORE" | b"ZRANGEBYLEX"
+        | b"ZREVRANGEBYLEX" | b"ZSCORE" | b"ZMSCORE" | b"ZRANK" | b"ZREVRANK" | b"ZCARD" | b"ZCOUNT"
+        | b"ZLEXCOUNT" | b"ZSCAN" | b"ZRANDMEMBER" => read(SortedSet),
+        b"ZADD" => Shape::Insert(SortedSet),
+        b"ZINCRBY" => Shape::Bump(SortedSet),
+        b"ZREM" => Shape::Delete(SortedSet),
+        b"ZPOPMIN" | b"ZPOPMAX" => Shape::Pop(SortedSet),
+        b"BZPOPMIN" | b"BZPOPMAX" => Shape::PopOne(SortedSet),
+        b"ZREMRANGEBYSCORE" | b"ZREMRANGEBYRANK" | b"ZREMRANGEBYLEX" => Shape::Alter(SortedSet),
+
+        b"LRANGE" | b"LINDEX" | b"LLEN" | b"LPOS" => read(List),
+        b"LPUSH" | b"RPUSH" => Shape::Push,
+        b"LPOP" | b"RPOP" => Shape::Pop(List),
+        b"BLPOP" | b"BRPOP" | b"LREM" => Shape::PopOne(List),
+        b"LSET" | b"LINSERT" | b"LPUSHX" | b"RPUSHX" => Shape::Alter(List),
+        b"LTRIM" => Shape::Trim,
+
+        b"XRANGE" | b"XREVRANGE" | b"XLEN" => read(Kind::Opaque),
+
+        // A script's own commands follow it as lines of their own.
+        b"EVAL" | b"EVALSHA" | b"EVAL_RO" | b"EVALSHA_RO" | b"FCALL" | b"FCALL_RO" | b"SCRIPT"
+        | b"MULTI" | b"EXEC" | b"DISCARD" | b"WATCH" | b"UNWATCH" | b"SELECT" | b"PING" | b"ECHO"
+        | b"AUTH" | b"HELLO" | b"QUIT" | b"CLIENT" | b"COMMAND" | b"INFO" | b"DBSIZE" | b"TIME"
+        | b"READONLY" | b"ASKING" => Shape::Harmless,
+        _ => return None,
+    })
+}

@@ -1,0 +1,72 @@
+//! The operations in tables: memcached's verbs, Meta's, and the Redis commands on one key.
+
+use super::shapes::{Shape, shape_of};
+use super::survey::Name;
+use crate::command::{Command, OnHit, Presence, Read, Ttl, TtlCondition, Value};
+
+/// What a row does with its key, size and TTL.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Verb {
+    Get,
+    GetEx,
+    Store(Presence),
+    Append,
+    Incr,
+    Expire,
+    /// A command that needs no more than the key.
+    Plain(Command),
+}
+
+impl Verb {
+    #[inline]
+    pub fn named(name: &Name) -> Option<Self> {
+        Some(match name.bytes() {
+            b"GET" | b"GETS" | b"GET_LEASE" | b"READ" | b"R" => Self::Get,
+            b"SET" | b"SET_LEASE" | b"WRITE" | b"W" | b"PUT" | b"INSERT" | b"UPDATE" | b"SETEX"
+            | b"PSETEX" | b"MSET" => Self::Store(Presence::Any),
+            b"ADD" | b"SETNX" => Self::Store(Presence::Absent),
+            b"REPLACE" | b"CAS" => Self::Store(Presence::Present),
+            b"DELETE" | b"REMOVE" => Self::Plain(Command::Del),
+            b"APPEND" | b"PREPEND" => Self::Append,
+            b"INCR" | b"DECR" | b"INCRBY" | b"DECRBY" => Self::Incr,
+            b"GETEX" | b"GAT" | b"GATS" => Self::GetEx,
+            b"EXPIRE" | b"PEXPIRE" => Self::Expire,
+            other => match shape_of(other)? {
+                Shape::Read { .. } => Self::Get,
+                Shape::OneKey(command) | Shape::EachKey(command) => Self::Plain(command),
+                Shape::Persist => Self::Plain(expire(Ttl::Clear)),
+                Shape::Harmless => Self::Plain(Command::Other),
+                _ => return None,
+            },
+        })
+    }
+
+    /// Whether a row with this verb may create a key.
+    pub fn stores(self) -> bool {
+        matches!(self, Self::Store(_) | Self::Append | Self::Incr)
+    }
+
+    /// The row's command. A TTL of 0 is none. Unlike Redis, memcached's APPEND and INCR do not
+    /// `create` keys.
+    #[inline]
+    pub fn command(self, size: u32, ttl_ms: i64, create: bool) -> Command {
+        let ttl = |otherwise| if ttl_ms > 0 { Ttl::In(ttl_ms) } else { otherwise };
+        match self {
+            Self::GetEx if ttl_ms > 0 => {
+                Command::Get(Read { ttl: Ttl::In(ttl_ms), on_hit: OnHit::ApplyTtl, ..Read::PLAIN })
+            }
+            Self::Get | Self::GetEx => Command::Get(Read { ttl: ttl(Ttl::Keep), ..Read::PLAIN }),
+            Self::Store(only_if) => {
+                Command::Set { value: Value::text(size), ttl: ttl(Ttl::Clear), only_if, get: false }
+            }
+            Self::Append => Command::Append { bytes: size, create },
+            Self::Incr => Command::Incr { create },
+            Self::Expire => expire(Ttl::In(ttl_ms)),
+            Self::Plain(command) => command,
+        }
+    }
+}
+
+fn expire(ttl: Ttl) -> Command {
+    Command::Expire { ttl, only_if: TtlCondition::default() }
+}
