@@ -5,7 +5,8 @@ Needs `pip install libcachesim numpy`, a release build, and `redis-server` for t
 
 `sim` is timed as a whole process, with all metrics on. libCacheSim is timed inside this process,
 from opening the trace to the end of its native loop, so it pays nothing for Python's start-up. It
-ignores sizes, and gets the faster of its default hash table and one fitted to the cache.
+ignores sizes, and runs twice: as it comes, and with its hash table fitted to the cache, which can
+be much faster.
 Traces are generated once, into target/benchmark.
 """
 
@@ -219,7 +220,7 @@ class Contest:
     """The runs of one cell, with their inputs ready."""
 
     ours: Callable[[], Timing]
-    peers: list[Callable[[], Timing]]
+    peers: dict[str, Callable[[], Timing]]
     lines: int | None = None
 
 
@@ -234,16 +235,19 @@ def replay(bench: Bench, zipf: Zipf, percent: int, policy: str, suffix: str) -> 
         "--set",
         f"maxkeys={capacity}",
     ]
-    hash_powers = {PEER_DEFAULT_HASH_POWER, capacity.bit_length() + 1}
+    powers = {"default": PEER_DEFAULT_HASH_POWER, "fitted": capacity.bit_length() + 1}
     return Contest(
         partial(time_sim, bench.sim, "--trace", trace, *settings),
-        [partial(time_peer, trace, policy, capacity, power) for power in hash_powers],
+        {
+            name: partial(time_peer, trace, policy, capacity, it)
+            for name, it in powers.items()
+        },
     )
 
 
 def monitor(bench: Bench) -> Contest:
     capture = bench.cached("monitor.log", write_monitor)
-    return Contest(partial(time_sim, bench.sim, "--trace", capture), [], MONITOR_LINES)
+    return Contest(partial(time_sim, bench.sim, "--trace", capture), {}, MONITOR_LINES)
 
 
 def dump(bench: Bench) -> Contest:
@@ -251,7 +255,7 @@ def dump(bench: Bench) -> Contest:
         sys.exit(f"the dump cell needs {bench.server}; name one with --server")
     path = bench.cached("strings.rdb", partial(write_dump, bench.server))
     ours = partial(time_sim, bench.sim, "--dump", path, "--set", "duration=1s")
-    return Contest(ours, [partial(time_server, bench.server, path)])
+    return Contest(ours, {"server": partial(time_server, bench.server, path)})
 
 
 CELLS: dict[str, Callable[[Bench], Contest]] = {
@@ -345,7 +349,7 @@ def main() -> None:
     print_row("cell", HEADINGS)
     ratios = {
         name: compare(
-            bench, name, Contest(it.ours, [], it.lines) if options.no_peer else it
+            bench, name, Contest(it.ours, {}, it.lines) if options.no_peer else it
         )
         for name, it in contests.items()
     }
