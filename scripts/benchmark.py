@@ -24,6 +24,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import libcachesim  # type: ignore[import-untyped]
@@ -271,45 +272,36 @@ CELLS: dict[str, Callable[[Bench], Contest]] = {
     "monitor": monitor,
     "dump": dump,
 }
-HEADINGS = [
-    "sim s",
-    "CPU s",
-    "peer s",
-    "CPU s",
-    "speed-up",
-    "in CPU",
-    "sim miss",
-    "peer miss",
-]
+HEADINGS = "sim s,CPU s,peer,peer s,CPU s,ratio,in CPU,sim miss,its miss".split(",")
 
 
 def print_row(name: str, cells: list[str]) -> None:
-    print(f"{name:<20}" + "".join(f"{cell:>10}" for cell in cells).rstrip(), flush=True)
+    print(f"{name:<19}" + "".join(f"{cell:>9}" for cell in cells).rstrip(), flush=True)
 
 
-def compare(bench: Bench, name: str, contest: Contest) -> tuple[float, float] | None:
-    """Prints a cell's row, and gives its speed-ups in wall and CPU time if it has a peer."""
+def compare(
+    bench: Bench, name: str, contest: Contest
+) -> dict[str, tuple[float, float]]:
+    """Prints a cell's rows; gives its speed-ups over each peer in wall and CPU time."""
     ours = bench.best(contest.ours)
-    cells = [f"{ours.wall:.3f}", f"{ours.cpu:.3f}"]
+    own_cells = [f"{ours.wall:.3f}", f"{ours.cpu:.3f}"]
     if not contest.peers:
         pace = (
-            [f"   {contest.lines / ours.wall / 1e6:.1f}M lines/s"]
+            [f"  {contest.lines / ours.wall / 1e6:.1f}M lines/s"]
             if contest.lines
             else []
         )
-        print_row(name, cells + pace)
-        return None
-    peer = min(map(bench.best, contest.peers), key=lambda timing: timing.wall)
-    ratios = (peer.wall / ours.wall, peer.cpu / ours.cpu)
-    cells += [
-        f"{peer.wall:.3f}",
-        f"{peer.cpu:.3f}",
-        *(f"{ratio:.2f}x" for ratio in ratios),
-    ]
-    cells += [
-        f"{it.miss_ratio:.4f}" for it in (ours, peer) if it.miss_ratio is not None
-    ]
-    print_row(name, cells)
+        print_row(name, own_cells + pace)
+    ratios = {}
+    for label, run in contest.peers.items():
+        peer = bench.best(run)
+        ratios[label] = (peer.wall / ours.wall, peer.cpu / ours.cpu)
+        cells = [*own_cells, label, f"{peer.wall:.3f}", f"{peer.cpu:.3f}"]
+        cells += [f"{ratio:.2f}x" for ratio in ratios[label]]
+        cells += [
+            f"{it.miss_ratio:.4f}" for it in (ours, peer) if it.miss_ratio is not None
+        ]
+        print_row(name, cells)
     return ratios
 
 
@@ -353,13 +345,13 @@ def main() -> None:
         )
         for name, it in contests.items()
     }
-    for policy in ("lru", "lfu"):
+    for policy, label in product(("lru", "lfu"), ("default", "fitted")):
         family = [
-            pair for name, pair in ratios.items() if pair and name.startswith(policy)
+            it[label] for name, it in ratios.items() if it and name.startswith(policy)
         ]
         if len(family) > 1:
             means = [f"{statistics.geometric_mean(each):.2f}x" for each in zip(*family)]
-            print_row(f"{policy}, geometric mean", [""] * 4 + means)
+            print_row(f"{policy} geometric mean", ["", "", label, "", "", *means])
 
 
 if __name__ == "__main__":
