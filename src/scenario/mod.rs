@@ -1,4 +1,26 @@
 //! Scenario files, and the settings that override them.
+//!
+//! A [`Scenario`] is a JSON document. Overrides edit that document, and each [`Point`] of the sweep
+//! is read from it anew, so a value is checked in the same way wherever it comes from.
 
 pub mod config;
+mod cost_file;
+mod definition;
 pub mod derive;
+mod document;
+mod events;
+mod fault;
+mod names;
+mod overrides;
+mod point;
+mod rules;
+mod schema;
+mod shipped;
+mod spec;
+
+pub use cost_file::CostFile;
+pub use definition::Scenario;
+pub use overrides::Quantity;
+pub use point::Point;
+pub use schema::schema;
+pub use shipped::{SHIPPED, STARTER};

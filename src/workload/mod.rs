@@ -2,6 +2,8 @@
 
 pub mod dump;
 mod source;
+pub mod spec;
+pub mod synthetic;
 pub mod trace;
 
 pub use source::{BATCH, RequestSource};

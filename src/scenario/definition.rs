@@ -1,0 +1,254 @@
+//! A scenario as a whole: reading it, its sweep, and writing it out again.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::document::{Document, Origin};
+use super::fault::{self, Checked, Within, require, typed};
+use super::names::{assign, label, path_of};
+use super::spec::{FORMAT, Spec, to_json};
+use super::{CostFile, Point, SHIPPED};
+use crate::server::Version;
+use crate::workload::spec::{Count, Text};
+use crate::{Error, Result};
+
+const MOST_RUNS: f64 = 100_000.0;
+const PROGRAM_VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// What to simulate, and which settings to compare.
+#[derive(Debug, Clone)]
+pub struct Scenario {
+    pub(super) document: Document,
+    pub(super) spec: Spec,
+    /// What the paths in the document are relative to.
+    folder: PathBuf,
+    default_name: String,
+    pub(super) remarks: Vec<String>,
+    /// The paths that `set` has fixed.
+    pub(super) fixed: Vec<fault::Path>,
+}
+
+impl Scenario {
+    /// Reads a file or, if there is none at `path`, the shipped scenario with that name.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let name = path.file_stem().unwrap_or_default().to_string_lossy();
+        let is_bare = path.components().count() == 1;
+        if !is_bare || (path.exists() && !path.is_dir()) {
+            let folder = path.parent().unwrap_or(path).to_owned();
+            return Self::new(Document::read(path)?, &name, folder);
+        }
+        let wanted = path.to_string_lossy().to_lowercase();
+        match SHIPPED.iter().find(|(name, _)| *name == wanted.trim_end_matches(".json")) {
+            Some((name, text)) => Self::parse(name, text),
+            None => Err(Error::unknown("scenario", &name, SHIPPED.iter().map(|(name, _)| *name))
+                .at(format!("there is no file {}", path.display()))),
+        }
+    }
+
+    /// Reads the text of a scenario. `name` stands for it in results and errors.
+    pub fn parse(name: &str, text: &str) -> Result<Self> {
+        Self::new(Document::parse(name, text)?, name, PathBuf::new())
+    }
+
+    fn new(document: Document, name: &str, folder: PathBuf) -> Result<Self> {
+        let mut scenario = Self {
+            document,
+            spec: Spec::default(),
+            folder,
+            default_name: name.to_owned(),
+            remarks: Vec::new(),
+            fixed: Vec::new(),
+        };
+        scenario.reread()?;
+        if let Some(Text(writer)) = &scenario.spec.program_version
+            && writer != PROGRAM_VERSION
+        {
+            let remark = format!("sim {writer} wrote this scenario; {PROGRAM_VERSION} may differ");
+            scenario.remarks.push(remark);
+        }
+        Ok(scenario)
+    }
+
+    /// Brings `spec` up to date with the document.
+    pub(super) fn reread(&mut self) -> Result<()> {
+        self.spec = read_spec(&mut self.document, &self.folder)?;
+        Ok(())
+    }
+
+    /// Its name, which is safe as the name of a folder.
+    pub fn name(&self) -> &str {
+        self.spec.name.as_ref().map_or(&self.default_name, |name| &name.0)
+    }
+
+    /// The question that it asks; empty if it does not say.
+    pub fn description(&self) -> &str {
+        self.spec.description.as_ref().map_or("", |text| &text.0)
+    }
+
+    /// Its bounds for `sim check`, as written.
+    pub fn expectations(&self) -> &[String] {
+        &self.spec.expect
+    }
+
+    /// `error`, preceded by the place of the expectation at this position.
+    pub fn at_expectation(&self, position: usize, error: Error) -> Error {
+        let path = vec!["expect".to_owned(), position.to_string()];
+        self.document.explain(fault::Fault { path, error })
+    }
+
+    /// The seed of each repeat.
+    pub fn seeds(&self) -> impl ExactSizeIterator<Item = u64> + use<> {
+        let first = self.spec.seed.0;
+        (0..self.spec.repeats.0 as usize).map(move |repeat| first.wrapping_add(repeat as u64))
+    }
+
+    /// The swept names, as they were written.
+    pub fn swept(&self) -> Vec<String> {
+        self.spec.sweep.iter().map(|(name, _)| name.to_owned()).collect()
+    }
+
+    /// Whether it gives any costs of its own, from a file or not.
+    pub fn has_costs(&self) -> bool {
+        !self.spec.costs.is_empty()
+    }
+
+    /// The version that its costs were measured with, if they come from a cost file.
+    pub fn calibrated_for(&self) -> Option<Version> {
+        self.spec.calibrated_for.as_ref()?.0.parse().ok()
+    }
+
+    /// What the user should know about how it and these points of it were understood.
+    pub fn remarks<'a>(&'a self, points: impl IntoIterator<Item = &'a Point>) -> Vec<String> {
+        let mut seen = HashSet::new();
+        let all = self.remarks.iter().chain(points.into_iter().flat_map(|point| &point.remarks));
+        all.filter(|remark| seen.insert(*remark)).cloned().collect()
+    }
+
+    /// The text of `run.json`: every override and default written out. It runs again as a scenario.
+    pub fn to_json(&self) -> String {
+        let mut spec = self.spec.clone();
+        spec.schema = None;
+        spec.format = Count(FORMAT);
+        spec.program_version = Some(Text(PROGRAM_VERSION.to_owned()));
+        spec.name = Some(Text(self.name().to_owned()));
+        if !spec.server.iter().any(|(name, _)| name.eq_ignore_ascii_case("version")) {
+            spec.server.0.insert(0, ("version".to_owned(), Text(Version::default().to_string())));
+        }
+        format!("{:#}\n", to_json(&spec))
+    }
+
+    /// Every point of the sweep, checked. The first swept name changes slowest.
+    pub fn points(&self) -> Result<Vec<Point>> {
+        let paths = self.swept_paths().map_err(|fault| self.document.explain(fault))?;
+        let count = self.spec.sweep.iter().map(|(_, values)| values.len()).product();
+        let mut base = self.document.clone();
+        base.tree["sweep"] = serde_json::Map::new().into();
+        (0..count).map(|number| self.point(base.clone(), &paths, number, count)).collect()
+    }
+
+    fn point(
+        &self,
+        mut document: Document,
+        paths: &[fault::Path],
+        number: usize,
+        mut stride: usize,
+    ) -> Result<Point> {
+        let mut labels = Vec::new();
+        for ((name, values), path) in self.spec.sweep.iter().zip(paths) {
+            stride /= values.len();
+            let position = number / stride % values.len();
+            let source = vec!["sweep".to_owned(), name.to_owned(), position.to_string()];
+            document.edit(path.clone(), values[position].clone(), Origin::Inside(source))?;
+            labels.push(label(&values[position]));
+        }
+        let spec = read_spec(&mut document, &self.folder)?;
+        Point::resolve(&spec, &document.tree, labels).map_err(|fault| document.explain(fault))
+    }
+
+    fn swept_paths(&self) -> Checked<Vec<fault::Path>> {
+        let mut paths = Vec::new();
+        let mut runs = self.spec.repeats.0 as f64;
+        for (name, values) in self.spec.sweep.iter() {
+            let path = self.swept_path(name, values, &paths).within(&["sweep", name])?;
+            paths.push(path);
+            runs *= values.len() as f64;
+        }
+        require!(
+            runs <= MOST_RUNS,
+            "",
+            "the sweep and its repeats make {runs} runs, above the limit of {MOST_RUNS}; sweep \
+             fewer values, or let `sim tune` search"
+        );
+        Ok(paths)
+    }
+
+    fn swept_path(
+        &self,
+        name: &str,
+        values: &[Value],
+        others: &[fault::Path],
+    ) -> Checked<fault::Path> {
+        const OF_THE_WHOLE: [&str; 6] =
+            ["sweep", "repeats", "expect", "name", "description", "format"];
+        let path = path_of(name, &self.document.tree)?;
+        require!(path[0] != "seed", "", "for several seeds use `--repeats N`");
+        require!(!OF_THE_WHOLE.contains(&path[0].as_str()), "", "`{name}` cannot be swept");
+        require!(!others.contains(&path), "", "`{name}` is swept twice");
+        require!(!values.is_empty(), "", "give at least one value");
+        let mut seen = HashSet::new();
+        for value in values.iter().map(label) {
+            require!(seen.insert(value.clone()), "", "`{value}` is listed twice");
+        }
+        Ok(path)
+    }
+}
+
+impl Document {
+    /// Overrides the value at `path`.
+    pub(super) fn edit(&mut self, path: fault::Path, value: Value, origin: Origin) -> Result<()> {
+        if let ([section, setting], Some(Value::Object(server))) =
+            (&path[..], self.tree.get_mut("server"))
+            && section == "server"
+        {
+            let is_it = |name: &str| super::names::setting_name(name).is_ok_and(|it| it == setting);
+            server.retain(|name, _| name == setting || !is_it(name));
+        }
+        self.note_override(path.clone(), origin);
+        assign(&mut self.tree, &path, value)
+            .map_err(|error| self.explain(fault::Fault { path, error }))
+    }
+}
+
+/// Reads the fields, once any cost file has been copied in.
+fn read_spec(document: &mut Document, folder: &Path) -> Result<Spec> {
+    let read = |tree: &mut Value| -> Checked<Spec> {
+        check_format(tree)?;
+        if let Some(path) = tree["costs"].as_str() {
+            let file = CostFile::read(&folder.join(path)).within(&["costs"])?;
+            tree["costs"] = to_json(&file.costs);
+            tree["calibrated_for"] = file.version.into();
+        }
+        let spec: Spec = typed(tree)?;
+        require!(spec.repeats.0 > 0, "repeats", "there must be at least one");
+        if let Some(Text(name)) = &spec.name {
+            let is_plain = !name.contains(['/', '\\', '\0']) && !name.trim_matches('.').is_empty();
+            require!(is_plain, "name", "it names a folder, so it cannot be empty or hold a slash");
+        }
+        Ok(spec)
+    };
+    read(&mut document.tree).map_err(|fault| document.explain(fault))
+}
+
+/// Refuses a later release's file before any of its fields can puzzle the reader.
+pub(super) fn check_format(tree: &Value) -> Checked<()> {
+    let format = tree["format"].as_u64().unwrap_or(FORMAT);
+    require!(
+        format <= FORMAT,
+        "format",
+        "format {format} needs a later sim than {PROGRAM_VERSION}"
+    );
+    Ok(())
+}

@@ -1,0 +1,142 @@
+//! Changes to a scenario from outside its file.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::Scenario;
+use super::document::Origin;
+use super::names::{label, path_of, typed_value};
+use super::point::settings_of;
+use super::spec::to_json;
+use crate::server::{COSTS, Directive};
+use crate::{Error, Result};
+
+/// What kind of number a name takes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Quantity {
+    /// A span of time.
+    Span,
+    /// Bytes.
+    Size,
+    /// Any number.
+    Number,
+    /// A whole number.
+    Count,
+}
+
+impl Scenario {
+    /// Overrides one value, as `--set NAME=VALUE` does, and takes that name out of the sweep.
+    pub fn set(&mut self, name: &str, value: &str) -> Result<()> {
+        self.set_from(&format!("--set {name}={value}"), name, value)
+    }
+
+    /// The same, with `place` for where errors say that the value came from.
+    pub fn set_from(&mut self, place: &str, name: &str, value: &str) -> Result<()> {
+        let path = path_of(name, &self.document.tree).map_err(|error| error.at(place))?;
+        let mut value = typed_value(value).map_err(|error| error.at(place))?;
+        if let (["costs"], Value::String(file)) = (&as_strs(&path)[..], &value) {
+            value = absolute(Path::new(file))?;
+        }
+        self.unsweep(&path);
+        self.fixed.push(path.clone());
+        self.document.edit(path, value, Origin::Outside(place.to_owned()))?;
+        self.reread()
+    }
+
+    fn unsweep(&mut self, path: &[String]) {
+        for name in self.swept() {
+            let overlaps = path_of(&name, &self.document.tree)
+                .is_ok_and(|swept| swept.starts_with(path) || path.starts_with(&swept));
+            if let Some(sweep) = self.document.tree["sweep"].as_object_mut().filter(|_| overlaps) {
+                sweep.shift_remove(&name);
+            }
+        }
+    }
+
+    /// Replaces the sweep with these names and values, as `--sweep` does.
+    pub fn sweep(&mut self, axes: &[(String, Vec<String>)]) -> Result<()> {
+        if !axes.is_empty() && !self.spec.sweep.is_empty() {
+            let own = self.swept().join(", ");
+            self.remarks.push(format!("--sweep replaces the scenario's own sweep of {own}"));
+        }
+        self.document.tree["sweep"] = serde_json::Map::new().into();
+        for (name, values) in axes {
+            let place = format!("--sweep {name}");
+            let values = self.axis(name, values).map_err(|error| error.at(&place))?;
+            let path = vec!["sweep".to_owned(), name.clone()];
+            self.document.edit(
+                path.clone(),
+                values.clone().into(),
+                Origin::Outside(place.clone()),
+            )?;
+            for (position, value) in values.iter().enumerate() {
+                let origin = Origin::Outside(format!("{place}={}", label(value)));
+                self.document.note_override([&path[..], &[position.to_string()]].concat(), origin);
+            }
+        }
+        self.reread()
+    }
+
+    fn axis(&self, name: &str, values: &[String]) -> Result<Vec<Value>> {
+        let path = path_of(name, &self.document.tree)?;
+        if self.fixed.iter().any(|fixed| fixed.starts_with(&path)) {
+            return Err(Error::input("this name is also given one value; set it or sweep it"));
+        }
+        if self.document.tree["sweep"].get(name).is_some() {
+            return Err(Error::input("this name is swept twice; list all its values at once"));
+        }
+        values.iter().map(|value| typed_value(value)).collect()
+    }
+
+    /// The value of a name outside the sweep, in a form that [`set`](Self::set) takes.
+    pub fn get(&self, name: &str) -> Result<Option<String>> {
+        let path = path_of(name, &self.document.tree)?;
+        let settings = || settings_of(&self.spec).map_err(|fault| self.document.explain(fault));
+        Ok(match as_strs(&path)[..] {
+            ["server", "version"] => Some(settings()?.version.to_string()),
+            ["server", name] => Some(Directive::named(name)?.show(&settings()?)),
+            ["costs", name] => {
+                let costs = settings()?.costs;
+                COSTS.iter().find(|cost| cost.name == name).map(|it| it.get(costs).to_string())
+            }
+            ref path => {
+                let json = to_json(&self.spec);
+                let found = path.iter().try_fold(&json, |json, name| {
+                    json.get(name).or_else(|| json.get(name.parse::<usize>().ok()?))
+                });
+                found.map(label)
+            }
+        })
+    }
+
+    /// What kind of number a name takes, found by trying one of each kind. Fails if it takes none.
+    pub fn quantity(&self, name: &str) -> Result<Quantity> {
+        let try_value = |value| {
+            let mut trial = self.clone();
+            trial.set_from(name, name, value)?;
+            settings_of(&trial.spec).map(drop).map_err(|fault| fault.error.at(name))
+        };
+        let trials = [
+            ("1s", Quantity::Span),
+            ("1kb", Quantity::Size),
+            ("1.5", Quantity::Number),
+            ("1", Quantity::Count),
+        ];
+        match (try_value("any words"), trials.iter().find(|(value, _)| try_value(value).is_ok())) {
+            (Err(_), Some(&(_, quantity))) => Ok(quantity),
+            (Err(error), None) if !error.to_string().contains("any words") => Err(error),
+            _ => Err(Error::input(format!("`{name}` does not take a number"))),
+        }
+    }
+}
+
+fn as_strs(path: &[String]) -> Vec<&str> {
+    path.iter().map(String::as_str).collect()
+}
+
+/// A path from the command line, in a form that holds in any folder.
+fn absolute(path: &Path) -> Result<Value> {
+    let whole = std::path::absolute(path).map_err(|cause| Error::reading(path, cause))?;
+    whole.to_str().map(Value::from).ok_or_else(|| Error::reading(path, "its name is not UTF-8"))
+}

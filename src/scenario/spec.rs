@@ -1,0 +1,190 @@
+//! The fields of a scenario file. Their comments are the descriptions in the JSON Schema.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::units::MILLISECOND;
+use crate::workload::spec::{
+    Condition, Count, KeyGroup, Lifetime, Mix, Named, Number, Span, Spread, Text, TimeOfDay,
+    Traffic, keywords,
+};
+
+/// The newest format of scenarios and cost files. Later releases read all earlier formats.
+pub(super) const FORMAT: u64 = 1;
+
+/// A scenario for sim: servers, keys, traffic and events, and the settings to compare.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(title = "sim scenario")]
+pub(super) struct Spec {
+    /// The JSON Schema, for editors.
+    #[serde(rename = "$schema")]
+    pub schema: Option<String>,
+    /// The version of the file format.
+    pub format: Count,
+    /// The release of sim that wrote this file, if one did.
+    pub program_version: Option<Text>,
+    /// The name of the results; the file's name unless given.
+    pub name: Option<Text>,
+    /// The question that the scenario asks.
+    pub description: Option<Text>,
+    /// The simulated time, such as "10m".
+    pub duration: Option<Span>,
+    /// The step between samples; a round one that gives some 500 unless given.
+    pub sample_every: Option<Span>,
+    /// The span at the start that the summary leaves out.
+    pub warmup: Span,
+    /// The time of day (UTC) at time zero; midnight unless given.
+    pub start_at: Option<TimeOfDay>,
+    /// The first seed.
+    pub seed: Count,
+    /// The number of seeds for each point of the sweep.
+    pub repeats: Count,
+    /// Primaries. More than one make a cluster.
+    pub nodes: Count,
+    /// Replicas of each primary.
+    pub replicas: Count,
+    /// How long a primary's change takes to reach its replicas.
+    pub replica_lag: Span,
+    /// Settings by their redis.conf names, plus `version` and `expiration`.
+    pub server: Named<Text>,
+    /// What work costs: the path of a file from `sim calibrate`, or costs by name.
+    pub costs: Named<Count>,
+    /// The version that the costs were measured with.
+    pub calibrated_for: Option<Text>,
+    /// Key groups by name.
+    pub keys: Named<KeyGroup>,
+    /// Streams of requests by name.
+    pub traffic: Named<Traffic>,
+    /// Things that happen at given times.
+    pub events: Vec<Event>,
+    /// Names as `--set` takes them, each with the values to compare.
+    pub sweep: Named<Vec<Value>>,
+    /// Bounds for `sim check`, such as "stale_bytes_peak <= 200mb".
+    pub expect: Vec<String>,
+}
+
+impl Default for Spec {
+    fn default() -> Self {
+        Self {
+            schema: None,
+            format: Count(FORMAT),
+            program_version: None,
+            name: None,
+            description: None,
+            duration: None,
+            sample_every: None,
+            warmup: Span(0),
+            start_at: None,
+            seed: Count(1),
+            repeats: Count(1),
+            nodes: Count(1),
+            replicas: Count(0),
+            replica_lag: Span(MILLISECOND),
+            server: Named::default(),
+            costs: Named::default(),
+            calibrated_for: None,
+            keys: Named::default(),
+            traffic: Named::default(),
+            events: Vec::new(),
+            sweep: Named::default(),
+            expect: Vec::new(),
+        }
+    }
+}
+
+/// Something that happens at a given time. Its parts act in the order listed here.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "an event, as in { \"at\": \"1m\", \"do\": \"bgsave\" }")]
+pub(super) struct Event {
+    /// When it first happens; after one `every` unless given.
+    pub at: Option<Span>,
+    /// The time after which it happens again.
+    pub every: Option<Span>,
+    /// When it stops recurring.
+    pub until: Option<Span>,
+    /// New values, by the names that `--set` takes.
+    pub set: Option<Named<Value>>,
+    /// A jump of the wall clock, such as "+1h" or "-30s".
+    pub clock: Option<Text>,
+    /// An operation on the primaries.
+    #[serde(rename = "do")]
+    pub operation: Option<Operation>,
+    /// The one primary, counted from 1, that `do` acts on.
+    pub node: Option<Count>,
+    /// Moves cluster slots, with their keys.
+    pub migrate: Option<Migration>,
+    /// Sends a command for every key of a group.
+    pub apply: Option<Application>,
+}
+
+keywords! {
+    /// What an operator does to a primary.
+    Operation, "operation" {
+        /// Takes a snapshot.
+        Bgsave = "bgsave",
+        /// Restarts it.
+        Restart = "restart",
+        /// Swaps it with its first replica.
+        Failover = "failover",
+    }
+}
+
+/// A move of cluster slots.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "an object with `slots` and `to`")]
+pub(super) struct Migration {
+    /// A slot, or the first and last as in "0-5460".
+    pub slots: Text,
+    /// The primary that takes them, counted from 1.
+    pub to: Count,
+    /// The time over which they move, one by one; all at once unless given.
+    pub over: Option<Span>,
+}
+
+/// A command for every key of a group. SCAN walks its database; KEYS and the flushes go once.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "an object such as { \"op\": \"del\", \"keys\": NAME }")]
+pub(super) struct Application {
+    /// The command.
+    pub op: Mix,
+    /// The key group. It may be left out if there is only one.
+    pub keys: Option<Text>,
+    /// Commands per second; all arrive at once unless given.
+    pub rate: Option<Number>,
+    /// The TTL, in place of the group's.
+    pub ttl: Option<Spread<Lifetime>>,
+    /// The NX, XX, GT or LT option of SET and EXPIRE.
+    pub only_if: Option<Condition>,
+    /// SCAN's COUNT, the keys of MGET or MSET, or the elements added or removed.
+    pub batch: Option<Count>,
+    /// The key group that RENAME and COPY write to.
+    pub to_keys: Option<Text>,
+    /// The database that MOVE moves to.
+    pub to_db: Option<Count>,
+}
+
+impl From<Application> for Traffic {
+    fn from(application: Application) -> Self {
+        let Application { op, keys, rate, ttl, only_if, batch, to_keys, to_db } = application;
+        Self { op, keys, rate, ttl, only_if, batch, to_keys, to_db, ..Self::default() }
+    }
+}
+
+/// The JSON of part of a scenario, without the fields that are not set.
+pub(super) fn to_json(part: &impl Serialize) -> Value {
+    fn drop_nulls(json: &mut Value) {
+        match json {
+            Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+            Value::Object(members) => {
+                members.retain(|_, member| !member.is_null());
+                members.values_mut().for_each(drop_nulls);
+            }
+            _ => {}
+        }
+    }
+    let mut json = serde_json::to_value(part).expect("a scenario has only text for names");
+    drop_nulls(&mut json);
+    json
+}

@@ -1,0 +1,180 @@
+//! A group of like keys.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{
+    Count, Lifetime, Size, Span, Spread, Switch, TimeOfDay, Written, keywords, scalar, written,
+};
+use crate::command::{self, Kind};
+use crate::units::{DAY, HOUR, Nanos, parse_switch};
+use crate::{Error, Result};
+
+/// Keys that are made alike and reported together.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "a key group, as in { \"count\": 1000 }")]
+pub struct KeyGroup {
+    /// The number of keys. Traffic that picks "new" keys adds to them.
+    pub count: Option<Count>,
+    /// The length of a key's name.
+    pub key_size: Spread<Size>,
+    /// The length of a string, or of each element of a collection.
+    pub value_size: Spread<Size>,
+    /// The type of the values.
+    #[serde(rename = "type")]
+    pub kind: KeyType,
+    /// The number of elements in a collection.
+    pub elements: Option<Spread<Count>>,
+    /// The length of a hash's field names; 8 unless given.
+    pub field_size: Option<Size>,
+    /// The TTL that a write gives. Without one, keys never expire.
+    pub ttl: Option<Spread<Lifetime>>,
+    /// A uniform extra of up to this much, drawn at every write and added to the TTL.
+    pub jitter: Span,
+    /// Moves each deadline on to this time of day (UTC), or with "*:30" to this minute of an hour.
+    pub expire_at: Option<Alignment>,
+    /// Draw sizes and TTL once for each key, rather than at every write.
+    pub per_key: Switch,
+    /// Whether the keys exist at time zero: freshly written, or "steady" with a spread of ages.
+    pub preload: Preload,
+    /// The database.
+    pub db: Count,
+    /// In a cluster, the number of hash tags that the keys share.
+    pub hash_tags: Option<Count>,
+}
+
+impl Default for KeyGroup {
+    fn default() -> Self {
+        Self {
+            count: None,
+            key_size: Spread::fixed(20),
+            value_size: Spread::fixed(100),
+            kind: KeyType::String,
+            elements: None,
+            field_size: None,
+            ttl: None,
+            jitter: Span(0),
+            expire_at: None,
+            per_key: Switch(false),
+            preload: Preload::No,
+            db: Count(0),
+            hash_tags: None,
+        }
+    }
+}
+
+impl KeyGroup {
+    /// The number of keys, not counting those that traffic adds.
+    pub fn size(&self) -> u64 {
+        self.count.map_or(0, |count| count.0)
+    }
+
+    /// The number of keys that exist at time zero.
+    pub fn preloaded(&self) -> u64 {
+        if self.preload == Preload::No { 0 } else { self.size() }
+    }
+
+    /// A value of the group's type with these measures.
+    #[inline]
+    pub fn value(&self, size: u32, elements: u32) -> command::Value {
+        use command::Value;
+        match self.kind {
+            KeyType::String => Value::text(size),
+            KeyType::Integer => Value::integer(1),
+            KeyType::Hash => {
+                Value::hash(elements, self.field_size.map_or(8, |size| size.0 as u32), size)
+            }
+            KeyType::Set => Value::collection(Kind::Set, elements, size),
+            KeyType::SortedSet => Value::collection(Kind::SortedSet, elements, size),
+            KeyType::List => Value::collection(Kind::List, elements, size),
+        }
+    }
+}
+
+keywords! {
+    /// The type of a group's values.
+    KeyType, "type" {
+        /// Strings of `value_size` bytes.
+        String = "string",
+        /// Small counters.
+        Integer = "integer",
+        /// Hashes.
+        Hash = "hash",
+        /// Sets.
+        Set = "set",
+        /// Sorted sets.
+        SortedSet = "zset",
+        /// Lists.
+        List = "list",
+    }
+}
+
+impl KeyType {
+    /// Whether values have elements.
+    pub fn is_collection(self) -> bool {
+        !matches!(self, Self::String | Self::Integer)
+    }
+}
+
+/// Which of a group's keys exist at time zero.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Preload {
+    /// None.
+    No,
+    /// All, written at time zero.
+    Fresh,
+    /// All, with the ages of a server that has run for long.
+    Steady,
+}
+
+impl Written for Preload {
+    fn read(json: &Value) -> Result<Self> {
+        let text = scalar(json)?;
+        match parse_switch(&text) {
+            Ok(true) => Ok(Self::Fresh),
+            Ok(false) => Ok(Self::No),
+            Err(_) if text.eq_ignore_ascii_case("steady") => Ok(Self::Steady),
+            Err(_) => Err(Error::unknown("value", &text, ["true", "false", "steady"])),
+        }
+    }
+
+    fn write(&self) -> Value {
+        if *self == Self::Steady { "steady".into() } else { (*self == Self::Fresh).into() }
+    }
+
+    fn schema() -> Value {
+        json!({ "enum": [true, false, "steady"] })
+    }
+}
+
+/// Instants that come round on the wall clock.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Alignment {
+    /// A day or an hour.
+    pub period: Nanos,
+    /// The time from the start of a period.
+    pub offset: Nanos,
+}
+
+impl Written for Alignment {
+    fn read(json: &Value) -> Result<Self> {
+        let text = scalar(json)?;
+        let (period, time) =
+            text.strip_prefix("*:").map_or((DAY, text.clone()), |rest| (HOUR, format!("0:{rest}")));
+        Ok(Self { period, offset: time.parse::<TimeOfDay>()?.0 })
+    }
+
+    fn write(&self) -> Value {
+        match TimeOfDay(self.offset).write() {
+            Value::String(time) if self.period == HOUR => time.replacen("00", "*", 1).into(),
+            time => time,
+        }
+    }
+
+    fn schema() -> Value {
+        json!({ "type": "string", "pattern": "^([0-9]{1,2}|\\*):[0-9]{2}(:[0-9]{2})?$" })
+    }
+}
+
+written!(Preload, Alignment);

@@ -1,0 +1,265 @@
+//! A stream of requests to one key group.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{
+    Count, Lifetime, Mix, Number, Span, Spread, Switch, Text, TimeOfDay, Verb, Written, keywords,
+    scalar, written,
+};
+use crate::units::{DAY, HOUR, MICROSECOND, Nanos};
+use crate::{Error, Result};
+
+/// Requests to one key group: open loop at a `rate`, or closed loop from some `clients`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "traffic, as in { \"rate\": 1000 }")]
+pub struct Traffic {
+    /// The key group. It may be left out if there is only one.
+    pub keys: Option<Text>,
+    /// The command, or a weighted mix such as {"get": 9, "set": 1}.
+    pub op: Mix,
+    /// Requests per second, whatever the server does.
+    pub rate: Option<Number>,
+    /// Which key each request names.
+    pub pick: Pick,
+    /// How requests are spaced.
+    pub arrivals: Arrivals,
+    /// When the traffic starts.
+    pub from: Span,
+    /// When it stops.
+    pub until: Option<Span>,
+    /// What follows a read that misses.
+    pub on_miss: OnMiss,
+    /// How long the backend takes before a refill is written.
+    pub backend_delay: Option<Spread<Span>>,
+    /// Whether a read that hits renews the TTL.
+    pub sliding_ttl: Option<Switch>,
+    /// A read that finds less than this left to live has the key written anew.
+    pub refresh_ahead: Option<Span>,
+    /// The TTL that these requests give, in place of the group's; "keep" is KEEPTTL.
+    pub ttl: Option<Spread<Lifetime>>,
+    /// The NX, XX, GT or LT option of SET and EXPIRE.
+    pub only_if: Option<Condition>,
+    /// SCAN's COUNT and the keys of MGET or MSET (10), or the elements added or removed (1).
+    pub batch: Option<Count>,
+    /// The key group that RENAME and COPY write to.
+    pub to_keys: Option<Text>,
+    /// The database that MOVE moves to.
+    pub to_db: Option<Count>,
+    /// Which node serves the requests.
+    pub to: Target,
+    /// A smooth rise and fall of the rate.
+    pub cycle: Option<Cycle>,
+    /// Recurring spells of another rate.
+    pub bursts: Option<Bursts>,
+    /// Keys per second by which the popular keys move on.
+    pub drift: Option<Number>,
+    /// What follows when op "lock" takes a lock.
+    pub lock: Option<Lock>,
+    /// In place of a rate: clients that each wait for their replies before they send again.
+    pub clients: Option<Count>,
+    /// The requests that such a client sends at once; 1 unless given.
+    pub pipeline: Option<Count>,
+    /// The network's time from such a client to the server and back; 100us unless given.
+    pub round_trip: Option<Span>,
+}
+
+impl Traffic {
+    /// The keys, elements or COUNT of one command.
+    #[inline]
+    pub fn batch_of(&self, verb: Verb) -> u64 {
+        let usual = if matches!(verb, Verb::Scan | Verb::GetMany | Verb::SetMany) { 10 } else { 1 };
+        self.batch.map_or(usual, |batch| batch.0)
+    }
+
+    /// The keys that one command names.
+    #[inline]
+    pub fn keys_of(&self, verb: Verb) -> u64 {
+        if matches!(verb, Verb::GetMany | Verb::SetMany) { self.batch_of(verb) } else { 1 }
+    }
+
+    /// Whether a hit renews the TTL.
+    #[inline]
+    pub fn slides(&self) -> bool {
+        self.sliding_ttl == Some(Switch(true))
+    }
+
+    /// The requests that a closed-loop client sends at once.
+    pub fn depth(&self) -> u64 {
+        self.pipeline.map_or(1, |depth| depth.0)
+    }
+
+    /// A closed-loop client's time on the network.
+    pub fn network_time(&self) -> Nanos {
+        self.round_trip.map_or(100 * MICROSECOND, |span| span.0)
+    }
+}
+
+/// A rate that follows a sine wave around its mean.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "a cycle, as in { \"swing\": 0.5 }")]
+pub struct Cycle {
+    /// How far the rate rises and falls, as a share of the mean from 0 to 1.
+    pub swing: Number,
+    /// The time of day (UTC) of a peak.
+    pub peak_at: TimeOfDay,
+    /// The time from peak to peak.
+    pub period: Span,
+}
+
+impl Cycle {
+    /// The steps of constant rate that stand for one period.
+    pub const STEPS: u64 = 1440;
+}
+
+impl Default for Cycle {
+    fn default() -> Self {
+        Self { swing: Number(0.5), peak_at: TimeOfDay(12 * HOUR), period: Span(DAY) }
+    }
+}
+
+/// Spells in which the rate is multiplied. The first starts one `every` after the traffic does.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "an object with `every`, `for` and `factor`")]
+pub struct Bursts {
+    /// The time from the start of one to the start of the next.
+    pub every: Span,
+    /// The length of one.
+    #[serde(rename = "for")]
+    pub length: Span,
+    /// What the rate is multiplied by.
+    pub factor: Number,
+}
+
+/// What a client does with a lock that it has taken.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a lock, as in { \"hold\": \"2s\" }")]
+pub struct Lock {
+    /// How long it works before it releases the lock.
+    pub hold: Spread<Span>,
+    /// How often it renews the TTL meanwhile.
+    pub renew_every: Option<Span>,
+    /// The share of holders, from 0 to 1, that die and leave the lock to expire.
+    #[serde(default)]
+    pub abandon: Number,
+}
+
+keywords! {
+    /// How requests are spaced.
+    #[derive(Default)]
+    Arrivals, "kind of arrivals" {
+        /// At random, as from many independent clients.
+        #[default]
+        Poisson = "poisson",
+        /// At equal steps.
+        Even = "even",
+    }
+}
+
+keywords! {
+    /// What follows a miss.
+    #[derive(Default)]
+    OnMiss, "action" {
+        /// Nothing.
+        #[default]
+        Nothing = "nothing",
+        /// A write of that key.
+        Set = "set",
+    }
+}
+
+keywords! {
+    /// Which node serves a request.
+    #[derive(Default)]
+    Target, "node" {
+        /// The key's primary.
+        #[default]
+        Primary = "primary",
+        /// A replica of it.
+        Replica = "replica",
+    }
+}
+
+keywords! {
+    /// An option of SET or EXPIRE.
+    Condition, "condition" {
+        /// Only if there is no key (SET) or no TTL (EXPIRE).
+        Nx = "nx",
+        /// Only if there is one.
+        Xx = "xx",
+        /// Only if the new deadline is later.
+        Gt = "gt",
+        /// Only if it is earlier.
+        Lt = "lt",
+    }
+}
+
+/// Which key a request names.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum Pick {
+    /// Any, with equal chances.
+    #[default]
+    Uniform,
+    /// Each in turn, and round again.
+    Sequential,
+    /// One that has never been used.
+    New,
+    /// By Zipf's law with this exponent.
+    Zipf(f64),
+    /// One of this many newest keys.
+    Recent(u64),
+}
+
+impl Written for Pick {
+    fn read(json: &Value) -> Result<Self> {
+        let (name, argument) = match json.as_object().map(Vec::from_iter).as_deref() {
+            None => (scalar(json)?, None),
+            Some(&[(name, argument)]) => (name.clone(), Some(argument)),
+            Some(_) => {
+                return Err(Error::input("write one way to pick, such as { \"zipf\": 0.9 }"));
+            }
+        };
+        match (name.trim().to_lowercase().as_str(), argument) {
+            ("uniform", None) => Ok(Self::Uniform),
+            ("sequential", None) => Ok(Self::Sequential),
+            ("new", None) => Ok(Self::New),
+            ("zipf", Some(alpha)) => Ok(Self::Zipf(Number::read(alpha)?.0)),
+            ("recent", Some(keys)) => Ok(Self::Recent(Count::read(keys)?.0)),
+            ("zipf", None) => Err(Error::input("give the exponent, as in { \"zipf\": 0.9 }")),
+            ("recent", None) => Err(Error::input("say how many, as in { \"recent\": 1000 }")),
+            ("uniform" | "sequential" | "new", Some(_)) => {
+                Err(Error::input(format!("`{name}` takes no number; write \"pick\": \"{name}\"")))
+            }
+            _ => {
+                let ways = ["uniform", "sequential", "new", "zipf", "recent"];
+                Err(Error::unknown("way to pick", &name, ways))
+            }
+        }
+    }
+
+    fn write(&self) -> Value {
+        match *self {
+            Self::Uniform => "uniform".into(),
+            Self::Sequential => "sequential".into(),
+            Self::New => "new".into(),
+            Self::Zipf(alpha) => json!({ "zipf": alpha }),
+            Self::Recent(keys) => json!({ "recent": keys }),
+        }
+    }
+
+    fn schema() -> Value {
+        json!({ "anyOf": [
+            { "enum": ["uniform", "sequential", "new"] },
+            {
+                "type": "object",
+                "properties": { "zipf": Number::schema(), "recent": Count::schema() },
+                "additionalProperties": false,
+                "minProperties": 1,
+                "maxProperties": 1,
+            },
+        ]})
+    }
+}
+
+written!(Pick);

@@ -1,0 +1,153 @@
+//! Turns a command's name and a key's index into a request.
+
+use super::Synthetic;
+use super::keys::{Keys, millis};
+use crate::command::{Command, Framing, OnHit, Presence, Read, Request, Ttl, TtlCondition, Value};
+use crate::engine::Setup;
+use crate::random::Random;
+use crate::units::{MICROSECOND, Nanos};
+use crate::workload::spec::{Condition, OnMiss, Target, Traffic, Verb};
+
+/// Makes the requests of some traffic while neither it nor its key group changes.
+pub(super) struct Composer<'a> {
+    pub traffic: &'a Traffic,
+    pub keys: Keys<'a>,
+    /// When the key group changes.
+    pub until: Nanos,
+    /// The group that RENAME and COPY write to.
+    target: Keys<'a>,
+    /// What all reads have in common.
+    read: Read,
+}
+
+impl<'a> Composer<'a> {
+    pub fn new(workload: &'a Synthetic, traffic: &'a Traffic, time: Nanos, setup: &Setup) -> Self {
+        let (keys, until) = workload.keys_at(workload.group_of(traffic), time, setup);
+        let target = traffic.to_keys.as_ref().and_then(|name| workload.id_of(name));
+        let refresh_within_ms = traffic.refresh_ahead.map_or(0, |span| millis(span.0) as u32);
+        let on_hit = match refresh_within_ms {
+            _ if traffic.slides() => OnHit::ApplyTtl,
+            0 => OnHit::Nothing,
+            _ => OnHit::RefreshAhead,
+        };
+        let refill = traffic.on_miss == OnMiss::Set;
+        Self {
+            traffic,
+            keys,
+            until,
+            target: target.map_or(keys, |id| workload.keys_at(id, time, setup).0),
+            read: Read { refresh_within_ms, refill, on_hit, ..Read::PLAIN },
+        }
+    }
+
+    #[inline(always)]
+    pub fn request(&self, verb: Verb, index: u64, at: Nanos, random: &mut Random) -> Request {
+        Request {
+            at,
+            key: self.keys.key(index),
+            db: self.keys.group.db.0 as u16,
+            to_replica: self.traffic.to == Target::Replica,
+            framing: Framing::Pipelined,
+            command: match verb {
+                Verb::Get => Command::Get(self.read(self.read, index, at, random)),
+                _ => self.command(verb, index, at, random),
+            },
+        }
+    }
+
+    #[inline(always)]
+    fn read(&self, read: Read, index: u64, at: Nanos, random: &mut Random) -> Read {
+        if !read.refill && read.on_hit == OnHit::Nothing {
+            return read;
+        }
+        let delay = self.traffic.backend_delay.as_ref().map_or(0, |it| it.draw(|| random.bits()));
+        Read {
+            ttl: self.ttl(index, at, random),
+            value: self.keys.value(index, random),
+            backend_delay_us: (delay / MICROSECOND) as u32,
+            ..read
+        }
+    }
+
+    #[inline(always)]
+    fn ttl(&self, index: u64, at: Nanos, random: &mut Random) -> Ttl {
+        self.keys.ttl(self.traffic.ttl.as_ref(), index, at, random)
+    }
+
+    fn command(&self, verb: Verb, index: u64, at: Nanos, random: &mut Random) -> Command {
+        let ttl = self.ttl(index, at, random);
+        let value = self.keys.value(index, random);
+        let set = |ttl, only_if, get| Command::Set { value, ttl, only_if, get };
+        let expire = |ttl| Command::Expire { ttl, only_if: self.ttl_condition() };
+        let batch = self.traffic.batch_of(verb) as u32;
+        match verb {
+            Verb::Get | Verb::GetMany => Command::Get(self.read(self.read, index, at, random)),
+            Verb::GetEx => {
+                let read = Read { on_hit: OnHit::ApplyTtl, ..self.read };
+                Command::Get(self.read(read, index, at, random))
+            }
+            Verb::GetDel => Command::GetDel,
+            Verb::Exists => Command::Exists,
+            Verb::Inspect => Command::Inspect,
+            Verb::Set => set(ttl, self.presence(), false),
+            Verb::SetEx => Command::set(value, ttl),
+            Verb::SetMany => Command::set(value, Ttl::Clear),
+            Verb::SetNx => set(Ttl::Clear, Presence::Absent, false),
+            Verb::GetSet => set(Ttl::Clear, Presence::Any, true),
+            Verb::Lock => set(ttl, Presence::Absent, false),
+            Verb::Restore => Command::Restore { value, ttl, replace: self.replaces() },
+            Verb::Expire => expire(ttl),
+            Verb::ExpireAt => expire(match ttl {
+                Ttl::In(span) => Ttl::At(self.keys.wall_clock(at) + span),
+                other => other,
+            }),
+            Verb::Persist => Command::Expire { ttl: Ttl::Clear, only_if: TtlCondition::default() },
+            Verb::Rename | Verb::RenameNx => {
+                Command::Rename { to: self.target.key(index), replace: verb == Verb::Rename }
+            }
+            Verb::Copy => Command::Copy {
+                to: self.target.key(index),
+                to_db: self.target.group.db.0 as u16,
+                replace: self.replaces(),
+            },
+            Verb::Move => Command::Move { to_db: self.traffic.to_db.map_or(0, |db| db.0 as u16) },
+            Verb::Del => Command::Del,
+            Verb::Unlink => Command::Unlink,
+            Verb::Incr => Command::Incr { create: true },
+            Verb::Append => Command::Append { bytes: value.size, create: true },
+            Verb::Extend => Command::Extend { to_size: value.size },
+            Verb::Add => Command::Add(Value { elements: batch, ..value }),
+            Verb::Update => Command::Update(Value { elements: batch, ..value }),
+            Verb::Remove => Command::Remove { kind: value.kind, elements: batch },
+            Verb::Trim => Command::Trim { kind: value.kind, elements: value.elements },
+            Verb::Scan => Command::Scan { count: batch },
+            Verb::Keys => Command::Keys,
+            Verb::RandomKey => Command::RandomKey,
+            Verb::FlushDb => Command::Flush { all: false, lazy: None },
+            Verb::FlushAll => Command::Flush { all: true, lazy: None },
+            Verb::Ping => Command::Other,
+        }
+    }
+
+    fn presence(&self) -> Presence {
+        match self.traffic.only_if {
+            Some(Condition::Nx) => Presence::Absent,
+            Some(Condition::Xx) => Presence::Present,
+            _ => Presence::Any,
+        }
+    }
+
+    fn replaces(&self) -> bool {
+        self.presence() != Presence::Absent
+    }
+
+    fn ttl_condition(&self) -> TtlCondition {
+        let is = |condition| self.traffic.only_if == Some(condition);
+        TtlCondition {
+            without_ttl: is(Condition::Nx),
+            with_ttl: is(Condition::Xx),
+            later: is(Condition::Gt),
+            earlier: is(Condition::Lt),
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! One pass of a command over a whole key group.
+
+use super::composer::Composer;
+use super::merge::{Emitter, NewKeys};
+use super::{Job, Synthetic};
+use crate::command::{Framing, Request};
+use crate::engine::Setup;
+use crate::random::{Purpose, Random};
+use crate::units::{NEVER, Nanos, SECOND};
+use crate::workload::spec::Verb;
+
+pub(super) struct Pass<'a> {
+    workload: &'a Synthetic,
+    job: &'a Job,
+    composer: Composer<'a>,
+    random: Random,
+    /// The keys to visit, which are known once the pass starts.
+    keys: Option<u64>,
+    commands_sent: u64,
+    next_at: Nanos,
+}
+
+impl<'a> Pass<'a> {
+    pub fn new(workload: &'a Synthetic, job: &'a Job, number: usize, setup: &Setup) -> Self {
+        Self {
+            workload,
+            job,
+            composer: Composer::new(workload, &job.traffic, job.at, setup),
+            random: Random::new(setup.seed, Purpose::Event, number),
+            keys: None,
+            commands_sent: 0,
+            next_at: job.at,
+        }
+    }
+
+    /// SCAN has a whole database to walk. Other commands without a key are sent once.
+    fn keys_to_visit(&self, verb: Verb, new: &NewKeys) -> u64 {
+        let keys = &self.composer.keys;
+        match verb {
+            Verb::Scan => (self.workload.groups.iter().zip(0..))
+                .filter(|(group, _)| group.initial.db == keys.group.db)
+                .map(|(_, id)| new.total(id))
+                .sum(),
+            _ if verb.has_key() => new.total(keys.id),
+            _ => 1,
+        }
+    }
+}
+
+impl Emitter for Pass<'_> {
+    fn next_at(&self) -> Nanos {
+        self.next_at
+    }
+
+    fn emit(&mut self, _: Nanos, new: &mut NewKeys, batch: &mut Vec<Request>) -> Nanos {
+        let traffic = &self.job.traffic;
+        let verb = traffic.op.draw(&mut self.random);
+        let keys = self.keys.unwrap_or_else(|| self.keys_to_visit(verb, new));
+        let step = if verb == Verb::Scan { traffic.batch_of(verb) } else { traffic.keys_of(verb) };
+        let first = self.commands_sent * step;
+        for nth in first..keys.min(first + traffic.keys_of(verb)) {
+            let index = new.index(self.composer.keys.id, nth);
+            let framing = if nth == first { Framing::Pipelined } else { Framing::SameCommand };
+            let request = self.composer.request(verb, index, self.next_at, &mut self.random);
+            batch.push(Request { framing, ..request });
+        }
+        self.keys = Some(keys);
+        self.commands_sent += 1;
+        let seconds = traffic.rate.map_or(0.0, |rate| self.commands_sent as f64 / rate.0);
+        let next_at = self.job.at.saturating_add((seconds * SECOND as f64) as Nanos);
+        self.next_at = if first + step < keys { next_at } else { NEVER };
+        self.next_at
+    }
+}

@@ -1,0 +1,119 @@
+//! Makes the keys of one group, with their values and TTLs.
+
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::Timeline;
+use crate::command::{GroupId, Key, KeyHasher, Ttl, Value, slot_of_name};
+use crate::engine::Setup;
+use crate::random::{Purpose, Random};
+use crate::units::{MILLISECOND, Nanos, UnixMillis};
+use crate::workload::spec::{KeyGroup, Lifetime, Spread};
+
+/// What a key's index decides for good. Each is drawn apart from the others.
+#[derive(Clone, Copy)]
+enum Feature {
+    KeySize,
+    ValueSize,
+    Elements,
+    Ttl,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Keys<'a> {
+    pub group: &'a KeyGroup,
+    pub id: GroupId,
+    hasher: KeyHasher,
+    /// The number of hash tags, in a cluster.
+    tags: Option<u64>,
+    salt: u64,
+    started: UnixMillis,
+}
+
+impl<'a> Keys<'a> {
+    pub fn new(of: &Timeline<KeyGroup>, group: &'a KeyGroup, id: GroupId, setup: &Setup) -> Self {
+        let tags = group.hash_tags.filter(|_| setup.topology.is_cluster()).map(|tags| tags.0);
+        Self {
+            group,
+            id,
+            // A tag decides the slot, so that of the name is not needed.
+            hasher: if tags.is_some() { KeyHasher::new(setup.seed, false) } else { setup.hasher() },
+            tags,
+            salt: Random::named(setup.seed, Purpose::Hashing, &of.name, 0).bits(),
+            started: setup.started,
+        }
+    }
+
+    #[inline]
+    pub fn key(&self, index: u64) -> Key {
+        let size = self.group.key_size.draw(|| self.bits_of(index, Feature::KeySize));
+        let key = self.hasher.synthetic(self.id, index, size as u16);
+        self.tags.map_or(key, |tags| key.in_slot(slot_of_tag(index % tags)))
+    }
+
+    /// The value that a write stores.
+    #[inline]
+    pub fn value(&self, index: u64, random: &mut Random) -> Value {
+        let size = self.draw(&self.group.value_size, index, Feature::ValueSize, random);
+        let elements = self.group.elements.as_ref();
+        let elements = elements.map_or(0, |it| self.draw(it, index, Feature::Elements, random));
+        self.group.value(size as u32, elements as u32)
+    }
+
+    /// A draw from `ttl`, before jitter.
+    #[inline]
+    pub fn lifetime(&self, ttl: &Spread<Lifetime>, index: u64, random: &mut Random) -> Nanos {
+        self.draw(ttl, index, Feature::Ttl, random)
+    }
+
+    /// The TTL of a write at `at`. A stream's `own` replaces the group's TTL and alignment.
+    #[inline]
+    pub fn ttl(
+        &self,
+        own: Option<&Spread<Lifetime>>,
+        index: u64,
+        at: Nanos,
+        random: &mut Random,
+    ) -> Ttl {
+        let lifetime = own.or(self.group.ttl.as_ref()).map(|ttl| self.lifetime(ttl, index, random));
+        let jitter = random.below(self.group.jitter.0);
+        match (lifetime, self.group.expire_at.filter(|_| own.is_none())) {
+            (Some(Lifetime::KEEP), _) => Ttl::Keep,
+            (Some(Lifetime::NONE), _) | (None, None) => Ttl::Clear,
+            (Some(lifetime), None) => Ttl::In(millis(lifetime + jitter)),
+            (lifetime, Some(alignment)) => {
+                let earliest = self.wall_clock(at) + millis(lifetime.unwrap_or(1));
+                let wait =
+                    (millis(alignment.offset) - earliest).rem_euclid(millis(alignment.period));
+                Ttl::At(earliest + wait + millis(jitter))
+            }
+        }
+    }
+
+    /// The clients' clock, which a server's jumps leave alone.
+    #[inline]
+    pub fn wall_clock(&self, at: Nanos) -> UnixMillis {
+        self.started + (at / MILLISECOND) as i64
+    }
+
+    #[inline]
+    fn draw<A>(&self, from: &Spread<A>, index: u64, feature: Feature, random: &mut Random) -> u64 {
+        from.draw(
+            || if self.group.per_key.0 { self.bits_of(index, feature) } else { random.bits() },
+        )
+    }
+
+    fn bits_of(&self, index: u64, feature: Feature) -> u64 {
+        xxh3_64_with_seed(&(index << 2 | feature as u64).to_le_bytes(), self.salt)
+    }
+}
+
+/// The slot of keys whose names hold `{TAG}`, in decimal.
+fn slot_of_tag(tag: u64) -> u16 {
+    slot_of_name(tag.to_string().as_bytes())
+}
+
+/// A span in whole milliseconds, rounded up as a client must.
+#[inline]
+pub(super) fn millis(span: Nanos) -> i64 {
+    span.div_ceil(MILLISECOND) as i64
+}

@@ -1,0 +1,19 @@
+//! Makes keys and requests from a scenario's key groups and traffic.
+//!
+//! Each stream draws its arrivals, its keys and its sizes from random streams of its own, so that
+//! changing one thing leaves all other draws as they were.
+
+mod arrivals;
+mod clients;
+mod composer;
+mod job;
+mod keys;
+mod locks;
+mod merge;
+mod plan;
+mod preload;
+mod stream;
+
+pub use clients::Clients;
+pub use merge::OpenLoop;
+pub use plan::{Job, Synthetic, Timeline};

@@ -1,0 +1,111 @@
+//! A whole synthetic workload, with its changes over time.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::arrivals::Rates;
+use super::keys::Keys;
+use super::{Clients, OpenLoop, preload};
+use crate::command::GroupId;
+use crate::engine::{Setup, StoredKey};
+use crate::units::{NEVER, Nanos, UnixMillis};
+use crate::workload::spec::{KeyGroup, Text, Traffic};
+
+/// A key group or stream of traffic, as events change it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Timeline<T> {
+    /// Its name in the scenario.
+    pub name: String,
+    /// What it is before any event.
+    pub initial: T,
+    /// What it is from each of these instants on, in order.
+    pub changes: Vec<(Nanos, T)>,
+}
+
+impl<T> Timeline<T> {
+    /// What it is at `time`, and when it next changes.
+    pub fn at(&self, time: Nanos) -> (&T, Nanos) {
+        let passed = self.changes.partition_point(|&(at, _)| at <= time);
+        let current = self.changes[..passed].last().map_or(&self.initial, |(_, it)| it);
+        (current, self.changes.get(passed).map_or(NEVER, |&(at, _)| at))
+    }
+
+    /// Everything that it ever is.
+    pub fn versions(&self) -> impl Iterator<Item = &T> {
+        [&self.initial].into_iter().chain(self.changes.iter().map(|(_, it)| it))
+    }
+}
+
+/// A command applied to every key of a group.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Job {
+    /// When it starts.
+    pub at: Nanos,
+    /// The command and group. Without a rate, all requests arrive at once.
+    pub traffic: Arc<Traffic>,
+}
+
+/// Key groups and traffic that a scenario has checked.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Synthetic {
+    /// The key groups, by [`GroupId`].
+    pub groups: Vec<Timeline<KeyGroup>>,
+    /// The streams of traffic.
+    pub traffic: Vec<Timeline<Traffic>>,
+    /// The jobs, in order of time.
+    pub jobs: Vec<Job>,
+    /// When all traffic stops.
+    pub end: Nanos,
+    ids: HashMap<String, GroupId>,
+}
+
+impl Synthetic {
+    /// These groups, with no traffic yet.
+    pub(crate) fn new(groups: Vec<Timeline<KeyGroup>>, end: Nanos) -> Self {
+        let ids = groups.iter().map(|group| group.name.clone()).zip(0..).collect();
+        Self { groups, traffic: Vec::new(), jobs: Vec::new(), end, ids }
+    }
+
+    /// The keys that exist at time zero, group by group.
+    pub fn preloaded<'a>(&'a self, setup: &'a Setup) -> impl Iterator<Item = StoredKey> + 'a {
+        self.groups.iter().zip(0..).flat_map(move |(group, id)| {
+            preload::stored_keys(Keys::new(group, &group.initial, id, setup), &group.name, setup)
+        })
+    }
+
+    /// The requests of all jobs, and of all traffic that has a rate.
+    pub fn open_loop<'a>(&'a self, setup: &'a Setup) -> OpenLoop<'a> {
+        OpenLoop::new(self, setup)
+    }
+
+    /// The clients of all traffic that waits for replies.
+    pub fn closed_loop<'a>(&'a self, setup: &'a Setup) -> Clients<'a> {
+        Clients::new(self, setup)
+    }
+
+    /// The mean number of arrivals after `time` in a stream that has a rate.
+    pub fn arrivals_after(
+        &self,
+        stream: &Timeline<Traffic>,
+        time: Nanos,
+        started: UnixMillis,
+    ) -> f64 {
+        Rates::new(stream, started, time..self.end).map(|spell| spell.arrivals()).sum()
+    }
+
+    /// The group that `traffic` goes to.
+    pub fn group_of(&self, traffic: &Traffic) -> GroupId {
+        traffic.keys.as_ref().and_then(|name| self.id_of(name)).unwrap_or(0)
+    }
+
+    pub(crate) fn id_of(&self, name: &Text) -> Option<GroupId> {
+        self.ids.get(&name.0).copied()
+    }
+
+    /// The maker of a group's keys at `time`, and when that changes.
+    pub(super) fn keys_at(&self, id: GroupId, time: Nanos, setup: &Setup) -> (Keys<'_>, Nanos) {
+        let timeline = &self.groups[usize::from(id)];
+        let (group, until) = timeline.at(time);
+        (Keys::new(timeline, group, id, setup), until)
+    }
+}

@@ -1,0 +1,142 @@
+//! One stream of traffic: which command goes to which key.
+
+use super::arrivals::{Rates, Schedule};
+use super::composer::Composer;
+use super::merge::{Emitter, NewKeys};
+use super::{Synthetic, Timeline};
+use crate::command::{Framing, Request};
+use crate::engine::Setup;
+use crate::random::{Purpose, Random, Zipf};
+use crate::units::{Nanos, SECOND};
+use crate::workload::BATCH;
+use crate::workload::spec::{Pick, Traffic};
+
+/// The random streams that one stream of traffic has.
+#[derive(Clone, Copy)]
+pub(super) enum Draws {
+    Arrivals,
+    Picks,
+    Details,
+    Locks,
+}
+
+impl Draws {
+    pub fn of(self, stream: &Timeline<Traffic>, setup: &Setup) -> Random {
+        Random::named(setup.seed, Purpose::Traffic, &stream.name, self as usize)
+    }
+}
+
+/// Makes a stream's next command, whenever it is asked to.
+pub(super) struct Stream<'a> {
+    workload: &'a Synthetic,
+    timeline: &'a Timeline<Traffic>,
+    setup: &'a Setup,
+    composer: Composer<'a>,
+    /// When the composer is out of date.
+    until: Nanos,
+    zipf: Option<Zipf>,
+    next_in_sequence: u64,
+    picks: Random,
+    details: Random,
+}
+
+impl<'a> Stream<'a> {
+    pub fn new(workload: &'a Synthetic, timeline: &'a Timeline<Traffic>, setup: &'a Setup) -> Self {
+        Self {
+            workload,
+            timeline,
+            setup,
+            composer: Composer::new(workload, &timeline.initial, 0, setup),
+            until: 0,
+            zipf: None,
+            next_in_sequence: 0,
+            picks: Draws::Picks.of(timeline, setup),
+            details: Draws::Details.of(timeline, setup),
+        }
+    }
+
+    /// The traffic as it was at the last command.
+    pub fn traffic(&self) -> &'a Traffic {
+        self.composer.traffic
+    }
+
+    /// Appends the requests of one command that arrives at `at`.
+    #[inline(always)]
+    pub fn send(&mut self, at: Nanos, new: &mut NewKeys, batch: &mut Vec<Request>) {
+        if at >= self.until {
+            self.follow_events(at);
+        }
+        let verb = self.traffic().op.draw(&mut self.picks);
+        for position in 0..self.traffic().keys_of(verb) {
+            let index = if verb.has_key() { self.pick(at, new) } else { 0 };
+            let framing = if position == 0 { Framing::Pipelined } else { Framing::SameCommand };
+            let request = self.composer.request(verb, index, at, &mut self.details);
+            batch.push(Request { framing, ..request });
+        }
+    }
+
+    #[cold]
+    fn follow_events(&mut self, time: Nanos) {
+        let (traffic, changes_at) = self.timeline.at(time);
+        if traffic.pick != self.traffic().pick {
+            self.zipf = None;
+        }
+        self.composer = Composer::new(self.workload, traffic, time, self.setup);
+        self.until = changes_at.min(self.composer.until);
+    }
+
+    #[inline(always)]
+    fn pick(&mut self, at: Nanos, new: &mut NewKeys) -> u64 {
+        let (keys, traffic) = (&self.composer.keys, self.composer.traffic);
+        let count = keys.group.size();
+        let rank = match traffic.pick {
+            Pick::New => return new.make(keys.id),
+            Pick::Recent(among) => return new.recent(keys.id, among, &mut self.picks),
+            Pick::Uniform => self.picks.below(count),
+            Pick::Zipf(alpha) => {
+                self.zipf.get_or_insert_with(|| Zipf::new(count, alpha)).draw(&mut self.picks)
+            }
+            Pick::Sequential => {
+                let index = self.next_in_sequence;
+                self.next_in_sequence = if index + 1 < count { index + 1 } else { 0 };
+                index
+            }
+        };
+        // Under drift the coldest key becomes the hottest, and all others cool by one rank.
+        traffic.drift.map_or(rank, |drift| {
+            let moved = (drift.0 * at as f64 / SECOND as f64) as u64 % count;
+            if rank >= moved { rank - moved } else { rank + count - moved }
+        })
+    }
+}
+
+/// A stream that sends at its rate, whatever the server does.
+pub(super) struct Paced<'a> {
+    pub stream: Stream<'a>,
+    schedule: Schedule<'a>,
+    next_at: Nanos,
+}
+
+impl<'a> Paced<'a> {
+    pub fn new(workload: &'a Synthetic, timeline: &'a Timeline<Traffic>, setup: &'a Setup) -> Self {
+        let rates = Rates::new(timeline, setup.started, 0..workload.end);
+        let mut schedule = Schedule::new(rates, Draws::Arrivals.of(timeline, setup));
+        Self { stream: Stream::new(workload, timeline, setup), next_at: schedule.next(), schedule }
+    }
+}
+
+impl Emitter for Paced<'_> {
+    fn next_at(&self) -> Nanos {
+        self.next_at
+    }
+
+    fn emit(&mut self, before: Nanos, new: &mut NewKeys, batch: &mut Vec<Request>) -> Nanos {
+        loop {
+            let at = std::mem::replace(&mut self.next_at, self.schedule.next());
+            self.stream.send(at, new, batch);
+            if self.next_at >= before || batch.len() >= BATCH {
+                return self.next_at;
+            }
+        }
+    }
+}
