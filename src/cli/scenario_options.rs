@@ -4,8 +4,10 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::ValueHint;
+use serde_json::{Value, json};
 
 use crate::scenario::Scenario;
+use crate::workload::trace::TraceOptions;
 use crate::{Error, Result};
 
 /// One scenario, with its overrides.
@@ -34,6 +36,15 @@ pub struct Overrides {
     /// One run for each value; several sweeps give their product
     #[arg(long, value_name = "NAME=A,B,C", value_parser = axis, help_heading = "Scenario")]
     pub sweep: Vec<(String, Vec<String>)>,
+    /// Replay this trace (- for the standard input); plain, gzip or zstd
+    #[arg(long, value_name = "FILE", help_heading = "Your own server")]
+    pub trace: Option<PathBuf>,
+    /// Start from the keys of this RDB file
+    #[arg(long, value_name = "FILE", help_heading = "Your own server")]
+    pub dump: Option<PathBuf>,
+    /// Take settings from this redis.conf, or saved output of CONFIG GET *
+    #[arg(long, value_name = "FILE", help_heading = "Your own server")]
+    pub config: Option<PathBuf>,
     /// The first seed [default: 1]
     #[arg(long, value_name = "N", help_heading = "Scenario")]
     pub seed: Option<u64>,
@@ -49,23 +60,40 @@ pub struct Overrides {
     /// Threads [default: one per core, or fewer if memory is short]
     #[arg(long, value_name = "N", help_heading = "Scenario")]
     pub jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+/// How to read a trace or a dump.
+#[derive(Debug, Clone, Default, clap::Args)]
+pub struct Reading {
+    /// Report the keys of a trace or dump in groups, by these prefixes
+    #[arg(
+        long,
+        value_name = "PREFIX,...",
+        value_delimiter = ',',
+        help_heading = "Your own server"
+    )]
+    pub group_by: Vec<String>,
+    #[command(flatten)]
+    pub trace: TraceOptions,
 }
 
 impl Overrides {
     /// Reads the scenario at `path`, or the shipped one of that name, and applies the flags.
     pub fn load(&self, path: Option<&Path>) -> Result<Scenario> {
-        let nothing = || Error::input("nothing to run; give --scenario, --trace or --dump");
-        let mut scenario = Scenario::load(path.ok_or_else(nothing)?)?;
-        let flags = [
-            ("costs", self.costs.as_ref().map(|path| path.display().to_string())),
-            ("seed", self.seed.map(|seed| seed.to_string())),
-            ("repeats", self.repeats.map(|repeats| repeats.to_string())),
-            ("warmup", self.warmup.clone()),
-        ];
-        for (name, value) in flags {
-            if let Some(value) = value {
-                scenario.set_from(&format!("--{name}"), name, &value)?;
+        let mut scenario = match (path, self.trace.as_ref().or(self.dump.as_ref())) {
+            (Some(path), _) => Scenario::load(path)?,
+            (None, Some(recording)) => Scenario::parse(&name_after(recording), "{}")?,
+            (None, None) => {
+                return Err(Error::input("nothing to run; give --scenario, --trace or --dump"));
             }
+        };
+        if let Some(path) = &self.config {
+            scenario.configure(path)?;
+        }
+        for (flag, name, value) in self.fields() {
+            scenario.set_from(&format!("--{flag}"), &name, &value.to_string())?;
         }
         for (name, value) in &self.set {
             scenario.set(name, value)?;
@@ -75,6 +103,34 @@ impl Overrides {
         }
         Ok(scenario)
     }
+
+    /// Each flag that was given for a field of the scenario, with that field and its value.
+    fn fields(&self) -> Vec<(String, String, Value)> {
+        let path = |path: &Option<PathBuf>| json!(path.as_ref().map(|it| it.to_string_lossy()));
+        let Reading { group_by, trace } = &self.reading;
+        let own = [
+            ("trace", "trace_file", path(&self.trace)),
+            ("dump", "dump_file", path(&self.dump)),
+            ("costs", "costs", path(&self.costs)),
+            ("group-by", "group_by", json!(Some(group_by).filter(|it| !it.is_empty()))),
+            ("seed", "seed", json!(self.seed)),
+            ("repeats", "repeats", json!(self.repeats)),
+            ("warmup", "warmup", json!(self.warmup)),
+        ];
+        let mut fields = Vec::from(own.map(|(flag, name, it)| (flag.into(), name.into(), it)));
+        for (name, value) in json!(trace).as_object().into_iter().flatten() {
+            let flag = name.replace('_', "-").replace("format", "trace-format");
+            fields.push((flag, format!("trace.{name}"), value.clone()));
+        }
+        fields.retain(|(_, _, value)| !value.is_null());
+        fields
+    }
+}
+
+/// The name of a run of this trace or dump alone.
+fn name_after(recording: &Path) -> String {
+    let name = recording.file_prefix().filter(|name| *name != "-");
+    name.map_or_else(|| "stdin".to_owned(), |name| name.to_string_lossy().into_owned())
 }
 
 fn assignment(text: &str) -> Result<(String, String)> {

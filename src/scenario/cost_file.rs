@@ -4,10 +4,9 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::definition::check_format;
 use super::document::Document;
 use super::fault::{Checked, Within, typed};
-use super::spec::{FORMAT, to_json};
+use super::spec::{FORMAT, check_format, to_json};
 use crate::Result;
 use crate::server::{Settings, Version};
 use crate::workload::spec::{Count, Named};

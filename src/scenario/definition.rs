@@ -1,29 +1,29 @@
 //! A scenario as a whole: reading it, its sweep, and writing it out again.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::Value;
 
 use super::document::{Document, Origin};
-use super::fault::{self, Checked, Within, require, typed};
-use super::names::{assign, label, path_of};
-use super::spec::{FORMAT, Spec, to_json};
-use super::{CostFile, Point, SHIPPED};
+use super::fault::{self, Checked, Within, require};
+use super::names::{label, path_of};
+use super::reading::Surroundings;
+use super::rules::SettingsCheck;
+use super::spec::{FORMAT, PROGRAM_VERSION, Spec, to_json};
+use super::{Point, SHIPPED};
 use crate::server::Version;
 use crate::workload::spec::{Count, Text};
 use crate::{Error, Result};
 
 const MOST_RUNS: f64 = 100_000.0;
-const PROGRAM_VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// What to simulate, and which settings to compare.
 #[derive(Debug, Clone)]
 pub struct Scenario {
     pub(super) document: Document,
     pub(super) spec: Spec,
-    /// What the paths in the document are relative to.
-    folder: PathBuf,
+    surroundings: Surroundings,
     default_name: String,
     pub(super) remarks: Vec<String>,
     /// The paths that `set` has fixed.
@@ -37,7 +37,7 @@ impl Scenario {
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
         let is_bare = path.components().count() == 1;
         if !is_bare || (path.exists() && !path.is_dir()) {
-            let folder = path.parent().unwrap_or(path).to_owned();
+            let folder = path.parent().unwrap_or(path);
             return Self::new(Document::read(path)?, &name, folder);
         }
         let wanted = path.to_string_lossy().to_lowercase();
@@ -50,14 +50,14 @@ impl Scenario {
 
     /// Reads the text of a scenario. `name` stands for it in results and errors.
     pub fn parse(name: &str, text: &str) -> Result<Self> {
-        Self::new(Document::parse(name, text)?, name, PathBuf::new())
+        Self::new(Document::parse(name, text)?, name, Path::new(""))
     }
 
-    fn new(document: Document, name: &str, folder: PathBuf) -> Result<Self> {
+    fn new(document: Document, name: &str, folder: &Path) -> Result<Self> {
         let mut scenario = Self {
             document,
             spec: Spec::default(),
-            folder,
+            surroundings: Surroundings { folder: folder.to_owned(), ..Surroundings::default() },
             default_name: name.to_owned(),
             remarks: Vec::new(),
             fixed: Vec::new(),
@@ -74,7 +74,7 @@ impl Scenario {
 
     /// Brings `spec` up to date with the document.
     pub(super) fn reread(&mut self) -> Result<()> {
-        self.spec = read_spec(&mut self.document, &self.folder)?;
+        self.spec = self.surroundings.read(&mut self.document, &mut self.remarks)?;
         Ok(())
     }
 
@@ -127,6 +127,11 @@ impl Scenario {
         all.filter(|remark| seen.insert(*remark)).cloned().collect()
     }
 
+    /// Lets a trace that comes through a pipe be read by many runs. Call it after [`Self::points`].
+    pub fn keep_pipes(&self) -> Result<()> {
+        self.surroundings.files.keep_pipes()
+    }
+
     /// The text of `run.json`: every override and default written out. It runs again as a scenario.
     pub fn to_json(&self) -> String {
         let mut spec = self.spec.clone();
@@ -134,19 +139,22 @@ impl Scenario {
         spec.format = Count(FORMAT);
         spec.program_version = Some(Text(PROGRAM_VERSION.to_owned()));
         spec.name = Some(Text(self.name().to_owned()));
-        if !spec.server.iter().any(|(name, _)| name.eq_ignore_ascii_case("version")) {
-            spec.server.0.insert(0, ("version".to_owned(), Text(Version::default().to_string())));
-        }
+
         format!("{:#}\n", to_json(&spec))
     }
 
     /// Every point of the sweep, checked. The first swept name changes slowest.
     pub fn points(&self) -> Result<Vec<Point>> {
+        self.points_checked_by(&|_| Ok(()))
+    }
+
+    /// The same, where `check` must accept the servers' settings at all times.
+    pub(crate) fn points_checked_by(&self, check: SettingsCheck) -> Result<Vec<Point>> {
         let paths = self.swept_paths().map_err(|fault| self.document.explain(fault))?;
         let count = self.spec.sweep.iter().map(|(_, values)| values.len()).product();
         let mut base = self.document.clone();
         base.tree["sweep"] = serde_json::Map::new().into();
-        (0..count).map(|number| self.point(base.clone(), &paths, number, count)).collect()
+        (0..count).map(|number| self.point(base.clone(), &paths, number, count, check)).collect()
     }
 
     fn point(
@@ -155,6 +163,7 @@ impl Scenario {
         paths: &[fault::Path],
         number: usize,
         mut stride: usize,
+        check: SettingsCheck,
     ) -> Result<Point> {
         let mut labels = Vec::new();
         for ((name, values), path) in self.spec.sweep.iter().zip(paths) {
@@ -164,8 +173,13 @@ impl Scenario {
             document.edit(path.clone(), values[position].clone(), Origin::Inside(source))?;
             labels.push(label(&values[position]));
         }
-        let spec = read_spec(&mut document, &self.folder)?;
-        Point::resolve(&spec, &document.tree, labels).map_err(|fault| document.explain(fault))
+        let mut remarks = Vec::new();
+        let spec = self.surroundings.read(&mut document, &mut remarks)?;
+        let point = Point::resolve(&spec, &document.tree, &self.surroundings.files, check);
+        let mut point = point.map_err(|fault| document.explain(fault))?;
+        point.labels = labels;
+        point.remarks.extend(remarks);
+        Ok(point)
     }
 
     fn swept_paths(&self) -> Checked<Vec<fault::Path>> {
@@ -204,51 +218,4 @@ impl Scenario {
         }
         Ok(path)
     }
-}
-
-impl Document {
-    /// Overrides the value at `path`.
-    pub(super) fn edit(&mut self, path: fault::Path, value: Value, origin: Origin) -> Result<()> {
-        if let ([section, setting], Some(Value::Object(server))) =
-            (&path[..], self.tree.get_mut("server"))
-            && section == "server"
-        {
-            let is_it = |name: &str| super::names::setting_name(name).is_ok_and(|it| it == setting);
-            server.retain(|name, _| name == setting || !is_it(name));
-        }
-        self.note_override(path.clone(), origin);
-        assign(&mut self.tree, &path, value)
-            .map_err(|error| self.explain(fault::Fault { path, error }))
-    }
-}
-
-/// Reads the fields, once any cost file has been copied in.
-fn read_spec(document: &mut Document, folder: &Path) -> Result<Spec> {
-    let read = |tree: &mut Value| -> Checked<Spec> {
-        check_format(tree)?;
-        if let Some(path) = tree["costs"].as_str() {
-            let file = CostFile::read(&folder.join(path)).within(&["costs"])?;
-            tree["costs"] = to_json(&file.costs);
-            tree["calibrated_for"] = file.version.into();
-        }
-        let spec: Spec = typed(tree)?;
-        require!(spec.repeats.0 > 0, "repeats", "there must be at least one");
-        if let Some(Text(name)) = &spec.name {
-            let is_plain = !name.contains(['/', '\\', '\0']) && !name.trim_matches('.').is_empty();
-            require!(is_plain, "name", "it names a folder, so it cannot be empty or hold a slash");
-        }
-        Ok(spec)
-    };
-    read(&mut document.tree).map_err(|fault| document.explain(fault))
-}
-
-/// Refuses a later release's file before any of its fields can puzzle the reader.
-pub(super) fn check_format(tree: &Value) -> Checked<()> {
-    let format = tree["format"].as_u64().unwrap_or(FORMAT);
-    require!(
-        format <= FORMAT,
-        "format",
-        "format {format} needs a later sim than {PROGRAM_VERSION}"
-    );
-    Ok(())
 }

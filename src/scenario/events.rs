@@ -38,6 +38,11 @@ impl Event {
         require!(self.until.is_none() || self.every.is_some(), "until", "it goes with `every`");
         require!(self.every != Some(Span(0)), "every", "it must be above 0");
         let until = self.until.map_or(NEVER, |until| until.0);
+        require!(
+            self.every.is_none() || end.min(until) < NEVER,
+            "every",
+            "it needs `until`, or the scenario a `duration`"
+        );
         require!(until > self.first_at(), "until", "it must come after the first time");
         let span = end.min(until).saturating_sub(self.first_at());
         Ok(self.every.map_or(1, |every| span.div_ceil(every.0).max(1)))
@@ -127,6 +132,7 @@ impl<'a> Agenda<'a> {
         match (path[0].as_str(), &path[1..]) {
             ("server", [name]) if name != "version" && Directive::named(name)?.changeable => {
                 self.settings.set(name, &scalar(value)?)?;
+                (self.rules.strategies)(&self.settings)?;
             }
             ("costs", [name]) => self.settings.costs.set(name, parse_count(&scalar(value)?)?)?,
             ("keys", [name, field, ..]) if !FIXED_IN_GROUPS.contains(&field.as_str()) => {

@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value};
 
-use super::document::{Document, as_written};
-use super::fault::Path;
+use super::document::{Document, Origin, as_written};
+use super::fault::{Fault, Path};
 use super::spec::Spec;
 use crate::server::{DIRECTIVES, Directive};
 use crate::workload::spec::{KeyGroup, Traffic};
@@ -21,7 +21,7 @@ pub(super) fn path_of(name: &str, tree: &Value) -> Result<Path> {
             let (member, rest) = member_of(&first, rest, tree)?;
             [vec![member.to_owned()], split(rest)].concat()
         }
-        _ if fields::<Spec>().contains(&first) => split(rest),
+        _ if first == "config" || fields::<Spec>().contains(&first) => split(rest),
         _ => {
             let setting = setting_name(name).map_err(|_| unknown_name(name, tree))?;
             return Ok(vec!["server".to_owned(), setting.to_owned()]);
@@ -86,6 +86,26 @@ pub(super) fn typed_value(text: &str) -> Result<Value> {
 /// A value as results show it.
 pub(super) fn label(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+impl Document {
+    /// Overrides the value at `path`.
+    pub(super) fn edit(&mut self, path: Path, value: Value, origin: Origin) -> Result<()> {
+        if let [section, setting] = &path[..]
+            && section == "server"
+        {
+            self.unset_server(setting);
+        }
+        self.note_override(path.clone(), origin);
+        assign(&mut self.tree, &path, value).map_err(|error| self.explain(Fault { path, error }))
+    }
+
+    /// Removes a server setting, however it is spelled.
+    pub(super) fn unset_server(&mut self, setting: &str) {
+        if let Some(Value::Object(server)) = self.tree.get_mut("server") {
+            server.retain(|name, _| setting_name(name) != Ok(setting));
+        }
+    }
 }
 
 /// Puts `value` at `path`, making objects on the way. Null brings back the default.

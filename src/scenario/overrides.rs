@@ -5,9 +5,11 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::Scenario;
+use super::config::Config;
 use super::document::Origin;
 use super::names::{label, path_of, typed_value};
 use super::point::settings_of;
+use super::reading::absolute;
 use super::spec::to_json;
 use crate::server::{COSTS, Directive};
 use crate::{Error, Result};
@@ -35,12 +37,24 @@ impl Scenario {
     pub fn set_from(&mut self, place: &str, name: &str, value: &str) -> Result<()> {
         let path = path_of(name, &self.document.tree).map_err(|error| error.at(place))?;
         let mut value = typed_value(value).map_err(|error| error.at(place))?;
-        if let (["costs"], Value::String(file)) = (&as_strs(&path)[..], &value) {
-            value = absolute(Path::new(file))?;
+        if let (["costs" | "config" | "trace_file" | "dump_file"], Value::String(file)) =
+            (&as_strs(&path)[..], &mut value)
+            && file != "-"
+        {
+            *file = absolute(Path::new(file))?;
         }
         self.unsweep(&path);
         self.fixed.push(path.clone());
         self.document.edit(path, value, Origin::Outside(place.to_owned()))?;
+        self.reread()
+    }
+
+    /// Lays the settings of a redis.conf over the scenario's, as `--config` does.
+    pub fn configure(&mut self, path: &Path) -> Result<()> {
+        let config = Config::read(path)?;
+        config.settings.iter().for_each(|setting| self.document.unset_server(setting.name));
+        self.document.take_config(&config)?;
+        self.remarks.extend(config.remarks);
         self.reread()
     }
 
@@ -133,10 +147,4 @@ impl Scenario {
 
 fn as_strs(path: &[String]) -> Vec<&str> {
     path.iter().map(String::as_str).collect()
-}
-
-/// A path from the command line, in a form that holds in any folder.
-fn absolute(path: &Path) -> Result<Value> {
-    let whole = std::path::absolute(path).map_err(|cause| Error::reading(path, cause))?;
-    whole.to_str().map(Value::from).ok_or_else(|| Error::reading(path, "its name is not UTF-8"))
 }

@@ -1,18 +1,20 @@
 //! One point of a sweep, checked and ready to run.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use serde_json::Value;
 
 use super::events::Agenda;
 use super::fault::{Checked, Within, require};
 use super::names::setting_name;
-use super::rules::{Rules, check_name};
+use super::recorded::{Files, Recorded};
+use super::rules::{Rules, SettingsCheck, check_name};
 use super::spec::Spec;
+use crate::Error;
 use crate::command::MAX_GROUPS;
 use crate::engine::{Action, Group, KeyNaming, Setup, Topology};
-use crate::server::{Settings, Version};
-use crate::units::{MILLISECOND, Nanos, exact_span};
+use crate::server::{Directive, Settings, Version};
+use crate::units::{DAY, MILLISECOND, NEVER, Nanos, exact_span};
 use crate::workload::spec::{Named, Span};
 use crate::workload::synthetic::{Synthetic, Timeline};
 
@@ -28,6 +30,8 @@ pub struct Point {
     pub setup: Setup,
     /// The key groups and traffic.
     pub workload: Synthetic,
+    /// The trace and the dump.
+    pub recorded: Recorded,
     /// What events do to the servers, in order of time.
     pub actions: Vec<(Nanos, Action)>,
     pub(super) remarks: Vec<String>,
@@ -39,13 +43,33 @@ impl Point {
         Setup { seed, ..self.setup.clone() }
     }
 
-    pub(super) fn resolve(spec: &Spec, tree: &Value, labels: Vec<String>) -> Checked<Self> {
-        let setup = setup_of(spec)?;
-        let rules = Rules { setup: &setup };
+    /// The number of keys in each database at time zero.
+    pub fn keys_at_start(&self) -> BTreeMap<u16, u64> {
+        let dumped = self.recorded.dump.iter().flat_map(|dump| dump.databases.iter().copied());
+        let groups = self.workload.groups.iter().map(|group| &group.initial);
+        let mut keys = BTreeMap::new();
+        for (db, count) in dumped.chain(groups.map(|it| (it.db.0 as u16, it.preloaded()))) {
+            *keys.entry(db).or_default() += count;
+        }
+        let databases = self.setup.settings.databases;
+        keys.retain(|&db, count| *count > 0 && u64::from(db) < databases);
+        keys
+    }
+
+    pub(super) fn resolve(
+        spec: &Spec,
+        tree: &Value,
+        files: &Files,
+        strategies: SettingsCheck,
+    ) -> Checked<Self> {
+        let recorded = Recorded::new(spec, files)?;
+        let setup = setup_of(spec, &recorded)?;
+        let rules = Rules { setup: &setup, strategies };
+        rules.check_strategies()?;
         for (name, group) in spec.keys.iter() {
             check_name(name).and_then(|()| rules.check_group(group)).within(&["keys", name])?;
         }
-        let mut workload = Synthetic::new(timelines(&spec.keys), setup.duration.unwrap_or(0));
+        let mut workload = Synthetic::new(timelines(&spec.keys), setup.duration.unwrap_or(NEVER));
         for (name, traffic) in spec.traffic.iter() {
             let checked =
                 check_name(name).and_then(|()| rules.check_traffic(traffic, &workload, 0));
@@ -56,7 +80,7 @@ impl Point {
         agenda.play(&spec.events)?;
         let Agenda { workload, actions, .. } = agenda;
         let remarks = remarks_on(spec, &setup, &workload);
-        Ok(Self { labels, setup, workload, actions, remarks })
+        Ok(Self { labels: Vec::new(), setup, workload, recorded, actions, remarks })
     }
 }
 
@@ -69,53 +93,80 @@ fn timelines<T: Clone>(members: &Named<T>) -> Vec<Timeline<T>> {
     members.0.iter().map(timeline).collect()
 }
 
-fn setup_of(spec: &Spec) -> Checked<Setup> {
-    let duration = spec.duration.map(|span| span.0);
-    require!(
-        duration.is_some(),
-        "",
-        "`duration` is missing; add one such as \"duration\": \"10m\""
-    );
-    require!(duration != Some(0), "duration", "a run must take some time");
-    require!(spec.sample_every != Some(Span(0)), "sample_every", "the step must be above 0");
-    require!(
-        duration.is_none_or(|duration| spec.warmup.0 < duration),
-        "warmup",
-        "it leaves nothing of a run of {}",
-        exact_span(duration.unwrap_or(0))
-    );
-    require!(
-        !spec.keys.is_empty(),
-        "keys",
-        "there are no keys; add a group such as \"keys\": {{ \"cache\": {{ \"count\": 1000 }} }}"
-    );
-    require!(spec.keys.0.len() <= MAX_GROUPS, "keys", "at most {MAX_GROUPS} key groups fit");
+fn setup_of(spec: &Spec, recorded: &Recorded) -> Checked<Setup> {
     require!((1..=MOST_NODES).contains(&spec.nodes.0), "nodes", "give 1 to {MOST_NODES} primaries");
     require!(spec.replicas.0 <= MOST_REPLICAS, "replicas", "at most {MOST_REPLICAS} fit");
-    let group = |(name, _): (&str, _)| Group { name: name.to_owned(), naming: KeyNaming::Indexed };
+    require!(spec.sample_every != Some(Span(0)), "sample_every", "the step must be above 0");
+    let written = recorded.dump.as_ref().map(|dump| dump.written);
+    let has_own_clock = written.is_some() || recorded.has_trace();
+    require!(
+        spec.start_at.is_none() || !has_own_clock,
+        "start_at",
+        "the trace or dump says when time zero is"
+    );
+    let time_of_day = spec.start_at.map_or(0, |time| (time.0 / MILLISECOND) as i64);
     Ok(Setup {
         topology: Topology {
             primaries: spec.nodes.0 as usize,
             replicas: spec.replicas.0 as usize,
             replica_lag: spec.replica_lag.0,
         },
-        groups: spec.keys.iter().map(group).collect(),
+        duration: duration_of(spec)?,
+        groups: groups_of(spec, recorded)?,
         seed: spec.seed.0,
-        started: Setup::MIDNIGHT + spec.start_at.map_or(0, |time| (time.0 / MILLISECOND) as i64),
-        duration,
+        started: written.unwrap_or(Setup::MIDNIGHT + time_of_day),
         sample_every: spec.sample_every.map(|span| span.0),
         warmup: spec.warmup.0,
         ..Setup::new(settings_of(spec)?)
     })
 }
 
+/// None if the run ends with its trace.
+fn duration_of(spec: &Spec) -> Checked<Option<Nanos>> {
+    let duration = match spec.duration {
+        Some(Span(duration)) => duration,
+        None if spec.trace_file.is_some() && spec.traffic.is_empty() => return Ok(None),
+        None if spec.trace_file.is_none() && spec.dump_file.is_some() => DAY,
+        None => return Err(Error::input("`duration` is missing; add one, such as \"10m\"").into()),
+    };
+    require!(duration > 0, "duration", "a run must take some time");
+    require!(
+        spec.warmup.0 < duration,
+        "warmup",
+        "it leaves nothing of a run of {}",
+        exact_span(duration)
+    );
+    Ok(Some(duration))
+}
+
+fn groups_of(spec: &Spec, recorded: &Recorded) -> Checked<Vec<Group>> {
+    let own = |(name, _): (&str, _)| Group { name: name.to_owned(), naming: KeyNaming::Indexed };
+    let mut groups: Vec<_> = spec.keys.iter().map(own).collect();
+    for group in recorded.groups()? {
+        let is_new = groups.iter().all(|other| other.name != group.name);
+        require!(is_new, "keys", "`{}` also names the recorded keys; rename the group", group.name);
+        groups.push(group);
+    }
+    require!(
+        !groups.is_empty(),
+        "keys",
+        "there are none; add a group such as {{ \"cache\": {{ \"count\": 1000 }} }}"
+    );
+    require!(groups.len() <= MAX_GROUPS, "keys", "at most {MAX_GROUPS} key groups fit");
+    Ok(groups)
+}
+
 /// The version's defaults, with the scenario's settings and costs laid over them.
 pub(super) fn settings_of(spec: &Spec) -> Checked<Settings> {
     let is_version = |name: &str| name.eq_ignore_ascii_case("version");
-    let mut settings = Settings::new(match spec.server.iter().find(|(name, _)| is_version(name)) {
+    let version = match spec.server.iter().find(|(name, _)| is_version(name)) {
         Some((name, version)) => version.0.parse().within(&["server", name])?,
         None => Version::default(),
-    });
+    };
+    let mut settings = Settings::new(version);
+    for (name, value) in spec.config.iter().filter(|(name, _)| !lacks(version, name)) {
+        settings.set(name, &value.0).within(&["config", name])?;
+    }
     let mut seen = HashSet::new();
     for (name, value) in spec.server.iter() {
         let setting = setting_name(name).within(&["server", name])?;
@@ -130,12 +181,19 @@ pub(super) fn settings_of(spec: &Spec) -> Checked<Settings> {
     Ok(settings)
 }
 
+fn lacks(version: Version, setting: &str) -> bool {
+    Directive::named(setting).is_ok_and(|directive| !directive.releases.contains(version))
+}
+
 /// What is allowed, but may not be what the user meant.
 fn remarks_on(spec: &Spec, setup: &Setup, workload: &Synthetic) -> Vec<String> {
     let version = setup.settings.version;
     let mut remarks = Vec::from_iter(version.stand_in_remark());
     if let Some(measured) = spec.calibrated_for.as_ref().filter(|it| it.0 != version.to_string()) {
         remarks.push(format!("the costs were measured with {}, not {version}", measured.0));
+    }
+    for (name, _) in spec.config.iter().filter(|(name, _)| lacks(version, name)) {
+        remarks.push(format!("{version} has no `{name}`, so it runs without that setting"));
     }
     let own_ttls = workload.traffic.iter().map(|stream| &stream.initial);
     let own_ttls = own_ttls.chain(workload.jobs.iter().map(|job| &*job.traffic));

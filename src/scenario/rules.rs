@@ -1,14 +1,15 @@
 //! Refuses key groups and traffic that make no sense, or that are beyond the simulator's limits.
 
 use super::fault::{Checked, Within, require};
-use crate::Error;
 use crate::engine::Setup;
+use crate::server::Settings;
 use crate::units::{DAY, HOUR, MILLISECOND, Nanos};
 use crate::workload::spec::{
     Condition, Count, Cycle, KeyGroup, KeyType, Lifetime, OnMiss, Op, Pick, Preload, Span, Target,
     Text, Traffic, Verb,
 };
 use crate::workload::synthetic::Synthetic;
+use crate::{Error, Result};
 
 const MOST_KEYS: u64 = 100_000_000_000;
 const MOST_ELEMENTS: u64 = 1_000_000_000;
@@ -23,13 +24,26 @@ pub(super) fn check_name(name: &str) -> Checked<()> {
     Ok(())
 }
 
+/// Says whether the strategies that some settings name exist.
+pub(super) type SettingsCheck<'a> = &'a dyn Fn(&Settings) -> Result<()>;
+
 /// The checks, for one set of servers.
 #[derive(Clone, Copy)]
 pub(super) struct Rules<'a> {
     pub setup: &'a Setup,
+    pub strategies: SettingsCheck<'a>,
 }
 
 impl Rules<'_> {
+    /// Checks the two strategies one at a time, so that a fault has the right place.
+    pub fn check_strategies(self) -> Checked<()> {
+        let settings = &self.setup.settings;
+        let expiration = settings.expiration.clone();
+        (self.strategies)(&Settings { expiration, ..Settings::new(settings.version) })
+            .within(&["server", "expiration"])?;
+        (self.strategies)(settings).within(&["server", "maxmemory-policy"])
+    }
+
     pub fn check_group(self, group: &KeyGroup) -> Checked<()> {
         require!(group.size() <= MOST_KEYS, "count", "a group holds at most {MOST_KEYS} keys");
         require!(

@@ -15,6 +15,7 @@ pub fn schema() -> Value {
     let mut settings = described(DIRECTIVES.iter().map(|it| (it.name, it.about)));
     settings.insert("version".to_owned(), version);
     schema["properties"]["server"]["properties"] = settings.into();
+    schema["properties"]["config"]["type"] = json!(["object", "string"]);
     let costs = &mut schema["properties"]["costs"];
     costs["type"] = json!(["object", "string"]);
     costs["properties"] = described(COSTS.iter().map(|it| (it.name, it.about))).into();

@@ -4,14 +4,28 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::fault::{Checked, require};
 use crate::units::MILLISECOND;
 use crate::workload::spec::{
     Condition, Count, KeyGroup, Lifetime, Mix, Named, Number, Span, Spread, Text, TimeOfDay,
     Traffic, keywords,
 };
+use crate::workload::trace::TraceOptions;
 
 /// The newest format of scenarios and cost files. Later releases read all earlier formats.
 pub(super) const FORMAT: u64 = 1;
+pub(super) const PROGRAM_VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Refuses a later release's file before any of its fields can puzzle the reader.
+pub(super) fn check_format(tree: &Value) -> Checked<()> {
+    let format = tree["format"].as_u64().unwrap_or(FORMAT);
+    require!(
+        format <= FORMAT,
+        "format",
+        "format {format} needs a later sim than {PROGRAM_VERSION}"
+    );
+    Ok(())
+}
 
 /// A scenario for sim: servers, keys, traffic and events, and the settings to compare.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -49,6 +63,9 @@ pub(super) struct Spec {
     pub replica_lag: Span,
     /// Settings by their redis.conf names, plus `version` and `expiration`.
     pub server: Named<Text>,
+    /// The path of a redis.conf, or its settings. `server` wins; what a version lacks is left out.
+    #[serde(skip_serializing_if = "Named::is_empty")]
+    pub config: Named<Text>,
     /// What work costs: the path of a file from `sim calibrate`, or costs by name.
     pub costs: Named<Count>,
     /// The version that the costs were measured with.
@@ -57,6 +74,14 @@ pub(super) struct Spec {
     pub keys: Named<KeyGroup>,
     /// Streams of requests by name.
     pub traffic: Named<Traffic>,
+    /// The path of an RDB file, whose keys exist at time zero.
+    pub dump_file: Option<String>,
+    /// The path of a trace to replay, or "-" for the standard input.
+    pub trace_file: Option<String>,
+    /// How to read the trace, and what to change about it.
+    pub trace: Option<TraceOptions>,
+    /// Prefixes that sort the keys of the trace and the dump into groups.
+    pub group_by: Vec<String>,
     /// Things that happen at given times.
     pub events: Vec<Event>,
     /// Names as `--set` takes them, each with the values to compare.
@@ -83,10 +108,15 @@ impl Default for Spec {
             replicas: Count(0),
             replica_lag: Span(MILLISECOND),
             server: Named::default(),
+            config: Named::default(),
             costs: Named::default(),
             calibrated_for: None,
             keys: Named::default(),
             traffic: Named::default(),
+            dump_file: None,
+            trace_file: None,
+            trace: None,
+            group_by: Vec::new(),
             events: Vec::new(),
             sweep: Named::default(),
             expect: Vec::new(),

@@ -6,6 +6,7 @@ use std::collections::BinaryHeap;
 use super::Synthetic;
 use super::merge::NewKeys;
 use super::stream::Stream;
+use crate::Result;
 use crate::command::{Framing, Request};
 use crate::engine::Setup;
 use crate::units::{NEVER, Nanos};
@@ -41,18 +42,19 @@ impl<'a> Clients<'a> {
     }
 
     /// Sends that pipeline to `serve`, which says when the last reply left the server.
-    pub fn send(&mut self, serve: impl FnOnce(&[Request]) -> Nanos) {
-        let Some(Reverse((at, position))) = self.arrivals.pop() else { return };
+    pub fn send(&mut self, serve: impl FnOnce(&[Request]) -> Result<Nanos>) -> Result<()> {
+        let Some(Reverse((at, position))) = self.arrivals.pop() else { return Ok(()) };
         let (stream, end) = &mut self.streams[position];
         self.pipeline.clear();
         for _ in 0..stream.traffic().depth() {
             stream.send(at, &mut self.new, &mut self.pipeline);
         }
         self.pipeline[0].framing = Framing::RoundTrip;
-        let answered_at = serve(&self.pipeline);
+        let answered_at = serve(&self.pipeline)?;
         let next_at = answered_at.saturating_add(stream.traffic().network_time()).max(at + 1);
         if next_at < *end {
             self.arrivals.push(Reverse((next_at, position)));
         }
+        Ok(())
     }
 }

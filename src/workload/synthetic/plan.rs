@@ -9,7 +9,7 @@ use super::{Clients, OpenLoop, preload};
 use crate::command::GroupId;
 use crate::engine::{Setup, StoredKey};
 use crate::units::{NEVER, Nanos, UnixMillis};
-use crate::workload::spec::{KeyGroup, Text, Traffic};
+use crate::workload::spec::{KeyGroup, Text, Traffic, Verb};
 
 /// A key group or stream of traffic, as events change it.
 #[derive(Debug, Clone, PartialEq)]
@@ -83,8 +83,27 @@ impl Synthetic {
         Clients::new(self, setup)
     }
 
-    /// The mean number of arrivals after `time` in a stream that has a rate.
-    pub fn arrivals_after(
+    /// For each group, the mean number of open-loop commands that arrive after `time`.
+    pub(crate) fn arrivals_after(&self, time: Nanos, started: UnixMillis) -> Vec<f64> {
+        let mut arrivals = vec![0.0; self.groups.len()];
+        for stream in &self.traffic {
+            arrivals[usize::from(self.group_of(&stream.initial))] +=
+                self.arrivals(stream, time, started);
+        }
+        for job in self.jobs.iter().filter(|job| (time + 1..self.end).contains(&job.at)) {
+            let group = usize::from(self.group_of(&job.traffic));
+            let keys = self.groups[group].initial.size() as f64;
+            arrivals[group] += job.traffic.op.mean(|verb| match verb {
+                Verb::Scan => keys / job.traffic.batch_of(verb) as f64,
+                _ if verb.has_key() => keys / job.traffic.keys_of(verb) as f64,
+                _ => 1.0,
+            });
+        }
+        arrivals
+    }
+
+    /// The mean number of a stream's commands from `time` on, if it has a rate.
+    pub(crate) fn arrivals(
         &self,
         stream: &Timeline<Traffic>,
         time: Nanos,

@@ -1,0 +1,89 @@
+//! Reads a document's fields, once what it takes from other files has been copied into it.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::CostFile;
+use super::config::Config;
+use super::document::{Document, Origin};
+use super::fault::{Checked, Within, require, typed};
+use super::names::setting_name;
+use super::recorded::Files;
+use super::spec::{Spec, check_format, to_json};
+use crate::server::Version;
+use crate::workload::spec::Text;
+use crate::{Error, Result};
+
+/// Where a scenario finds the files that it names.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Surroundings {
+    /// What relative paths start from.
+    pub folder: PathBuf,
+    pub files: Files,
+}
+
+impl Surroundings {
+    pub fn read(&self, document: &mut Document, remarks: &mut Vec<String>) -> Result<Spec> {
+        if let Some(path) = document.tree["config"].as_str() {
+            let config = Config::read(&self.folder.join(path))?;
+            document.take_config(&config)?;
+            remarks.extend(config.remarks);
+        }
+        self.fields(&mut document.tree).map_err(|fault| document.explain(fault))
+    }
+
+    fn fields(&self, tree: &mut Value) -> Checked<Spec> {
+        check_format(tree)?;
+        if let Some(path) = tree["costs"].as_str() {
+            let file = CostFile::read(&self.folder.join(path)).within(&["costs"])?;
+            tree["costs"] = to_json(&file.costs);
+            tree["calibrated_for"] = file.version.into();
+        }
+        let mut spec: Spec = typed(tree)?;
+        require!(spec.repeats.0 > 0, "repeats", "there must be at least one");
+        if let Some(Text(name)) = &spec.name {
+            let is_plain = !name.contains(['/', '\\', '\0']) && !name.trim_matches('.').is_empty();
+            require!(is_plain, "name", "it names a folder, so it cannot be empty or hold a slash");
+        }
+        for path in [&mut spec.trace_file, &mut spec.dump_file].into_iter().flatten() {
+            *path = if path == "-" { continue } else { absolute(&self.folder.join(&path))? };
+        }
+        let dump = spec.dump_file.as_ref().map(|path| self.files.dump(path)).transpose();
+        let writer = dump.within(&["dump_file"])?.and_then(|dump| dump.version);
+        spec.settle_version(writer);
+        Ok(spec)
+    }
+}
+
+impl Spec {
+    /// Writes out the version: the scenario's own, else the dump's, the config's or the default.
+    fn settle_version(&mut self, of_dump: Option<Version>) {
+        let is_version = |name: &str| setting_name(name) == Ok("version");
+        let of_config = self.config.0.extract_if(.., |(name, _)| is_version(name)).last();
+        if !self.server.iter().any(|(name, _)| is_version(name)) {
+            let version = match of_config {
+                Some((_, version)) if of_dump.is_none() => version,
+                _ => Text(of_dump.unwrap_or_default().to_string()),
+            };
+            self.server.0.insert(0, ("version".to_owned(), version));
+        }
+    }
+}
+
+impl Document {
+    /// Makes a server's own settings the document's `config`.
+    pub(super) fn take_config(&mut self, config: &Config) -> Result<()> {
+        self.tree["config"] = config.version.iter().map(|it| ("version", it.to_string())).collect();
+        config.settings.iter().try_for_each(|setting| {
+            let path = vec!["config".to_owned(), setting.name.to_owned()];
+            self.edit(path, setting.value.as_str().into(), Origin::Outside(setting.place.clone()))
+        })
+    }
+}
+
+/// A path in a form that holds in any folder.
+pub(super) fn absolute(path: &Path) -> Result<String> {
+    let whole = std::path::absolute(path).map_err(|cause| Error::reading(path, cause))?;
+    whole.into_os_string().into_string().map_err(|_| Error::reading(path, "its name is not UTF-8"))
+}

@@ -1,0 +1,118 @@
+//! The trace and the dump that a scenario names.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::fault::{Checked, Within, require};
+use super::spec::Spec;
+use crate::Result;
+use crate::command::GroupId;
+use crate::engine::{Group, Setup};
+use crate::workload::dump::Dump;
+use crate::workload::trace::{Input, Keying, TraceOptions, TraceReader};
+
+/// The files opened so far. All points and copies of a scenario share them, so that a dump is
+/// surveyed once and a pipe is read once.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Files(Arc<Mutex<Opened>>);
+
+#[derive(Debug, Default)]
+struct Opened {
+    traces: HashMap<String, Input>,
+    dumps: HashMap<String, Arc<Dump>>,
+}
+
+impl Files {
+    fn opened(&self) -> MutexGuard<'_, Opened> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn trace(&self, path: &str) -> Result<Input> {
+        remembered(&mut self.opened().traces, path, Ok)
+    }
+
+    pub fn dump(&self, path: &str) -> Result<Arc<Dump>> {
+        remembered(&mut self.opened().dumps, path, |input| Ok(Dump::survey(&input)?.into()))
+    }
+
+    /// Copies traces that come through a pipe to temporary files.
+    pub fn keep_pipes(&self) -> Result<()> {
+        self.opened().traces.values_mut().try_for_each(|it| it.keep().map(|kept| *it = kept))
+    }
+}
+
+fn remembered<T: Clone>(
+    known: &mut HashMap<String, T>,
+    path: &str,
+    open: impl FnOnce(Input) -> Result<T>,
+) -> Result<T> {
+    if !known.contains_key(path) {
+        known.insert(path.to_owned(), open(Input::new(Path::new(path))?)?);
+    }
+    Ok(known[path].clone())
+}
+
+/// What a point takes from a real server.
+#[derive(Debug, Clone)]
+pub struct Recorded {
+    /// The keys at time zero.
+    pub dump: Option<Arc<Dump>>,
+    trace: Option<(String, TraceOptions)>,
+    prefixes: Vec<String>,
+    first_group: GroupId,
+    files: Files,
+}
+
+impl Recorded {
+    pub(super) fn new(spec: &Spec, files: &Files) -> Checked<Self> {
+        let options = spec.trace.clone().unwrap_or_default();
+        options.check().within(&["trace"])?;
+        match &spec.trace_file {
+            Some(path) => drop(files.trace(path).within(&["trace_file"])?),
+            None => {
+                require!(spec.trace.is_none(), "trace", "there is no trace; give `--trace FILE`")
+            }
+        }
+        let dump = spec.dump_file.as_ref().map(|path| files.dump(path)).transpose();
+        let recorded = Self {
+            dump: dump.within(&["dump_file"])?,
+            trace: spec.trace_file.clone().map(|path| (path, options)),
+            prefixes: spec.group_by.clone(),
+            first_group: spec.keys.0.len() as GroupId,
+            files: files.clone(),
+        };
+        let has_names = recorded.has_trace() || recorded.dump.is_some();
+        require!(
+            has_names || spec.group_by.is_empty(),
+            "group_by",
+            "it groups the keys of a trace or dump, and there is neither"
+        );
+        Ok(recorded)
+    }
+
+    /// Whether there is a trace.
+    pub fn has_trace(&self) -> bool {
+        self.trace.is_some()
+    }
+
+    /// The groups of the recorded keys, which follow the scenario's own.
+    pub(super) fn groups(&self) -> Checked<Vec<Group>> {
+        let has_keys = self.has_trace() || self.dump.is_some();
+        if has_keys { Keying::groups(&self.prefixes).within(&["group_by"]) } else { Ok(Vec::new()) }
+    }
+
+    /// How the run with this setup turns names into keys.
+    pub(crate) fn keying(&self, setup: &Setup) -> Keying {
+        let databases = if setup.topology.is_cluster() { 1 } else { setup.settings.databases };
+        Keying::new(setup.hasher(), self.first_group, &self.prefixes, databases)
+    }
+
+    /// Starts to read the trace for the run with this setup.
+    pub(crate) fn open_trace(&self, setup: &Setup) -> Result<Option<TraceReader>> {
+        let Some((path, options)) = &self.trace else { return Ok(None) };
+        let time_zero = self.dump.as_ref().map(|dump| dump.written);
+        let input = self.files.trace(path)?;
+        TraceReader::open(&input, options, self.keying(setup), setup.seed, time_zero).map(Some)
+    }
+}
