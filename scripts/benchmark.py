@@ -272,7 +272,17 @@ CELLS: dict[str, Callable[[Bench], Contest]] = {
     "monitor": monitor,
     "dump": dump,
 }
-HEADINGS = "sim s,CPU s,peer,peer s,CPU s,ratio,in CPU,sim miss,its miss".split(",")
+HEADINGS = [
+    "sim s",
+    "CPU s",
+    "peer",
+    "peer s",
+    "CPU s",
+    "ratio",
+    "in CPU",
+    "sim miss",
+    "its miss",
+]
 
 
 def print_row(name: str, cells: list[str]) -> None:
