@@ -12,6 +12,11 @@ pub mod server;
 
 pub mod command;
 
+pub mod keyspace;
+
+pub mod eviction;
+pub mod expiration;
+
 pub mod engine;
 
 pub mod workload;

@@ -22,6 +22,12 @@ pub enum Kind {
     SortedSet,
     /// A list.
     List,
+    /// A hash that is held in a table however small it is, because of one long element, say.
+    UnpackedHash,
+    /// The same for a set.
+    UnpackedSet,
+    /// The same for a sorted set.
+    UnpackedSortedSet,
     /// A stream or module value: `elements` allocations of `size` bytes.
     Opaque,
 }
@@ -35,8 +41,18 @@ impl Kind {
 
     /// Whether a command made for `other` works on a value of this kind.
     pub fn same_type(self, other: Self) -> bool {
-        let is_set = |kind| matches!(kind, Self::Set | Self::IntegerSet);
-        self == other || (self.is_string() && other.is_string()) || (is_set(self) && is_set(other))
+        self.plain() == other.plain()
+    }
+
+    /// The type without its encoding.
+    fn plain(self) -> Self {
+        match self {
+            Self::Integer | Self::SmallInteger | Self::Appended => Self::Text,
+            Self::UnpackedHash => Self::Hash,
+            Self::IntegerSet | Self::UnpackedSet => Self::Set,
+            Self::UnpackedSortedSet => Self::SortedSet,
+            plain => plain,
+        }
     }
 }
 
@@ -73,6 +89,18 @@ impl Value {
         let short_field = field_size.try_into().unwrap_or(u8::MAX);
         let size = size.saturating_add(field_size - u32::from(short_field));
         Self { size, elements, field_size: short_field, kind: Kind::Hash }
+    }
+
+    /// The same value, known to be held in a table whatever its mean element suggests.
+    #[must_use]
+    pub fn unpacked(self) -> Self {
+        let kind = match self.kind {
+            Kind::Hash => Kind::UnpackedHash,
+            Kind::Set => Kind::UnpackedSet,
+            Kind::SortedSet => Kind::UnpackedSortedSet,
+            other => other,
+        };
+        Self { kind, ..self }
     }
 
     /// A collection of `elements` members, each of `size` bytes.

@@ -1,5 +1,26 @@
 //! Servers on a virtual clock.
+//!
+//! A node is passive: it is told to advance to a time or to execute a request. [`Servers`] holds
+//! one node, or a cluster with replicas, and is all that the rest of the program sees.
 
+mod cluster;
+mod commands;
+mod event_loop;
+mod limit;
+mod node;
+mod persistence;
+mod recorder;
+mod replication;
+mod results;
+mod servers;
 mod setup;
+mod strategies;
+mod timeline;
 
-pub use setup::{Action, Group, KeyNaming, Notification, Setup, StoredKey, Topology};
+pub use crate::keyspace::{KeyNaming, Notification};
+pub use servers::{Served, Servers};
+pub use setup::{Action, Group, Setup, StoredKey, Topology};
+pub use strategies::Strategies;
+
+/// The simulator's own memory for each key that it holds, at most, unless its table is growing.
+pub const HOST_BYTES_PER_KEY: u64 = 48;

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::command::{GroupId, Key, KeyHasher, Value};
+use crate::command::{Key, KeyHasher, Value};
+use crate::keyspace::KeyNaming;
 use crate::server::Settings;
 use crate::units::{MILLISECOND, Nanos, UnixMillis};
 
@@ -13,7 +14,7 @@ pub struct Setup {
     pub settings: Settings,
     /// The nodes.
     pub topology: Topology,
-    /// The key groups, by [`GroupId`]. There is at least one.
+    /// The key groups, by [`GroupId`](crate::command::GroupId). There is at least one.
     pub groups: Vec<Group>,
     /// The seed of the servers' own choices and of key hashes.
     pub seed: u64,
@@ -27,6 +28,10 @@ pub struct Setup {
     pub warmup: Nanos,
     /// Whether to keep each `expired` and `evicted` event until it is collected.
     pub log_notifications: bool,
+    /// Whether a restart may come. If none does, snapshots need not be kept.
+    pub restarts: bool,
+    /// Whether the keys of time zero are also the last snapshot, as those of a dump are.
+    pub loaded_from_snapshot: bool,
 }
 
 impl Setup {
@@ -45,6 +50,8 @@ impl Setup {
             sample_every: None,
             warmup: 0,
             log_notifications: false,
+            restarts: true,
+            loaded_from_snapshot: false,
         }
     }
 
@@ -87,15 +94,6 @@ pub struct Group {
     pub naming: KeyNaming,
 }
 
-/// Where a group's keys come from, which decides how the causes of misses are found.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum KeyNaming {
-    /// From [`KeyHasher::synthetic`], with indexes counted from 0. Causes are exact.
-    Indexed,
-    /// From anywhere. Causes are estimated from a sample once many keys have gone.
-    Arbitrary,
-}
-
 /// A key that exists at time zero.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct StoredKey {
@@ -133,17 +131,4 @@ pub enum Action {
         /// The primary.
         to: usize,
     },
-}
-
-/// An `expired` or `evicted` event.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Notification {
-    /// When it was published.
-    pub at: Nanos,
-    /// The key's group.
-    pub group: GroupId,
-    /// Whether the key was evicted rather than expired.
-    pub evicted: bool,
-    /// Milliseconds since the key's deadline, if that had passed.
-    pub lag_ms: Option<u64>,
 }

@@ -1,18 +1,20 @@
 //! What is counted during a run, and the metrics that are worked out from it.
 
+mod gauge;
 mod histogram;
 mod metric;
 mod series;
 mod summary;
 mod tally;
 
+pub(crate) use gauge::Gauge;
 pub(crate) use histogram::{Histogram, SparseHistogram};
 pub use metric::{Metric, Row, Table, Worse};
 pub(crate) use series::Interval;
 pub use series::SERIES;
 pub use summary::SUMMARY;
 pub use tally::Stall;
-pub(crate) use tally::{Count, Counts, Levels, Peak, Sample, Tally};
+pub(crate) use tally::{Count, Counts, Levels, Peak, Sample, Tally, add_counts};
 
 /// Everything that one run measured.
 #[derive(Debug, Clone, PartialEq)]

@@ -12,6 +12,7 @@ pub(crate) enum Count {
     Hits,
     Misses,
     StaleReads,
+    MissesOfUnwritten,
     MissesOfExpired,
     MissesOfEvicted,
     MissesOfDeleted,
@@ -61,7 +62,7 @@ pub enum Stall {
 }
 
 /// The highest that something has been, and when it first was.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Peak {
     pub value: u64,
     pub at: Nanos,
@@ -151,4 +152,58 @@ pub(super) fn share(part: u64, whole: u64) -> Option<f64> {
 /// The sum of some counts.
 pub(super) fn sum<const N: usize>(counts: &Counts, of: [Count; N]) -> u64 {
     of.iter().map(|&count| counts[count]).sum()
+}
+
+pub(crate) fn add_counts(counts: &mut Counts, more: &Counts) {
+    counts.iter_mut().for_each(|(count, value)| *value += more[count]);
+}
+
+/// The mean of two servers' estimates, weighted by their keys with a TTL.
+fn joint_estimate(
+    (a, of_a): (Option<f64>, &Levels),
+    (b, of_b): (Option<f64>, &Levels),
+) -> Option<f64> {
+    let weight = share(of_a.keys_with_ttl, of_a.keys_with_ttl + of_b.keys_with_ttl).unwrap_or(0.5);
+    Some(a? * weight + b? * (1.0 - weight))
+}
+
+impl Sample {
+    /// Adds another server's sample of the same instant.
+    pub fn add(&mut self, other: &Self) {
+        self.stale_estimate = joint_estimate(
+            (self.stale_estimate, &self.levels),
+            (other.stale_estimate, &other.levels),
+        );
+        self.levels.add(&other.levels);
+        add_counts(&mut self.totals, &other.totals);
+        self.latency.merge(&other.latency);
+    }
+}
+
+impl Tally {
+    /// Adds another server or group. Peaks of levels are summed, which bounds the joint peak.
+    pub fn add(&mut self, other: &Self) {
+        self.stale_estimate =
+            joint_estimate((self.stale_estimate, &self.end), (other.stale_estimate, &other.end));
+        self.threads += other.threads;
+        add_counts(&mut self.counts, &other.counts);
+        self.end.add(&other.end);
+        let peaks = self.stale_bytes_peak.zip(other.stale_bytes_peak);
+        self.stale_bytes_peak =
+            peaks.map(|(a, b)| Peak { value: a.value + b.value, at: a.max(b).at });
+        self.stale_keys_peak = self.stale_keys_peak.zip(other.stale_keys_peak).map(|(a, b)| a + b);
+        self.stale_bytes_mean =
+            self.stale_bytes_mean.zip(other.stale_bytes_mean).map(|(a, b)| a + b);
+        self.stale_keys_mean = self.stale_keys_mean.zip(other.stale_keys_mean).map(|(a, b)| a + b);
+        self.replica_stale_bytes_peak =
+            self.replica_stale_bytes_peak.max(other.replica_stale_bytes_peak);
+        self.misses_per_second_peak += other.misses_per_second_peak;
+        self.first_rejected_write =
+            self.first_rejected_write.into_iter().chain(other.first_rejected_write).min();
+        self.backlog = self.backlog.max(other.backlog);
+        self.stalls.iter_mut().for_each(|(cause, stall)| *stall = other.stalls[cause].max(*stall));
+        self.latency.merge(&other.latency);
+        self.expiry_lag.merge(&other.expiry_lag);
+        self.idle_at_eviction.merge(&other.idle_at_eviction);
+    }
 }

@@ -50,6 +50,10 @@ costs! {
     element_free_ns,
     /// Moving one key to a resized table.
     key_rehash_ns,
+    /// Passing over one bucket of the old table in a rehash.
+    bucket_rehash_ns,
+    /// How late the system wakes the server for a cron tick.
+    tick_delay_ns,
     /// Publishing one keyspace notification.
     notify_ns,
     /// Setting one timer, under `timer`.

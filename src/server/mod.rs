@@ -4,6 +4,7 @@ mod costs;
 mod directives;
 mod forms;
 mod profile;
+mod registered;
 mod settings;
 mod version;
 
@@ -12,5 +13,6 @@ pub use directives::{DIRECTIVES, Directive};
 pub use profile::{
     Allocator, CronRehash, KeyChoice, Layout, PROFILES, PastDeadline, Profile, Sampling, TableRules,
 };
+pub use registered::Registered;
 pub use settings::{SaveRule, Settings};
 pub use version::{Product, Releases, Version};

@@ -113,8 +113,12 @@ pub struct Profile {
     pub layout: Layout,
     /// The default allocator.
     pub allocator: Allocator,
-    /// Whether small sets of strings are packed, and large ones hold members without entries.
+    /// Whether small lists and sets of strings are packed, and large sets hold members without entries.
     pub compact_sets: bool,
+    /// What a cluster's index of keys by slot adds to each key.
+    pub slot_index_bytes: u64,
+    /// Whether replicas are sent TTLs, which start again on arrival, rather than deadlines.
+    pub replicates_ttls: bool,
     /// Whether EXISTS counts as an access for LRU and LFU.
     pub exists_touches: bool,
     /// Whether COPY counts a hit or a miss.
@@ -151,6 +155,8 @@ pub(super) const REDIS_5_0: Profile = Profile {
     layout: Layout::Separate,
     allocator: Allocator::Jemalloc,
     compact_sets: false,
+    slot_index_bytes: 40,
+    replicates_ttls: true,
     exists_touches: true,
     copy_counts_as_read: false,
     rename_keeps_frequency: true,
@@ -171,6 +177,8 @@ pub(super) const REDIS_5_0: Profile = Profile {
         free_ns: 70,
         element_free_ns: 40,
         key_rehash_ns: 100,
+        bucket_rehash_ns: 4,
+        tick_delay_ns: 150_000,
         notify_ns: 400,
         timer_set_ns: 50,
         timer_clear_ns: 200,
@@ -200,6 +208,8 @@ pub(super) const REDIS_7_0: Profile = Profile {
     name: "redis-7.0",
     sampling: Sampling::Reservoir,
     allocator: Allocator::SystemJemalloc,
+    slot_index_bytes: 16,
+    replicates_ttls: false,
     copy_counts_as_read: true,
     costs: Costs { empty_server_bytes: 1_050_000, client_bytes: 39_000, ..REDIS_6_2.costs },
     ..REDIS_6_2
@@ -218,6 +228,7 @@ pub(super) const REDIS_7_2: Profile = Profile {
 pub(super) const REDIS_7_4: Profile = Profile {
     name: "redis-7.4",
     cycle_stops_at_wrap: true,
+    slot_index_bytes: 0,
     tables: TableRules {
         shrink_load: 125,
         shrink_load_with_child: 31,

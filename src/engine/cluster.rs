@@ -1,0 +1,112 @@
+//! Which primary has which slot, and the migration of slots between them.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::node::Node;
+use super::replication::ReplicaSet;
+use crate::command::{Command, Key, Request, SLOTS};
+use crate::keyspace::Cause;
+use crate::measure::Stall;
+use crate::units::{MICROSECOND, NEVER, Nanos};
+
+/// The resharding tool's round trips between two slots, in which the servers are free.
+const PAUSE_BETWEEN_SLOTS: Nanos = 500 * MICROSECOND;
+
+pub(super) struct SlotMap {
+    owners: Vec<u16>,
+    /// Slots to move, with their new owners. They go one at a time, as `redis-cli` moves them.
+    moves: VecDeque<(usize, usize)>,
+    /// The keys that those slots may hold.
+    waiting_keys: FxHashMap<usize, Vec<Key>>,
+    pub next_move: Nanos,
+}
+
+impl SlotMap {
+    /// Equal ranges, rounded as `redis-cli --cluster create` rounds them.
+    pub fn new(primaries: usize) -> Self {
+        let owners =
+            (0..SLOTS).map(|slot| ((2 * slot + 1) * primaries / (2 * SLOTS)) as u16).collect();
+        Self {
+            owners,
+            moves: VecDeque::new(),
+            waiting_keys: FxHashMap::default(),
+            next_move: NEVER,
+        }
+    }
+
+    #[inline]
+    pub fn owner(&self, key: Key) -> usize {
+        self.owners[key.slot()].into()
+    }
+
+    pub fn plan(&mut self, at: Nanos, slots: Range<usize>, to: usize, sets: &[ReplicaSet]) {
+        self.moves.extend(slots.map(|slot| (slot, to)));
+        self.next_move = self.next_move.min(at);
+        self.list_waiting_keys(sets);
+    }
+
+    pub fn list_waiting_keys(&mut self, sets: &[ReplicaSet]) {
+        self.waiting_keys = self.moves.iter().map(|&(slot, _)| (slot, Vec::new())).collect();
+        for primary in sets.iter().map(|set| &set.primary).filter(|_| !self.moves.is_empty()) {
+            let stored = primary.keyspace.entries().map(|(_, entry)| entry.key());
+            for key in stored.chain(primary.refills.values().map(|refill| refill.key)) {
+                self.waiting_keys.entry(key.slot()).and_modify(|keys| keys.push(key));
+            }
+        }
+    }
+
+    /// Notes the keys that a request may create in a slot that has yet to move.
+    #[inline]
+    pub fn watch(&mut self, request: &Request) {
+        if self.next_move != NEVER
+            && let Some(keys) = self.waiting_keys.get_mut(&request.key.slot())
+        {
+            keys.push(request.key);
+            if let Command::Rename { to, .. } | Command::Copy { to, .. } = request.command {
+                keys.extend(Some(to).filter(|to| to.slot() == request.key.slot()));
+            }
+        }
+    }
+
+    pub fn move_next_slot(&mut self, sets: &mut [ReplicaSet]) {
+        let at = std::mem::replace(&mut self.next_move, NEVER);
+        let Some((slot, to)) = self.moves.pop_front() else { return self.waiting_keys.clear() };
+        self.next_move = at;
+        let Ok([source, target]) = sets.get_disjoint_mut([self.owners[slot].into(), to]) else {
+            return;
+        };
+        let (source, target) = (&mut source.primary, &mut target.primary);
+        if !(source.turn_to(at) & target.turn_to(at)) {
+            self.moves.clear();
+            return;
+        }
+        source.stall(Stall::Command, |source| {
+            self.waiting_keys[&slot].iter().for_each(|&key| migrate(key, source, target));
+        });
+        for (_, refill) in source.refills.extract_if(.., |_, refill| refill.key.slot() == slot) {
+            target.defer(refill);
+        }
+        self.owners[slot] = to as u16;
+        self.next_move = source.keyspace.now().max(target.keyspace.now()) + PAUSE_BETWEEN_SLOTS;
+    }
+}
+
+/// MIGRATE: a stale key expires instead, and a live one takes its remaining TTL along.
+fn migrate(key: Key, source: &mut Node, target: &mut Node) {
+    let Some(place) = source.find_live(0, key) else { return };
+    let (entry, items) = (*source.keyspace.entry(place), source.keyspace.items());
+    let costs = source.keyspace.settings().costs;
+    source.keyspace.remove(place, Cause::Migrated, false);
+    let items = items - source.keyspace.items();
+    let restoring = costs.command_ns + items * costs.load_item_ns;
+    // The source waits for the target's answer.
+    source.keyspace.spend(items * costs.save_item_ns + restoring);
+    target.keyspace.spend(restoring);
+    let transit = target.keyspace.wall_clock() - source.keyspace.wall_clock();
+    let mut entry = entry.postponed(transit.max(0));
+    entry.stamp = target.keyspace.stamp_for(0, None);
+    target.keyspace.adopt(0, entry);
+}

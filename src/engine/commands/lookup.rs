@@ -1,0 +1,82 @@
+//! The look-ups that commands start with (`lookupKey` in db.c), and lazy expiry.
+
+use crate::command::{Key, Ttl};
+use crate::engine::node::Node;
+use crate::expiration::StaleAccess;
+use crate::keyspace::{Access, Cause, NO_DEADLINE, Place};
+use crate::measure::Count;
+use crate::units::UnixMillis;
+
+impl Node {
+    /// The key, unless it is absent or is found to have expired.
+    #[inline(always)]
+    pub(in crate::engine) fn find_live(&mut self, db: u16, key: Key) -> Option<Place> {
+        let place = self.keyspace.look_up(db, key)?;
+        if self.is_stale(place) { self.meet_stale(place) } else { Some(place) }
+    }
+
+    #[inline(always)]
+    fn is_stale(&self, place: Place) -> bool {
+        self.keyspace.entry(place).is_stale(self.keyspace.wall_clock())
+    }
+
+    pub(super) fn meet_stale(&mut self, place: Place) -> Option<Place> {
+        if self.stale_access == StaleAccess::Expire {
+            let (began, before) =
+                (self.keyspace.now(), self.keyspace.books.server[Count::ExpireNanos]);
+            self.keyspace.remove(
+                place,
+                Cause::ExpiredLazily,
+                self.keyspace.settings().lazyfree_expire,
+            );
+            self.keyspace.books.server[Count::ExpireNanos] = before + self.keyspace.now() - began;
+        }
+        (self.stale_access == StaleAccess::Serve).then_some(place)
+    }
+
+    /// A look-up that counts as a hit or a miss.
+    #[inline(always)]
+    pub(super) fn inspect(&mut self, db: u16, key: Key) -> Option<Place> {
+        let Some(place) = self.find_live(db, key) else {
+            let hidden =
+                self.stale_access == StaleAccess::Hide && self.keyspace.find(db, key).is_some();
+            self.keyspace.books.count_miss(key, hidden);
+            return None;
+        };
+        self.keyspace.books.count(key.group, Count::Hits);
+        if self.is_stale(place) {
+            self.keyspace.books.count(key.group, Count::StaleReads);
+        }
+        Some(place)
+    }
+
+    /// The same, which also counts as an access.
+    pub(super) fn read(&mut self, db: u16, key: Key) -> Option<Place> {
+        self.inspect(db, key).inspect(|&place| self.keyspace.touch(place, Access::Use))
+    }
+
+    /// A write's look-up: an access, but neither a hit nor a miss.
+    #[inline(always)]
+    pub(super) fn find_for_write(&mut self, db: u16, key: Key) -> Option<Place> {
+        self.find_live(db, key).inspect(|&place| self.keyspace.touch(place, Access::Use))
+    }
+
+    /// The deadline that `ttl` gives a key whose own is `current`.
+    #[inline(always)]
+    pub(super) fn deadline_from(&self, ttl: Ttl, current: UnixMillis) -> UnixMillis {
+        match ttl {
+            Ttl::Keep => current,
+            Ttl::Clear => NO_DEADLINE,
+            Ttl::In(span) => {
+                self.keyspace.wall_clock().saturating_add(span).clamp(0, NO_DEADLINE - 1)
+            }
+            Ttl::At(instant) => instant.clamp(0, NO_DEADLINE - 1),
+        }
+    }
+
+    /// Unlike the test for a stale key, this includes the present millisecond.
+    #[inline(always)]
+    pub(super) fn has_passed(&self, deadline: UnixMillis) -> bool {
+        deadline <= self.keyspace.wall_clock()
+    }
+}

@@ -1,0 +1,127 @@
+//! What each command does to keys, for synthetic traffic and traces alike.
+
+mod in_place;
+mod lookup;
+mod moves;
+mod strings;
+mod whole_database;
+
+use super::node::{Node, Role};
+use crate::command::{Command, Framing, OnHit, Read, Reply, Request};
+use crate::keyspace::Access;
+
+impl Command {
+    /// Whether it may add memory, so that a full server refuses it.
+    #[inline]
+    fn needs_room(&self) -> bool {
+        use Command::*;
+        matches!(
+            self,
+            Set { .. }
+                | Restore { .. }
+                | Copy { .. }
+                | Incr { .. }
+                | Append { .. }
+                | Extend { .. }
+                | Add(_)
+                | Update(_)
+        )
+    }
+
+    #[inline]
+    fn only_reads(&self) -> bool {
+        use Command::*;
+        matches!(self, Get(_) | Exists | Inspect | Scan { .. } | Keys | RandomKey | Other)
+    }
+}
+
+impl Node {
+    /// Runs a command. If its client goes on to write the key, also gives the read that says how.
+    #[inline(always)]
+    pub(super) fn dispatch<'a>(&mut self, request: &'a Request) -> (Reply, Option<&'a Read>) {
+        let Request { db, key, .. } = *request;
+        let done = match request.command {
+            Command::Get(ref read) => return self.get(request, read),
+            _ if self.out_of_memory && request.command.needs_room() => {
+                return (self.refuse(request), None);
+            }
+            _ if self.role == Role::Replica && !request.command.only_reads() => None,
+            Command::Set { value, ttl, only_if, get } => {
+                self.set(db, key, (value, ttl), only_if, get)
+            }
+            _ => self.dispatch_rarer(request),
+        };
+        (done.map_or(Reply::Nothing, |()| Reply::Done), None)
+    }
+
+    /// None where the server would answer nil, 0 or an error.
+    fn dispatch_rarer(&mut self, request: &Request) -> Option<()> {
+        let Request { db, key, .. } = *request;
+        let settings = self.keyspace.settings();
+        match request.command {
+            Command::Get(_) | Command::Set { .. } => unreachable!("`dispatch` runs these itself"),
+            Command::Exists if settings.profile().exists_touches => self.read(db, key).map(drop),
+            Command::Exists | Command::Inspect => self.inspect(db, key).map(drop),
+            Command::GetDel => self.get_and_delete(db, key),
+            Command::Restore { value, ttl, replace } => {
+                self.restore(db, key, (value, ttl), replace)
+            }
+            Command::Expire { ttl, only_if } => self.expire(db, key, ttl, only_if),
+            Command::Rename { to, replace } => self.rename((db, key), (db, to), replace),
+            Command::Move { to_db } if to_db == db => None,
+            Command::Move { to_db } => self.rename((db, key), (to_db, key), false),
+            Command::Copy { to, to_db, replace } => self.copy((db, key), (to_db, to), replace),
+            Command::Del => self.delete(db, key, settings.lazyfree_user_del),
+            Command::Unlink => self.delete(db, key, true),
+            Command::Incr { create } => self.increment(db, key, create),
+            Command::Append { bytes, create } => {
+                self.lengthen(db, key, create, |size| size.saturating_add(bytes))
+            }
+            Command::Extend { to_size } => self.lengthen(db, key, true, |size| size.max(to_size)),
+            Command::Add(elements) => self.add_elements(db, key, elements, true),
+            Command::Update(elements) => self.add_elements(db, key, elements, false),
+            Command::Remove { kind, elements } => {
+                self.drop_elements(db, key, kind, |n| n.saturating_sub(elements))
+            }
+            Command::Trim { kind, elements } => {
+                self.drop_elements(db, key, kind, |n| n.min(elements))
+            }
+            Command::Scan { count } => self.scan(db, count),
+            Command::Keys => self.list_keys(db),
+            Command::RandomKey => self.random_key(db),
+            Command::Flush { all, lazy } => {
+                self.flush((!all).then_some(db), lazy.unwrap_or(settings.lazyfree_user_flush))
+            }
+            Command::Other => Some(()),
+        }
+    }
+
+    #[inline(always)]
+    fn get<'a>(&mut self, request: &Request, read: &'a Read) -> (Reply, Option<&'a Read>) {
+        let Some(place) = self.inspect(request.db, request.key) else {
+            return (Reply::Nothing, read.refill.then_some(read));
+        };
+        self.keyspace.touch(place, Access::Use);
+        let refreshes = match read.on_hit {
+            OnHit::Nothing => false,
+            OnHit::ApplyTtl => {
+                self.renew(place, read);
+                false
+            }
+            OnHit::RefreshAhead => {
+                let left = self.keyspace.entry(place).deadline() - self.keyspace.wall_clock();
+                left < read.refresh_within_ms.into()
+            }
+        };
+        (Reply::Done, refreshes.then_some(read))
+    }
+
+    /// A refused command looks up no key.
+    fn refuse(&mut self, request: &Request) -> Reply {
+        if request.framing != Framing::SameCommand {
+            let now = self.keyspace.now();
+            self.keyspace.books.count_rejection(request.key.group, now);
+        }
+        Reply::OutOfMemory
+    }
+}

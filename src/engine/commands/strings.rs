@@ -1,0 +1,140 @@
+//! Commands that store, delete or set the deadline of a whole key (t_string.c, expire.c).
+
+use crate::command::{Key, Presence, Read, Ttl, TtlCondition, Value};
+use crate::engine::node::{Node, Role};
+use crate::keyspace::{Cause, NO_DEADLINE, Place};
+use crate::measure::Count;
+use crate::units::UnixMillis;
+
+/// SET and GETEX refuse a time that is not positive.
+#[inline(always)]
+fn is_invalid(ttl: Ttl) -> bool {
+    matches!(ttl, Ttl::In(..=0) | Ttl::At(..=0))
+}
+
+impl Node {
+    #[inline(always)]
+    pub(super) fn set(
+        &mut self,
+        db: u16,
+        key: Key,
+        (value, ttl): (Value, Ttl),
+        only_if: Presence,
+        get: bool,
+    ) -> Option<()> {
+        if is_invalid(ttl)
+            || (get && self.read(db, key).is_some_and(|place| !self.holds_string(place)))
+        {
+            return None;
+        }
+        let old = self.find_for_write(db, key);
+        if only_if == if old.is_some() { Presence::Absent } else { Presence::Present } {
+            return None;
+        }
+        let deadline = self
+            .deadline_from(ttl, old.map_or(NO_DEADLINE, |at| self.keyspace.entry(at).deadline()));
+        self.spend_on_writing(value);
+        match old {
+            _ if self.has_passed(deadline) && self.discards_past_write(key, ttl, old) => {}
+            Some(place) => self.keyspace.overwrite(place, value, deadline),
+            None => self.keyspace.insert(db, key, value, deadline),
+        }
+        Some(())
+    }
+
+    /// Newer versions store nothing for a deadline that has passed, and remove the old key.
+    fn discards_past_write(&mut self, key: Key, ttl: Ttl, old: Option<Place>) -> bool {
+        let rule = self.keyspace.settings().profile().past_deadline;
+        if rule.set_stores || ttl == Ttl::Keep {
+            return false;
+        }
+        match old {
+            Some(place) => self.remove_at_once(place, rule.set_counts_old_key),
+            None if rule.set_counts_new_key => {
+                self.keyspace.books.count(key.group, Count::Created);
+                self.keyspace.books.count(key.group, Count::ExpiredLazy);
+            }
+            None => {}
+        }
+        true
+    }
+
+    fn remove_at_once(&mut self, place: Place, counts_as_expiry: bool) {
+        let cause = if counts_as_expiry { Cause::ExpiredLazily } else { Cause::Deleted };
+        self.keyspace.remove(place, cause, self.keyspace.settings().lazyfree_expire);
+    }
+
+    #[inline(always)]
+    pub(super) fn spend_on_writing(&mut self, value: Value) {
+        let costs = &self.keyspace.settings().costs;
+        let elements = if value.kind.is_string() { 0 } else { u64::from(value.elements) };
+        self.keyspace.spend(costs.write_ns + elements * costs.element_write_ns);
+    }
+
+    fn holds_string(&self, place: Place) -> bool {
+        self.keyspace.entry(place).value.kind.is_string()
+    }
+
+    pub(super) fn restore(
+        &mut self,
+        db: u16,
+        key: Key,
+        (value, ttl): (Value, Ttl),
+        replace: bool,
+    ) -> Option<()> {
+        self.clear_target(db, key, replace)?;
+        let deadline = self.deadline_from(ttl, NO_DEADLINE);
+        if !self.has_passed(deadline) {
+            self.spend_on_writing(value);
+            self.keyspace.insert(db, key, value, deadline);
+        }
+        Some(())
+    }
+
+    pub(super) fn delete(&mut self, db: u16, key: Key, lazily: bool) -> Option<()> {
+        self.find_live(db, key).map(|place| self.keyspace.remove(place, Cause::Deleted, lazily))
+    }
+
+    pub(super) fn get_and_delete(&mut self, db: u16, key: Key) -> Option<()> {
+        let place = self.read(db, key).filter(|&place| self.holds_string(place))?;
+        self.keyspace.remove(place, Cause::Deleted, false);
+        Some(())
+    }
+
+    pub(super) fn expire(
+        &mut self,
+        db: u16,
+        key: Key,
+        ttl: Ttl,
+        only_if: TtlCondition,
+    ) -> Option<()> {
+        let place = self.find_for_write(db, key)?;
+        let old = self.keyspace.entry(place).deadline();
+        let (new, had_ttl) = (self.deadline_from(ttl, old), old != NO_DEADLINE);
+        let fails = (only_if.without_ttl && had_ttl)
+            || ((only_if.with_ttl || ttl == Ttl::Clear) && !had_ttl)
+            || (only_if.later && new <= old)
+            || (only_if.earlier && new >= old);
+        (!fails).then(|| self.change_deadline(place, new))
+    }
+
+    /// What GETEX does after its read.
+    pub(super) fn renew(&mut self, place: Place, read: &Read) {
+        let entry = self.keyspace.entry(place);
+        let applies = self.role == Role::Primary && entry.value.kind.same_type(read.value.kind);
+        if applies && read.ttl != Ttl::Keep && !is_invalid(read.ttl) {
+            self.change_deadline(place, self.deadline_from(read.ttl, entry.deadline()));
+        }
+    }
+
+    fn change_deadline(&mut self, place: Place, deadline: UnixMillis) {
+        if self.has_passed(deadline) {
+            self.remove_at_once(
+                place,
+                self.keyspace.settings().profile().past_deadline.expire_counts,
+            );
+        } else {
+            self.keyspace.update(place, self.keyspace.entry(place).value, deadline);
+        }
+    }
+}

@@ -1,0 +1,218 @@
+//! One server thread, and the way of a request through it.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use super::Strategies;
+use super::event_loop::EventLoop;
+use super::persistence::Persistence;
+use super::recorder::Recorder;
+use super::{Setup, StoredKey};
+use crate::Result;
+use crate::command::{Command, Framing, Key, Read, Reply, Request};
+use crate::eviction::Eviction;
+use crate::expiration::{Expiration, StaleAccess};
+use crate::keyspace::{Change, Cursor, Entry, Keyspace, NO_DEADLINE, Surroundings};
+use crate::measure::{Count, Stall};
+use crate::random::{Purpose, Random};
+use crate::server::Settings;
+use crate::units::{MICROSECOND, Nanos};
+
+/// How many requests ahead keys are prefetched: enough to cover the latency of main memory.
+pub(super) const PREFETCH_DISTANCE: usize = 12;
+
+const CHECKED: &str = "settings are checked before they are applied";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    Primary,
+    Replica,
+}
+
+pub(super) struct Node {
+    pub keyspace: Keyspace,
+    pub role: Role,
+    pub expiration: Box<dyn Expiration>,
+    pub eviction: Box<dyn Eviction>,
+    pub stale_access: StaleAccess,
+    pub event_loop: EventLoop,
+    pub recorder: Recorder,
+    pub persistence: Persistence,
+    /// Whether the latest command found memory full and nothing to evict.
+    pub out_of_memory: bool,
+    /// Where each database's SCAN has got to.
+    pub scan_cursors: Vec<Cursor>,
+    /// Writes that wait for the backend, by arrival and then in the order asked for.
+    pub refills: BTreeMap<(Nanos, u64), Request>,
+    refills_asked: u64,
+    /// A replica's changes from its primary, each stamped with its arrival.
+    pub inbox: VecDeque<Change>,
+}
+
+impl Node {
+    /// The `index`th node of a run.
+    pub fn new(setup: &Setup, strategies: &Strategies, role: Role, index: usize) -> Result<Self> {
+        let surroundings = Surroundings {
+            started: setup.started,
+            namings: setup.groups.iter().map(|group| group.naming).collect(),
+            hasher: setup.hasher(),
+            clustered: setup.topology.is_cluster(),
+            has_replicas: role == Role::Primary && setup.topology.replicas > 0,
+            log_notifications: role == Role::Primary && setup.log_notifications,
+        };
+        let random = Random::new(setup.seed, Purpose::Server, index);
+        Ok(Self {
+            keyspace: Keyspace::new(&setup.settings, &surroundings, random),
+            role,
+            expiration: strategies.expiration(&setup.settings)?,
+            eviction: strategies.eviction(&setup.settings)?,
+            stale_access: StaleAccess::Expire,
+            event_loop: EventLoop::new(&setup.settings),
+            recorder: Recorder::new(setup),
+            persistence: Persistence::new(setup.restarts),
+            out_of_memory: false,
+            scan_cursors: Vec::new(),
+            refills: BTreeMap::new(),
+            refills_asked: 0,
+            inbox: VecDeque::new(),
+        })
+    }
+
+    pub fn load(&mut self, stored: &StoredKey) {
+        let stamp = self.keyspace.stamp_for(stored.idle_seconds, stored.frequency);
+        let deadline = stored.deadline.map_or(NO_DEADLINE, |at| at.clamp(0, NO_DEADLINE - 1));
+        self.keyspace.preload(stored.db, Entry::new(stored.key, stored.value, deadline, stamp));
+    }
+
+    pub fn stored(&self, db: u16, key: Key) -> Option<StoredKey> {
+        let place = self.keyspace.find(db, key)?;
+        let (entry, seen) = (self.keyspace.entry(place), self.keyspace.candidate(place));
+        Some(StoredKey {
+            key: entry.key(),
+            db,
+            value: entry.value,
+            deadline: seen.deadline(),
+            idle_seconds: self.keyspace.idle_seconds(&seen),
+            frequency: Some(self.keyspace.frequency(&seen)),
+        })
+    }
+
+    /// CONFIG SET, which evicts at once if the limit has come down.
+    pub fn reconfigure(&mut self, settings: &Settings, strategies: &Strategies) {
+        if settings.expiration != self.keyspace.settings().expiration {
+            self.expiration = strategies.expiration(settings).expect(CHECKED);
+        }
+        if settings.maxmemory_policy != self.keyspace.settings().maxmemory_policy {
+            self.eviction = strategies.eviction(settings).expect(CHECKED);
+        }
+        let limits = |settings: &Settings| (settings.maxmemory, settings.maxkeys);
+        let limits_changed = limits(settings) != limits(self.keyspace.settings());
+        self.configure(settings);
+        if limits_changed && self.keyspace.is_over_limit() {
+            self.keep_evicting();
+        }
+    }
+
+    /// Forgets the cursors and candidates that a new process would not have.
+    pub fn start_afresh(&mut self, strategies: &Strategies) {
+        self.expiration = strategies.expiration(self.keyspace.settings()).expect(CHECKED);
+        self.eviction = strategies.eviction(self.keyspace.settings()).expect(CHECKED);
+        self.scan_cursors.clear();
+    }
+
+    pub fn configure(&mut self, settings: &Settings) {
+        let is_primary = self.role == Role::Primary;
+        self.keyspace.configure(settings, is_primary || !settings.replica_ignore_maxmemory);
+        self.keyspace.track(self.eviction.tracking());
+        self.keyspace.index_deadlines(self.expiration.index_costs(&settings.costs));
+        self.stale_access =
+            if is_primary { self.expiration.stale_access() } else { StaleAccess::Hide };
+        self.keyspace.clock.set_alarm(0);
+    }
+
+    /// Executes requests in order, loading their keys ahead of time.
+    pub fn serve(&mut self, requests: &[Request]) {
+        for (index, request) in requests.iter().enumerate() {
+            if let Some(later) = requests.get(index + PREFETCH_DISTANCE) {
+                self.keyspace.prefetch(later.db, later.key);
+            }
+            self.execute(request);
+        }
+    }
+
+    /// Serves a request at the later of its arrival and the thread's next free moment.
+    #[inline(always)]
+    pub fn execute(&mut self, request: &Request) -> Reply {
+        let clock = &self.keyspace.clock;
+        let up = request.at.max(clock.now()) < clock.alarm() || self.prepare_for(request.at);
+        if request.framing == Framing::SameCommand {
+            return if up { self.continue_command(request) } else { Reply::Unserved };
+        }
+        self.keyspace.books.count(request.key.group, Count::Requests);
+        if !up {
+            self.keyspace.books.count(request.key.group, Count::Unserved);
+            return Reply::Unserved;
+        }
+        let (reply, follow_up) = self.run_command(request, |node| node.dispatch(request));
+        if let Some(refill) = follow_up {
+            self.follow_up(request, refill);
+        }
+        reply
+    }
+
+    /// What surrounds every command: waking, making room, and the client's wait.
+    #[inline(always)]
+    pub fn run_command<T>(&mut self, request: &Request, body: impl FnOnce(&mut Self) -> T) -> T {
+        let costs = &self.keyspace.settings().costs;
+        let wakes = request.at > self.keyspace.now() || request.framing == Framing::RoundTrip;
+        let overhead = costs.command_ns + costs.round_trip_ns * u64::from(wakes);
+        self.keyspace.clock.wait_until(request.at);
+        self.keyspace.read_clock();
+        self.out_of_memory = self.keyspace.is_over_limit() && !self.make_room();
+
+        let began = self.keyspace.now();
+        self.keyspace.spend(overhead);
+        let outcome = body(self);
+        let now = self.keyspace.now();
+        self.recorder.stalls[Stall::Command].observe(now - began, began);
+        self.recorder.timeline.latency.record(now - request.at);
+        outcome
+    }
+
+    /// A further key of a command that has paid its overhead already.
+    fn continue_command(&mut self, request: &Request) -> Reply {
+        self.keyspace.clock.wait_until(request.at);
+        self.keyspace.read_clock();
+        self.keyspace.spend_on_looking(1, 0);
+        let (reply, follow_up) = self.dispatch(request);
+        if let Some(refill) = follow_up {
+            self.follow_up(request, refill);
+        }
+        reply
+    }
+
+    /// Writes the key that a read asked the backend for: at once, or when the backend answers.
+    #[inline(always)]
+    fn follow_up(&mut self, read: &Request, refill: &Read) {
+        let at = self.keyspace.now() + Nanos::from(refill.backend_delay_us) * MICROSECOND;
+        let command = Command::set(refill.value, refill.ttl);
+        let write =
+            Request { at, to_replica: false, framing: Framing::Pipelined, command, ..*read };
+        if refill.backend_delay_us == 0 && self.role == Role::Primary {
+            self.refill(&write);
+        } else {
+            self.defer(write);
+        }
+    }
+
+    pub fn defer(&mut self, refill: Request) {
+        self.refills_asked += 1;
+        self.refills.insert((refill.at, self.refills_asked), refill);
+        self.keyspace.clock.wake_by(refill.at);
+    }
+
+    #[inline(always)]
+    pub fn refill(&mut self, write: &Request) {
+        self.keyspace.books.count(write.key.group, Count::Refills);
+        self.run_command(write, |node| node.dispatch(write).0);
+    }
+}

@@ -1,0 +1,234 @@
+//! Looks at a node as it runs: at each sample, each second, and the ends of the warm-up and the run.
+//!
+//! A look follows all work that begins at its instant, and never wakes the server.
+
+use std::ops::Range;
+
+use enum_map::EnumMap;
+
+use super::Setup;
+use super::node::Node;
+use super::timeline::Timeline;
+use crate::keyspace::GroupBooks;
+use crate::measure::{Count, Counts, Peak, Sample, SparseHistogram, Stall, add_counts};
+use crate::units::{NEVER, Nanos, SECOND};
+
+/// What peaked within one second. The primaries' seconds are added up to find their joint peaks.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Second {
+    pub misses: u64,
+    pub deadlines_passed: u64,
+    pub stale_keys: u64,
+    pub stale_bytes: u64,
+    pub used_memory: u64,
+    pub lazyfree_bytes: u64,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct MissRate {
+    counted: u64,
+    pub peak: u64,
+}
+
+/// What has been measured since the warm-up.
+#[derive(Default)]
+pub(super) struct Measured {
+    pub server_before: Counts,
+    pub latency: SparseHistogram,
+    pub misses_per_second: u64,
+    pub misses_by_group: Vec<MissRate>,
+    pub wave: Peak,
+    pub used_memory: u64,
+    pub lazyfree_bytes: u64,
+    /// Kept only in a cluster.
+    pub seconds: Option<Vec<Second>>,
+    pub groups_before: Vec<Counts>,
+}
+
+pub(super) struct Recorder {
+    pub timeline: Timeline,
+    pub stalls: EnumMap<Stall, Peak>,
+    latest_stall: (Stall, Range<Nanos>),
+    pub measured: Measured,
+    pub warmup: Nanos,
+    pub end: Nanos,
+    /// The arrival of the first request that the end cut off.
+    pub first_cut_off: Option<Nanos>,
+    /// The node may begin no work after this without looking first.
+    pub next_look: Nanos,
+    next_second: Nanos,
+    warming_up: bool,
+    ended: bool,
+    deadlines_counted: u64,
+}
+
+impl Recorder {
+    pub fn new(setup: &Setup) -> Self {
+        Self {
+            timeline: Timeline::new(setup.duration, setup.sample_every),
+            stalls: EnumMap::default(),
+            latest_stall: (Stall::Command, 0..0),
+            measured: Measured {
+                misses_by_group: vec![MissRate::default(); setup.groups.len()],
+                groups_before: vec![Counts::default(); setup.groups.len()],
+                seconds: setup.topology.is_cluster().then(Vec::new),
+                ..Measured::default()
+            },
+            warmup: setup.warmup,
+            end: setup.duration.unwrap_or(NEVER),
+            first_cut_off: None,
+            next_look: 0,
+            next_second: SECOND,
+            warming_up: setup.warmup > 0,
+            ended: false,
+            deadlines_counted: 0,
+        }
+    }
+
+    /// Work that follows straight on from work of the same kind is one stall to a client.
+    #[inline]
+    pub fn note_stall(&mut self, cause: Stall, span: Range<Nanos>) {
+        if span.is_empty() {
+            return;
+        }
+        let (latest_cause, latest) = &self.latest_stall;
+        let began = if *latest_cause == cause && latest.end == span.start {
+            latest.start
+        } else {
+            span.start
+        };
+        self.stalls[cause].observe(span.end - began, began);
+        self.latest_stall = (cause, began..span.end);
+    }
+
+    pub fn note_unserved(&mut self, arrival: Nanos) {
+        self.first_cut_off.get_or_insert(arrival);
+    }
+
+    pub fn end_at(&mut self, end: Nanos) {
+        (self.end, self.next_look) = (end, self.next_look.min(end));
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.ended
+    }
+
+    /// Whether the run ended before its warm-up did, so that nothing was measured.
+    pub fn is_warming_up(&self) -> bool {
+        self.warming_up
+    }
+}
+
+impl Node {
+    /// Takes the looks that precede work beginning at `start`. False once the run has ended.
+    pub(super) fn look_until(&mut self, start: Nanos) -> bool {
+        while !self.recorder.ended {
+            let recorder = &self.recorder;
+            // Seconds and the warm-up end just before their instant, which belongs to what follows.
+            let warmed_up = if recorder.warming_up { recorder.warmup - 1 } else { NEVER };
+            let (sample, second, end) =
+                (recorder.timeline.next_sample(), recorder.next_second - 1, recorder.end);
+            let at = sample.min(second).min(warmed_up).min(end);
+            self.recorder.next_look = at;
+            if at >= start {
+                return true;
+            }
+            self.keyspace.clock.wait_until(at);
+            self.keyspace.read_clock();
+            if at == second || at == end || at == warmed_up {
+                self.close_second(at);
+                self.recorder.next_second += if at == second { SECOND } else { 0 };
+            }
+            if at == warmed_up {
+                self.end_warmup();
+            }
+            if at == sample || at == end {
+                self.take_sample(at);
+            }
+            self.recorder.ended = at == end;
+        }
+        false
+    }
+
+    /// The server's counts so far, less the part of a stall that lies after `at`.
+    pub(super) fn server_counts(&self, at: Nanos) -> Counts {
+        let mut counts = self.keyspace.books.server;
+        counts[Count::BusyNanos] = at.saturating_sub(self.keyspace.clock.idle());
+        let (cause, span) = &self.recorder.latest_stall;
+        let overrun: &[Count] = match cause {
+            Stall::Expiry => &[Count::ExpireNanos, Count::CycleNanos],
+            Stall::Eviction => &[Count::EvictNanos],
+            _ => &[],
+        };
+        for &count in overrun {
+            counts[count] =
+                counts[count].saturating_sub(span.end.saturating_sub(at.max(span.start)));
+        }
+        counts
+    }
+
+    fn take_sample(&mut self, at: Nanos) {
+        let mut totals = self.server_counts(at);
+        self.keyspace.books.groups.iter().for_each(|group| add_counts(&mut totals, &group.counts));
+        let latency = self.recorder.timeline.cut_latency();
+        self.recorder.measured.latency.merge(&latency);
+        let (levels, stale_estimate) = (self.keyspace.levels(), self.expiration.stale_estimate());
+        self.recorder.timeline.push(Sample {
+            at,
+            levels,
+            stale_estimate,
+            totals,
+            ..Sample::default()
+        });
+    }
+
+    fn close_second(&mut self, at: Nanos) {
+        let (keyspace, measured) = (&mut self.keyspace, &mut self.recorder.measured);
+        let mut misses = 0;
+        if std::mem::take(&mut keyspace.books.missed_lately) {
+            for (rate, group) in measured.misses_by_group.iter_mut().zip(&keyspace.books.groups) {
+                let new = group.counts[Count::Misses] - rate.counted;
+                *rate = MissRate { counted: rate.counted + new, peak: rate.peak.max(new) };
+                misses += new;
+            }
+        }
+        let passed = keyspace.staleness.passed;
+        let (used_memory, lazyfree_bytes) = keyspace.take_memory_peaks();
+        let second = Second {
+            misses,
+            deadlines_passed: passed
+                - std::mem::replace(&mut self.recorder.deadlines_counted, passed),
+            stale_keys: keyspace.staleness.total.keys.take_recent_peak(),
+            stale_bytes: keyspace.staleness.total.bytes.take_recent_peak(),
+            used_memory,
+            lazyfree_bytes,
+        };
+        measured.misses_per_second = measured.misses_per_second.max(misses);
+        measured.wave.observe(second.deadlines_passed, at / SECOND * SECOND);
+        measured.used_memory = measured.used_memory.max(used_memory);
+        measured.lazyfree_bytes = measured.lazyfree_bytes.max(lazyfree_bytes);
+        if let Some(seconds) = &mut measured.seconds {
+            seconds.push(second);
+        }
+    }
+
+    fn end_warmup(&mut self) {
+        let groups = &mut self.keyspace.books.groups;
+        for group in groups.iter_mut() {
+            *group = GroupBooks { counts: group.counts, ..GroupBooks::default() };
+        }
+        let unmeasured =
+            |group: &GroupBooks| MissRate { counted: group.counts[Count::Misses], peak: 0 };
+        self.recorder.measured = Measured {
+            groups_before: groups.iter().map(|group| group.counts).collect(),
+            misses_by_group: groups.iter().map(unmeasured).collect(),
+            server_before: self.server_counts(self.recorder.warmup),
+            seconds: self.recorder.measured.seconds.as_ref().map(|_| Vec::new()),
+            ..Measured::default()
+        };
+        self.recorder.timeline.cut_latency();
+        self.recorder.stalls = EnumMap::default();
+        self.recorder.warming_up = false;
+        self.keyspace.staleness.measure_from(self.keyspace.now());
+    }
+}

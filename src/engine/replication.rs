@@ -1,0 +1,123 @@
+//! A primary and its replicas. Replicas expire nothing themselves: they hide stale keys from
+//! reads, and wait for the primary's DEL.
+
+use super::node::{Node, Role};
+use super::{Served, Setup, Strategies};
+use crate::Result;
+use crate::command::Request;
+use crate::keyspace::{Access, Cause, Change, Edit};
+use crate::units::{MILLISECOND, Nanos, UnixMillis};
+
+/// Nodes are roles, not processes: after a failover the primary is still the one named so.
+pub(super) struct ReplicaSet {
+    pub primary: Node,
+    pub replicas: Vec<Node>,
+    lag: Nanos,
+    last_reader: usize,
+}
+
+impl ReplicaSet {
+    pub fn new(setup: &Setup, strategies: &Strategies, index: usize) -> Result<Self> {
+        let replica = |nth| {
+            Node::new(setup, strategies, Role::Replica, nth * setup.topology.primaries + index)
+        };
+        Ok(Self {
+            primary: Node::new(setup, strategies, Role::Primary, index)?,
+            replicas: (1..=setup.topology.replicas).map(replica).collect::<Result<_>>()?,
+            lag: setup.topology.replica_lag,
+            last_reader: 0,
+        })
+    }
+
+    pub fn nodes(&mut self) -> impl Iterator<Item = &mut Node> {
+        std::iter::once(&mut self.primary).chain(&mut self.replicas)
+    }
+
+    #[inline]
+    pub fn execute(&mut self, request: &Request) -> Served {
+        if !self.replicas.is_empty() {
+            self.advance_replicas(request.at, request.to_replica);
+        }
+        let at_replica = request.to_replica && !self.replicas.is_empty();
+        let node = if at_replica {
+            self.last_reader = (self.last_reader + 1) % self.replicas.len();
+            &mut self.replicas[self.last_reader]
+        } else {
+            &mut self.primary
+        };
+        let served =
+            Served { reply: node.execute(request), done_at: node.keyspace.now().max(request.at) };
+        while at_replica
+            && let Some((_, refill)) = self.replicas[self.last_reader].refills.pop_first()
+        {
+            self.primary.defer(refill);
+        }
+        served
+    }
+
+    /// Lets the replicas follow: up to the request itself if one of them is to serve it, and
+    /// otherwise only often enough to keep the journal short.
+    fn advance_replicas(&mut self, at: Nanos, exactly: bool) {
+        const LONGEST_JOURNAL: usize = 1024;
+        if exactly
+            || self.primary.keyspace.journal.as_ref().is_some_and(|it| it.len() > LONGEST_JOURNAL)
+        {
+            self.advance(at);
+        }
+    }
+
+    pub fn advance(&mut self, at: Nanos) {
+        self.primary.advance(at);
+        let Some(journal) = &mut self.primary.keyspace.journal else { return };
+        for replica in &mut self.replicas {
+            let restarts_ttls = replica.keyspace.settings().profile().replicates_ttls;
+            let shift = if restarts_ttls { (self.lag / MILLISECOND) as UnixMillis } else { 0 };
+            replica.inbox.extend(journal.iter().map(|change| Change {
+                at: change.at + self.lag,
+                entry: change.entry.postponed(shift),
+                ..*change
+            }));
+            if !replica.advance(at) {
+                replica.inbox.clear();
+            }
+        }
+        journal.clear();
+    }
+
+    /// The first replica takes over with the keys, stale ones and access times that it has.
+    /// Changes that had not reached it are lost.
+    pub fn fail_over(&mut self) {
+        let Some(successor) = self.replicas.first() else { return };
+        self.primary.keyspace.replace_contents(&successor.contents());
+        self.primary.keyspace.journal = Some(Vec::new());
+        self.replicas.iter_mut().for_each(|replica| replica.inbox.clear());
+    }
+}
+
+impl Node {
+    /// Applies the next change from the primary, to which stale keys are as good as live ones.
+    pub(super) fn follow_primary(&mut self) {
+        const PREFETCH_AHEAD: usize = 8;
+        if let Some(later) = self.inbox.get(PREFETCH_AHEAD) {
+            self.keyspace.prefetch(later.db, later.entry.key());
+        }
+        let Some(Change { db, entry, edit, .. }) = self.inbox.pop_front() else { return };
+        if self.keyspace.is_over_limit() {
+            self.make_room();
+        }
+        self.keyspace.spend(self.keyspace.settings().costs.command_ns);
+        match (edit, self.keyspace.look_up(db, entry.key())) {
+            (Edit::Store, Some(place)) => {
+                self.keyspace.touch(place, Access::Use);
+                self.keyspace.update(place, entry.value, entry.deadline());
+            }
+            (Edit::Store, None) => {
+                self.keyspace.insert(db, entry.key(), entry.value, entry.deadline())
+            }
+            (Edit::Remove { lazily }, Some(place)) => {
+                self.keyspace.remove(place, Cause::Deleted, lazily)
+            }
+            (Edit::Remove { .. }, None) => {}
+        }
+    }
+}

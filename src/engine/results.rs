@@ -1,0 +1,154 @@
+//! Turns what the nodes recorded into a run's measurements.
+
+use super::Group;
+use super::node::Node;
+use super::recorder::Second;
+use super::replication::ReplicaSet;
+use crate::keyspace::Stale;
+use crate::measure::{
+    Count, Counts, Interval, Measurements, Peak, Row, SUMMARY, Sample, Tally, add_counts,
+};
+use crate::units::{Nanos, SECOND};
+
+/// The tallies of one node, or of several together.
+struct Tallies {
+    whole: Tally,
+    groups: Vec<Tally>,
+}
+
+pub(super) fn measurements(mut sets: Vec<ReplicaSet>, groups: &[Group]) -> Measurements {
+    let (mut nodes, mut primaries) = (Vec::new(), Vec::new());
+    for (number, set) in (1..).zip(&mut sets) {
+        let mut primary = tallies(&mut set.primary);
+        let replicas: Vec<Tally> =
+            set.replicas.iter_mut().map(|node| tallies(node).whole).collect();
+        primary.whole.replica_stale_bytes_peak =
+            replicas.iter().filter_map(|it| Some(it.stale_bytes_peak?.value)).max();
+        nodes.push((format!("primary-{number}"), primary.whole.row()));
+        nodes.extend(
+            (1..).zip(replicas).map(|(nth, it)| (format!("replica-{number}-{nth}"), it.row())),
+        );
+        primaries.push(primary);
+    }
+    let mut joint = primaries.remove(0);
+    for other in &primaries {
+        joint.whole.add(&other.whole);
+        joint.groups.iter_mut().zip(&other.groups).for_each(|(group, other)| group.add(other));
+    }
+    find_joint_peaks(&mut joint.whole, &sets);
+
+    let measured = !sets[0].primary.recorder.is_warming_up();
+    let unless_unmeasured = |row| if measured { row } else { SUMMARY.row(|_| None) };
+    let rows = groups
+        .iter()
+        .zip(&joint.groups)
+        .map(|(group, it)| (group.name.clone(), unless_unmeasured(it.group_row())));
+    Measurements {
+        summary: unless_unmeasured(joint.whole.row()),
+        series: series(&sets),
+        groups: rows.collect(),
+        nodes: nodes
+            .iter()
+            .filter(|_| nodes.len() > 1)
+            .map(|(name, row)| (name.clone(), unless_unmeasured(row.clone())))
+            .collect(),
+    }
+}
+
+fn tallies(node: &mut Node) -> Tallies {
+    let groups = group_tallies(node);
+    let (recorder, measured) = (&node.recorder, &node.recorder.measured);
+    let mut whole = Tally::default();
+    groups.iter().for_each(|group| whole.add(group));
+    add_counts(
+        &mut whole.counts,
+        &since(&measured.server_before, &node.server_counts(recorder.end)),
+    );
+    let whole = Tally {
+        span: recorder.end.saturating_sub(recorder.warmup),
+        threads: 1,
+        end: node.keyspace.levels(),
+        stale_estimate: node.expiration.stale_estimate(),
+        used_memory_peak: measured.used_memory,
+        lazyfree_bytes_peak: measured.lazyfree_bytes,
+        wave: measured.wave,
+        misses_per_second_peak: measured.misses_per_second,
+        backlog: recorder.first_cut_off.map_or(0, |arrival| recorder.end.saturating_sub(arrival)),
+        stalls: recorder.stalls,
+        latency: measured.latency.clone(),
+        ..with_staleness(whole, Some(&node.keyspace.staleness.total), node.keyspace.now())
+    };
+    Tallies { whole, groups }
+}
+
+fn group_tallies(node: &mut Node) -> Vec<Tally> {
+    let (keyspace, measured) = (&mut node.keyspace, &node.recorder.measured);
+    let levels = keyspace.close_books();
+    let (now, staleness) = (keyspace.now(), &keyspace.staleness);
+    let tallies = keyspace.books.groups.iter_mut().enumerate().map(|(id, books)| {
+        let tally = Tally {
+            counts: since(&measured.groups_before[id], &books.counts),
+            end: levels[id],
+            misses_per_second_peak: measured.misses_by_group[id].peak,
+            first_rejected_write: books.first_rejected_write,
+            expiry_lag: books.expiry_lag.take(),
+            idle_at_eviction: books.idle_at_eviction.take(),
+            ..Tally::default()
+        };
+        with_staleness(tally, staleness.of_group(id), now)
+    });
+    tallies.collect()
+}
+
+fn since(before: &Counts, now: &Counts) -> Counts {
+    Counts::from_fn(|count: Count| now[count].saturating_sub(before[count]))
+}
+
+fn with_staleness(tally: Tally, stale: Option<&Stale>, until: Nanos) -> Tally {
+    Tally {
+        stale_keys_peak: stale.map(|stale| stale.keys.peak().value),
+        stale_bytes_peak: stale.map(|stale| stale.bytes.peak()),
+        stale_keys_mean: stale.and_then(|stale| stale.keys.mean(until)),
+        stale_bytes_mean: stale.and_then(|stale| stale.bytes.mean(until)),
+        ..tally
+    }
+}
+
+/// The primaries need not peak together, so their peaks are added up second by second.
+fn find_joint_peaks(joint: &mut Tally, sets: &[ReplicaSet]) {
+    let logs: Vec<&Vec<Second>> =
+        sets.iter().flat_map(|set| &set.primary.recorder.measured.seconds).collect();
+    let Some(length) = logs.first().map(|log| log.len()) else { return };
+    let first_second = sets[0].primary.recorder.warmup / SECOND;
+    let peak = |of: fn(&Second) -> u64| {
+        let mut peak = Peak::default();
+        for (index, second) in (0..length).zip(first_second..) {
+            peak.observe(logs.iter().map(|log| of(&log[index])).sum(), second * SECOND);
+        }
+        peak
+    };
+    joint.misses_per_second_peak = peak(|second| second.misses).value;
+    joint.wave = peak(|second| second.deadlines_passed);
+    joint.stale_keys_peak = Some(peak(|second| second.stale_keys).value);
+    joint.stale_bytes_peak = Some(peak(|second| second.stale_bytes));
+    joint.used_memory_peak = peak(|second| second.used_memory).value;
+    joint.lazyfree_bytes_peak = peak(|second| second.lazyfree_bytes).value;
+}
+
+fn series(sets: &[ReplicaSet]) -> Vec<Row> {
+    let joint_sample = |index: usize| {
+        let mut joint = sets[0].primary.recorder.timeline.samples[index].clone();
+        sets[1..].iter().for_each(|set| joint.add(&set.primary.recorder.timeline.samples[index]));
+        let replicas = sets.iter().flat_map(|set| &set.replicas);
+        let stale_bytes =
+            replicas.map(|node| node.recorder.timeline.samples[index].levels.stale_bytes);
+        Sample { replica_stale_bytes: stale_bytes.reduce(|a, b| a + b), ..joint }
+    };
+    let mut start = Sample::default();
+    let rows = (0..sets[0].primary.recorder.timeline.samples.len()).map(joint_sample).map(|end| {
+        let row = Interval { start: &start, end: &end, threads: sets.len() as u64 }.row();
+        start = end;
+        row
+    });
+    rows.collect()
+}

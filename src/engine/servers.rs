@@ -1,0 +1,224 @@
+//! A run's servers: one node, or a cluster with replicas, on a shared clock.
+
+use super::cluster::SlotMap;
+use super::node::{Node, PREFETCH_DISTANCE};
+use super::replication::ReplicaSet;
+use super::{Action, Notification, Setup, StoredKey, Strategies, results};
+use crate::Result;
+use crate::command::{Command, Framing, GroupId, Key, Reply, Request};
+use crate::measure::{Count, Measurements};
+use crate::units::{NEVER, Nanos};
+
+/// How one request went.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Served {
+    /// The answer.
+    pub reply: Reply,
+    /// When its server was free again.
+    pub done_at: Nanos,
+}
+
+/// The servers of one run. Keys are loaded first; after that, the times given never decrease.
+pub struct Servers {
+    setup: Setup,
+    strategies: Strategies,
+    sets: Vec<ReplicaSet>,
+    slots: SlotMap,
+    /// The primary that took the last command without a key.
+    last_keyless: usize,
+    started: bool,
+}
+
+impl Servers {
+    /// Empty servers. Fails if the settings name a strategy that is not among `strategies`.
+    pub fn new(setup: Setup, strategies: &Strategies) -> Result<Self> {
+        let primaries = setup.topology.primaries;
+        Ok(Self {
+            sets: (0..primaries)
+                .map(|index| ReplicaSet::new(&setup, strategies, index))
+                .collect::<Result<_>>()?,
+            slots: SlotMap::new(primaries),
+            strategies: strategies.clone(),
+            setup,
+            last_keyless: 0,
+            started: false,
+        })
+    }
+
+    fn nodes(&mut self) -> impl Iterator<Item = &mut Node> {
+        self.sets.iter_mut().flat_map(ReplicaSet::nodes)
+    }
+
+    /// Makes room for `keys` more in a database, which saves time and changes no result.
+    pub fn reserve(&mut self, db: u16, keys: u64) {
+        let share = keys.div_ceil(self.sets.len() as u64);
+        self.nodes().for_each(|node| node.keyspace.reserve(db, share));
+    }
+
+    /// Stores keys that exist at time zero. Their loading is in no counter.
+    pub fn load(&mut self, keys: &[StoredKey]) {
+        for (index, stored) in keys.iter().enumerate() {
+            if let Some(later) = keys.get(index + 2 * PREFETCH_DISTANCE) {
+                self.prefetch(later.db, later.key);
+            }
+            self.sets[self.slots.owner(stored.key)].nodes().for_each(|node| node.load(stored));
+        }
+    }
+
+    #[inline]
+    fn prefetch(&self, db: u16, key: Key) {
+        self.sets[self.slots.owner(key)].primary.keyspace.prefetch(db, key);
+    }
+
+    #[inline]
+    fn start(&mut self) {
+        if !std::mem::replace(&mut self.started, true) {
+            let (settings, saved) = (self.setup.settings.clone(), self.setup.loaded_from_snapshot);
+            for node in self.nodes() {
+                node.keyspace.settle_tables(None);
+                if saved {
+                    node.mark_saved();
+                }
+                node.configure(&settings);
+            }
+        }
+    }
+
+    /// Serves requests in order.
+    pub fn serve(&mut self, requests: &[Request]) {
+        self.start();
+        if let [ReplicaSet { primary, replicas, .. }] = &mut self.sets[..]
+            && replicas.is_empty()
+        {
+            return primary.serve(requests);
+        }
+        for (index, request) in requests.iter().enumerate() {
+            if let Some(later) = requests.get(index + PREFETCH_DISTANCE) {
+                self.prefetch(later.db, later.key);
+            }
+            self.execute(request);
+        }
+    }
+
+    /// Serves one request. As a cluster's client would, it takes the primaries in turn for SCAN
+    /// and RANDOMKEY, and asks them all for KEYS and flushes.
+    pub fn execute(&mut self, request: &Request) -> Served {
+        self.start();
+        self.move_slots_until(request.at);
+        self.slots.watch(request);
+        let owner = match request.command {
+            Command::Scan { .. } | Command::RandomKey | Command::Other => {
+                self.last_keyless = (self.last_keyless + 1) % self.sets.len();
+                self.last_keyless
+            }
+            Command::Keys | Command::Flush { .. } => {
+                for set in &mut self.sets[1..] {
+                    set.execute(&Request { framing: Framing::SameCommand, ..*request });
+                }
+                0
+            }
+            _ => self.slots.owner(request.key),
+        };
+        self.sets[owner].execute(request)
+    }
+
+    #[inline]
+    fn move_slots_until(&mut self, at: Nanos) {
+        while self.slots.next_move <= at {
+            self.slots.move_next_slot(&mut self.sets);
+        }
+    }
+
+    /// Lets time pass without a request.
+    pub fn advance(&mut self, at: Nanos) {
+        self.start();
+        self.move_slots_until(at);
+        self.sets.iter_mut().for_each(|set| set.advance(at));
+    }
+
+    /// Acts on the servers, ahead of any cron tick or request of the same instant.
+    ///
+    /// # Panics
+    /// If new settings would not pass [`Strategies::check`].
+    pub fn apply(&mut self, at: Nanos, action: Action) {
+        self.start();
+        if at > 0 {
+            self.advance(at - 1);
+        }
+        let chosen = |index, only: Option<usize>| only.is_none_or(|only| only == index);
+        for (index, set) in self.sets.iter_mut().enumerate() {
+            if !set.nodes().fold(true, |running, node| node.turn_to(at) & running) {
+                continue;
+            }
+            match &action {
+                Action::Configure(settings) => {
+                    set.nodes().for_each(|node| node.reconfigure(settings, &self.strategies))
+                }
+                Action::JumpClock(millis) => {
+                    set.nodes().for_each(|node| node.keyspace.jump_clock(*millis))
+                }
+                Action::Snapshot(only) if chosen(index, *only) => set.primary.start_snapshot(),
+                Action::Restart(only) if chosen(index, *only) => {
+                    set.primary.restart();
+                    set.primary.start_afresh(&self.strategies);
+                }
+                Action::Failover(only) if chosen(index, *only) => {
+                    set.fail_over();
+                    set.primary.start_afresh(&self.strategies);
+                }
+                _ => {}
+            }
+        }
+        match action {
+            Action::Migrate { slots, to } => self.slots.plan(at, slots, to, &self.sets),
+            Action::Restart(_) | Action::Failover(_) => self.slots.list_waiting_keys(&self.sets),
+            _ => {}
+        }
+    }
+
+    /// Whether every primary is busy beyond the end of the run, so that requests are only counted.
+    pub fn is_past_end(&self) -> bool {
+        self.sets.iter().all(|set| set.primary.recorder.has_ended())
+    }
+
+    /// Counts requests that were not worth making once the run [is past its end](Self::is_past_end).
+    pub fn count_unserved(&mut self, group: GroupId, requests: u64) {
+        let counts = &mut self.sets[0].primary.keyspace.books.groups[usize::from(group)].counts;
+        counts[Count::Requests] += requests;
+        counts[Count::Unserved] += requests;
+    }
+
+    /// A key as its primary holds it, stale or not. Looking has no effect.
+    pub fn stored(&self, db: u16, key: Key) -> Option<StoredKey> {
+        self.sets[self.slots.owner(key)].primary.stored(db, key)
+    }
+
+    /// The `expired` and `evicted` events since the last call, if the setup asks for them.
+    pub fn take_notifications(&mut self) -> Vec<Notification> {
+        let logs =
+            self.sets.iter_mut().flat_map(|set| &mut set.primary.keyspace.books.notifications);
+        let mut events: Vec<_> = logs.flat_map(std::mem::take).collect();
+        events.sort_by_key(|event| event.at);
+        events
+    }
+
+    /// Runs on to the end, or until the last request has been served if no end was set.
+    pub fn finish(mut self) -> Measurements {
+        self.start();
+        let end = self.setup.duration.unwrap_or_else(|| self.serve_last_refills());
+        self.nodes().for_each(|node| node.recorder.end_at(end));
+        self.advance(end);
+        self.nodes().for_each(|node| _ = node.look_until(NEVER));
+        results::measurements(self.sets, &self.setup.groups)
+    }
+
+    /// Gives the time at which every node is then free.
+    fn serve_last_refills(&mut self) -> Nanos {
+        let last_refill =
+            self.nodes().filter_map(|node| Some(node.refills.last_key_value()?.0.0)).max();
+        if let Some(at) = last_refill {
+            self.advance(at);
+        }
+        self.nodes().map(|node| node.keyspace.now()).max().unwrap_or(0)
+    }
+}

@@ -1,0 +1,80 @@
+//! The strategies that settings can name.
+
+use crate::eviction::{self, Eviction};
+use crate::expiration::{self, Expiration};
+use crate::server::{Registered, Settings};
+use crate::{Error, Result};
+
+/// The built-in expiration strategies and eviction policies, and any that a library user adds.
+#[derive(Clone)]
+pub struct Strategies {
+    expirations: Vec<Registered<dyn Expiration>>,
+    evictions: Vec<Registered<dyn Eviction>>,
+}
+
+impl Default for Strategies {
+    fn default() -> Self {
+        Self {
+            expirations: expiration::STRATEGIES.to_vec(),
+            evictions: eviction::POLICIES.to_vec(),
+        }
+    }
+}
+
+impl Strategies {
+    /// Adds a value for the `expiration` setting.
+    #[must_use]
+    pub fn with_expiration(mut self, strategy: Registered<dyn Expiration>) -> Self {
+        self.expirations.push(strategy);
+        self
+    }
+
+    /// Adds a value for the `maxmemory-policy` setting.
+    #[must_use]
+    pub fn with_eviction(mut self, policy: Registered<dyn Eviction>) -> Self {
+        self.evictions.push(policy);
+        self
+    }
+
+    /// The name and description of each expiration strategy.
+    pub fn expirations(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
+        self.expirations.iter().map(|strategy| (strategy.name, strategy.about))
+    }
+
+    /// The name and description of each eviction policy.
+    pub fn evictions(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
+        self.evictions.iter().map(|policy| (policy.name, policy.about))
+    }
+
+    /// Fails if `settings` name a strategy that is unknown, or that their version lacks.
+    pub fn check(&self, settings: &Settings) -> Result<()> {
+        self.expiration(settings).and(self.eviction(settings)).map(drop)
+    }
+
+    /// The expiry algorithm that runs under `settings`, in a phrase.
+    pub fn describe(&self, settings: &Settings) -> String {
+        self.expiration(settings)
+            .map_or_else(|_| settings.expiration.clone(), |it| it.describe(settings))
+    }
+
+    pub(super) fn expiration(&self, settings: &Settings) -> Result<Box<dyn Expiration>> {
+        build(&self.expirations, "expiration", &settings.expiration, settings)
+    }
+
+    pub(super) fn eviction(&self, settings: &Settings) -> Result<Box<dyn Eviction>> {
+        build(&self.evictions, "maxmemory-policy", &settings.maxmemory_policy, settings)
+    }
+}
+
+fn build<T: ?Sized>(
+    known: &[Registered<T>],
+    setting: &str,
+    name: &str,
+    settings: &Settings,
+) -> Result<Box<T>> {
+    let found = known.iter().rfind(|strategy| strategy.name.eq_ignore_ascii_case(name));
+    let found =
+        found.ok_or_else(|| Error::unknown(setting, name, known.iter().map(|it| it.name)))?;
+    found.releases.require(settings.version, name)?;
+    Ok((found.build)())
+}

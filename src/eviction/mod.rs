@@ -1,0 +1,44 @@
+//! Which key goes when memory is full. A policy is one file and one entry in [`POLICIES`].
+//!
+//! No policy looks at whether a key is stale, so live keys are evicted while stale ones stay.
+
+mod exact_lru;
+mod lfu;
+mod lru;
+mod noeviction;
+mod pool;
+mod random;
+mod ttl;
+
+use crate::keyspace::Among::{AllKeys, KeysWithTtl};
+use crate::keyspace::{Candidate, Keyspace, Tracking};
+use crate::server::{Registered, Releases};
+
+/// An eviction policy. The time that its calls spend counts as eviction CPU time.
+pub trait Eviction: Send {
+    /// What the server should note of each access.
+    fn tracking(&self) -> Tracking {
+        Tracking::Recency
+    }
+
+    /// The next key to evict, which must still exist. None means that writes are refused.
+    fn choose(&mut self, keyspace: &mut Keyspace) -> Option<Candidate>;
+}
+
+const WITH_LRM: Releases = Releases::since_redis(8, 6);
+
+/// The values of the `maxmemory-policy` setting.
+#[rustfmt::skip]
+pub static POLICIES: &[Registered<dyn Eviction>] = &[
+    Registered::new("noeviction", "Refuse writes", || Box::new(noeviction::NoEviction)),
+    Registered::new("allkeys-lru", "The least recently used of a sample", || lru::by_use(AllKeys)),
+    Registered::new("allkeys-lfu", "The least frequently used of a sample", || lfu::build(AllKeys)),
+    Registered::new("allkeys-random", "Any key", || random::build(AllKeys)),
+    Registered::new("allkeys-lrm", "The least recently modified of a sample", || lru::by_change(AllKeys)).only(WITH_LRM),
+    Registered::new("volatile-lru", "As allkeys-lru, among keys with a TTL", || lru::by_use(KeysWithTtl)),
+    Registered::new("volatile-lfu", "As allkeys-lfu, among keys with a TTL", || lfu::build(KeysWithTtl)),
+    Registered::new("volatile-random", "Any key with a TTL", || random::build(KeysWithTtl)),
+    Registered::new("volatile-lrm", "As allkeys-lrm, among keys with a TTL", || lru::by_change(KeysWithTtl)).only(WITH_LRM),
+    Registered::new("volatile-ttl", "The earliest deadline of a sample", ttl::build),
+    Registered::new("exact-lru", "True LRU, as a yardstick; no server has it", || Box::new(exact_lru::ExactLru)),
+];

@@ -1,0 +1,11 @@
+//! The earliest deadline goes first. This is the one policy that favours stale keys.
+
+use super::Eviction;
+use super::pool::{HIGHEST_SCORE, Pooled};
+use crate::keyspace::{Among, Tracking};
+
+pub(super) fn build() -> Box<dyn Eviction> {
+    Box::new(Pooled::new(Among::KeysWithTtl, Tracking::Recency, |_, key| {
+        key.deadline().map_or(0, |deadline| HIGHEST_SCORE.saturating_sub(deadline as u64))
+    }))
+}

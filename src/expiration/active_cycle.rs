@@ -1,0 +1,145 @@
+//! The search for stale keys that real servers make (`activeExpireCycle` in expire.c).
+//!
+//! A cycle gives each database a turn. A turn is made of rounds: each looks at some 20 keys with a
+//! TTL and expires the stale ones, and another follows only if enough of them were stale. So the
+//! cycle works hard on a wave, but stale keys that hide among many live ones can wait for hours.
+
+use super::pacing::{Budget, Cycle, Outcome, Tuning};
+use crate::keyspace::{Among, Candidate, Cursor, Keyspace};
+use crate::server::{KeyChoice, Settings};
+
+const DATABASES_PER_CYCLE: u64 = 16;
+/// The budget is looked at only this often, so a cycle overshoots it.
+const ROUNDS_PER_TIME_CHECK: u64 = 16;
+
+#[derive(Default)]
+pub(super) struct ActiveCycle {
+    next_database: usize,
+    cursors: Vec<Cursor>,
+    found: Vec<Candidate>,
+}
+
+#[derive(Default)]
+struct Round {
+    seen: u64,
+    stale: u64,
+    /// Whether the sweep came to the end of the database, in a version that stops there.
+    ends_turn: bool,
+}
+
+/// A cycle so far.
+#[derive(Default)]
+struct Progress {
+    rounds: u64,
+    seen: u64,
+    stale: u64,
+    timed_out: bool,
+}
+
+impl Cycle for ActiveCycle {
+    const FIRST_ESTIMATE: Option<f64> = Some(0.0);
+
+    fn describe(&self, settings: &Settings, tuning: &Tuning) -> String {
+        let choice = match settings.cycle_key_choice {
+            KeyChoice::Random => "random draws",
+            KeyChoice::IndexSweep => "index sweep",
+            KeyChoice::ScanSweep => "scan sweep",
+        };
+        format!(
+            "{choice} of {} keys, again above {}% stale",
+            tuning.keys_per_round, tuning.repeat_percent
+        )
+    }
+
+    fn run(&mut self, keyspace: &mut Keyspace, tuning: &Tuning, budget: Budget) -> Outcome {
+        let databases = keyspace.settings().databases;
+        let empty_ones_count = !keyspace.settings().profile().cycle_stops_at_wrap;
+        let mut turns = if budget.after_time_out { databases } else { DATABASES_PER_CYCLE };
+        let mut progress = Progress::default();
+        self.cursors.resize(keyspace.databases().end, Cursor::default());
+        for _ in 0..databases {
+            let db = self.next_database;
+            self.next_database = if db as u64 + 1 < databases { db + 1 } else { 0 };
+            if keyspace.len_of(db, Among::KeysWithTtl) == 0 {
+                progress.rounds += 1;
+                turns -= u64::from(empty_ones_count);
+            } else {
+                self.take_turn(keyspace, db, (tuning, budget), &mut progress);
+                turns -= 1;
+            }
+            if progress.timed_out || turns == 0 {
+                break;
+            }
+        }
+        let stale_share = progress.stale as f64 / progress.seen.max(1) as f64;
+        Outcome { timed_out: progress.timed_out, stale_share: Some(stale_share) }
+    }
+}
+
+impl ActiveCycle {
+    fn take_turn(
+        &mut self,
+        keyspace: &mut Keyspace,
+        db: usize,
+        (tuning, budget): (&Tuning, Budget),
+        progress: &mut Progress,
+    ) {
+        loop {
+            progress.rounds += 1;
+            let quota = tuning.keys_per_round.min(keyspace.len_of(db, Among::KeysWithTtl));
+            if quota == 0 || keyspace.is_sparse(db) {
+                return;
+            }
+            keyspace.read_clock();
+            let round = match keyspace.settings().cycle_key_choice {
+                KeyChoice::Random => draw_round(keyspace, db, quota),
+                choice => self.sweep_round(keyspace, db, quota, choice),
+            };
+            progress.seen += round.seen;
+            progress.stale += round.stale;
+            progress.timed_out =
+                progress.rounds.is_multiple_of(ROUNDS_PER_TIME_CHECK) && budget.is_spent(keyspace);
+            let mostly_live =
+                round.seen > 0 && round.stale * 100 < (tuning.repeat_percent + 1) * round.seen;
+            if progress.timed_out || round.ends_turn || mostly_live {
+                return;
+            }
+        }
+    }
+
+    fn sweep_round(
+        &mut self,
+        keyspace: &mut Keyspace,
+        db: usize,
+        quota: u64,
+        choice: KeyChoice,
+    ) -> Round {
+        let profile = keyspace.settings().profile();
+        let (cursor, found) = (&mut self.cursors[db], &mut self.found);
+        let (wanted, mut steps) = (quota as usize, quota * profile.steps_per_key);
+        found.clear();
+        let mut ends_turn = false;
+        if choice == KeyChoice::IndexSweep {
+            keyspace.sweep_by_index(db, cursor, (wanted, steps), found);
+        } else {
+            while !ends_turn && found.len() < wanted && steps > 0 {
+                let wrapped =
+                    keyspace.scan((db, Among::KeysWithTtl), cursor, (wanted, &mut steps), found);
+                ends_turn = wrapped && profile.cycle_stops_at_wrap;
+            }
+        }
+        let stale = found.iter().filter(|key| keyspace.expire_if_stale(key)).count();
+        Round { seen: found.len() as u64, stale: stale as u64, ends_turn }
+    }
+}
+
+fn draw_round(keyspace: &mut Keyspace, db: usize, quota: u64) -> Round {
+    let mut round = Round::default();
+    while round.seen < quota
+        && let Some(key) = keyspace.draw(db, Among::KeysWithTtl)
+    {
+        round.seen += 1;
+        round.stale += u64::from(keyspace.expire_if_stale(&key));
+    }
+    round
+}

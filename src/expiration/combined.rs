@@ -1,0 +1,10 @@
+//! What real servers do: commands expire the stale keys that they meet, and the active cycle looks
+//! for the rest.
+
+use super::active_cycle::ActiveCycle;
+use super::pacing::Paced;
+use super::{Expiration, StaleAccess};
+
+pub(super) fn build() -> Box<dyn Expiration> {
+    Box::new(Paced::new(ActiveCycle::default(), StaleAccess::Expire))
+}

@@ -1,0 +1,12 @@
+//! Lazy expiry alone: a key that nobody asks for stays for ever.
+
+use super::Expiration;
+use crate::server::Settings;
+
+pub(super) struct Lazy;
+
+impl Expiration for Lazy {
+    fn describe(&self, _: &Settings) -> String {
+        "expiry on access only".to_owned()
+    }
+}

@@ -1,0 +1,75 @@
+//! What happens to keys that pass their deadline. A strategy is one file and one entry in
+//! [`STRATEGIES`].
+
+mod active_cycle;
+mod combined;
+mod indexed;
+mod lazy;
+mod pacing;
+mod periodic;
+mod timer;
+
+use crate::keyspace::{IndexCosts, Keyspace};
+use crate::server::{Costs, Registered, Settings};
+use crate::units::{NEVER, Nanos};
+
+/// What a command does with a stale key that it meets.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum StaleAccess {
+    /// Removes it and goes on as if it had been absent.
+    Expire,
+    /// Takes it for alive.
+    Serve,
+    /// Leaves it and goes on as if it were absent, as a replica does.
+    Hide,
+}
+
+/// An expiration strategy. The time that its calls spend counts as expiry CPU time.
+pub trait Expiration: Send {
+    /// The algorithm, in a phrase.
+    fn describe(&self, settings: &Settings) -> String;
+
+    /// What commands do with stale keys.
+    fn stale_access(&self) -> StaleAccess {
+        StaleAccess::Expire
+    }
+
+    /// What keeping deadlines in order costs, if the strategy uses [`Keyspace::pop_due`].
+    fn index_costs(&self, _costs: &Costs) -> Option<IndexCosts> {
+        None
+    }
+
+    /// Called on each cron tick.
+    fn tick(&mut self, _keyspace: &mut Keyspace) {}
+
+    /// Whether there is work for [`before_sleep`](Self::before_sleep).
+    fn is_behind(&self) -> bool {
+        false
+    }
+
+    /// Called at the end of each pass of the event loop, while the strategy is behind.
+    fn before_sleep(&mut self, _keyspace: &mut Keyspace) {}
+
+    /// When [`wake`](Self::wake) is next due.
+    fn next_wake(&self, _keyspace: &Keyspace) -> Nanos {
+        NEVER
+    }
+
+    /// Called when that time has come, ahead of any command.
+    fn wake(&mut self, _keyspace: &mut Keyspace) {}
+
+    /// The strategy's own estimate of the stale share of keys with a TTL.
+    fn stale_estimate(&self) -> Option<f64> {
+        None
+    }
+}
+
+/// The values of the `expiration` setting.
+#[rustfmt::skip]
+pub static STRATEGIES: &[Registered<dyn Expiration>] = &[
+    Registered::new("timer", "A timer for each key, fired without a budget", || Box::new(timer::Timer)),
+    Registered::new("lazy", "Keys go only when a command meets them", || Box::new(lazy::Lazy)),
+    Registered::new("periodic", "The active cycle alone; stale keys are served", periodic::build),
+    Registered::new("combined", "Lazy expiry and the active cycle, as on real servers", combined::build),
+    Registered::new("indexed", "Lazy expiry, and deadline order under the cycle's budget", indexed::build),
+];

@@ -1,0 +1,93 @@
+//! Work on all keys at once: loading, flushing, replacing, and the count at the end of a run.
+
+use rustc_hash::FxHashSet;
+
+use super::{Among, Cause, Entry, Keyspace};
+use crate::command::Key;
+use crate::measure::{Count, Levels};
+use crate::units::Nanos;
+
+impl Keyspace {
+    /// Makes room on the host for more keys. Tables per slot grow as they fill.
+    pub(crate) fn reserve(&mut self, db: u16, more_keys: u64) {
+        if !self.shards.is_per_slot() {
+            let shard = self.shards.find_or_make(db, Key::default());
+            self.shards[shard].reserved += more_keys as usize;
+            let keys = self.shards[shard].reserved;
+            self.shards[shard].keys.reserve(keys);
+        }
+    }
+
+    /// Stores a key before the run, unless it is there. The tables must be settled afterwards.
+    #[inline]
+    pub(crate) fn preload(&mut self, db: u16, entry: Entry) {
+        let shard = self.shards.find_or_make(db, entry.key());
+        if self.find_in(shard, entry.hash).is_none() {
+            self.shards[shard].keys.insert(entry);
+            self.shards.add_to_len(shard, Among::AllKeys, 1);
+            self.shards.add_to_len(shard, Among::KeysWithTtl, entry.has_ttl().into());
+            self.weigh_in(&entry);
+        }
+    }
+
+    /// Does work that is not the thread's, and gives the time that it would have taken.
+    pub(crate) fn off_the_clock(&mut self, work: impl FnOnce(&mut Self)) -> Nanos {
+        let (clock, server) = (self.clock.clone(), self.books.server);
+        work(self);
+        let spent = self.now() - clock.now();
+        (self.clock, self.books.server) = (clock, server);
+        self.clock.set_alarm(0);
+        spent
+    }
+
+    /// Every key, with its database.
+    pub(crate) fn entries(&self) -> impl Iterator<Item = (u16, &Entry)> {
+        self.shards
+            .entries(Among::AllKeys)
+            .map(|(shard, entry)| (self.shards.database_of(shard), entry))
+    }
+
+    pub(crate) fn delete_where(&mut self, doomed: impl Fn(u16, &Entry) -> bool) {
+        let keys: Vec<_> = self
+            .entries()
+            .filter(|(db, entry)| doomed(*db, entry))
+            .map(|(db, e)| (db, e.key()))
+            .collect();
+        for (db, key) in keys {
+            if let Some(place) = self.find(db, key) {
+                self.remove(place, Cause::Deleted, false);
+            }
+        }
+    }
+
+    /// Comes to hold exactly these keys, as a process that has just loaded them would.
+    pub(crate) fn replace_contents(&mut self, contents: &[(u16, Entry)]) {
+        self.off_the_clock(|keyspace| {
+            let kept: FxHashSet<_> = contents.iter().map(|(db, entry)| (*db, entry.hash)).collect();
+            keyspace.delete_where(|db, entry| !kept.contains(&(db, entry.hash)));
+            for &(db, entry) in contents {
+                if keyspace.find(db, entry.key()).is_none() {
+                    keyspace.books.count(entry.group, Count::Created);
+                }
+                keyspace.adopt(db, entry);
+            }
+            keyspace.settle_tables(None);
+        });
+    }
+
+    /// Gives each group's counts of keys. Those still stale enter the lags at their age so far.
+    pub(crate) fn close_books(&mut self) -> Vec<Levels> {
+        let mut levels = vec![Levels::default(); self.books.groups.len()];
+        let now = self.wall_clock();
+        for (_, entry) in self.shards.entries(Among::AllKeys) {
+            let group = usize::from(entry.group);
+            levels[group].keys += 1;
+            levels[group].keys_with_ttl += u64::from(entry.has_ttl());
+            if entry.is_stale(now) {
+                levels[group].stale_keys += 1;
+                self.books.groups[group].expiry_lag.record((now - entry.deadline()) as u64);
+            }
+        }
+        levels
+    }
+}

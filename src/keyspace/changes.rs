@@ -1,0 +1,240 @@
+//! The three ways in which keys change: [`insert`](Keyspace::insert), [`update`](Keyspace::update)
+//! and [`remove`](Keyspace::remove). Memory, metrics, replicas and notifications all hang on them.
+
+use super::lazyfree::LAZYFREE_THRESHOLD;
+use super::memory::Weight;
+use super::{Access, Among, Candidate, Entry, Keyspace, Notification, Place};
+use crate::command::{GroupId, Key, Value};
+use crate::measure::Count;
+use crate::server::KeyChoice;
+use crate::units::{Nanos, UnixMillis};
+
+/// Why a key leaves.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Cause {
+    ExpiredActively,
+    ExpiredLazily,
+    Evicted,
+    Deleted,
+    Migrated,
+}
+
+impl Cause {
+    #[inline]
+    pub fn is_expiry(self) -> bool {
+        matches!(self, Self::ExpiredActively | Self::ExpiredLazily)
+    }
+}
+
+/// What a replica must do to follow its primary.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Change {
+    pub at: Nanos,
+    pub db: u16,
+    pub entry: Entry,
+    pub edit: Edit,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Edit {
+    Store,
+    Remove { lazily: bool },
+}
+
+impl Keyspace {
+    /// Removes the key if it is still there and is stale, as an active expiry.
+    #[inline]
+    pub fn expire_if_stale(&mut self, key: &Candidate) -> bool {
+        let Some(place) = self.find_stale(key) else { return false };
+        self.remove(place, Cause::ExpiredActively, self.settings.lazyfree_expire);
+        true
+    }
+
+    #[inline]
+    pub(crate) fn find_stale(&self, key: &Candidate) -> Option<Place> {
+        let now = self.clock.wall();
+        (now > key.deadline)
+            .then(|| self.find_again(key))?
+            .filter(|&at| self.entry(at).is_stale(now))
+    }
+
+    /// Adds a key that is not there.
+    #[inline]
+    pub(crate) fn insert(&mut self, db: u16, key: Key, value: Value, deadline: UnixMillis) {
+        let shard = self.shards.find_or_make(db, key);
+        let entry = Entry::new(key, value, deadline, self.first_stamp(shard, key.hash));
+        self.books.count(key.group, Count::Created);
+        self.place(shard, entry);
+    }
+
+    /// Adds a key with the stamp that it had elsewhere, or replaces the one that is there.
+    pub(crate) fn adopt(&mut self, db: u16, mut entry: Entry) {
+        let shard = self.shards.find_or_make(db, entry.key());
+        if let Some(place) = self.find_in(shard, entry.hash) {
+            self.update(place, entry.value, entry.deadline());
+            return self.carry_stamp(place, entry.stamp);
+        }
+        if !self.stamps_travel() {
+            entry.stamp = self.first_stamp(shard, entry.hash);
+        }
+        self.place(shard, entry);
+    }
+
+    #[inline]
+    fn place(&mut self, shard: usize, entry: Entry) {
+        self.shards[shard].keys.insert(entry);
+        self.operate_on(shard, Among::AllKeys, 1 + u64::from(entry.has_ttl()));
+        self.count_changed(shard, Among::AllKeys, 1);
+        if entry.has_ttl() {
+            self.operate_on(shard, Among::KeysWithTtl, 1);
+            self.count_changed(shard, Among::KeysWithTtl, 1);
+            self.add_to_index(shard, &entry);
+        }
+        self.weigh_in(&entry);
+        self.record(shard, &entry, Edit::Store);
+    }
+
+    /// Gives a key another value or deadline. It keeps its place.
+    #[inline]
+    pub(crate) fn update(&mut self, place: Place, value: Value, deadline: UnixMillis) {
+        let (shard, old) = (place.shard, *self.entry(place));
+        let new = Entry::new(old.key(), value, deadline, old.stamp);
+        self.shards[shard].keys.replace(place.slot, new);
+        self.weigh_out(&old);
+        self.weigh_in(&new);
+        if old.deadline() != deadline {
+            self.operate_on(shard, Among::KeysWithTtl, 1);
+            if old.has_ttl() != new.has_ttl() {
+                self.count_changed(shard, Among::KeysWithTtl, if new.has_ttl() { 1 } else { -1 });
+            }
+            if old.has_ttl() {
+                self.remove_from_index();
+            }
+            if new.has_ttl() {
+                self.add_to_index(shard, &new);
+            }
+        }
+        self.touch(place, Access::Change);
+        self.record(shard, &new, Edit::Store);
+    }
+
+    /// Like [`update`](Self::update), for a write that frees the old value.
+    #[inline]
+    pub(crate) fn overwrite(&mut self, place: Place, value: Value, deadline: UnixMillis) {
+        let old = *self.entry(place);
+        self.update(place, value, deadline);
+        self.free(
+            old.group,
+            old.value,
+            self.weigher.contents(old.value),
+            self.settings.lazyfree_server_del,
+        );
+    }
+
+    /// Removes a key and frees its value, `lazily` in the background if that is worth it.
+    #[inline]
+    pub(crate) fn remove(&mut self, place: Place, cause: Cause, lazily: bool) {
+        let (entry, weight) = self.take_out(place, cause, lazily);
+        self.free(entry.group, entry.value, weight, lazily);
+    }
+
+    /// Removes a key whose value lives on under another name.
+    pub(crate) fn detach(&mut self, place: Place) -> Entry {
+        self.take_out(place, Cause::Deleted, true).0
+    }
+
+    #[inline]
+    fn take_out(
+        &mut self,
+        Place { shard, slot }: Place,
+        cause: Cause,
+        lazily: bool,
+    ) -> (Entry, Weight) {
+        let entry = self.shards[shard].keys.remove(slot);
+        let weight = self.weigh_out(&entry);
+        self.operate_on(shard, Among::AllKeys, 1);
+        self.count_changed(shard, Among::AllKeys, -1);
+        if entry.has_ttl() {
+            // A sweep in SCAN order holds up the rehash of the table that it is walking.
+            if cause != Cause::ExpiredActively
+                || self.settings.cycle_key_choice != KeyChoice::ScanSweep
+            {
+                self.operate_on(shard, Among::KeysWithTtl, 1);
+            }
+            self.count_changed(shard, Among::KeysWithTtl, -1);
+            self.remove_from_index();
+        }
+        self.clock.spend(self.settings.costs.key_delete_ns);
+        self.books.count_removal(
+            &entry,
+            cause,
+            self.clock.wall(),
+            self.idle_at_eviction(entry.stamp),
+        );
+        if self.books.has_audience() && (cause.is_expiry() || cause == Cause::Evicted) {
+            self.announce(&entry, cause, lazily);
+        }
+        self.record(shard, &entry, Edit::Remove { lazily });
+        (entry, weight)
+    }
+
+    fn announce(&mut self, entry: &Entry, cause: Cause, unlink: bool) {
+        let event = Notification {
+            at: self.now(),
+            group: entry.group,
+            evicted: cause == Cause::Evicted,
+            lag_ms: (self.clock.wall() - entry.deadline()).try_into().ok(),
+        };
+        let messages = self.books.announce(entry.key(), event, unlink);
+        self.clock.spend(messages * self.settings.costs.notify_ns);
+    }
+
+    #[inline]
+    fn free(&mut self, group: GroupId, value: Value, weight: Weight, lazily: bool) {
+        let costs = &self.settings.costs;
+        self.clock.spend(u64::from(weight.allocations) * costs.free_ns);
+        let inner_work = weight.inner_allocations * costs.element_free_ns;
+        if lazily && weight.free_effort > LAZYFREE_THRESHOLD {
+            self.books.count(group, Count::LazyFreed);
+            self.free_in_background(self.weigher.contents(value).bytes, inner_work);
+        } else {
+            self.clock.spend(inner_work);
+        }
+    }
+
+    #[inline]
+    pub(super) fn weigh_in(&mut self, entry: &Entry) {
+        let Weight { mut bytes, free_effort, .. } = self.weigher.weigh_entry(entry);
+        self.items += free_effort;
+        if entry.has_ttl() {
+            bytes += self.index_bytes();
+            self.staleness.add(entry, bytes, &self.clock);
+            if !entry.is_stale(self.clock.wall()) {
+                self.next_deadline = self.next_deadline.min(entry.deadline());
+            }
+        }
+        self.used_memory += bytes;
+        self.note_memory();
+    }
+
+    #[inline]
+    fn weigh_out(&mut self, entry: &Entry) -> Weight {
+        let mut weight = self.weigher.weigh_entry(entry);
+        if entry.has_ttl() {
+            weight.bytes += self.index_bytes();
+            self.staleness.remove(entry, weight.bytes, &self.clock);
+        }
+        self.used_memory -= weight.bytes;
+        self.items -= weight.free_effort;
+        weight
+    }
+
+    #[inline]
+    fn record(&mut self, shard: usize, entry: &Entry, edit: Edit) {
+        self.changes += 1;
+        if let Some(journal) = &mut self.journal {
+            let db = self.shards.database_of(shard);
+            journal.push(Change { at: self.clock.now(), db, entry: *entry, edit });
+        }
+    }
+}

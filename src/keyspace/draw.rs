@@ -1,0 +1,169 @@
+//! Random choices of keys, with the biases that drawing by bucket gives them on a server.
+//!
+//! Buckets that are neighbours in the server's array are not neighbours in hash order. Hashes are
+//! uniform, though, so either order gives the same statistics.
+
+use super::table::Buckets;
+use super::{Among, Candidate, Keyspace};
+use crate::random::Random;
+use crate::server::Sampling;
+
+/// The largest sample: the limit of `maxmemory-samples`.
+const LARGEST_SAMPLE: usize = 64;
+
+/// Random numbers drawn a few turns early, so that the keys they lead to can be prefetched.
+#[derive(Debug)]
+pub(super) struct Upcoming {
+    numbers: [u64; 4],
+    next: usize,
+}
+
+impl Upcoming {
+    pub fn new(random: &mut Random) -> Self {
+        Self { numbers: std::array::from_fn(|_| random.bits()), next: 0 }
+    }
+}
+
+/// A uniform choice of `size` keys among those offered.
+#[derive(Debug)]
+pub(super) struct Reservoir {
+    /// The last place takes the keys that are not chosen.
+    chosen: [Candidate; LARGEST_SAMPLE + 1],
+    size: usize,
+    offered: usize,
+    dice: u64,
+}
+
+impl Reservoir {
+    pub fn new() -> Self {
+        Self { chosen: [Candidate::default(); LARGEST_SAMPLE + 1], size: 0, offered: 0, dice: 0 }
+    }
+
+    #[inline]
+    fn offer(&mut self, candidate: Candidate) {
+        self.offered += 1;
+        let mut place = self.offered - 1;
+        if place >= self.size {
+            let roll = u128::from(self.dice) * self.offered as u128;
+            (place, self.dice) = (((roll >> 64) as usize).min(self.size), roll as u64);
+        }
+        self.chosen[place] = candidate;
+    }
+
+    #[inline]
+    fn is_full(&self) -> bool {
+        self.offered >= self.size
+    }
+
+    #[inline]
+    fn len(&self) -> usize {
+        self.offered.min(self.size)
+    }
+}
+
+impl Keyspace {
+    /// Draws up to `size` keys as eviction does, and spends the time for it. A sparse table may
+    /// yield fewer, even none.
+    #[inline]
+    pub fn sample(&mut self, db: usize, among: Among, size: usize) {
+        let keys = self.shards.len_of(db, among) as usize;
+        self.reservoir.offered = 0;
+        self.reservoir.size = size.min(keys).min(LARGEST_SAMPLE);
+        while !self.reservoir.is_full() {
+            let shard = self.draw_shard(db, among);
+            self.operate_on(shard, among, size as u64);
+            self.sample_neighbours(shard, among);
+            // A slot may hold too few; others make up for it if the database has plenty.
+            if !self.shards.is_per_slot() || keys < 10 * size {
+                break;
+            }
+        }
+        self.spend_on_looking(self.reservoir.len(), 0);
+    }
+
+    /// The keys of the latest [`sample`](Self::sample).
+    #[inline]
+    pub fn sampled(&self) -> &[Candidate] {
+        &self.reservoir.chosen[..self.reservoir.len()]
+    }
+
+    /// `dictGetSomeKeys`: the keys of consecutive buckets, from a random one.
+    #[inline]
+    fn sample_neighbours(&mut self, shard: usize, among: Among) {
+        let (sampling, size) = (self.profile.sampling, self.reservoir.size as u64);
+        let buckets = self.shards[shard].table(among).fuller();
+        let (jump_after, mut steps) = match sampling {
+            Sampling::WholeBuckets => (u64::MAX, u64::MAX),
+            _ => ((size + 1).max(5), 10 * size),
+        };
+        'jump: loop {
+            let mut next = self.draw_bucket(shard, buckets, 6);
+            let keys = &self.shards[shard].keys;
+            let round = keys.entries_from(buckets.start_of(next), among).chain(keys.entries(among));
+            let mut current = None;
+            for entry in round.take(keys.len(among)) {
+                let bucket = buckets.of(entry.hash);
+                let same_chain = current == Some(bucket);
+                if self.reservoir.is_full() && (!same_chain || sampling == Sampling::FirstFound) {
+                    return;
+                }
+                if !same_chain {
+                    let empty = bucket.wrapping_sub(next) & (buckets.count() - 1);
+                    let Some(left) = steps.checked_sub((empty + 1).min(jump_after)) else { return };
+                    steps = left;
+                    if empty >= jump_after {
+                        continue 'jump;
+                    }
+                    (current, next) = (Some(bucket), bucket + 1);
+                }
+                self.reservoir.offer(Candidate::of(entry, shard));
+            }
+            return;
+        }
+    }
+
+    /// Draws one key as RANDOMKEY and the random policies do, and spends the time for it: first a
+    /// bucket that holds keys, then one of them. Buckets of seven are taken until seven are seen.
+    pub fn draw(&mut self, db: usize, among: Among) -> Option<Candidate> {
+        if self.shards.len_of(db, among) == 0 {
+            return None;
+        }
+        let shard = self.draw_shard(db, among);
+        self.operate_on(shard, among, 1);
+        let buckets = self.shards[shard].table(among).fuller();
+        let enough = self.profile.tables.bucket_places.min(self.shards[shard].len(among)) as usize;
+        (self.reservoir.size, self.reservoir.offered) = (1, 0);
+        let mut tries = 0;
+        while self.reservoir.offered < enough {
+            let bucket = self.draw_bucket(shard, buckets, 2);
+            let chain = self.shards[shard].keys.entries_from(buckets.start_of(bucket), among);
+            for entry in chain.take_while(|entry| buckets.of(entry.hash) == bucket) {
+                self.reservoir.offer(Candidate::of(entry, shard));
+            }
+            tries += 1;
+        }
+        self.spend_on_looking(1, tries);
+        Some(self.reservoir.chosen[0])
+    }
+
+    /// A shard of the database, weighted by its keys.
+    #[inline]
+    fn draw_shard(&mut self, db: usize, among: Among) -> usize {
+        if !self.shards.is_per_slot() {
+            return db;
+        }
+        self.shards.holding(db, among, self.random.below(self.shards.len(among)))
+    }
+
+    /// A uniform bucket. The bits that it leaves over become the reservoir's dice.
+    #[inline]
+    fn draw_bucket(&mut self, shard: usize, buckets: Buckets, lines_to_prefetch: usize) -> u64 {
+        let later = self.random.bits();
+        self.shards[shard].keys.prefetch(buckets.start_of(buckets.of(later)), lines_to_prefetch);
+        let Upcoming { numbers, next } = &mut self.upcoming;
+        *next = (*next + 1) % numbers.len();
+        let bits = std::mem::replace(&mut numbers[*next], later);
+        self.reservoir.dice = bits.wrapping_mul(buckets.count());
+        buckets.of(bits)
+    }
+}

@@ -1,0 +1,93 @@
+//! Remembers why keys left, to tell the causes of later misses. The simulation never reads it.
+
+use rustc_hash::FxHashMap;
+
+use crate::command::{Key, KeyHasher};
+use crate::measure::Count;
+
+/// The most keys remembered by hash. Past it, the sample is halved.
+const LARGEST_SAMPLE: usize = 57_000;
+
+/// Where a group's keys come from, which decides how the causes of misses are found.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum KeyNaming {
+    /// From [`KeyHasher::synthetic`], with indexes counted from 0. Causes are exact.
+    Indexed,
+    /// From anywhere. Causes are estimated from a sample once many keys have gone.
+    Arbitrary,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Fate {
+    Expired = 1,
+    Evicted,
+    Deleted,
+}
+
+/// The count for a miss, by the number of the key's fate.
+const MISS_COUNTS: [Count; 4] = [
+    Count::MissesOfUnwritten,
+    Count::MissesOfExpired,
+    Count::MissesOfEvicted,
+    Count::MissesOfDeleted,
+];
+
+#[derive(Debug)]
+pub(super) struct Fates {
+    hasher: KeyHasher,
+    /// Two bits for each index, for the groups that have indexes.
+    by_index: Vec<Option<Vec<u8>>>,
+    by_hash: FxHashMap<u64, Fate>,
+    /// `by_hash` holds one key in this many: a power of two.
+    one_in: u64,
+}
+
+impl Fates {
+    pub fn new(namings: &[KeyNaming], hasher: KeyHasher) -> Self {
+        let by_index = namings.iter().map(|&naming| (naming == KeyNaming::Indexed).then(Vec::new));
+        Self { hasher, by_index: by_index.collect(), by_hash: FxHashMap::default(), one_in: 1 }
+    }
+
+    #[inline]
+    pub fn remember(&mut self, key: Key, fate: Fate) {
+        if let Some(fates) = &mut self.by_index[usize::from(key.group)] {
+            let index = self.hasher.index_of(key) as usize;
+            if index / 4 >= fates.len() {
+                fates.resize(index / 4 + 1, 0);
+            }
+            let shift = index % 4 * 2;
+            fates[index / 4] = fates[index / 4] & !(3 << shift) | (fate as u8) << shift;
+        } else if is_sampled(key.hash, self.one_in) {
+            self.remember_by_hash(key.hash, fate);
+        }
+    }
+
+    #[cold]
+    fn remember_by_hash(&mut self, hash: u64, fate: Fate) {
+        self.by_hash.insert(hash, fate);
+        if self.by_hash.len() > LARGEST_SAMPLE {
+            self.one_in *= 2;
+            self.by_hash.retain(|&hash, _| is_sampled(hash, self.one_in));
+        }
+    }
+
+    /// What a miss of `key` counts as, and how many misses it stands for.
+    #[inline]
+    pub fn explain_miss(&self, key: Key) -> Option<(Count, u64)> {
+        if let Some(fates) = &self.by_index[usize::from(key.group)] {
+            let index = self.hasher.index_of(key) as usize;
+            let fate = fates.get(index / 4).map_or(0, |four| four >> (index % 4 * 2) & 3);
+            return Some((MISS_COUNTS[usize::from(fate)], 1));
+        }
+        is_sampled(key.hash, self.one_in).then(|| {
+            let fate = self.by_hash.get(&{ key.hash }).map_or(0, |&fate| fate as usize);
+            (MISS_COUNTS[fate], self.one_in)
+        })
+    }
+}
+
+/// Goes by bits that are neither the slot nor the bucket.
+#[inline]
+fn is_sampled(hash: u64, one_in: u64) -> bool {
+    (hash >> 16) & (one_in - 1) == 0
+}

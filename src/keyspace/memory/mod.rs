@@ -1,0 +1,83 @@
+//! Memory as the server counts it: the sum of its allocations, each rounded up to a size class.
+
+mod allocator;
+mod collections;
+mod strings;
+
+use allocator::rounded;
+pub(super) use strings::Weigher;
+
+use crate::command::Value;
+use crate::server::Settings;
+
+/// What one key takes, beside its share of the tables.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Weight {
+    pub bytes: u64,
+    /// The allocations of the key and its value's header, or its string.
+    pub allocations: u32,
+    /// The allocations inside a collection.
+    pub inner_allocations: u64,
+    /// What the server takes for the work of freeing the value.
+    pub free_effort: u64,
+}
+
+/// The bytes that one key adds to `used_memory`, beside its share of the tables.
+pub fn key_bytes(settings: &Settings, key_size: u16, value: Value, has_ttl: bool) -> u64 {
+    Weigher::new(settings, false).weigh(key_size, value, has_ttl).bytes
+}
+
+/// The bytes that a string of this length asks the allocator for (sds.c).
+#[inline]
+fn string_request(length: u64) -> u64 {
+    let header = 2 + 2 * u64::from(!(1..32).contains(&length));
+    length + header + 2 * u64::from(length >= 256) + 4 * u64::from(length >= 65_536)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::command::Kind;
+
+    const VERSIONS: [&str; 4] = ["7.2", "7.0", "8.8", "9.1"];
+
+    fn settings(version: &str) -> Settings {
+        Settings::new(version.parse().unwrap())
+    }
+
+    #[test]
+    fn strings_weigh_what_they_do_on_real_servers() {
+        let measured = [
+            (16, Value::integer(5), [(48, 72), (64, 96), (40, 48), (40, 48)]),
+            (16, Value::integer(123_456), [(64, 88), (80, 112), (40, 48), (40, 48)]),
+            (16, Value::text(8), [(80, 104), (96, 128), (48, 56), (40, 48)]),
+            (16, Value::text(20), [(88, 112), (112, 144), (64, 80), (56, 64)]),
+            (16, Value::text(32), [(104, 128), (128, 160), (80, 88), (64, 80)]),
+            (16, Value::text(64), [(144, 168), (160, 192), (120, 128), (96, 112)]),
+            (40, Value::text(100), [(200, 224), (208, 240), (176, 192), (176, 192)]),
+            (16, Value::text(1024), [(1344, 1368), (1360, 1392), (1320, 1328), (1320, 1328)]),
+        ];
+        for (key_size, value, by_version) in measured {
+            for (version, real) in VERSIONS.into_iter().zip(by_version) {
+                let bytes = |has_ttl| key_bytes(&settings(version), key_size, value, has_ttl);
+                assert_eq!((bytes(false), bytes(true)), real, "{version} {value:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn big_collections_weigh_what_they_do_on_real_servers() {
+        let measured = [
+            (Value::hash(100_000, 16, 16), [82, 106, 55, 53]),
+            (Value::collection(Kind::Set, 100_000, 16), [39, 74, 39, 37]),
+            (Value::collection(Kind::SortedSet, 100_000, 16), [104, 128, 79, 77]),
+            (Value::collection(Kind::List, 100_000, 16), [18, 18, 18, 18]),
+        ];
+        for (value, by_version) in measured {
+            for (version, real) in VERSIONS.into_iter().zip(by_version) {
+                let per_element = key_bytes(&settings(version), 16, value, false) as f64 / 1e5;
+                assert!((per_element - f64::from(real)).abs() < 1.0, "{version} {per_element}");
+            }
+        }
+    }
+}

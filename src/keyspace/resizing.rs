@@ -1,0 +1,139 @@
+//! When the modelled tables grow, shrink and rehash, and what that costs.
+
+use super::table::{Buckets, ModelledTable};
+use super::{Among, Keyspace};
+use crate::server::CronRehash;
+use crate::units::{MILLISECOND, Nanos, SECOND};
+
+const BOTH_TABLES: [Among; 2] = [Among::AllKeys, Among::KeysWithTtl];
+const SHARDS_CHECKED_PER_TICK: usize = 16;
+const STEPS_PER_BATCH: u64 = 100;
+
+impl Keyspace {
+    /// Follows an insertion into, or a removal from, one of a shard's tables.
+    #[inline]
+    pub(super) fn count_changed(&mut self, shard: usize, among: Among, change: i64) {
+        self.shards.add_to_len(shard, among, change);
+        if self.shards[shard].table(among).needs_review(self.shards[shard].len(among)) {
+            self.resize_if_due(
+                shard,
+                among,
+                change > 0,
+                change < 0 && self.profile.tables.shrinks_on_delete,
+            );
+        }
+    }
+
+    #[cold]
+    fn resize_if_due(&mut self, shard: usize, among: Among, may_grow: bool, may_shrink: bool) {
+        let (rules, keys) = (&self.profile.tables, self.shards[shard].len(among));
+        let table = self.shards[shard].table(among);
+        let fits = |new: &Buckets| {
+            self.used_memory + new.bytes(self.profile.layout) <= self.memory_limit
+                || table.load(keys - 1, rules) >= rules.refuse_growth_below
+        };
+        let larger = table.growth(keys, rules, self.has_child).filter(|_| may_grow).filter(fits);
+        let smaller = table.shrinkage(keys, rules, self.has_child).filter(|_| may_shrink);
+        if let Some(buckets) = larger.or(smaller) {
+            self.shards[shard].table_mut(among).begin_rehash(buckets, keys);
+        }
+        self.review_table(shard, among);
+    }
+
+    #[cold]
+    fn review_table(&mut self, shard: usize, among: Among) {
+        let keys = self.shards[shard].len(among);
+        let table = self.shards[shard].table_mut(among);
+        self.used_memory -= table.bytes;
+        table.review(keys, &self.profile.tables, self.profile.layout);
+        self.used_memory += table.bytes;
+        if table.old().is_some() {
+            self.rehashing.insert((shard, among as usize));
+        } else {
+            self.rehashing.remove(&(shard, among as usize));
+        }
+        self.note_memory();
+    }
+
+    /// Each operation on a table that is being rehashed moves it on.
+    #[inline]
+    pub(super) fn operate_on(&mut self, shard: usize, among: Among, operations: u64) {
+        if !self.rehashing.is_empty() {
+            self.help_rehash(shard, among, operations);
+        }
+    }
+
+    fn help_rehash(&mut self, shard: usize, among: Among, steps: u64) {
+        let table = self.shards[shard].table(among);
+        let Some(old) = table.old() else { return };
+        // A child's pages are spared unless the sizes are far apart.
+        let (small, large) = (old.min(table.buckets()).count(), old.max(table.buckets()).count());
+        if !self.has_child || large * 1000 >= small * self.profile.tables.grow_load_with_child {
+            self.rehash(shard, among, steps);
+        }
+    }
+
+    fn rehash(&mut self, shard: usize, among: Among, steps: u64) {
+        let (table, costs) = (self.shards[shard].table_mut(among), &self.settings.costs);
+        let (buckets, keys) = table.step_size();
+        let step = buckets * costs.bucket_rehash_ns as f64 + keys * costs.key_rehash_ns as f64;
+        self.clock.spend((step * steps as f64) as Nanos);
+        if table.step(steps) {
+            self.review_table(shard, among);
+        }
+    }
+
+    /// Cron's look at the sizes of a few shards' tables.
+    pub(crate) fn check_table_sizes(&mut self) {
+        let (rules, count) = (&self.profile.tables, self.shards.count());
+        for _ in 0..count.min(SHARDS_CHECKED_PER_TICK) {
+            self.next_size_check =
+                if self.next_size_check + 1 < count { self.next_size_check + 1 } else { 0 };
+            let shard = self.next_size_check;
+            for among in BOTH_TABLES {
+                let (table, keys) =
+                    (self.shards[shard].table(among), self.shards[shard].len(among));
+                // Versions that shrink on deletion also let cron make up for refused growth.
+                let may_grow =
+                    rules.shrinks_on_delete && table.growth(keys, rules, false).is_some();
+                if may_grow || table.shrinkage(keys, rules, false).is_some() {
+                    self.resize_if_due(shard, among, may_grow, true);
+                }
+            }
+        }
+    }
+
+    /// Cron's share of rehashing.
+    pub(crate) fn rehash_for_a_while(&mut self) {
+        let rule = self.profile.tables.cron_rehash;
+        let Some(&first) = self.rehashing.first() else { return };
+        let until = match rule {
+            CronRehash::OneTable => (self.now() / MILLISECOND + 2) * MILLISECOND,
+            CronRehash::Millisecond => self.now() + MILLISECOND,
+            CronRehash::ShareOfTick => self.now() + SECOND / 100 / self.settings.effective_hz(),
+        };
+        while let Some(&(shard, table)) = self.rehashing.first()
+            && self.now() < until
+            && (rule != CronRehash::OneTable || (shard, table) == first)
+        {
+            let steps = self.shards[shard].table(BOTH_TABLES[table]).steps_left();
+            self.rehash(shard, BOTH_TABLES[table], steps.min(STEPS_PER_BATCH));
+        }
+    }
+
+    /// Gives every table the size that loading its keys would, with no rehash under way.
+    pub(crate) fn settle_tables(&mut self, only_db: Option<u16>) {
+        for shard in 0..self.shards.count() {
+            if only_db.is_some_and(|db| db != self.shards.database_of(shard)) {
+                continue;
+            }
+            for among in BOTH_TABLES {
+                let settled =
+                    ModelledTable::settled(self.shards[shard].len(among), &self.profile.tables);
+                self.used_memory -=
+                    std::mem::replace(self.shards[shard].table_mut(among), settled).bytes;
+                self.review_table(shard, among);
+            }
+        }
+    }
+}

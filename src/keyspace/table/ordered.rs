@@ -1,0 +1,247 @@
+//! The table that really holds the keys: open addressing, kept in order of hash.
+//!
+//! A bucket of any modelled table is a range of hashes, so this order serves sweeps and samples of
+//! every size of table. The capacity never changes a result.
+
+use super::Bitmap;
+use super::pages::{on_huge_pages, prefetch};
+use crate::keyspace::{Among, Entry};
+
+/// A sweep deletes in hash order, so keys can crowd one end of a table that is mostly empty.
+/// Hence the table never shrinks, and grows when an insertion moves this many keys.
+const LONGEST_SHIFT: usize = 512;
+
+/// Small tables are kept sparse for speed, and large ones dense to fit.
+fn homes_for(keys: usize) -> usize {
+    const ROOMY_KEYS: usize = 1 << 23;
+    (keys + keys / 3 + keys.min(ROOMY_KEYS) / 3).max(8)
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct OrderedTable {
+    /// The homes, then a tail for keys displaced past the last. The final slot stays vacant.
+    slots: Vec<Entry>,
+    homes: usize,
+    /// The number of keys at which the table grows.
+    room: usize,
+    occupied: Bitmap,
+    with_ttl: Bitmap,
+    len: usize,
+    len_with_ttl: usize,
+}
+
+impl OrderedTable {
+    pub fn new() -> Self {
+        Self::from_sorted(4, [].iter())
+    }
+
+    fn from_sorted<'a>(room: usize, entries: impl Iterator<Item = &'a Entry> + Clone) -> Self {
+        let homes = homes_for(room);
+        let size = homes + homes.min(LONGEST_SHIFT);
+        let mut table = Self {
+            slots: on_huge_pages(size),
+            homes,
+            room,
+            occupied: Bitmap::new(size),
+            with_ttl: Bitmap::new(size),
+            len: 0,
+            len_with_ttl: 0,
+        };
+        let mut next_free = 0;
+        for entry in entries.clone() {
+            let slot = table.home(entry.hash).max(next_free);
+            if slot + 1 >= size {
+                return Self::from_sorted(room * 2, entries);
+            }
+            if slot >= table.slots.len() {
+                // Filling a little ahead of the copy keeps both in the cache.
+                table.slots.resize(size.min(slot + 1024), Entry::VACANT);
+            }
+            table.slots[slot] = *entry;
+            table.occupied.insert(slot);
+            table.len += 1;
+            if entry.has_ttl() {
+                table.with_ttl.insert(slot);
+                table.len_with_ttl += 1;
+            }
+            next_free = slot + 1;
+        }
+        table.slots.resize(size, Entry::VACANT);
+        table
+    }
+
+    /// Makes room for `keys` in all.
+    #[cold]
+    pub fn reserve(&mut self, keys: usize) {
+        if keys > self.room {
+            *self = Self::from_sorted(keys, self.entries(Among::AllKeys));
+        }
+    }
+
+    #[inline]
+    pub fn len(&self, among: Among) -> usize {
+        if among == Among::AllKeys { self.len } else { self.len_with_ttl }
+    }
+
+    #[inline]
+    fn members(&self, among: Among) -> &Bitmap {
+        if among == Among::AllKeys { &self.occupied } else { &self.with_ttl }
+    }
+
+    #[inline]
+    fn home(&self, hash: u64) -> usize {
+        ((u128::from(hash) * self.homes as u128) >> 64) as usize
+    }
+
+    /// Starts to load the first `lines` cache lines that a search for `hash` would read.
+    #[inline]
+    pub fn prefetch(&self, hash: u64, lines: usize) {
+        let home = self.slots.as_ptr().wrapping_add(self.home(hash));
+        (0..lines).for_each(|line| prefetch(home.wrapping_add(2 * line)));
+    }
+
+    /// The slot where `hash` is, or would be put.
+    #[inline]
+    fn seek(&self, hash: u64) -> usize {
+        let mut slot = self.home(hash);
+        // Most searches end within three slots, and these need no branch to mispredict.
+        let near = &self.slots[slot..slot + 2];
+        let (first, second) = (near[0].hash < hash, near[1].hash < hash);
+        slot += usize::from(first) + usize::from(first & second);
+        while self.slots[slot].hash < hash {
+            slot += 1;
+        }
+        slot
+    }
+
+    #[inline]
+    pub fn find(&self, hash: u64) -> Option<usize> {
+        let slot = self.seek(hash);
+        (self.slots[slot].hash == hash).then_some(slot)
+    }
+
+    #[inline]
+    pub fn entry(&self, slot: usize) -> &Entry {
+        &self.slots[slot]
+    }
+
+    #[inline]
+    pub fn stamp_mut(&mut self, slot: usize) -> &mut u32 {
+        &mut self.slots[slot].stamp
+    }
+
+    /// Adds a key that is not in the table.
+    #[inline]
+    pub fn insert(&mut self, entry: Entry) {
+        let first = self.seek(entry.hash);
+        let (mut last, mut carried) = (first, entry);
+        loop {
+            std::mem::swap(&mut self.slots[last], &mut carried);
+            if carried.is_vacant() {
+                break;
+            }
+            last += 1;
+        }
+        self.occupied.insert(last);
+        self.len += 1;
+        self.len_with_ttl += usize::from(entry.has_ttl());
+        if self.len_with_ttl > 0 {
+            self.mark_ttls(first, last);
+        }
+        if self.len > self.room || last - first > LONGEST_SHIFT || last + 1 == self.slots.len() {
+            self.reserve(self.room * 2);
+        }
+    }
+
+    /// Puts another entry for the same key in its slot.
+    #[inline]
+    pub fn replace(&mut self, slot: usize, entry: Entry) {
+        self.len_with_ttl += usize::from(entry.has_ttl());
+        self.len_with_ttl -= usize::from(self.slots[slot].has_ttl());
+        self.slots[slot] = entry;
+        self.with_ttl.set(slot, entry.has_ttl());
+    }
+
+    #[inline]
+    pub fn remove(&mut self, slot: usize) -> Entry {
+        let removed = self.slots[slot];
+        let mut last = slot;
+        while self.home(self.slots[last + 1].hash) <= last && !self.slots[last + 1].is_vacant() {
+            self.slots[last] = self.slots[last + 1];
+            last += 1;
+        }
+        self.slots[last] = Entry::VACANT;
+        self.occupied.remove(last);
+        if self.len_with_ttl > 0 {
+            self.mark_ttls(slot, last);
+        }
+        self.len -= 1;
+        self.len_with_ttl -= usize::from(removed.has_ttl());
+        removed
+    }
+
+    #[inline]
+    fn mark_ttls(&mut self, first: usize, last: usize) {
+        for slot in first..last + 1 {
+            self.with_ttl.set(slot, self.slots[slot].has_ttl());
+        }
+    }
+
+    /// The keys whose hash is `lowest` or more, in order.
+    #[inline]
+    pub fn entries_from(&self, lowest: u64, among: Among) -> impl Iterator<Item = &Entry> + Clone {
+        self.members(among).from(self.seek(lowest)).map(|slot| &self.slots[slot])
+    }
+
+    pub fn entries(&self, among: Among) -> impl Iterator<Item = &Entry> + Clone {
+        self.entries_from(0, among)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::command::{Key, Value};
+    use crate::keyspace::NO_DEADLINE;
+
+    fn entry(hash: u64, has_ttl: bool) -> Entry {
+        let deadline = if has_ttl { 1 } else { NO_DEADLINE };
+        Entry::new(Key { hash, size: 1, group: 0 }, Value::text(1), deadline, 0)
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn it_agrees_with_a_sorted_map(
+            steps in prop::collection::vec((0..300u64, any::<bool>(), any::<bool>()), 0..900),
+            crowding in 0..5u32,
+            lowest: u64,
+        ) {
+            let (mut table, mut map) = (OrderedTable::new(), BTreeMap::new());
+            for (id, has_ttl, keep) in steps {
+                let hash = !((id + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> crowding);
+                prop_assert_eq!(table.find(hash).map(|slot| table.entry(slot)), map.get(&hash));
+                match (table.find(hash), keep) {
+                    (Some(slot), true) => table.replace(slot, entry(hash, has_ttl)),
+                    (Some(slot), false) => _ = table.remove(slot),
+                    (None, true) => table.insert(entry(hash, has_ttl)),
+                    (None, false) => {}
+                }
+                if keep { map.insert(hash, entry(hash, has_ttl)) } else { map.remove(&hash) };
+            }
+            prop_assert!(table.entries(Among::AllKeys).eq(map.values()));
+            let with_ttl = map.range(lowest..).map(|(_, entry)| entry).filter(|e| e.has_ttl());
+            prop_assert!(table.entries_from(lowest, Among::KeysWithTtl).eq(with_ttl));
+            let ttl_count = map.values().filter(|entry| entry.has_ttl()).count();
+            prop_assert_eq!(table.len(Among::KeysWithTtl), ttl_count);
+        }
+    }
+}
