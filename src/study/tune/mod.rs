@@ -1,0 +1,1 @@
+//! Finds the smallest value of one name that meets some goals.
