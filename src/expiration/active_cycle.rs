@@ -30,6 +30,8 @@ struct Round {
 /// A cycle so far.
 #[derive(Default)]
 struct Progress {
+    /// The time that work takes in this cycle, in thousandths of its cost.
+    pace: u64,
     rounds: u64,
     seen: u64,
     stale: u64,
@@ -55,7 +57,7 @@ impl Cycle for ActiveCycle {
         let databases = keyspace.settings().databases;
         let empty_ones_count = !keyspace.settings().profile().cycle_stops_at_wrap;
         let mut turns = if budget.after_time_out { databases } else { DATABASES_PER_CYCLE };
-        let mut progress = Progress::default();
+        let mut progress = Progress { pace: draw_pace(keyspace), ..Progress::default() };
         self.cursors.resize(keyspace.databases().end, Cursor::default());
         for _ in 0..databases {
             let db = self.next_database;
@@ -91,10 +93,12 @@ impl ActiveCycle {
                 return;
             }
             keyspace.read_clock();
+            let began = keyspace.now();
             let round = match keyspace.settings().cycle_key_choice {
                 KeyChoice::Random => draw_round(keyspace, db, quota),
                 choice => self.sweep_round(keyspace, db, quota, choice),
             };
+            keyspace.clock.stretch(began, progress.pace);
             progress.seen += round.seen;
             progress.stale += round.stale;
             progress.timed_out =
@@ -131,6 +135,13 @@ impl ActiveCycle {
         let stale = found.iter().filter(|key| keyspace.expire_if_stale(key)).count();
         Round { seen: found.len() as u64, stale: stale as u64, ends_turn }
     }
+}
+
+/// At a constant pace every fast cycle would overshoot its budget by the same amount, and a change
+/// of 1% in a cost could add a third to their length.
+fn draw_pace(keyspace: &mut Keyspace) -> u64 {
+    let spread = 10 * keyspace.settings().costs.pace_spread_percent.min(90);
+    1000 - spread + keyspace.random().below(2 * spread + 1)
 }
 
 fn draw_round(keyspace: &mut Keyspace, db: usize, quota: u64) -> Round {

@@ -31,6 +31,12 @@ impl Clock {
         self.now += span;
     }
 
+    /// Makes the work since `began` take `permille` thousandths of the time that it did.
+    #[inline]
+    pub fn stretch(&mut self, began: Nanos, permille: u64) {
+        self.now = began + (self.now - began) * permille / 1000;
+    }
+
     #[inline]
     pub fn wait_until(&mut self, instant: Nanos) {
         self.idle += instant.saturating_sub(self.now);

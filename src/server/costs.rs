@@ -54,6 +54,8 @@ costs! {
     bucket_rehash_ns,
     /// How late the system wakes the server for a cron tick.
     tick_delay_ns,
+    /// How far the machine's pace strays from one expiry cycle to the next, either way.
+    pace_spread_percent,
     /// Publishing one keyspace notification.
     notify_ns,
     /// Setting one timer, under `timer`.

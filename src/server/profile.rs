@@ -179,6 +179,7 @@ pub(super) const REDIS_5_0: Profile = Profile {
         key_rehash_ns: 100,
         bucket_rehash_ns: 4,
         tick_delay_ns: 150_000,
+        pace_spread_percent: 20,
         notify_ns: 400,
         timer_set_ns: 50,
         timer_clear_ns: 200,

@@ -1,0 +1,13 @@
+//! The engine against cases worked out on paper, and against a plain model.
+
+mod big_keys;
+mod clocks;
+mod cluster;
+mod eviction;
+mod expiration;
+mod measuring;
+mod model;
+mod persistence;
+mod replicas;
+mod rig;
+mod tables;
