@@ -1,13 +1,30 @@
 //! `sim completions`.
 
-use super::Verdict;
-use crate::{Error, Result};
+use clap::CommandFactory;
+use clap_complete::Shell;
 
+use super::{Cli, Verdict, terminal};
+use crate::Result;
+
+const EXAMPLES: &str = "\
+Examples:
+  source <(sim completions bash)
+  sim completions fish > ~/.config/fish/completions/sim.fish";
+
+/// Print a script that completes sim's commands and flags in a shell
 #[derive(clap::Args)]
-pub struct Options {}
+#[command(after_help = EXAMPLES)]
+pub struct Options {
+    /// The shell
+    #[arg(ignore_case = true)]
+    shell: Shell,
+}
 
 impl Options {
     pub(super) fn execute(self) -> Result<Verdict> {
-        Err(Error::input("not built yet"))
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut Cli::command(), "sim", &mut script);
+        terminal::print(String::from_utf8_lossy(&script).trim_end())?;
+        Ok(Verdict::Passed)
     }
 }

@@ -1,13 +1,73 @@
 //! `sim init`.
 
-use super::Verdict;
+use std::fs::File;
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use super::scenario_options::Reading;
+use super::{Verdict, terminal};
+use crate::scenario::derive::derive;
+use crate::scenario::{STARTER, shipped};
+use crate::workload::trace::Input;
 use crate::{Error, Result};
 
+const EXAMPLES: &str = "\
+Examples:
+  sim init mine.json                        a commented example
+  sim init --like session_store mine.json   a copy of a shipped scenario
+  sim init --from monitor.log mine.json     one that behaves like your traffic";
+
+/// Write a scenario to edit
 #[derive(clap::Args)]
-pub struct Options {}
+#[command(after_help = EXAMPLES)]
+pub struct Options {
+    /// The file to write, which must not exist yet [default: the standard output]
+    file: Option<PathBuf>,
+    /// The same as FILE
+    #[arg(long, value_name = "FILE", conflicts_with = "file", hide = true)]
+    out: Option<PathBuf>,
+    /// Copy this shipped scenario
+    #[arg(long, value_name = "NAME", conflicts_with = "from")]
+    like: Option<String>,
+    /// Behave like this trace, dump or saved INFO, without holding its keys or values
+    #[arg(long, value_name = "FILE")]
+    from: Option<PathBuf>,
+    #[command(flatten)]
+    reading: Reading,
+}
 
 impl Options {
     pub(super) fn execute(self) -> Result<Verdict> {
-        Err(Error::input("not built yet"))
+        let Reading { group_by, trace } = &self.reading;
+        let target = self.file.as_ref().or(self.out.as_ref());
+        if let Some(path) = target.filter(|path| path.exists()) {
+            return Err(taken(path));
+        }
+        let text = match (&self.from, &self.like) {
+            (Some(path), _) => derive(&Input::new(path)?, trace, group_by)?,
+            _ if self.reading != Reading::default() => {
+                return Err(Error::input("options for reading a trace need `--from FILE`"));
+            }
+            (None, Some(name)) => shipped(name)?.1.to_owned(),
+            (None, None) => STARTER.to_owned(),
+        };
+        match target {
+            Some(path) => save(path, &text)?,
+            None => terminal::print(text.trim_end())?,
+        }
+        Ok(Verdict::Passed)
     }
+}
+
+fn save(path: &Path, text: &str) -> Result<()> {
+    match File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes())) {
+        Err(cause) if cause.kind() == ErrorKind::AlreadyExists => return Err(taken(path)),
+        written => written.map_err(|cause| Error::writing(path, cause))?,
+    }
+    terminal::note(format!("wrote {0}; run it with `sim --scenario {0}`", path.display()));
+    Ok(())
+}
+
+fn taken(path: &Path) -> Error {
+    Error::input(format!("{} exists already; remove it or choose another name", path.display()))
 }

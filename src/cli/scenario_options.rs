@@ -65,7 +65,7 @@ pub struct Overrides {
 }
 
 /// How to read a trace or a dump.
-#[derive(Debug, Clone, Default, clap::Args)]
+#[derive(Debug, Clone, Default, PartialEq, clap::Args)]
 pub struct Reading {
     /// Report the keys of a trace or dump in groups, by these prefixes
     #[arg(

@@ -1,13 +1,20 @@
 //! `sim schema`.
 
-use super::Verdict;
-use crate::{Error, Result};
+use super::{Verdict, terminal};
+use crate::{Result, scenario};
 
+const EXAMPLES: &str = "\
+Save it with `sim schema > scenario.schema.json`, and start a scenario with
+  \"$schema\": \"scenario.schema.json\",";
+
+/// Print the JSON Schema of scenario files, for editors
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Options {}
 
 impl Options {
     pub(super) fn execute(self) -> Result<Verdict> {
-        Err(Error::input("not built yet"))
+        terminal::print(format_args!("{:#}", scenario::schema()))?;
+        Ok(Verdict::Passed)
     }
 }

@@ -3,27 +3,22 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use serde_json::Value;
-
-use super::document::{Document, Origin};
-use super::fault::{self, Checked, Within, require};
-use super::names::{label, path_of};
+use super::document::Document;
+use super::fault;
 use super::reading::Surroundings;
-use super::rules::SettingsCheck;
+
 use super::spec::{FORMAT, PROGRAM_VERSION, Spec, to_json};
-use super::{Point, SHIPPED};
+use super::{Point, shipped};
 use crate::server::Version;
 use crate::workload::spec::{Count, Text};
 use crate::{Error, Result};
-
-const MOST_RUNS: f64 = 100_000.0;
 
 /// What to simulate, and which settings to compare.
 #[derive(Debug, Clone)]
 pub struct Scenario {
     pub(super) document: Document,
     pub(super) spec: Spec,
-    surroundings: Surroundings,
+    pub(super) surroundings: Surroundings,
     default_name: String,
     pub(super) remarks: Vec<String>,
     /// The paths that `set` has fixed.
@@ -40,12 +35,9 @@ impl Scenario {
             let folder = path.parent().unwrap_or(path);
             return Self::new(Document::read(path)?, &name, folder);
         }
-        let wanted = path.to_string_lossy().to_lowercase();
-        match SHIPPED.iter().find(|(name, _)| *name == wanted.trim_end_matches(".json")) {
-            Some((name, text)) => Self::parse(name, text),
-            None => Err(Error::unknown("scenario", &name, SHIPPED.iter().map(|(name, _)| *name))
-                .at(format!("there is no file {}", path.display()))),
-        }
+        let (name, text) = shipped(&path.to_string_lossy())
+            .map_err(|error| error.at(format!("there is no file {}", path.display())))?;
+        Self::parse(name, text)
     }
 
     /// Reads the text of a scenario. `name` stands for it in results and errors.
@@ -141,81 +133,5 @@ impl Scenario {
         spec.name = Some(Text(self.name().to_owned()));
 
         format!("{:#}\n", to_json(&spec))
-    }
-
-    /// Every point of the sweep, checked. The first swept name changes slowest.
-    pub fn points(&self) -> Result<Vec<Point>> {
-        self.points_checked_by(&|_| Ok(()))
-    }
-
-    /// The same, where `check` must accept the servers' settings at all times.
-    pub(crate) fn points_checked_by(&self, check: SettingsCheck) -> Result<Vec<Point>> {
-        let paths = self.swept_paths().map_err(|fault| self.document.explain(fault))?;
-        let count = self.spec.sweep.iter().map(|(_, values)| values.len()).product();
-        let mut base = self.document.clone();
-        base.tree["sweep"] = serde_json::Map::new().into();
-        (0..count).map(|number| self.point(base.clone(), &paths, number, count, check)).collect()
-    }
-
-    fn point(
-        &self,
-        mut document: Document,
-        paths: &[fault::Path],
-        number: usize,
-        mut stride: usize,
-        check: SettingsCheck,
-    ) -> Result<Point> {
-        let mut labels = Vec::new();
-        for ((name, values), path) in self.spec.sweep.iter().zip(paths) {
-            stride /= values.len();
-            let position = number / stride % values.len();
-            let source = vec!["sweep".to_owned(), name.to_owned(), position.to_string()];
-            document.edit(path.clone(), values[position].clone(), Origin::Inside(source))?;
-            labels.push(label(&values[position]));
-        }
-        let mut remarks = Vec::new();
-        let spec = self.surroundings.read(&mut document, &mut remarks)?;
-        let point = Point::resolve(&spec, &document.tree, &self.surroundings.files, check);
-        let mut point = point.map_err(|fault| document.explain(fault))?;
-        point.labels = labels;
-        point.remarks.extend(remarks);
-        Ok(point)
-    }
-
-    fn swept_paths(&self) -> Checked<Vec<fault::Path>> {
-        let mut paths = Vec::new();
-        let mut runs = self.spec.repeats.0 as f64;
-        for (name, values) in self.spec.sweep.iter() {
-            let path = self.swept_path(name, values, &paths).within(&["sweep", name])?;
-            paths.push(path);
-            runs *= values.len() as f64;
-        }
-        require!(
-            runs <= MOST_RUNS,
-            "",
-            "the sweep and its repeats make {runs} runs, above the limit of {MOST_RUNS}; sweep \
-             fewer values, or let `sim tune` search"
-        );
-        Ok(paths)
-    }
-
-    fn swept_path(
-        &self,
-        name: &str,
-        values: &[Value],
-        others: &[fault::Path],
-    ) -> Checked<fault::Path> {
-        const OF_THE_WHOLE: [&str; 6] =
-            ["sweep", "repeats", "expect", "name", "description", "format"];
-        let path = path_of(name, &self.document.tree)?;
-        require!(path[0] != "seed", "", "for several seeds use `--repeats N`");
-        require!(!OF_THE_WHOLE.contains(&path[0].as_str()), "", "`{name}` cannot be swept");
-        require!(!others.contains(&path), "", "`{name}` is swept twice");
-        require!(!values.is_empty(), "", "give at least one value");
-        let mut seen = HashSet::new();
-        for value in values.iter().map(label) {
-            require!(seen.insert(value.clone()), "", "`{value}` is listed twice");
-        }
-        Ok(path)
     }
 }

@@ -19,6 +19,7 @@ mod rules;
 mod schema;
 mod shipped;
 mod spec;
+mod sweep;
 
 pub use cost_file::CostFile;
 pub use definition::Scenario;
@@ -26,4 +27,4 @@ pub use overrides::Quantity;
 pub use point::Point;
 pub use recorded::Recorded;
 pub use schema::schema;
-pub use shipped::{SHIPPED, STARTER};
+pub use shipped::{SHIPPED, STARTER, shipped};

@@ -58,16 +58,6 @@ impl Scenario {
         self.reread()
     }
 
-    fn unsweep(&mut self, path: &[String]) {
-        for name in self.swept() {
-            let overlaps = path_of(&name, &self.document.tree)
-                .is_ok_and(|swept| swept.starts_with(path) || path.starts_with(&swept));
-            if let Some(sweep) = self.document.tree["sweep"].as_object_mut().filter(|_| overlaps) {
-                sweep.shift_remove(&name);
-            }
-        }
-    }
-
     /// Replaces the sweep with these names and values, as `--sweep` does.
     pub fn sweep(&mut self, axes: &[(String, Vec<String>)]) -> Result<()> {
         if !axes.is_empty() && !self.spec.sweep.is_empty() {

@@ -9,13 +9,13 @@ use super::fault::{Checked, Within, require};
 use super::names::setting_name;
 use super::recorded::{Files, Recorded};
 use super::rules::{Rules, SettingsCheck, check_name};
-use super::spec::Spec;
+use super::spec::{Operation, Spec};
 use crate::Error;
 use crate::command::MAX_GROUPS;
 use crate::engine::{Action, Group, KeyNaming, Setup, Topology};
 use crate::server::{Directive, Settings, Version};
 use crate::units::{DAY, MILLISECOND, NEVER, Nanos, exact_span};
-use crate::workload::spec::{Named, Span};
+use crate::workload::spec::{KeyGroup, Named, Span};
 use crate::workload::synthetic::{Synthetic, Timeline};
 
 const MOST_NODES: u64 = 1000;
@@ -38,6 +38,14 @@ pub struct Point {
 }
 
 impl Point {
+    /// The largest group whose misses get exact causes, at two bits for each key.
+    pub(crate) const MOST_INDEXED: u64 = 1 << 30;
+
+    /// Whether any requests arrive.
+    pub fn has_traffic(&self) -> bool {
+        !self.workload.is_quiet() || self.recorded.has_trace()
+    }
+
     /// The servers under another seed.
     pub fn setup_with(&self, seed: u64) -> Setup {
         Setup { seed, ..self.setup.clone() }
@@ -117,6 +125,8 @@ fn setup_of(spec: &Spec, recorded: &Recorded) -> Checked<Setup> {
         started: written.unwrap_or(Setup::MIDNIGHT + time_of_day),
         sample_every: spec.sample_every.map(|span| span.0),
         warmup: spec.warmup.0,
+        restarts: spec.events.iter().any(|event| event.operation == Some(Operation::Restart)),
+        loaded_from_snapshot: written.is_some(),
         ..Setup::new(settings_of(spec)?)
     })
 }
@@ -140,7 +150,11 @@ fn duration_of(spec: &Spec) -> Checked<Option<Nanos>> {
 }
 
 fn groups_of(spec: &Spec, recorded: &Recorded) -> Checked<Vec<Group>> {
-    let own = |(name, _): (&str, _)| Group { name: name.to_owned(), naming: KeyNaming::Indexed };
+    let own = |(name, group): (&str, &KeyGroup)| {
+        let is_indexed = group.size() <= Point::MOST_INDEXED;
+        let naming = if is_indexed { KeyNaming::Indexed } else { KeyNaming::Arbitrary };
+        Group { name: name.to_owned(), naming }
+    };
     let mut groups: Vec<_> = spec.keys.iter().map(own).collect();
     for group in recorded.groups()? {
         let is_new = groups.iter().all(|other| other.name != group.name);

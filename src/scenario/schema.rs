@@ -16,6 +16,7 @@ pub fn schema() -> Value {
     settings.insert("version".to_owned(), version);
     schema["properties"]["server"]["properties"] = settings.into();
     schema["properties"]["config"]["type"] = json!(["object", "string"]);
+    schema["properties"]["sweep"]["additionalProperties"] = json!({ "type": ["array", "object"] });
     let costs = &mut schema["properties"]["costs"];
     costs["type"] = json!(["object", "string"]);
     costs["properties"] = described(COSTS.iter().map(|it| (it.name, it.about))).into();

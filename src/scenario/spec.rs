@@ -84,8 +84,9 @@ pub(super) struct Spec {
     pub group_by: Vec<String>,
     /// Things that happen at given times.
     pub events: Vec<Event>,
-    /// Names as `--set` takes them, each with the values to compare.
-    pub sweep: Named<Vec<Value>>,
+    /// Names as `--set` takes them, each with a list of values to compare. Or a title of your own,
+    /// with named variants that each set several: {"tuning": {"eager": {"hz": 100, ...}, ...}}.
+    pub sweep: Named<Value>,
     /// Bounds for `sim check`, such as "stale_bytes_peak <= 200mb".
     pub expect: Vec<String>,
 }
@@ -209,7 +210,11 @@ pub(super) fn to_json(part: &impl Serialize) -> Value {
             Value::Array(items) => items.iter_mut().for_each(drop_nulls),
             Value::Object(members) => {
                 members.retain(|_, member| !member.is_null());
-                members.values_mut().for_each(drop_nulls);
+                // There a null is the user's own, and brings back a default.
+                let others = members
+                    .iter_mut()
+                    .filter(|(name, _)| !["sweep", "set"].contains(&name.as_str()));
+                others.for_each(|(_, member)| drop_nulls(member));
             }
             _ => {}
         }

@@ -70,10 +70,10 @@ impl<'a> Playback<'a> {
         self.load(target, spare_core)?;
         let (point, setup) = (self.point, &self.setup);
         let mut synthetic = point.workload.open_loop(setup);
-        let is_quiet = point.workload.traffic.is_empty() && point.workload.jobs.is_empty();
+
         let make = |hand_over: Handover<Request>| match &mut self.trace {
             None => pump(&mut synthetic, hand_over),
-            Some(trace) if is_quiet => pump(trace, hand_over),
+            Some(trace) if point.workload.is_quiet() => pump(trace, hand_over),
             Some(trace) => pump(&mut Blend::new([&mut synthetic, trace]), hand_over),
         };
         let mut player = Player::new(point, setup, target);

@@ -1,8 +1,14 @@
 //! Runs scenarios and asks questions of them.
 
+mod demand;
 pub(crate) mod drive;
+mod machine;
 pub mod real;
 mod results;
+mod runner;
+mod simulation;
 pub mod statistics;
 
 pub use results::{Results, Run};
+pub use runner::{Runner, run};
+pub use simulation::simulate;

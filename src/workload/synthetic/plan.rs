@@ -66,6 +66,11 @@ impl Synthetic {
         Self { groups, traffic: Vec::new(), jobs: Vec::new(), end, ids }
     }
 
+    /// Whether there is neither traffic nor a job.
+    pub fn is_quiet(&self) -> bool {
+        self.traffic.is_empty() && self.jobs.is_empty()
+    }
+
     /// The keys that exist at time zero, group by group.
     pub fn preloaded<'a>(&'a self, setup: &'a Setup) -> impl Iterator<Item = StoredKey> + 'a {
         self.groups.iter().zip(0..).flat_map(move |(group, id)| {

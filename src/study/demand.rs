@@ -1,0 +1,243 @@
+//! Estimates what a run asks of the machine, so that one too large is refused before it starts.
+
+use crate::engine::{Action, HOST_BYTES_PER_KEY};
+use crate::keyspace::key_bytes;
+use crate::scenario::Point;
+use crate::server::Settings;
+use crate::units::{SECOND, Unit};
+use crate::workload::spec::{KeyGroup, OnMiss, Pick, Target, Traffic, Verb};
+use crate::workload::synthetic::Timeline;
+use crate::{Error, Result};
+
+const MOST_ROWS: f64 = 2e6;
+const LONGEST_RUN_SECONDS: f64 = 12.0 * 3600.0;
+const USUAL_SAMPLES: f64 = 500.0;
+const ROW_BYTES: f64 = 500.0;
+const SECONDS_PER_STEP: f64 = 50e-9;
+
+/// What one run needs, roughly. A trace's keys and requests are not known beforehand.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Demand {
+    /// The most keys held at once, on all nodes.
+    keys: f64,
+    /// The simulator's memory.
+    pub bytes: f64,
+    /// Requests and cron ticks.
+    steps: f64,
+    /// Rows of results.
+    rows: f64,
+}
+
+impl Demand {
+    pub fn of(point: &Point) -> Self {
+        let (setup, run) = (&point.setup, Outlook::new(point));
+        let copies = 1 + setup.topology.replicas;
+        let nodes = (setup.topology.primaries * copies) as f64;
+
+        let keys = run.peak_keys() * (copies + usize::from(setup.restarts)) as f64;
+        let highest_hz = run.settings().map(Settings::effective_hz).max().unwrap_or(1);
+        let samples = setup.duration.zip(setup.sample_every).map(|(all, step)| (all / step) as f64);
+        Self {
+            keys,
+            bytes: keys * HOST_BYTES_PER_KEY as f64 + run.indexes() / 4.0 * nodes,
+            steps: run.requests() + run.seconds * highest_hz as f64 * nodes,
+            rows: samples.unwrap_or(USUAL_SAMPLES) + setup.groups.len() as f64 + nodes,
+        }
+    }
+
+    /// Refuses a study of these points that is too large. Gives the memory that is left for runs.
+    pub fn admit(points: &[Self], repeats: usize, free_bytes: f64) -> Result<f64> {
+        let rows = points.iter().map(|point| point.rows).sum::<f64>() * repeats as f64;
+        if rows > MOST_ROWS {
+            return Err(Error::input(format!(
+                "the results would have {} rows, above the limit of {}; raise `sample_every`, \
+                 shorten `duration` or make fewer runs",
+                Unit::Count.show(rows),
+                Unit::Count.show(MOST_ROWS),
+            )));
+        }
+        let room = free_bytes - rows * ROW_BYTES;
+        points.iter().try_for_each(|point| point.check(room.max(0.0)))?;
+        Ok(room)
+    }
+
+    fn check(&self, room: f64) -> Result<()> {
+        if self.bytes > room {
+            return Err(Error::input(format!(
+                "a run would hold about {} keys and need {} of memory, and {} is free; simulate a \
+                 sample of the keys with `--scale 1/N`, or lower `count`, the rates or `duration`",
+                Unit::Count.show(self.keys),
+                Unit::Bytes.show(self.bytes),
+                Unit::Bytes.show(room),
+            )));
+        }
+        if self.steps * SECONDS_PER_STEP > LONGEST_RUN_SECONDS {
+            return Err(Error::input(format!(
+                "a run would take about {} for its {} requests and cron ticks, above the limit of \
+                 {}; shorten `duration`, or simulate a sample of the keys with `--scale 1/N`",
+                Unit::Seconds.show(self.steps * SECONDS_PER_STEP),
+                Unit::Count.show(self.steps),
+                Unit::Seconds.show(LONGEST_RUN_SECONDS),
+            )));
+        }
+        Ok(())
+    }
+}
+
+/// A run in round numbers.
+struct Outlook<'a> {
+    point: &'a Point,
+    seconds: f64,
+    /// Each stream, and the commands of it that can be served.
+    streams: Vec<(&'a Timeline<Traffic>, f64)>,
+}
+
+impl<'a> Outlook<'a> {
+    fn new(point: &'a Point) -> Self {
+        let (setup, workload) = (&point.setup, &point.workload);
+        let span = setup.duration.unwrap_or(0) as f64;
+        let command_ns = setup.settings.costs.command_ns.max(1) as f64;
+        let capacity = span / command_ns * setup.topology.primaries as f64;
+        // Overload cuts a run short only if it reaches every primary.
+        let is_uneven = workload.groups.iter().any(|group| group.initial.hash_tags.is_some())
+            || workload.traffic.iter().any(|stream| stream.initial.to == Target::Replica);
+        let commands = |stream: &Timeline<Traffic>| match (&stream.initial, stream.initial.clients)
+        {
+            (traffic, Some(clients)) => {
+                let rounds = span / traffic.network_time().max(1) as f64;
+                capacity.min(rounds * clients.0 as f64 * traffic.depth() as f64)
+            }
+            _ if is_uneven => workload.arrivals(stream, 0, setup.started),
+            _ => workload.arrivals(stream, 0, setup.started).min(capacity),
+        };
+        let streams = workload.traffic.iter().map(|stream| (stream, commands(stream))).collect();
+        Self { point, seconds: span / SECOND as f64, streams }
+    }
+
+    fn settings(&self) -> impl Iterator<Item = &Settings> {
+        let later = self.point.actions.iter().filter_map(|(_, action)| match action {
+            Action::Configure(settings) => Some(&**settings),
+            _ => None,
+        });
+        later.chain([&self.point.setup.settings])
+    }
+
+    fn group_of(&self, traffic: &Traffic) -> (usize, &'a Timeline<KeyGroup>) {
+        let id = usize::from(self.point.workload.group_of(traffic));
+        (id, &self.point.workload.groups[id])
+    }
+
+    fn requests(&self) -> f64 {
+        let keys_each = |traffic: &Traffic| traffic.op.mean(|verb| traffic.keys_of(verb) as f64);
+        let traffic = self.streams.iter().map(|(it, commands)| commands * keys_each(&it.initial));
+        let jobs = self.point.workload.jobs.iter().filter(|job| job.traffic.op.any(Verb::has_key));
+        traffic.chain(jobs.map(|job| self.group_of(&job.traffic).1.initial.size() as f64)).sum()
+    }
+
+    /// The keys whose fate is remembered one by one.
+    fn indexes(&self) -> f64 {
+        let sizes = self.point.workload.groups.iter().map(|group| group.initial.size());
+        let new = self.streams.iter().filter(|(stream, _)| stream.initial.pick == Pick::New);
+        let counted = sizes.filter(|&size| size <= Point::MOST_INDEXED).map(|size| size as f64);
+        counted.chain(new.map(|(_, commands)| *commands)).sum()
+    }
+
+    fn peak_keys(&self) -> f64 {
+        let workload = &self.point.workload;
+        let (mut known, mut new) = (vec![0.0; workload.groups.len()], 0.0);
+        for &(stream, commands) in &self.streams {
+            let (id, group) = self.group_of(&stream.initial);
+            let keys = stream.versions().map(|it| self.keys_held(it, group, commands));
+            let is_new = stream.versions().any(|traffic| traffic.pick == Pick::New);
+            *if is_new { &mut new } else { &mut known[id] } += keys.fold(0.0, f64::max);
+        }
+        for job in workload.jobs.iter().filter(|job| job.traffic.op.any(Verb::creates)) {
+            known[self.group_of(&job.traffic).0] = f64::INFINITY;
+        }
+        let absent = workload.groups.iter().map(|it| it.initial.size() - it.initial.preloaded());
+        let added: f64 = absent.zip(known).map(|(absent, known)| known.min(absent as f64)).sum();
+        let at_start = self.point.keys_at_start().values().sum::<u64>() as f64;
+        (at_start + added + new).min(self.key_limit()).max(at_start)
+    }
+
+    /// The keys that so many commands of this traffic keep in memory at once.
+    fn keys_held(&self, traffic: &Traffic, group: &Timeline<KeyGroup>, commands: f64) -> f64 {
+        let writes =
+            |verb: Verb| verb.creates() || (verb.is_read() && traffic.on_miss == OnMiss::Set);
+        let each = traffic.op.mean(|verb| f64::from(writes(verb)) * traffic.keys_of(verb) as f64);
+        let sweeps = self.settings().all(|settings| settings.expiration != "lazy");
+        let shares = group.versions().map(|group| self.share_alive(traffic, group));
+        let draws = commands * each * if sweeps { shares.fold(0.0, f64::max) } else { 1.0 };
+        match traffic.pick {
+            Pick::Zipf(alpha) if traffic.drift.is_none() => {
+                distinct(draws, group.initial.size() as f64, alpha)
+            }
+            _ => draws,
+        }
+    }
+
+    /// The share of the run that a key stays for, with a margin for the time that it is stale.
+    fn share_alive(&self, traffic: &Traffic, group: &KeyGroup) -> f64 {
+        const MARGIN: f64 = 1.3;
+        let wait = group.jitter.0 + group.expire_at.map_or(0, |alignment| alignment.period);
+        let share =
+            |ttl: f64| (MARGIN * (ttl + wait as f64) / SECOND as f64 / self.seconds).min(1.0);
+        let Some(ttl) = traffic.ttl.as_ref().or(group.ttl.as_ref()) else { return 1.0 };
+        let weights = ttl.ranges().iter().map(|(_, weight)| weight);
+        let shares = ttl.ranges().iter().map(|(range, weight)| share(*range.end() as f64) * weight);
+        shares.sum::<f64>() / weights.sum::<f64>()
+    }
+
+    /// The most keys that `maxmemory` and `maxkeys` ever allow.
+    fn key_limit(&self) -> f64 {
+        let groups = self.point.workload.groups.iter().map(|group| &group.initial);
+        let bytes = groups.map(|group| {
+            let elements = group.elements.as_ref().map_or(0.0, |elements| elements.mean());
+            let value = group.value(group.value_size.mean() as u32, elements as u32);
+            key_bytes(&self.point.setup.settings, group.key_size.mean() as u16, value, false)
+        });
+        let smallest = bytes.min().unwrap_or(1).max(1) as f64;
+        let limit = |amount: u64| if amount == 0 { f64::INFINITY } else { amount as f64 };
+        let limits =
+            self.settings().map(|it| limit(it.maxkeys).min(limit(it.maxmemory) / smallest));
+        limits.fold(0.0, f64::max) * self.point.setup.topology.primaries as f64
+    }
+}
+
+/// About how many of `count` keys so many `draws` by Zipf's law meet.
+fn distinct(draws: f64, count: f64, alpha: f64) -> f64 {
+    let firsts = std::iter::successors(Some(1.0_f64), |first| Some((first * 1.1).ceil()));
+    let bands = firsts
+        .take_while(|&first| first <= count)
+        .map(|first| ((first * 1.1).ceil().min(count + 1.0) - first, first.powf(-alpha)));
+    let total: f64 = bands.clone().map(|(width, weight)| width * weight).sum();
+    bands.map(|(width, weight)| width * -(-draws * weight / total).exp_m1()).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::scenario::Scenario;
+
+    fn keys_with(overrides: &[(&str, &str)]) -> f64 {
+        let text = r#"{ "duration": "1000s", "keys": { "a": { "ttl": "10s" } },
+            "traffic": { "t": { "op": "set", "rate": 1000, "pick": "new" } } }"#;
+        let mut scenario = Scenario::parse("test", text).unwrap();
+        overrides.iter().for_each(|(name, value)| scenario.set(name, value).unwrap());
+        Demand::of(&scenario.points().unwrap()[0]).keys.round()
+    }
+
+    #[test]
+    fn keys_are_bounded_by_their_ttl_their_count_and_the_limit() {
+        assert_eq!(keys_with(&[]), 13_000.0);
+        assert_eq!(keys_with(&[("replicas", "1")]), 26_000.0);
+        assert_eq!(keys_with(&[("expiration", "lazy")]), 1e6);
+        assert_eq!(keys_with(&[("expiration", "lazy"), ("maxkeys", "500")]), 500.0);
+        assert_eq!(keys_with(&[("keys.a.count", "70"), ("traffic.t.pick", "uniform")]), 70.0);
+    }
+
+    #[test]
+    fn uniform_draws_meet_all_but_one_in_e_of_as_many_keys() {
+        assert!((distinct(1e6, 1e6, 0.0) - 632_120.0).abs() < 1.0);
+    }
+}

@@ -1,0 +1,107 @@
+//! One run: a point of a scenario, played to simulated servers.
+
+use super::drive::{Playback, Target};
+use crate::Result;
+use crate::command::{GroupId, Reply, Request};
+use crate::engine::{Action, Notification, Servers, StoredKey, Strategies};
+use crate::measure::Measurements;
+use crate::scenario::Point;
+use crate::units::{MILLISECOND, Nanos};
+
+/// How long a closed-loop client waits before it tries a server that is down again.
+const RETRY_AFTER: Nanos = 10 * MILLISECOND;
+
+/// Runs one point under one seed, on this thread.
+pub fn simulate(point: &Point, seed: u64, strategies: &Strategies) -> Result<Measurements> {
+    Simulation { point, seed, strategies, spare_core: false, watch: Watch::default() }
+        .run()
+        .map(|(measured, _)| measured)
+}
+
+/// Who is told of a run as it goes.
+#[derive(Default)]
+pub(super) struct Watch<'a> {
+    /// Takes the simulated time reached.
+    pub time: Option<&'a dyn Fn(Nanos)>,
+    /// Takes the keyspace notifications, a few at a time.
+    pub notifications: Option<Listener<'a>>,
+}
+
+type Listener<'a> = &'a dyn Fn(&[Notification]) -> Result<()>;
+
+pub(super) struct Simulation<'a> {
+    pub point: &'a Point,
+    pub seed: u64,
+    pub strategies: &'a Strategies,
+    pub spare_core: bool,
+    pub watch: Watch<'a>,
+}
+
+impl Simulation<'_> {
+    /// Gives the measurements, and what there is to say of the trace.
+    pub fn run(self) -> Result<(Measurements, Vec<String>)> {
+        let mut playback = Playback::new(self.point, self.seed)?;
+        playback.setup.log_notifications = self.watch.notifications.is_some();
+        let servers = Servers::new(playback.setup.clone(), self.strategies)?;
+        let mut target = Simulated { servers, watch: self.watch };
+        playback.drive(&mut target, self.spare_core)?;
+        let description = playback.trace.map(|trace| trace.describe()).unwrap_or_default();
+        Ok((target.servers.finish(), description))
+    }
+}
+
+struct Simulated<'a> {
+    servers: Servers,
+    watch: Watch<'a>,
+}
+
+impl Simulated<'_> {
+    fn publish(&mut self) -> Result<()> {
+        self.watch.notifications.map_or(Ok(()), |tell| tell(&self.servers.take_notifications()))
+    }
+}
+
+impl Target for Simulated<'_> {
+    fn reserve(&mut self, db: u16, keys: u64) {
+        self.servers.reserve(db, keys);
+    }
+
+    fn load(&mut self, keys: &[StoredKey]) -> Result<()> {
+        self.servers.load(keys);
+        Ok(())
+    }
+
+    fn serve(&mut self, requests: &[Request]) -> Result<()> {
+        self.servers.serve(requests);
+        self.publish()
+    }
+
+    fn answer(&mut self, pipeline: &[Request]) -> Result<Nanos> {
+        let answers = pipeline.iter().map(|request| match self.servers.execute(request) {
+            served if served.reply == Reply::Unserved => {
+                served.done_at.max(request.at + RETRY_AFTER)
+            }
+            served => served.done_at,
+        });
+        Ok(answers.max().unwrap_or(0))
+    }
+
+    fn apply(&mut self, at: Nanos, action: Action) -> Result<()> {
+        self.servers.apply(at, action);
+        Ok(())
+    }
+
+    fn advance(&mut self, at: Nanos) -> Result<()> {
+        self.servers.advance(at);
+        self.watch.time.inspect(|tell| tell(at));
+        self.publish()
+    }
+
+    fn is_past_end(&self) -> bool {
+        self.servers.is_past_end()
+    }
+
+    fn count_unserved(&mut self, group: GroupId, requests: u64) {
+        self.servers.count_unserved(group, requests);
+    }
+}
