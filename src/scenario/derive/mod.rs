@@ -1,9 +1,32 @@
 //! Writes a small scenario that behaves like a trace, a dump or saved INFO.
 
-use crate::workload::trace::{Input, TraceOptions};
-use crate::{Error, Result};
+mod amounts;
+mod draft;
+mod dump;
+mod info;
+mod trace;
+mod values;
 
-/// The text of a scenario that behaves like `input`, and holds none of its keys or values.
-pub fn derive(_input: &Input, _options: &TraceOptions, _prefixes: &[String]) -> Result<String> {
-    Err(Error::input("not built yet"))
+use crate::Result;
+use crate::workload::dump::{Dump, recognises};
+use crate::workload::trace::input::{as_text, peek};
+use crate::workload::trace::{Input, Keying, TraceOptions};
+
+/// Enough of a file to tell what it is.
+const HEAD: usize = 4096;
+
+/// The text of a scenario that behaves like `input`. It holds none of its keys or values, beyond
+/// the `prefixes` that keys are grouped by.
+pub fn derive(input: &Input, options: &TraceOptions, prefixes: &[String]) -> Result<String> {
+    let groups = Keying::groups(prefixes)?;
+    let input = input.keep()?;
+    let (head, _) = peek(as_text(input.open()?), HEAD).map_err(|cause| input.unreadable(cause))?;
+    let draft = if recognises(&head) {
+        dump::derive(&Dump::survey(&input)?, prefixes, &groups)?
+    } else if info::recognises(&head) {
+        info::derive(&input)?
+    } else {
+        trace::derive(&input, options, prefixes, &groups)?
+    };
+    Ok(draft.to_string())
 }

@@ -142,9 +142,9 @@ fn data_bytes(value: Value) -> u64 {
 
 fn type_name(kind: Kind) -> &'static str {
     match kind {
-        Kind::Hash => "hash",
-        Kind::Set | Kind::IntegerSet => "set",
-        Kind::SortedSet => "zset",
+        Kind::Hash | Kind::UnpackedHash => "hash",
+        Kind::Set | Kind::IntegerSet | Kind::UnpackedSet => "set",
+        Kind::SortedSet | Kind::UnpackedSortedSet => "zset",
         Kind::List => "list",
         Kind::Opaque => "stream or other",
         _ => "string",

@@ -29,6 +29,7 @@ pub(crate) struct Elements {
     count: u64,
     bytes: u64,
     field_bytes: u64,
+    longest: u64,
     integers: u64,
     /// The bytes that the widest integer needs in a set of integers.
     width: u32,
@@ -43,6 +44,7 @@ impl Elements {
     #[inline]
     pub fn add(&mut self, length: u64, integer: Option<i64>) {
         self.count += 1;
+        self.longest = self.longest.max(length);
         self.bytes = self.bytes.saturating_add(length);
         if let Some(integer) = integer {
             let wide = if i32::try_from(integer).is_ok() { 4 } else { 8 };
@@ -58,7 +60,16 @@ impl Elements {
     /// Adds the name of a hash's field, whose value is an element.
     #[inline]
     pub fn add_field(&mut self, length: u64) {
+        self.longest = self.longest.max(length);
         self.field_bytes = self.field_bytes.saturating_add(length);
+    }
+
+    /// The collection of these elements, which a server held in a table. One long element can be
+    /// the reason for that, and the mean would hide it.
+    pub fn table(&self, kind: Kind) -> Value {
+        const LONGEST_PACKED: u64 = 64;
+        let value = self.value(kind);
+        if self.longest > LONGEST_PACKED { value.unpacked() } else { value }
     }
 
     /// The collection of these elements.

@@ -92,7 +92,7 @@ impl Values {
             self.fields_with_ttl += u64::from(before || after);
             Ok(())
         })?;
-        Ok(fields.value(Kind::Hash))
+        Ok(fields.table(Kind::Hash))
     }
 
     fn integer_set(&mut self, decoder: &mut Decoder<impl Read>) -> Result<Value> {
@@ -166,7 +166,7 @@ fn members<R: Read>(
         elements.add(member.length, None);
         skip_rest(decoder)
     })?;
-    Ok(elements.value(kind))
+    Ok(elements.table(kind))
 }
 
 fn skip_spelled_score(decoder: &mut Decoder<impl Read>) -> Result<()> {

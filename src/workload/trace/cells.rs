@@ -9,13 +9,13 @@ use crate::units::{MILLISECOND, MINUTE, Nanos, parse_bytes, parse_number, parse_
 use crate::{Error, Result};
 
 /// Finds the cells of `row`, taking the quotes off those that have them.
-#[inline]
+#[inline(always)]
 pub(super) fn split(row: &mut [u8], delimiter: u8, cells: &mut Vec<Range<usize>>) -> Result<()> {
     if split_plainly(row, delimiter, cells) { Ok(()) } else { split_quoted(row, delimiter, cells) }
 }
 
 /// Cuts at every delimiter, and tells whether the row is free of quotes.
-#[inline]
+#[inline(always)]
 pub(super) fn split_plainly(row: &[u8], delimiter: u8, cells: &mut Vec<Range<usize>>) -> bool {
     cells.clear();
     let (mut start, mut quotes) = (0, 0);
@@ -30,7 +30,11 @@ pub(super) fn split_plainly(row: &[u8], delimiter: u8, cells: &mut Vec<Range<usi
     };
     let (words, tail) = row.as_chunks();
     words.iter().enumerate().for_each(|(index, &word)| cut(index * 8, u64::from_le_bytes(word)));
-    let last = tail.iter().rev().fold(u64::MAX, |word, &byte| word << 8 | u64::from(byte));
+    // Bytes past the end are all ones, which is no delimiter.
+    let last = match row.last_chunk() {
+        Some(&word) => !(!u64::from_le_bytes(word)).unbounded_shr(64 - 8 * tail.len() as u32),
+        None => tail.iter().rev().fold(u64::MAX, |word, &byte| word << 8 | u64::from(byte)),
+    };
     cut(words.len() * 8, last);
     cells.push(start..row.len());
     quotes == 0
@@ -101,12 +105,6 @@ pub(super) struct Numerals {
 }
 
 impl Numerals {
-    /// A whole number that is not negative, perhaps with a unit of bytes.
-    #[inline]
-    pub fn whole(self, cell: &[u8]) -> Option<u64> {
-        digits(cell).or_else(|| self.spelled_whole(cell))
-    }
-
     /// A time in nanoseconds from any origin: a number of `unit`s, or a date as in RFC 3339.
     #[inline]
     pub fn time(self, cell: &[u8], unit: Nanos) -> Option<i128> {
@@ -135,8 +133,9 @@ impl Numerals {
         Some(u64::try_from(nanos).map_or(LONGEST_MS as i64, |it| it.div_ceil(MILLISECOND) as i64))
     }
 
+    /// A whole number that is more than digits: `2e3`, `100.0` or `2kb`.
     #[cold]
-    fn spelled_whole(self, cell: &[u8]) -> Option<u64> {
+    pub fn spelled_whole(self, cell: &[u8]) -> Option<u64> {
         let text = self.text(cell).filter(|text| !may_group_thousands(text))?;
         let is_fraction = parse_number(&text).is_ok_and(|number| number.fract() != 0.0);
         parse_bytes(&text).ok().filter(|_| !is_fraction)

@@ -55,7 +55,7 @@ impl Keying {
     }
 
     /// The key with this name, in the group of its longest prefix.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn named(&self, name: &[u8]) -> Key {
         let found = self.prefixes.iter().find(|(prefix, _)| name.starts_with(prefix));
         self.hasher.named(name, found.map_or(self.rest, |&(_, group)| group))

@@ -5,6 +5,7 @@
 
 mod arguments;
 mod cells;
+mod clock;
 mod columns;
 mod commands;
 mod detect;
@@ -18,6 +19,7 @@ mod options;
 mod oracle;
 mod pacer;
 mod refill;
+mod row;
 mod shapes;
 mod survey;
 mod table;

@@ -211,7 +211,8 @@ impl Player {
                 .remark("its last line has no ending; if it was cut off, arguments may be missing");
         }
         survey.rows += 1;
-        survey.count(arguments.first().and_then(|name| Name::new(name)), modelled, 1);
+        let counter = survey.counter(arguments.first().and_then(|name| Name::new(name)), modelled);
+        survey.count(counter, 1);
         let now = (stamp.micros / 1000) as UnixMillis;
         let clocks_agree = self.keeps_time && now == self.started + (self.at / MILLISECOND) as i64;
         for request in &mut requests[first..] {

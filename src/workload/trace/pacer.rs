@@ -144,29 +144,32 @@ impl Pacer {
         for index in known..self.held.len() {
             let at = self.held[index].at;
             if at > self.latest {
-                let used = self.used;
-                self.spread(index, tick.min(at - self.latest));
-                (self.latest, self.used) = (at.max(self.latest + used), 0);
-            } else if at < self.latest {
+                let reached = self.latest + self.used;
+                self.spread(index, tick, tick.min(at - self.latest));
+                (self.latest, self.used) = (at.max(reached), 0);
+            } else if index - self.stamped == LONGEST_RUN {
+                self.spread(index, tick, self.used.midpoint(tick));
+            }
+            if at < self.latest {
                 self.out_of_order += 1;
                 self.longest_step_back = self.longest_step_back.max(self.latest - at);
             }
         }
         if self.ended || tick == 0 {
-            self.spread(self.held.len(), tick);
-        } else if self.held.len() - self.stamped >= LONGEST_RUN {
-            self.spread(self.held.len(), self.used.midpoint(tick));
+            self.spread(self.held.len(), tick, tick);
         }
     }
 
-    /// Spreads the unstamped requests before `end` up to `until` after the latest time.
+    /// Spreads the unstamped requests before `end` up to `until` after the latest time, if that is
+    /// a whole number of ticks.
     #[inline]
-    fn spread(&mut self, end: usize, until: Nanos) {
+    fn spread(&mut self, end: usize, tick: Nanos, until: Nanos) {
         let run = &mut self.held[self.stamped..end];
-        let (from, until) = (self.used, until.max(self.used));
-        let gap = if run.len() > 1 { (until - from) as f64 / run.len() as f64 } else { 0.0 };
+        let (from, until) = (self.latest + self.used, until.max(self.used));
+        let is_shared = run.len() > 1 && self.latest.is_multiple_of(tick);
+        let gap = if is_shared { (until - self.used) as f64 / run.len() as f64 } else { 0.0 };
         for (request, place) in run.iter_mut().zip(0u32..) {
-            request.at = self.latest + from + (f64::from(place) * gap) as i64 as Nanos;
+            request.at = from + (f64::from(place) * gap) as i64 as Nanos;
         }
         (self.stamped, self.used) = (end, until);
     }

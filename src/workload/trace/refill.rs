@@ -25,7 +25,7 @@ impl Refiller {
     }
 
     /// Learns from a write, or adds the refill to a read. `size` is the row's, if it has one.
-    #[inline]
+    #[inline(always)]
     pub fn follow(&mut self, request: &mut Request, size: Option<u32>, now: UnixMillis) {
         if self.rule == Refill::Never {
             return;
@@ -40,7 +40,7 @@ impl Refiller {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn refill(&self, read: &mut Read, hash: u64, size: Option<u32>) {
         let last = if self.written.is_empty() { None } else { self.written.get(&hash) };
         let size = size.filter(|&size| size > 0).or(last.map(|last| last.size));

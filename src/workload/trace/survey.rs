@@ -11,7 +11,7 @@ const MOST_NAMES: usize = 300;
 const SHOWN_NAMES: usize = 8;
 
 /// A command's or option's name in capitals.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Name {
     letters: [u8; 31],
     length: u8,
@@ -49,38 +49,44 @@ pub(super) struct Survey {
     pub requests: u64,
     /// Rows that were left out for their size of 0.
     pub empty_objects: u64,
-    modelled: Vec<(Name, u64)>,
-    unmodelled: Vec<(Name, u64)>,
-    nameless: u64,
+    /// The first is for commands beyond the most names, or with a name that cannot be shown.
+    commands: Vec<Uses>,
     remarks: Vec<String>,
 }
 
+#[derive(Default)]
+struct Uses {
+    name: Option<Name>,
+    modelled: bool,
+    count: u64,
+}
+
+/// Where one command's uses are counted.
+#[derive(Clone, Copy)]
+pub(super) struct Counter(usize);
+
 impl Survey {
     pub fn new(format: Format, refill: Refill) -> Self {
-        let (modelled, unmodelled, remarks) = Default::default();
-        let (rows, requests, empty_objects, nameless) = (0, 0, 0, 0);
-        Self {
-            format,
-            refill,
-            rows,
-            requests,
-            empty_objects,
-            modelled,
-            unmodelled,
-            nameless,
-            remarks,
-        }
+        let (commands, remarks) = (vec![Uses::default()], Vec::new());
+        Self { format, refill, rows: 0, requests: 0, empty_objects: 0, commands, remarks }
     }
 
-    /// Counts `times` uses of a command.
+    /// The counter of the command with this name.
     #[inline]
-    pub fn count(&mut self, name: Option<Name>, modelled: bool, times: u64) {
-        let counts = if modelled { &mut self.modelled } else { &mut self.unmodelled };
-        match (counts.iter().position(|(other, _)| Some(*other) == name), name) {
-            (Some(place), _) => counts[place].1 += times,
-            (None, Some(name)) if counts.len() < MOST_NAMES => counts.push((name, times)),
-            (None, _) => self.nameless += times,
-        }
+    pub fn counter(&mut self, name: Option<Name>, modelled: bool) -> Counter {
+        Counter(match self.commands.iter().position(|uses| uses.name == name) {
+            Some(place) => place,
+            None if self.commands.len() > MOST_NAMES && !modelled => 0,
+            None => {
+                self.commands.push(Uses { name, modelled, count: 0 });
+                self.commands.len() - 1
+            }
+        })
+    }
+
+    #[inline]
+    pub fn count(&mut self, counter: Counter, times: u64) {
+        self.commands[counter.0].count += times;
     }
 
     /// Notes something once.
@@ -119,14 +125,13 @@ impl Survey {
     }
 
     fn mix(&self) -> Option<String> {
-        let all = self.modelled.iter().chain(&self.unmodelled);
-        let total = all.map(|(_, count)| count).sum::<u64>() + self.nameless;
-        let counts = commonest_first(&self.modelled);
+        let total: u64 = self.commands.iter().map(|uses| uses.count).sum();
+        let counts = self.commonest_first(true);
         let share = |count| Unit::Share.show(count as f64 / total as f64);
         let mut parts: Vec<_> = counts
             .iter()
             .take(SHOWN_NAMES)
-            .map(|&(name, n)| format!("{name} {}", share(n)))
+            .map(|(name, count)| format!("{name} {}", share(*count)))
             .collect();
         if let Some(rest @ [_, ..]) = counts.get(SHOWN_NAMES..) {
             let count = rest.iter().map(|(_, count)| count).sum();
@@ -136,16 +141,18 @@ impl Survey {
     }
 
     fn not_modelled(&self) -> Option<String> {
-        let counts = commonest_first(&self.unmodelled);
-        let mut parts: Vec<_> = counts.iter().map(|(name, n)| format!("{name} ({n})")).collect();
-        parts.extend((self.nameless > 0).then(|| format!("others ({})", self.nameless)));
+        let counts = self.commonest_first(false);
+        let parts: Vec<_> =
+            counts.iter().map(|(name, count)| format!("{name} ({count})")).collect();
         (!parts.is_empty())
             .then(|| format!("not modelled, so they only take time: {}", parts.join(", ")))
     }
-}
 
-fn commonest_first(counts: &[(Name, u64)]) -> Vec<(Name, u64)> {
-    let mut counts = counts.to_vec();
-    counts.sort_by_key(|&(name, count)| (std::cmp::Reverse(count), name));
-    counts
+    fn commonest_first(&self, modelled: bool) -> Vec<(String, u64)> {
+        let used = self.commands.iter().filter(|uses| uses.modelled == modelled && uses.count > 0);
+        let name = |uses: &Uses| uses.name.map_or("others".to_owned(), |name| name.to_string());
+        let mut counts: Vec<_> = used.map(|uses| (name(uses), uses.count)).collect();
+        counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+        counts
+    }
 }

@@ -1,7 +1,7 @@
 //! The operations in tables: memcached's verbs, Meta's, and the Redis commands on one key.
 
 use super::shapes::{Shape, shape_of};
-use super::survey::Name;
+use super::survey::{Counter, Name, Survey};
 use crate::command::{Command, OnHit, Presence, Read, Ttl, TtlCondition, Value};
 
 /// What a row does with its key, size and TTL.
@@ -17,8 +17,33 @@ pub(super) enum Verb {
     Plain(Command),
 }
 
-impl Verb {
+/// The verbs that a table has used so far, as it spells them.
+#[derive(Default)]
+pub(super) struct Verbs(Vec<(Vec<u8>, Verb, Counter)>);
+
+impl Verbs {
+    /// The verb in `cell`, counted `times` in the survey. None if that is no command's name.
     #[inline]
+    pub fn count(&mut self, cell: &[u8], times: u64, survey: &mut Survey) -> Option<Verb> {
+        const MOST_KEPT: usize = 32;
+        let (verb, counter) = match self.0.iter().find(|(spelling, ..)| spelling.iter().eq(cell)) {
+            Some(&(_, verb, counter)) => (verb, counter),
+            None => {
+                let name = Name::new(cell)?;
+                let verb = Verb::named(&name);
+                let counter = survey.counter(Some(name), verb.is_some());
+                let verb = verb.unwrap_or(Verb::Plain(Command::Other));
+                self.0.truncate(MOST_KEPT);
+                self.0.push((cell.to_vec(), verb, counter));
+                (verb, counter)
+            }
+        };
+        survey.count(counter, times);
+        Some(verb)
+    }
+}
+
+impl Verb {
     pub fn named(name: &Name) -> Option<Self> {
         Some(match name.bytes() {
             b"GET" | b"GETS" | b"GET_LEASE" | b"READ" | b"R" => Self::Get,
@@ -48,7 +73,7 @@ impl Verb {
 
     /// The row's command. A TTL of 0 is none. Unlike Redis, memcached's APPEND and INCR do not
     /// `create` keys.
-    #[inline]
+    #[inline(always)]
     pub fn command(self, size: u32, ttl_ms: i64, create: bool) -> Command {
         let ttl = |otherwise| if ttl_ms > 0 { Ttl::In(ttl_ms) } else { otherwise };
         match self {

@@ -1,0 +1,65 @@
+//! A scenario with the keys of a dump.
+
+use std::collections::BTreeMap;
+
+use serde_json::json;
+
+use super::draft::{Draft, joined};
+use super::values::{Family, Lifetimes, Sizes};
+use crate::command::KeyHasher;
+use crate::engine::Group;
+use crate::units::DAY;
+use crate::workload::dump::Dump;
+use crate::workload::trace::Keying;
+use crate::{Error, Result};
+
+/// Collections longer than this have a group of their own, so that rounding cannot lose the few
+/// that hold much of the memory.
+const BIG_COLLECTION: u32 = 128;
+const MOST_WAVES: usize = 12;
+
+#[derive(Default)]
+struct Tally {
+    count: u64,
+    sizes: Sizes,
+    lifetimes: Lifetimes,
+}
+
+pub(super) fn derive(dump: &Dump, prefixes: &[String], groups: &[Group]) -> Result<Draft> {
+    let keying = Keying::new(KeyHasher::new(0, false), 0, prefixes, u64::MAX);
+    let mut tallies: BTreeMap<_, Tally> = BTreeMap::new();
+    dump.entries(|entry| {
+        let key = keying.named(entry.name);
+        let family = Family::new(key.group, entry.db, entry.value.kind);
+        let is_big = entry.value.elements > BIG_COLLECTION;
+        let tally = tallies.entry((family, is_big)).or_default();
+        tally.count += 1;
+        tally.sizes.add(key.size, entry.value);
+        tally.lifetimes.add(entry.deadline.map(|deadline| (deadline - dump.written).max(0) as u64));
+        Ok(())
+    })?;
+    if tallies.is_empty() {
+        return Err(Error::input("the dump holds no keys to make a scenario of"));
+    }
+
+    let mut draft = Draft {
+        preface: vec![
+            "Made from a dump. Counts, types and sizes are measured; streams count as lists.".to_owned(),
+            "GUESSED: each `ttl` is the time that keys had left, not the TTL that they were written \
+             with. A dump has no traffic: add some, or the keys only drain away."
+                .to_owned(),
+        ],
+        description: "The keys of a dump".to_owned(),
+        duration: DAY,
+        ..Draft::default()
+    };
+    draft.server.extend(dump.version.map(|it| ("version".to_owned(), it.to_string().into())));
+    for ((family, is_big), tally) in tallies {
+        let name = format!("{} {}", family.name(groups), if is_big { "big" } else { "" });
+        let fields =
+            joined(json!({ "count": tally.count, "preload": true }), &tally.sizes.written(family));
+        let fields = joined(fields, &json!({ "ttl": tally.lifetimes.written(MOST_WAVES) }));
+        draft.add_keys(&name, fields, "");
+    }
+    Ok(draft)
+}

@@ -1,0 +1,197 @@
+//! A scenario with the totals of a server's INFO.
+
+use std::collections::BTreeMap;
+
+use serde_json::json;
+
+use super::draft::{Draft, joined, rounded};
+use crate::command::Value;
+use crate::engine::{Servers, Setup, Strategies};
+use crate::keyspace::key_bytes;
+use crate::scenario::config::read_text;
+use crate::server::{Settings, Version};
+use crate::units::{HOUR, MILLISECOND, SECOND, exact_bytes, exact_span};
+use crate::workload::trace::Input;
+use crate::{Error, Result};
+
+const KEY_SIZE: u16 = 24;
+/// A key's part of a table that is some two thirds full.
+const TABLE_BYTES: f64 = 12.0;
+const DEFAULT_TTL_MS: f64 = 3_600_000.0;
+
+/// Whether `head` is the start of INFO's output, or of one of its sections.
+pub(super) fn recognises(head: &[u8]) -> bool {
+    const FIELDS: [&str; 5] =
+        ["redis_version:", "used_memory:", "# Keyspace", "db0:keys=", "total_commands_processed:"];
+    let head = String::from_utf8_lossy(head);
+    head.split(['\r', '\n'])
+        .any(|line| FIELDS.iter().any(|field| line.trim_start().starts_with(field)))
+}
+
+/// INFO's fields by name.
+struct Info<'a>(BTreeMap<&'a str, &'a str>);
+
+/// The keys of one database that have a TTL, or those that have none.
+struct Population {
+    db: u16,
+    count: f64,
+    ttl_ms: Option<f64>,
+}
+
+pub(super) fn derive(input: &Input) -> Result<Draft> {
+    let text = read_text(input)?;
+    let info = Info(text.lines().filter_map(|line| line.trim().split_once(':')).collect());
+    info.draft().map_err(|error| error.at(input))
+}
+
+impl Info<'_> {
+    fn draft(&self) -> Result<Draft> {
+        let mut draft = Draft {
+            preface: vec![
+                "Made from INFO, which has only totals. The settings, key counts and mean rates are \
+                 measured; a dump or a MONITOR capture tells much more."
+                    .to_owned(),
+                "GUESSED: all values are strings of one size, chosen to give the server's memory; \
+                 names have 24 bytes; each TTL is twice the mean that was left; reads are uniform."
+                    .to_owned(),
+            ],
+            description: "The totals of a server's INFO".to_owned(),
+            duration: HOUR,
+            ..Draft::default()
+        };
+        let settings = self.settings(&mut draft)?;
+        let populations = self.populations()?;
+        let value_size = self.value_size(&settings, &populations)?;
+        let keys: f64 = populations.iter().map(|it| it.count).sum();
+        for population in &populations {
+            self.add(&mut draft, population, value_size, population.count / keys);
+        }
+        if let Some(misses) = self.rate("keyspace_misses", 1.0) {
+            let fields = json!({ "count": 1_000_000, "key_size": KEY_SIZE });
+            let absent =
+                draft.add_keys("absent", fields, "Never written: stands for what reads miss.");
+            draft.add_traffic(
+                "misses",
+                &absent,
+                json!({ "op": "get", "rate": rounded(misses, 3) }),
+                "",
+            );
+        }
+        Ok(draft)
+    }
+
+    fn number(&self, name: &str) -> Option<f64> {
+        self.0.get(name)?.trim().parse().ok().filter(|number| (0.0..1e18).contains(number))
+    }
+
+    /// A share of a running total's mean rate, unless that is 0.
+    fn rate(&self, total: &str, share: f64) -> Option<f64> {
+        let seconds = self.number("uptime_in_seconds")?.max(1.0);
+        Some(self.number(total)? / seconds * share).filter(|&rate| rate > 0.0)
+    }
+
+    fn settings(&self, draft: &mut Draft) -> Result<Settings> {
+        let release =
+            |product| Some(format!("{product}-{}", self.0.get(&*format!("{product}_version"))?));
+        let version = release("valkey").or_else(|| release("redis"));
+        let version: Version = version.map(|text| text.parse()).transpose()?.unwrap_or_default();
+        draft.server.insert("version".to_owned(), version.to_string().into());
+        let whole = |field| self.number(field).filter(|&number| number > 0.0).map(|it| it as u64);
+        let buffers =
+            ["mem_replication_backlog", "used_memory_scripts"].into_iter().filter_map(whole);
+        let mut settings = Settings::new(version);
+        for (name, value) in [
+            ("hz", whole("configured_hz").or(whole("hz")).map(|hz| hz.to_string())),
+            ("clients", whole("connected_clients").map(|clients| clients.to_string())),
+            ("maxmemory", whole("maxmemory").map(exact_bytes)),
+            ("maxmemory-policy", self.0.get("maxmemory_policy").map(|&policy| policy.to_owned())),
+            ("other-memory", buffers.reduce(|sum, more| sum + more).map(exact_bytes)),
+        ] {
+            let Some(value) = value else { continue };
+            settings.set(name, &value).map_err(|error| error.at(name))?;
+            draft
+                .server
+                .insert(name.to_owned(), value.parse::<u64>().map_or(value.into(), Into::into));
+        }
+        Ok(settings)
+    }
+
+    /// From lines such as `db0:keys=10,expires=4,avg_ttl=5000`.
+    fn populations(&self) -> Result<Vec<Population>> {
+        let mut populations = Vec::new();
+        for (name, line) in &self.0 {
+            let Some(db) = name.strip_prefix("db").and_then(|db| db.parse().ok()) else { continue };
+            let fields = Info(line.split(',').filter_map(|field| field.split_once('=')).collect());
+            let (keys, expires) =
+                fields.number("keys").zip(fields.number("expires")).ok_or_else(|| {
+                    Error::input(format!(
+                        "the line for db{db} lacks a number of `keys` or `expires`"
+                    ))
+                })?;
+            let ttl_ms = fields
+                .number("avg_ttl")
+                .filter(|&ms| ms > 0.0)
+                .map_or(DEFAULT_TTL_MS, |ms| 2.0 * ms);
+            populations.push(Population { db, count: expires, ttl_ms: Some(ttl_ms.min(3e12)) });
+            populations.push(Population { db, count: keys - expires, ttl_ms: None });
+        }
+        populations.retain(|population| population.count >= 1.0);
+        if populations.is_empty() {
+            return Err(Error::input("this INFO shows no keys; save all of `redis-cli info`"));
+        }
+        Ok(populations)
+    }
+
+    /// The range of sizes at which the keys take the memory that the server has in use.
+    fn value_size(&self, settings: &Settings, populations: &[Population]) -> Result<(u32, u32)> {
+        let used = self.number("used_memory").ok_or_else(|| {
+            Error::input("this INFO has no `used_memory`; save all of `redis-cli info`")
+        })?;
+        let idle = Servers::new(Setup::new(settings.clone()), &Strategies::default())?.finish();
+        let for_keys = used - idle.summary.get("used_memory_peak").unwrap_or(0.0);
+        // A range evens out the allocator's steps, which one size would fall between.
+        let range = |mean: u32| (mean - mean / 4, mean + mean / 4);
+        let bytes_at = |mean| -> f64 {
+            let (least, most) = range(mean);
+            let sizes = (0..=32).map(|step| least + (u64::from(most - least) * step / 32) as u32);
+            let bytes = |size, population: &Population| {
+                let has_ttl = population.ttl_ms.is_some();
+                let key = key_bytes(settings, KEY_SIZE, Value::text(size), has_ttl) as f64;
+                population.count * (key + TABLE_BYTES * if has_ttl { 2.0 } else { 1.0 })
+            };
+            sizes.flat_map(|size| populations.iter().map(move |it| bytes(size, it) / 33.0)).sum()
+        };
+        let means = std::iter::successors(Some(1u32), |mean| Some(mean + 1 + mean / 100));
+        let fitting = means.take_while(|&mean| mean < 400 << 20 && bytes_at(mean) <= for_keys);
+        Ok(range(fitting.last().unwrap_or(1)))
+    }
+
+    /// Adds a population that has this share of all keys, with the traffic that keeps it as it is.
+    fn add(&self, draft: &mut Draft, population: &Population, sizes: (u32, u32), share: f64) {
+        let &Population { db, count, ttl_ms } = population;
+        let ttl = ttl_ms.map(|ms| (ms as u64 * MILLISECOND).next_multiple_of(SECOND));
+        let fields = json!({
+            "count": count as u64,
+            "preload": if ttl.is_some() { json!("steady") } else { json!(true) },
+            "db": (db > 0).then_some(db),
+            "key_size": KEY_SIZE,
+            "value_size": format!("{}..{}", sizes.0, sizes.1),
+            "ttl": ttl.map(exact_span),
+        });
+        let name = format!("db{db} {}", if ttl.is_some() { "expiring" } else { "lasting" });
+        let keys = draft.add_keys(&name, fields, "");
+        let replacing = ttl.map_or(0.0, |ttl| count / (ttl / SECOND) as f64);
+        let writes = replacing + self.rate("evicted_keys", share).unwrap_or(0.0);
+        if writes > 0.0 {
+            let fields = json!({ "op": "set", "rate": rounded(writes, 3), "pick": "new" });
+            let comment = "New keys, as fast as old ones expire or are evicted.";
+            draft.add_traffic(&format!("{keys} writes"), &keys, fields, comment);
+        }
+        if let Some(hits) = self.rate("keyspace_hits", share) {
+            let pick = (writes > 0.0).then(|| json!({ "recent": (count / 2.0).ceil() as u64 }));
+            let fields =
+                joined(json!({ "op": "get", "rate": rounded(hits, 3) }), &json!({ "pick": pick }));
+            draft.add_traffic(&format!("{keys} hits"), &keys, fields, "");
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! A scenario that behaves like a trace.
+//!
+//! What a cache does with a key depends on how long it goes between uses. So the keys are sorted
+//! into classes, each class's gaps are counted, and traffic is fitted to
+//! them in several styles. Each style is then tried beside the trace itself at
+//! several memory sizes, and each class gets the simplest that agrees.
+
+mod classes;
+mod history;
+mod mixture;
+mod profile;
+mod shapes;
+mod styles;
+mod trial;
+
+use self::classes::Class;
+use self::history::History;
+use self::mixture::Shortfall;
+use self::styles::{Part, Style};
+use self::trial::Trial;
+use super::draft::Draft;
+use crate::command::{KeyHasher, Request};
+use crate::engine::Group;
+use crate::units::{MILLISECOND, SECOND, Unit, UnixMillis};
+use crate::workload::RequestSource;
+use crate::workload::trace::{Input, Keying, TraceOptions, TraceReader};
+use crate::{Error, Result};
+
+/// Bounds the time and memory that a long trace takes.
+const MOST_REQUESTS: usize = 20_000_000;
+const SEED: u64 = 1;
+/// The search ends for a class that moves the hit rate by less than this.
+const WORTHWHILE: f64 = 0.005;
+
+/// A trace that can be played again and again.
+struct Trace<'a> {
+    input: &'a Input,
+    options: &'a TraceOptions,
+    prefixes: &'a [String],
+}
+
+impl Trace<'_> {
+    fn open(&self) -> Result<TraceReader> {
+        let keying = Keying::new(KeyHasher::new(SEED, false), 0, self.prefixes, u16::MAX.into());
+        TraceReader::open(self.input, self.options, keying, SEED, None)
+    }
+
+    /// Hands over its requests in batches, with its wall clock. Tells whether that was all of them.
+    fn play(&self, mut take: impl FnMut(&mut [Request], UnixMillis)) -> Result<bool> {
+        let (mut reader, mut batch, mut played) = (self.open()?, Vec::new(), 0);
+        while played < MOST_REQUESTS {
+            batch.clear();
+            reader.fill(&mut batch)?;
+            if batch.is_empty() {
+                return Ok(true);
+            }
+            played += batch.len();
+            take(&mut batch, reader.started());
+        }
+        Ok(false)
+    }
+}
+
+pub(super) fn derive(
+    input: &Input,
+    options: &TraceOptions,
+    prefixes: &[String],
+    groups: &[Group],
+) -> Result<Draft> {
+    let trace = Trace { input, options, prefixes };
+    let mut history = History::default();
+    let is_whole =
+        trace.play(|batch, started| batch.iter().for_each(|it| history.add(it, started)))?;
+    if history.steps.is_empty() {
+        return Err(
+            Error::input("no request names a key, so there is nothing to describe").at(input)
+        );
+    }
+    let unit = if history.end >= 200 * SECOND { SECOND } else { MILLISECOND };
+    let duration = history.end.max(1).next_multiple_of(unit);
+    let classes = classes::sort(&mut history, groups, duration);
+    let trial = Trial::new(&trace, &history, &classes, duration)?;
+    let (mut draft, outcome) = trial.run(&choose(&trial, &classes, history.steps.len())?)?;
+
+    let requests = Unit::Count.show(history.steps.len() as f64);
+    let keys = Unit::Count.show(history.keys.len() as f64);
+    let extent = if is_whole { "a trace of" } else { "the start of a trace:" };
+    draft.description = format!("Like a trace of {requests} requests to {keys} keys");
+    draft.preface = vec![
+        format!("Made from {extent} {requests} requests to {keys} keys. Rates, sizes and TTLs are measured, unless the trace has none."),
+        "GUESSED: key counts and popularity are fitted to the gaps between uses of a key, so they say \
+         little of spans longer than the trace. Rates are steady, every write is a SET, and the \
+         server has its defaults."
+            .to_owned(),
+    ];
+    draft.preface.extend(trial.compare(&outcome));
+    Ok(draft)
+}
+
+/// The part of the scenario that suits each class best.
+fn choose(trial: &Trial, classes: &[Class], requests: usize) -> Result<Vec<Part>> {
+    let worthwhile = WORTHWHILE.max(1.0 / (requests as f64).sqrt());
+    let mut searches: Vec<_> = classes.iter().map(|_| Search::default()).collect();
+    for style in Style::ORDER {
+        let offer = |(search, class): (&Search, &Class)| {
+            let is_open = search.best.as_ref().is_none_or(|&(_, error)| error > worthwhile);
+            is_open.then(|| style.fit(class, &search.shortfalls))?
+        };
+        let offers: Vec<_> = searches.iter().zip(classes).map(offer).collect();
+        if offers.iter().all(Option::is_none) {
+            continue;
+        }
+        let parts = offers
+            .iter()
+            .zip(&searches)
+            .filter_map(|(offer, search)| offer.clone().or(search.part()));
+        let (_, outcome) = trial.run(&parts.collect::<Vec<_>>())?;
+        for (id, (offer, search)) in offers.into_iter().zip(&mut searches).enumerate() {
+            if let Some(part) = offer {
+                search.judge(
+                    part,
+                    trial.error(&outcome, id),
+                    trial.shortfalls(&outcome, id),
+                    worthwhile,
+                );
+            }
+        }
+    }
+    Ok(searches.iter().filter_map(Search::part).collect())
+}
+
+/// What has been found for one class.
+#[derive(Default)]
+struct Search {
+    /// With its error.
+    best: Option<(Part, f64)>,
+    shortfalls: Vec<Shortfall>,
+}
+
+impl Search {
+    fn part(&self) -> Option<Part> {
+        self.best.as_ref().map(|(part, _)| part.clone())
+    }
+
+    fn judge(&mut self, part: Part, error: f64, mut shortfalls: Vec<Shortfall>, worthwhile: f64) {
+        if part.is_corrected {
+            shortfalls.iter_mut().zip(&self.shortfalls).for_each(|(new, old)| new.1 += old.1);
+            self.shortfalls = shortfalls;
+        }
+        if self.best.as_ref().is_none_or(|&(_, least)| error + worthwhile / 2.0 < least) {
+            self.best = Some((part, error));
+        }
+    }
+}

@@ -1,0 +1,211 @@
+//! Runs a trace and a scenario at several memory sizes, to see whether they agree.
+
+use rayon::prelude::*;
+
+use super::classes::Class;
+use super::history::History;
+use super::mixture::Shortfall;
+use super::styles::Part;
+use super::{SEED, Trace};
+use crate::command::{Command, Read, Request, Ttl};
+use crate::engine::{Group, KeyNaming, Servers, Setup, Strategies};
+use crate::measure::Measurements;
+use crate::scenario::derive::draft::{Draft, Item};
+use crate::server::Settings;
+use crate::units::{Nanos, Unit, exact_bytes};
+use crate::workload::RequestSource;
+use crate::workload::synthetic::{Synthetic, Timeline};
+use crate::{Error, Result};
+
+/// The limits tried, as shares of the memory that the keys take without one.
+const LIMITS: [f64; 4] = [0.04, 0.12, 0.3, 0.65];
+
+/// Hits and reads.
+#[derive(Debug, Clone, Copy, Default)]
+struct Reads {
+    hits: f64,
+    all: f64,
+}
+
+impl Reads {
+    fn of(classes: &[Self]) -> Self {
+        let sum = |part: fn(&Self) -> f64| classes.iter().map(part).sum();
+        Self { hits: sum(|it| it.hits), all: sum(|it| it.all) }
+    }
+
+    fn hit_rate(self) -> f64 {
+        self.hits / self.all.max(1.0)
+    }
+}
+
+/// Each class's reads at each limit.
+pub(super) struct Outcome(Vec<Vec<Reads>>);
+
+/// A trace's own results, to hold scenarios against.
+pub(super) struct Trial<'a> {
+    classes: &'a [Class],
+    duration: Nanos,
+    /// The last is 0, for none.
+    limits: Vec<u64>,
+    replayed: Outcome,
+}
+
+impl<'a> Trial<'a> {
+    pub fn new(
+        trace: &Trace,
+        history: &History,
+        classes: &'a [Class],
+        duration: Nanos,
+    ) -> Result<Self> {
+        let mut trial =
+            Self { classes, duration, limits: Vec::new(), replayed: Outcome(Vec::new()) };
+        let unlimited = trial.replay(trace, history, 0)?;
+        let empty =
+            unlimited.series.first().and_then(|sample| sample.get("used_memory")).unwrap_or(0.0);
+        let full = unlimited.summary.get("used_memory_peak").unwrap_or(0.0);
+        let unit = if full - empty > 1e8 { 1 << 20 } else { 1 << 10 };
+        let limit = |share: f64| ((empty + share * (full - empty)) as u64).next_multiple_of(unit);
+        let limits = LIMITS.map(limit);
+        let mut runs: Vec<_> =
+            limits.par_iter().map(|&it| trial.replay(trace, history, it)).collect::<Result<_>>()?;
+        runs.push(unlimited);
+        let owners: Vec<_> = (0..classes.len()).collect();
+        trial.replayed = trial.outcome(&runs, &owners);
+        trial.limits = limits.into_iter().chain([0]).collect();
+        Ok(trial)
+    }
+
+    /// The scenario that has these parts, one for each class, and its results.
+    pub fn run(&self, parts: &[Part]) -> Result<(Draft, Outcome)> {
+        let (mut draft, mut owners) =
+            (Draft { duration: self.duration, ..Draft::default() }, Vec::new());
+        for (id, (part, class)) in parts.iter().zip(self.classes).enumerate() {
+            part.add_to(&mut draft, class);
+            owners.resize(draft.keys.len(), id);
+        }
+        let mut workload = Synthetic::new(timelines(&draft.keys)?, self.duration);
+        workload.traffic = timelines(&draft.traffic)?;
+        let runs = self.limits.par_iter().map(|&limit| self.simulate(&workload, limit));
+        let outcome = self.outcome(&runs.collect::<Result<Vec<_>>>()?, &owners);
+        Ok((draft, outcome))
+    }
+
+    /// The most that a class moves the whole's hit rate away from the trace's.
+    pub fn error(&self, outcome: &Outcome, class: usize) -> f64 {
+        let errors = self.replayed.0.iter().zip(&outcome.0).map(|(wanted, got)| {
+            let weight = wanted[class].all / Reads::of(wanted).all.max(1.0);
+            weight * (wanted[class].hit_rate() - got[class].hit_rate()).abs()
+        });
+        errors.fold(0.0, f64::max)
+    }
+
+    /// By how much a class has too few hits at each limit.
+    pub fn shortfalls(&self, outcome: &Outcome, class: usize) -> Vec<Shortfall> {
+        let most = self.replayed.0[LIMITS.len()][class].hit_rate().max(f64::MIN_POSITIVE);
+        let shortfall = |(wanted, got): (&Vec<Reads>, &Vec<Reads>)| {
+            (wanted[class].hit_rate() / most, wanted[class].hit_rate() - got[class].hit_rate())
+        };
+        self.replayed.0.iter().zip(&outcome.0).map(shortfall).collect()
+    }
+
+    /// The hit rates side by side, as lines of text.
+    pub fn compare(&self, outcome: &Outcome) -> Vec<String> {
+        let rate = |classes: &Vec<Reads>| Unit::Share.show(Reads::of(classes).hit_rate());
+        let rows = self.limits.iter().zip(&self.replayed.0).zip(&outcome.0).map(
+            |((&limit, wanted), got)| {
+                let limit = if limit == 0 { "no limit".to_owned() } else { exact_bytes(limit) };
+                format!("{limit:>12} {:>9} {:>9}", rate(wanted), rate(got))
+            },
+        );
+        let heading = format!("{:>12} {:>9} {:>9}", "maxmemory", "trace", "scenario");
+        let lines = ["Hit rates under allkeys-lru:".to_owned(), heading].into_iter().chain(rows);
+        lines.filter(|_| Reads::of(&self.replayed.0[0]).all > 0.0).collect()
+    }
+
+    fn setup(&self, limit: u64, groups: usize, naming: KeyNaming) -> Setup {
+        let databases =
+            self.classes.iter().map(|class| u64::from(class.family.db) + 1).fold(16, u64::max);
+        let maxmemory_policy = "allkeys-lru".to_owned();
+        let settings =
+            Settings { maxmemory: limit, maxmemory_policy, databases, ..Settings::default() };
+        let groups = (0..groups).map(|id| Group { name: id.to_string(), naming }).collect();
+        Setup { groups, seed: SEED, duration: Some(self.duration), ..Setup::new(settings) }
+    }
+
+    fn replay(&self, trace: &Trace, history: &History, limit: u64) -> Result<Measurements> {
+        let mut setup = self.setup(limit, self.classes.len(), KeyNaming::Arbitrary);
+        setup.started = trace.open()?.started();
+        let databases = setup.settings.databases;
+        let mut servers = Servers::new(setup, &Strategies::default())?;
+        trace.play(|batch, _| {
+            batch.iter_mut().for_each(|request| self.relabel(request, history, databases));
+            servers.serve(batch);
+        })?;
+        Ok(servers.finish())
+    }
+
+    /// Counts a request to its key's class, and refills as the scenario will.
+    fn relabel(&self, request: &mut Request, history: &History, databases: u64) {
+        let key = history.key_of(request);
+        request.key.group = key.map_or(0, |key| key.class);
+        match &mut request.command {
+            _ if u64::from(request.db) >= databases => {
+                *request = Request::new(request.at, request.key, Command::Other)
+            }
+            Command::Move { to_db } | Command::Copy { to_db, .. }
+                if u64::from(*to_db) >= databases =>
+            {
+                request.command = Command::Other;
+            }
+            Command::Rename { to, .. } | Command::Copy { to, .. } => to.group = request.key.group,
+            Command::Get(read) => {
+                if let Some(key) =
+                    key.filter(|key| self.classes[usize::from(key.class)].writes_its_refills)
+                {
+                    let ttl = if key.ttl_ms > 0 { Ttl::In(key.ttl_ms as i64) } else { Ttl::Clear };
+                    let value = key.value.unwrap_or(read.value);
+                    *read = Read { refill: true, value, ttl, ..*read };
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn simulate(&self, workload: &Synthetic, limit: u64) -> Result<Measurements> {
+        let setup = self.setup(limit, workload.groups.len(), KeyNaming::Indexed);
+        let mut servers = Servers::new(setup.clone(), &Strategies::default())?;
+        servers.load(&workload.preloaded(&setup).collect::<Vec<_>>());
+        let (mut source, mut batch) = (workload.open_loop(&setup), Vec::new());
+        source.fill(&mut batch)?;
+        while !batch.is_empty() {
+            servers.serve(&batch);
+            batch.clear();
+            source.fill(&mut batch)?;
+        }
+        Ok(servers.finish())
+    }
+
+    /// `owners` has the class of each key group.
+    fn outcome(&self, runs: &[Measurements], owners: &[usize]) -> Outcome {
+        let by_class = |run: &Measurements| {
+            let mut classes = vec![Reads::default(); self.classes.len()];
+            for ((_, group), &class) in run.groups.iter().zip(owners) {
+                let count = |metric| group.get(metric).unwrap_or(0.0);
+                classes[class].hits += count("keyspace_hits");
+                classes[class].all += count("keyspace_hits") + count("keyspace_misses");
+            }
+            classes
+        };
+        Outcome(runs.iter().map(by_class).collect())
+    }
+}
+
+fn timelines<T: serde::de::DeserializeOwned>(items: &[Item]) -> Result<Vec<Timeline<T>>> {
+    let timeline = |item: &Item| {
+        let initial = serde_json::from_value(item.fields.clone());
+        let initial =
+            initial.map_err(|cause| Error::input(cause).at("the scenario made from the trace"))?;
+        Ok(Timeline { name: item.name.clone(), initial, changes: Vec::new() })
+    };
+    items.iter().map(timeline).collect()
+}

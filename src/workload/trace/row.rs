@@ -1,0 +1,52 @@
+//! One row of a table, read by the roles of its columns.
+
+use std::ops::Range;
+
+use super::cells::{Numerals, digits, is_blank};
+use super::columns::{Columns, Role};
+use crate::units::Nanos;
+use crate::{Error, Result};
+
+/// A row that has been cut into cells.
+#[derive(Clone, Copy)]
+pub(super) struct Row<'a> {
+    pub text: &'a [u8],
+    pub cells: &'a [Range<usize>],
+    pub columns: &'a Columns,
+    pub numerals: Numerals,
+}
+
+impl<'a> Row<'a> {
+    /// The cell with this role, if the table has such a column.
+    #[inline(always)]
+    pub fn cell(&self, role: Role) -> Option<&'a [u8]> {
+        Some(self.text[self.cells[self.columns[role]?].clone()].trim_ascii())
+    }
+
+    /// The whole number in a cell, unless it is blank.
+    #[inline(always)]
+    pub fn whole(&self, role: Role, most: u64) -> Result<Option<u64>> {
+        let Some(cell) = self.cell(role).filter(|cell| !is_blank(cell)) else { return Ok(None) };
+        match digits(cell).or_else(|| self.numerals.spelled_whole(cell)) {
+            Some(number) if number <= most => Ok(Some(number)),
+            _ => Err(self
+                .wrong(role, format_args!("a whole number from 0 to {most}, without separators"))),
+        }
+    }
+
+    /// The TTL in milliseconds; 0 for none.
+    #[inline(always)]
+    pub fn ttl_ms(&self, unit: Nanos) -> Result<i64> {
+        let Some(cell) = self.cell(Role::Ttl).filter(|cell| !is_blank(cell)) else { return Ok(0) };
+        self.numerals.ttl_ms(cell, unit).ok_or_else(|| {
+            self.wrong(Role::Ttl, "a number of seconds without separators, or a span like 5m")
+        })
+    }
+
+    /// The error for a cell that is not what is `wanted`.
+    #[cold]
+    pub fn wrong(&self, role: Role, wanted: impl std::fmt::Display) -> Error {
+        let number = self.columns[role].unwrap_or(0) + 1;
+        Error::input(format!("the {} in column {number} is not {wanted}", role.name()))
+    }
+}
