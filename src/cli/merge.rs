@@ -1,13 +1,37 @@
 //! `sim merge`.
 
+use std::path::PathBuf;
+
 use super::Verdict;
+use super::run::Presentation;
+use crate::report::{join_notifications, join_shards};
 use crate::{Error, Result};
 
+/// Joins the shards of a sweep into the results of one whole run
 #[derive(clap::Args)]
-pub struct Options {}
+#[command(after_help = "Example:
+  sim --scenario hz_sweep --shard 1/2 --out parts/1
+  sim --scenario hz_sweep --shard 2/2 --out parts/2
+  sim merge parts/1 parts/2 --out results/hz_sweep")]
+pub struct Options {
+    /// The folder of each shard, in any order
+    #[arg(required = true, value_name = "DIR")]
+    shards: Vec<PathBuf>,
+    #[command(flatten)]
+    presentation: Presentation,
+}
 
 impl Options {
     pub(super) fn execute(self) -> Result<Verdict> {
-        Err(Error::input("not built yet"))
+        let (subject, results) = join_shards(&self.shards)?;
+        let out = self.presentation.path(&subject.name);
+        let real = |path: &PathBuf| path.canonicalize().ok();
+        if self.shards.iter().any(|shard| real(shard) == real(&out)) {
+            let why = "is one of the shards; choose another folder with --out";
+            return Err(Error::input(format!("{} {why}", out.display())));
+        }
+        let (mut folder, look) = self.presentation.prepare(&out)?;
+        join_notifications(&self.shards, &mut folder)?;
+        self.presentation.present(&subject, &results, folder, &look)
     }
 }

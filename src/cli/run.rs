@@ -1,13 +1,182 @@
-//! `sim run`.
+//! The main job: run a scenario, print the comparison and write the results.
 
-use super::Verdict;
-use crate::{Error, Result};
+use std::path::{Path, PathBuf};
+
+use super::progress::Progress;
+use super::scenario_options::ScenarioOptions;
+use super::{Verdict, terminal};
+use crate::Result;
+use crate::engine::{Notification, Strategies};
+use crate::report::chart::Look;
+use crate::report::text::shell_word;
+use crate::report::{self, Folder, NotificationLog, Overview, Plot, Subject};
+use crate::study::{Results, Runner};
 
 #[derive(clap::Args)]
-pub struct Options {}
+pub struct Options {
+    #[command(flatten)]
+    scenario: ScenarioOptions,
+    #[command(flatten)]
+    presentation: Presentation,
+    /// Also write every expired and evicted event to notifications.csv
+    #[arg(long, help_heading = "Output")]
+    notifications: bool,
+    /// Run only part I of N of the sweep, for `sim merge` to join
+    #[arg(long, value_name = "I/N", value_parser = parse_shard, help_heading = "Output")]
+    shard: Option<(usize, usize)>,
+}
+
+/// Where and how results are shown. A merge has the same choices as a run.
+#[derive(clap::Args)]
+pub struct Presentation {
+    /// The results folder [default: results/NAME]
+    #[arg(long, value_name = "DIR", help_heading = "Output")]
+    out: Option<PathBuf>,
+    /// Write the data files only, without charts and reports
+    #[arg(long, help_heading = "Output")]
+    no_charts: bool,
+    /// Print the summary as JSON in place of the table
+    #[arg(long, help_heading = "Output")]
+    json: bool,
+    /// A font file for characters that the built-in font lacks in PNG, such as Chinese
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    font: Option<PathBuf>,
+}
 
 impl Options {
-    pub(super) fn execute(self) -> Result<Verdict> {
-        Err(Error::input("not built yet"))
+    pub(super) fn execute(mut self) -> Result<Verdict> {
+        let (scenario, strategies) = (self.scenario.load()?, Strategies::default());
+        let runner = Runner::new(&scenario, &strategies)?;
+        let mut subject = Subject::new(&scenario, runner.points(), &strategies);
+        subject.command =
+            reproducing_command(std::env::args_os().skip(1).map(|it| it.display().to_string()));
+        let mut path = self.presentation.path(&subject.name);
+        if let Some((shard, of)) = self.shard {
+            self.presentation.no_charts = true;
+            if self.presentation.out.is_none() {
+                path.push(format!("shard-{shard}-of-{of}"));
+            }
+        }
+        let (mut folder, look) = self.presentation.prepare(&path)?;
+        runner.remarks().into_iter().for_each(terminal::note);
+
+        let results = self.simulate(runner, &mut subject, &mut folder)?;
+        let Some(shard) = self.shard else {
+            return self.presentation.present(&subject, &results, folder, &look);
+        };
+        report::write_shard(&subject, &results, shard, &mut folder)?;
+        commit(folder)?;
+        let (runs, all, path) = (results.runs.len(), subject.runs(), path.display());
+        if self.presentation.json {
+            let done = serde_json::json!({ "shard": shard.0, "of": shard.1, "runs": runs });
+            terminal::print(done)?;
+        } else {
+            terminal::print(format_args!(
+                "Shard {}/{}: {runs} of {all} runs, in {path}",
+                shard.0, shard.1
+            ))?;
+        }
+        Ok(Verdict::Passed)
     }
+
+    /// Runs it, and adds to the subject what the inputs turned out to hold.
+    fn simulate(
+        &self,
+        runner: Runner,
+        subject: &mut Subject,
+        folder: &mut Folder,
+    ) -> Result<Results> {
+        let log = self.notifications.then(|| NotificationLog::new(folder)).transpose()?;
+        let record =
+            |run, events: &[Notification]| log.iter().try_for_each(|log| log.add(run, events));
+        let progress = Progress::new("simulating");
+        let show_progress = |done| progress.set(done);
+        let mut runner = runner.jobs(self.scenario.overrides.jobs).on_progress(&show_progress);
+        if let Some((shard, of)) = self.shard {
+            runner = runner.shard(shard, of);
+        }
+        if self.notifications {
+            runner = runner.on_notifications(&record);
+        }
+        let results = runner.run()?;
+        subject.inputs = runner.notes();
+        drop(runner);
+        drop(progress);
+        subject.inputs.iter().for_each(terminal::note);
+        log.into_iter().try_for_each(|log| log.write(&results, folder))?;
+        Ok(results)
+    }
+}
+
+impl Presentation {
+    /// The results folder of a scenario with this name.
+    pub(super) fn path(&self, name: &str) -> PathBuf {
+        self.out.clone().unwrap_or_else(|| Path::new("results").join(name))
+    }
+
+    /// Opens the folder and the font, so that a fault in either shows before the slow part.
+    pub(super) fn prepare(&self, path: &Path) -> Result<(Folder, Look)> {
+        let look = Look::with_font(self.font.as_deref())?;
+        Ok((report::open_results_folder(path, !self.no_charts)?, look))
+    }
+
+    /// Prints the results and writes their files. If either fails, the other is still done.
+    pub(super) fn present(
+        &self,
+        subject: &Subject,
+        results: &Results,
+        mut folder: Folder,
+        look: &Look,
+    ) -> Result<Verdict> {
+        let overview = Overview::new(subject, results);
+        let answer = if self.json { format!("{:#}", overview.json()) } else { overview.terminal() };
+        let printed = terminal::print(answer);
+        report::write_data(subject, results, &mut folder)?;
+        let mut place = folder.path().to_owned();
+        if !self.no_charts {
+            note_missing_characters(&report::write_report(&overview, look, &mut folder)?, look);
+            place.push("report.html");
+        }
+        commit(folder)?;
+        printed?;
+        if !self.json {
+            let what = if self.no_charts { "Data" } else { "Report, beside the data and charts" };
+            terminal::print(format_args!("\n{what}: {}", place.display()))?;
+        }
+        Ok(Verdict::Passed)
+    }
+}
+
+/// Puts a job's files in place, and says what became of any that the user had edited.
+pub(super) fn commit(folder: Folder) -> Result<()> {
+    folder.commit()?.into_iter().for_each(terminal::note);
+    Ok(())
+}
+
+pub(super) fn note_missing_characters(plots: &[Plot], look: &Look) {
+    if !plots.iter().all(|plot| look.can_draw(&plot.chart)) {
+        terminal::note(
+            "the PNG charts show some characters as boxes; give a font that has them with --font FILE",
+        );
+    }
+}
+
+/// The command less the options that change no figure, so that it is the same for every shard.
+fn reproducing_command(mut arguments: impl Iterator<Item = String>) -> String {
+    let mut command = "sim".to_owned();
+    while let Some(argument) = arguments.next() {
+        match argument.split_once('=').map_or((&*argument, false), |(flag, _)| (flag, true)) {
+            ("--out" | "--jobs" | "--shard" | "--font", false) => drop(arguments.next()),
+            ("--out" | "--jobs" | "--shard" | "--font" | "--json" | "--no-charts", _) => {}
+            _ => command = format!("{command} {}", shell_word(&argument)),
+        }
+    }
+    command
+}
+
+fn parse_shard(text: &str) -> Result<(usize, usize), String> {
+    let number = |text: &str| text.trim().parse::<usize>().ok();
+    let shard = text.split_once('/').and_then(|(shard, of)| number(shard).zip(number(of)));
+    let shard = shard.filter(|&(shard, of)| (1..=of).contains(&shard));
+    shard.ok_or_else(|| "write I/N with I from 1 to N, as in 2/8".to_owned())
 }

@@ -120,7 +120,7 @@ fn original_text(cell: &str) -> String {
 }
 
 /// Stages the CSV files; `nodes.csv` only if a run has several nodes.
-pub fn write_results(results: &Results, folder: &mut Folder) -> Result<()> {
+pub(super) fn write_sheets(results: &Results, folder: &mut Folder) -> Result<()> {
     let has_nodes = results.runs.iter().any(|run| !run.measured.nodes.is_empty());
     let mut sheets = Sheet::ALL.into_iter().filter(|&sheet| sheet != Sheet::Nodes || has_nodes);
     sheets.try_for_each(|sheet| folder.write_with(sheet.file_name(), |to| sheet.write(results, to)))

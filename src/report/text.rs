@@ -138,6 +138,14 @@ pub fn markdown_text(text: &str) -> String {
     escaped
 }
 
+/// The text as one word of a shell command, quoted only if it must be.
+pub fn shell_word(text: &str) -> String {
+    let is_plain = |c: char| c.is_alphanumeric() || "_-+=.,/:@%".contains(c);
+    let quoted =
+        shlex::try_quote(text).ok().filter(|_| text.is_empty() || !text.chars().all(is_plain));
+    quoted.map_or_else(|| text.to_owned(), String::from)
+}
+
 /// `a`, `a and b`, or `a, b and c`; beyond `most` items, the rest are counted.
 pub fn list(items: &[String], most: usize) -> String {
     match items {

@@ -144,9 +144,12 @@ impl Look {
         Ok(look)
     }
 
-    /// Whether a PNG can show every character of the text.
-    pub fn can_draw(&self, text: &str) -> bool {
-        self.fonts.cover(text)
+    /// Whether a PNG can show every character on the chart.
+    pub fn can_draw(&self, chart: &Chart) -> bool {
+        let ticks = chart.x.ticks.iter().chain(&chart.y.ticks).map(|(_, label)| label);
+        let titles = [&chart.title, &chart.subtitle, &chart.x.label, &chart.y.label];
+        let mut texts = ticks.chain(titles).chain(chart.lines.iter().map(|line| &line.label));
+        texts.all(|text| self.fonts.cover(text))
     }
 
     /// The size in the whole steps that plotters draws in, and the pixels in a step.

@@ -1,0 +1,91 @@
+//! `report.html` and `report.md`.
+
+use askama::Template;
+
+use super::tables::{EVICTION, EXPIRY, GROUPS, MISSES, NODES, PARTS, Tables};
+use super::text::{TextTable, markdown_text};
+use super::{Finding, Overview, Plot, Subject, verdicts};
+use crate::measure::Metric;
+
+/// The characters that a row of a table may take on the page.
+const PAGE_WIDTH: usize = 132;
+
+/// The contents of a report.
+pub struct Document<'a> {
+    subject: &'a Subject,
+    forecasts: Vec<String>,
+    findings: &'a [Finding],
+    algorithms: Vec<String>,
+    comparison: TextTable,
+    metrics: Vec<&'static Metric>,
+    footnotes: Vec<String>,
+    steps: Vec<String>,
+    verdicts: Vec<String>,
+    causes: Vec<(&'static str, TextTable)>,
+    settings: TextTable,
+    plots: &'a [Plot],
+}
+
+#[derive(Template)]
+#[template(path = "report.html", config = "src/report/templates/askama.toml")]
+struct Html<'a> {
+    it: &'a Document<'a>,
+    svgs: &'a [String],
+}
+
+#[derive(Template)]
+#[template(path = "report.md", config = "src/report/templates/askama.toml", escape = "none")]
+struct Markdown<'a> {
+    it: &'a Document<'a>,
+    /// Longer than any run of backticks that it must hold.
+    fence: String,
+}
+
+impl<'a> Document<'a> {
+    pub fn new(overview: &'a Overview, plots: &'a [Plot]) -> Self {
+        let tables = Tables { points: &overview.points, width: PAGE_WIDTH };
+        let (comparison, metrics) = tables.comparison();
+        let causes = [
+            ("Why reads missed", tables.of_points(MISSES)),
+            ("How keys expired", tables.of_points(EXPIRY)),
+            ("What the memory limit did", tables.of_points(EVICTION)),
+            ("The longest stall", tables.stalls(&["longest_stall_at_s", "busy_pct"])),
+            ("Key groups", tables.of_parts(GROUPS, PARTS)),
+            ("Why each group's reads missed", tables.of_parts(GROUPS, MISSES)),
+            ("How each group's keys expired", tables.of_parts(GROUPS, EXPIRY)),
+            ("What the memory limit did to each group", tables.of_parts(GROUPS, EVICTION)),
+            ("Nodes", tables.of_parts(NODES, PARTS)),
+        ];
+        let causes: Vec<_> =
+            causes.into_iter().filter_map(|(title, it)| Some((title, it?))).collect();
+        let all: Vec<&TextTable> =
+            causes.iter().map(|(_, table)| table).chain([&comparison]).collect();
+        let mut settings = TextTable::new(["Setting", "Value"], 2);
+        overview.subject.settings.iter().for_each(|(name, value)| settings.push([name, value]));
+        Self {
+            subject: overview.subject,
+            forecasts: overview.forecasts(),
+            findings: &overview.findings,
+            algorithms: overview.algorithms(),
+            footnotes: overview.footnotes(&all),
+            steps: verdicts::by_step(&overview.points, &metrics),
+            verdicts: verdicts::by_metric(&tables, &metrics),
+            comparison,
+            metrics,
+            causes,
+            settings,
+            plots,
+        }
+    }
+
+    /// One page that needs no other file. `svgs` are those of the plots.
+    pub fn html(&self, svgs: &[String]) -> String {
+        Html { it: self, svgs }.to_string()
+    }
+
+    /// Markdown that links to the PNG files.
+    pub fn markdown(&self) -> String {
+        let ticks = self.subject.command.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+        Markdown { it: self, fence: "`".repeat(ticks.max(2) + 1) }.to_string() + "\n"
+    }
+}

@@ -1,0 +1,154 @@
+//! Findings on the limits of the thread, of memory and of the run itself.
+
+use super::{Case, round_span};
+use crate::measure::Stall;
+use crate::study::statistics::Estimate;
+use crate::units::Unit;
+
+pub fn overload(case: &Case) -> Option<(f64, String)> {
+    let backlog = case.mean("backlog_end_ms");
+    is_overloaded(case).then(|| {
+        let text = format!(
+            "Requests arrive faster than the server can serve them. It managed {}, left {} of {} \
+             unserved and was {} behind at the end, so the latencies are those of a queue. Try a \
+             lower rate or more nodes.",
+            case.show("ops_per_s"),
+            case.show("unserved_requests"),
+            case.show("requests"),
+            case.show("backlog_end_ms"),
+        );
+        (backlog, text)
+    })
+}
+
+pub fn passing_overload(case: &Case) -> Option<(f64, String)> {
+    let latency = case.mean("latency_max_ms");
+    let is_queue = latency >= 500.0 && latency >= 5.0 * case.mean("longest_stall_ms");
+    (is_queue && !is_overloaded(case)).then(|| {
+        let text = format!(
+            "For a while work arrived faster than the server could do it: a request waited {}, \
+             though no stall was longer than {}. Try a lower peak rate or more nodes.",
+            case.show("latency_max_ms"),
+            case.show("longest_stall_ms"),
+        );
+        (latency, text)
+    })
+}
+
+/// A run that merely ends during a stall has a backlog too, but none longer than the stall.
+fn is_overloaded(case: &Case) -> bool {
+    let is_behind = case.mean("backlog_end_ms") > 2.0 * case.mean("longest_stall_ms");
+    let is_far = case.mean("backlog_end_ms") >= 100.0 || case.mean("busy_pct") >= 99.0;
+    is_behind && is_far && case.share("unserved_requests", "requests") >= 0.001
+}
+
+pub fn ran_dry(case: &Case) -> Option<(f64, String)> {
+    let kind = case.set.policy.strip_prefix("volatile-")?;
+    let kind = if kind == "ttl" { "lru" } else { kind };
+    refusal(case, "The policy evicts only keys with a TTL, and none were left", kind)
+}
+
+pub fn refused_writes(case: &Case) -> Option<(f64, String)> {
+    refusal(case, "Memory was full and nothing could be evicted", "lru")
+        .filter(|_| case.set.policy == "noeviction")
+}
+
+fn refusal(case: &Case, cause: &str, policy: &str) -> Option<(f64, String)> {
+    let refused = case.mean("rejected_writes");
+    (refused > 0.0).then(|| {
+        let text = format!(
+            "{cause}: {} writes were refused, the first at {}. Try --set \
+             maxmemory-policy=allkeys-{policy} or a higher maxmemory.",
+            case.show("rejected_writes"),
+            case.show("first_rejected_write_s"),
+        );
+        (refused, text)
+    })
+}
+
+/// Expiry has findings of its own, and forks and restarts are what the scenario asked for.
+pub fn long_stall(case: &Case) -> Option<(f64, String)> {
+    let (cause, remedy) = match Stall::longest_in(case.summaries()[0])? {
+        Stall::Eviction => (
+            "Eviction",
+            "lowering maxmemory in small steps, a lower maxmemory-eviction-tenacity, or \
+             lazyfree-lazy-eviction for big values",
+        ),
+        Stall::Command => {
+            ("One command", "SCAN for KEYS, UNLINK for DEL, or the lazyfree settings")
+        }
+        _ => return None,
+    };
+    let stall = case.mean("longest_stall_ms");
+    (stall >= 25.0).then(|| {
+        let (length, at) = (case.show("longest_stall_ms"), case.show("longest_stall_at_s"));
+        (stall, format!("{cause} held the server for {length} at {at}. Try {remedy}."))
+    })
+}
+
+pub fn live_keys_evicted(case: &Case) -> Option<(f64, String)> {
+    if case.mean("evicted_live") < 100.0 || case.share("evicted_live", "evicted_keys") < 0.1 {
+        return None;
+    }
+    // Only the stale memory at the time of each eviction could have spared it.
+    let (evicted, stale) = (case.curve("evicted_keys"), case.curve("stale_bytes"));
+    let steps = evicted.windows(2).zip(stale.windows(2));
+    let weighted = steps.map(|(evicted, stale)| (evicted[1] - evicted[0]) * stale[0].min(stale[1]));
+    let stale = weighted.sum::<f64>() / (evicted.last()? - evicted.first()?).max(1.0);
+    let share = stale / case.mean("used_memory_peak");
+    let remedy = match case.faster_cycle().into_iter().next() {
+        Some(setting) if case.samples_for_stale_keys() => setting,
+        _ if case.set.expiration == "lazy" => "--set expiration=combined".to_owned(),
+        _ => "--set maxmemory-policy=volatile-ttl".to_owned(),
+    };
+    (share >= 0.03).then(|| {
+        let text = format!(
+            "{} live keys were evicted while stale ones held {}, {} of the memory: eviction does \
+             not look for stale keys first. Try {remedy}.",
+            case.show("evicted_live"),
+            Unit::Bytes.show(stale),
+            Unit::Share.show(share),
+        );
+        (share, text)
+    })
+}
+
+/// Under steady traffic, a level that rises through each of the last quarters has not settled.
+pub fn unsettled(case: &Case) -> Option<(f64, String)> {
+    if !case.set.is_steady || case.set.expiration == "lazy" || is_overloaded(case) {
+        return None;
+    }
+    let levels = [
+        ("used_memory", "Memory", Unit::Bytes, 0.05, 1e6),
+        ("stale_bytes", "Stale memory", Unit::Bytes, 0.1, 1e6),
+        ("fresh_hit_rate", "The hit rate", Unit::Share, 0.0, 0.02),
+    ];
+    levels.into_iter().find_map(|(metric, label, unit, share, least)| {
+        let [.., a, b, c, d] = eighths(&case.curve(metric))?;
+        let is_rising = a < b && b < c && c < d && d - c > 0.1 * (d - a);
+        (is_rising && d - b > f64::max(share * d, least)).then(|| {
+            let lifetimes = case.set.groups.iter().filter_map(|group| group.lifetime_s);
+            let longer = 3.0 * case.duration();
+            let longer =
+                lifetimes.filter(|&it| it < 10.0 * longer).fold(longer, |a, b| a.max(2.0 * b));
+            let text = format!(
+                "{label} was still rising in the last quarter of the run, from {} to {}, so these \
+                 figures are not those of a long-running server. Try --set duration={} with a \
+                 warmup, or \"preload\": \"steady\".",
+                unit.show(b),
+                unit.show(d),
+                round_span(longer),
+            );
+            ((d - b) / d, text)
+        })
+    })
+}
+
+/// The mean of each eighth of a curve, if it has that many samples.
+fn eighths(curve: &[f64]) -> Option<[f64; 8]> {
+    let mean = |eighth: usize| {
+        let span = &curve[curve.len() * eighth / 8..curve.len() * (eighth + 1) / 8];
+        Some(Estimate::of(span.iter().copied().filter(|value| value.is_finite()))?.mean)
+    };
+    (0..8).map(mean).collect::<Option<Vec<f64>>>()?.try_into().ok()
+}

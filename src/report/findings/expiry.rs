@@ -1,0 +1,124 @@
+//! Findings on how keys expire.
+
+use super::{Case, round_span};
+use crate::report::subject::GroupConditions;
+use crate::report::text::shell_word;
+use crate::units::Unit;
+
+/// A stall that clients notice.
+const STALL_MS: f64 = 10.0;
+/// The deadlines per second that the cycle absorbs in a millisecond or two per tick.
+const GENTLE_WAVE: f64 = 20_000.0;
+/// Less stale memory than this is nobody's problem.
+const LEAST_STALE_BYTES: f64 = 1024.0 * 1024.0;
+
+pub fn shared_deadline(case: &Case) -> Option<(f64, String)> {
+    let stall = case.mean("stall_expiry_ms");
+    if stall < STALL_MS || !has_wave(case) {
+        return None;
+    }
+    let remedy = match most_expired(case, |_| true) {
+        Some(group) => {
+            let jitter = case.mean("wave_keys") / GENTLE_WAVE * group.jitter_s.max(1.0);
+            let setting = format!("keys.{}.jitter={}", group.name, round_span(jitter.max(10.0)));
+            format!("--set {}", shell_word(&setting))
+        }
+        None => format!(
+            "a random extra of up to {} on each TTL",
+            round_span(case.mean("wave_keys") / GENTLE_WAVE)
+        ),
+    };
+    let text = format!(
+        "{} keys reach their deadline within one second at {}, and removing them stalls the \
+         server for up to {}. Spread the deadlines: try {remedy}.",
+        case.show("wave_keys"),
+        case.show("wave_at_s"),
+        case.show("stall_expiry_ms"),
+    );
+    Some((stall, text))
+}
+
+pub fn big_values(case: &Case) -> Option<(f64, String)> {
+    let stall = case.mean("stall_expiry_ms");
+    let is_few_keys = case.mean("wave_keys") < GENTLE_WAVE / 10.0;
+    let has_collections =
+        case.set.groups.is_empty() || most_expired(case, |it| it.is_collection).is_some();
+    (stall >= STALL_MS && is_few_keys && has_collections && !case.set.frees_lazily).then(|| {
+        let text = format!(
+            "Freeing expired values stalls the server for up to {}, though few keys expire at \
+             once. Try --set lazyfree-lazy-expire=yes.",
+            case.show("stall_expiry_ms")
+        );
+        (stall, text)
+    })
+}
+
+/// The cycle stops when few of the keys that it looks at are stale, however many that leaves.
+pub fn hidden_stale_keys(case: &Case) -> Option<(f64, String)> {
+    let stale = case.mean("stale_bytes_mean");
+    let is_much =
+        stale >= LEAST_STALE_BYTES && case.share("stale_bytes_mean", "used_memory_peak") >= 0.02;
+    let is_outnumbered = case.mean("keys_with_ttl_end") >= 4.0 * case.mean("stale_keys_mean");
+    let is_late = case.mean("expiry_lag_p50_ms") >= 10_000.0;
+    if !(case.samples_for_stale_keys() && is_much && is_outnumbered && is_late) {
+        return None;
+    }
+    let mut remedies = case.faster_cycle();
+    remedies.push("a SCAN job over the keys".to_owned());
+    remedies.truncate(2);
+    let text = format!(
+        "Stale keys hold {} on average and typically stay {} past their deadline: among {} keys \
+         with a TTL, the cycle meets too few of them to keep looking. Try {}.",
+        case.show("stale_bytes_mean"),
+        case.show("expiry_lag_p50_ms"),
+        case.show("keys_with_ttl_end"),
+        remedies.join(" or "),
+    );
+    Some((stale, text))
+}
+
+pub fn never_removed(case: &Case) -> Option<(f64, String)> {
+    let stale = *case.curve("stale_bytes").last()?;
+    let is_much = stale >= LEAST_STALE_BYTES.max(0.02 * case.mean("used_memory_end"));
+    (case.set.expiration == "lazy" && is_much).then(|| {
+        let text = format!(
+            "Nothing removes a stale key that nobody reads, and {} of them still hold {} at the \
+             end. Try --set expiration=combined.",
+            case.show("stale_keys_end"),
+            Unit::Bytes.show(stale),
+        );
+        (stale, text)
+    })
+}
+
+pub fn stale_reads(case: &Case) -> Option<(f64, String)> {
+    let share = case.share("stale_reads", "keyspace_hits");
+    (share >= 0.001).then(|| {
+        let text = format!(
+            "{} hits ({}) returned a key past its deadline, and the fresh hit rate leaves them \
+             out. Try --set expiration=combined.",
+            case.show("stale_reads"),
+            Unit::Share.show(share),
+        );
+        (share, text)
+    })
+}
+
+/// Whether deadlines pass far faster in one second than keys are written or expire on average.
+fn has_wave(case: &Case) -> bool {
+    let (wave, span) = (case.mean("wave_keys"), (case.duration() - case.set.warmup_s).max(1.0));
+    wave >= GENTLE_WAVE / 2.0 && wave >= 3.0 * case.mean("created_keys") / span
+}
+
+/// The synthetic group, among the `wanted`, in which the most keys expired.
+fn most_expired<'a>(
+    case: &'a Case,
+    wanted: fn(&GroupConditions) -> bool,
+) -> Option<&'a GroupConditions> {
+    let mut expired = case.by_group("expired_keys");
+    expired.retain(|&(_, keys)| keys > 0.0);
+    expired.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let named =
+        |name: &str| case.set.groups.iter().find(|group| group.name == name && wanted(group));
+    expired.into_iter().find_map(|(name, _)| named(name))
+}

@@ -1,0 +1,173 @@
+//! What there is to say of a set of results, and its form in a terminal.
+
+use anstyle::{AnsiColor, Style};
+use serde_json::{Map, Value, json};
+
+use super::findings::{Finding, findings};
+use super::point::{Point, labels};
+use super::subject::Subject;
+use super::tables::{CAUSES, GROUPS, MOST_ROWS, NODES, PARTS, Tables};
+use super::text::{TERMINAL_WIDTH, TextTable, paragraph};
+use crate::measure::{Row, SUMMARY};
+use crate::study::{Results, Run};
+
+/// The most rows of a lesser table that are worth a terminal's room.
+const MOST_LESSER_ROWS: usize = 16;
+
+/// The results of a scenario, ready to be shown.
+pub struct Overview<'a> {
+    pub(super) subject: &'a Subject,
+    pub(super) results: &'a Results,
+    pub(super) points: Vec<Point<'a>>,
+    /// What the figures show to be wrong.
+    pub findings: Vec<Finding>,
+}
+
+impl<'a> Overview<'a> {
+    /// The overview of all the runs of `subject`.
+    pub fn new(subject: &'a Subject, results: &'a Results) -> Self {
+        let points = Point::all_of(results);
+        Self { subject, results, findings: findings(subject, &points), points }
+    }
+
+    /// The heading, tables and findings, with ANSI styles.
+    pub fn terminal(&self) -> String {
+        let (bold, dim) = (Style::new().bold(), Style::new().dimmed());
+        let styled = |style: Style, text: String| format!("{style}{text}{style:#}");
+        let lines = |texts: Vec<String>| {
+            texts.iter().map(|it| paragraph("", it)).collect::<Vec<_>>().join("\n")
+        };
+        let Subject { name, description, .. } = self.subject;
+        let title =
+            if description.is_empty() { name.clone() } else { format!("{name}: {description}") };
+        let tables = Tables { points: &self.points, width: TERMINAL_WIDTH };
+        let lesser =
+            [tables.stalls(CAUSES), tables.of_parts(GROUPS, PARTS), tables.of_parts(NODES, PARTS)];
+        let lesser =
+            lesser.into_iter().flatten().filter(|table| table.rows.len() <= MOST_LESSER_ROWS);
+        let shown: Vec<TextTable> = [tables.comparison().0].into_iter().chain(lesser).collect();
+
+        let mut blocks =
+            vec![styled(bold, paragraph("", &title)) + "\n" + &lines(self.algorithms())];
+        blocks.extend(shown.iter().map(TextTable::terminal));
+        let footnotes = lines(self.footnotes(&shown.iter().collect::<Vec<_>>()));
+        blocks.extend((!footnotes.is_empty()).then(|| styled(dim, footnotes)));
+        blocks.extend(self.forecasts().iter().map(|forecast| paragraph("", forecast)));
+        for Finding { title, text, .. } in &self.findings {
+            let highlighted = styled(AnsiColor::Yellow.on_default().bold(), format!("{title}."));
+            let finding = paragraph("! ", &format!("{title}. {text}"));
+            blocks.push(finding.replacen(&format!("{title}."), &highlighted, 1));
+        }
+        blocks.join("\n\n")
+    }
+
+    /// The summary for programs: each run's figures, each point's estimates, and the findings.
+    pub fn json(&self) -> Value {
+        let setting = |values: &[String]| -> Map<String, Value> {
+            self.results
+                .swept
+                .iter()
+                .zip(values)
+                .map(|(name, it)| (name.clone(), json!(it)))
+                .collect()
+        };
+        let run = |run: &Run| {
+            let groups =
+                run.measured.groups.iter().map(|(name, row)| (name.clone(), figures(row, true)));
+            json!({
+                "run": run.number,
+                "point": setting(&run.point),
+                "seed": run.seed,
+                "summary": figures(&run.measured.summary, false),
+                "groups": groups.collect::<Map<_, _>>(),
+            })
+        };
+        let point = |point: &Point| {
+            let estimates = SUMMARY.metrics.iter().map(|metric| {
+                let estimate = point.estimate(metric.name);
+                let estimate = estimate.map(|it| json!({ "mean": it.mean, "margin": it.margin }));
+                (metric.name.to_owned(), json!(estimate))
+            });
+            json!({ "point": setting(point.values()), "summary": estimates.collect::<Map<_, _>>() })
+        };
+        json!({
+            "scenario": self.subject.name,
+            "program": super::PROGRAM,
+            "runs": self.results.runs.iter().map(run).collect::<Vec<_>>(),
+            "points": self.points.iter().map(point).collect::<Vec<_>>(),
+            "findings": self.findings,
+        })
+    }
+
+    /// The algorithms that ran: one line, or a line for each with the points that it served.
+    pub(super) fn algorithms(&self) -> Vec<String> {
+        const MOST: usize = 8;
+        let mut kinds: Vec<(&str, Vec<&Point>)> = Vec::new();
+        for (point, set) in self.points.iter().zip(&self.subject.points) {
+            match kinds.iter().position(|(algorithm, _)| *algorithm == set.algorithm) {
+                Some(known) => kinds[known].1.push(point),
+                None if kinds.len() <= MOST => kinds.push((&set.algorithm, vec![point])),
+                None => {}
+            }
+        }
+        let line = |(algorithm, points): &(&str, Vec<&Point>)| match kinds.len() {
+            1 => (*algorithm).to_owned(),
+            _ => format!("{}: {algorithm}", labels(points.iter().copied())),
+        };
+        let more = (kinds.len() > MOST).then(|| "and others".to_owned());
+        kinds.iter().take(MOST).map(line).chain(more).collect()
+    }
+
+    /// What a reader of these tables must know.
+    pub(super) fn footnotes(&self, tables: &[&TextTable]) -> Vec<String> {
+        let has = |mark: char| {
+            let rows =
+                tables.iter().flat_map(|it| it.rows.iter().map(|row| &row[it.name_columns..]));
+            rows.flatten().any(|cell| cell.starts_with(mark))
+        };
+        let (repeats, points) = (self.subject.repeats, self.points.len());
+        let notes = [
+            (
+                repeats > 1,
+                format!(
+                    "Means of {repeats} seeds ± their 95% interval, which is left out where it is below the last digit."
+                ),
+            ),
+            (has('*'), "* Best beyond the noise. A column without one has no winner.".to_owned()),
+            (
+                has('≥'),
+                "≥ A lower bound: keys still stale at the end count at their age so far."
+                    .to_owned(),
+            ),
+            (
+                repeats == 1 && points > 1,
+                "One seed each, so small differences may be noise; --repeats 5 tells.".to_owned(),
+            ),
+            (
+                points > MOST_ROWS,
+                format!("The first {MOST_ROWS} of {points} points; summary.csv has all."),
+            ),
+        ];
+        notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note).collect()
+    }
+
+    /// For runs from a dump, the worst wave to come at each of the first points.
+    pub(super) fn forecasts(&self) -> Vec<String> {
+        let forecast = |point: &Point| {
+            let with = if self.points.len() > 1 {
+                format!(" with {}", labels([point]))
+            } else {
+                String::new()
+            };
+            Some(format!("Forecast{with}: {}.", self.subject.forecasts.get(&point.runs[0].number)?))
+        };
+        self.points.iter().filter_map(forecast).take(MOST_LESSER_ROWS).collect()
+    }
+}
+
+/// A row as an object, in which whole numbers have no fraction.
+fn figures(row: &Row, is_group: bool) -> Value {
+    let number = |value: f64| if value.fract() == 0.0 { json!(value as i64) } else { json!(value) };
+    let values = row.iter().filter(|(metric, _)| metric.per_group || !is_group);
+    values.map(|(metric, value)| (metric.name, value.map_or(Value::Null, number))).collect()
+}

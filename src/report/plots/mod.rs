@@ -1,0 +1,190 @@
+//! Chooses and composes the charts of a set of results.
+
+mod against;
+mod dimension;
+mod over_time;
+
+use rayon::prelude::*;
+
+pub(super) use self::dimension::Dimension;
+use super::Folder;
+use super::chart::{Axis, Chart, Line, Look};
+use super::point::{Point, summary_metric};
+use crate::measure::{Metric, SERIES, SUMMARY};
+use crate::study::Results;
+use crate::study::statistics::Estimate;
+use crate::units::Unit;
+use crate::{Error, Result};
+
+/// More lines than this cannot be told apart.
+const MOST_LINES: usize = 16;
+
+/// The series that are drawn unasked, each with the summary metric that must not be all zero,
+/// and for the lesser ones the factor by which they must swing.
+const OVER_TIME: &[(&str, &str, Option<f64>)] = &[
+    ("stale_bytes", "stale_bytes_peak", None),
+    ("replica_stale_bytes", "replica_stale_bytes_peak", None),
+    ("used_memory", "used_memory_peak", None),
+    ("lazyfree_pending_bytes", "lazyfree_pending_bytes_peak", None),
+    ("expire_cpu_pct", "wave_keys", None),
+    ("fresh_hit_rate", "keyspace_hits", None),
+    ("misses_per_s", "keyspace_misses", Some(3.0)),
+    ("ops_per_s", "ops_per_s", Some(1.5)),
+    ("latency_max_ms", "latency_max_ms", None),
+];
+
+/// Likewise, the summary metrics that are drawn against a sweep.
+const AGAINST: &[(&str, &str)] = &[
+    ("stale_bytes_peak", "stale_bytes_peak"),
+    ("stale_bytes_mean", "stale_bytes_peak"),
+    ("expire_cpu_pct", "wave_keys"),
+    ("fresh_hit_rate", "keyspace_hits"),
+    ("latency_max_ms", "latency_max_ms"),
+];
+
+const TRADE_OFF: &str = "stale_memory_against_cpu";
+
+/// A chart and the name of its files.
+#[derive(Debug, Clone)]
+pub struct Plot {
+    /// The path of its files in a results folder, without the extension.
+    pub name: String,
+    /// The chart.
+    pub chart: Chart,
+}
+
+impl Plot {
+    /// The charts that have something to show. `source` goes under each title.
+    pub fn standard(results: &Results, source: &str) -> Vec<Self> {
+        let points = Point::all_of(results);
+        let is_present = |name| points.iter().any(|point| point.mean(name) != 0.0);
+        let differs = |name| points.iter().any(|point| point.show(name) != points[0].show(name));
+        let mut plots = Vec::new();
+        for &(name, _) in AGAINST.iter().filter(|(name, sign)| is_present(sign) && differs(name)) {
+            plots.extend(Self::against(summary_metric(name), &points));
+        }
+        if is_present("wave_keys") && differs("stale_bytes_mean") && differs("expire_cpu_pct") {
+            plots.insert(0, Self::new(TRADE_OFF, "", against::trade_off(&points)));
+        }
+        for &(name, _, swing) in OVER_TIME.iter().filter(|(_, sign, _)| is_present(sign)) {
+            let plot = Self::over_time(series_metric(name), &points);
+            let (low, high) = over_time::extremes(&plot.chart);
+            let swings = swing.is_none_or(|factor| over_time::swings(&plot.chart, factor));
+            plots.extend((high - low > 0.002 * high && swings).then_some(plot));
+        }
+        plots.into_iter().map(|plot| plot.signed(source, &points)).collect()
+    }
+
+    /// The charts of a metric: over time, against the sweep or both, as the files have it.
+    pub fn of_metric(results: &Results, source: &str, name: &str) -> Result<Vec<Self>> {
+        let points = Point::all_of(results);
+        let (series, summary) = (SERIES.metric(name).ok(), SUMMARY.metric(name).ok());
+        if series.or(summary).is_none() {
+            let all = SERIES.metrics.iter().chain(SUMMARY.metrics).map(|metric| metric.name);
+            return Err(Error::unknown("metric", name, all));
+        }
+        let over_time = series.map(|metric| Self::over_time(metric, &points));
+        let mut plots =
+            Vec::from_iter(over_time.filter(|it| over_time::extremes(&it.chart).0.is_finite()));
+        let is_defined =
+            |metric: &&Metric| points.iter().any(|it| it.estimate(metric.name).is_some());
+        if let Some(metric) =
+            summary.filter(is_defined).filter(|_| points.len() > 1 || plots.is_empty())
+        {
+            plots.extend(Self::against(metric, &points));
+        }
+        if plots.is_empty() {
+            return Err(Error::input(format!("`{name}` has no value in these runs")));
+        }
+        Ok(plots.into_iter().map(|plot| plot.signed(source, &points)).collect())
+    }
+
+    /// Puts the values on a logarithmic axis.
+    pub fn use_log_scale(&mut self) {
+        let chart = &mut self.chart;
+        chart.y.log = !chart.lines.is_empty();
+        chart.x.log |= !chart.bars.is_empty();
+    }
+
+    /// Draws the charts on all threads and stages their files. Gives the SVG of each.
+    pub fn save_all(plots: &[Self], folder: &mut Folder, look: &Look) -> Result<Vec<String>> {
+        let draw = |plot: &Self| (plot.chart.svg(look), plot.chart.png(look));
+        let drawn: Vec<(String, Vec<u8>)> = plots.par_iter().with_max_len(1).map(draw).collect();
+        for (plot, (svg, png)) in plots.iter().zip(&drawn) {
+            folder.write(&format!("{}.svg", plot.name), svg)?;
+            folder.write(&format!("{}.png", plot.name), png)?;
+        }
+        Ok(drawn.into_iter().map(|(svg, _)| svg).collect())
+    }
+
+    /// Every file that the standard charts may be written to.
+    pub(super) fn standard_files() -> impl Iterator<Item = String> {
+        let over_time = OVER_TIME.iter().map(|(name, ..)| path(name, "_over_time"));
+        let against =
+            AGAINST.iter().flat_map(|(name, _)| [path(name, ""), path(name, "_heat_map")]);
+        let names = over_time.chain(against).chain([path(TRADE_OFF, "")]);
+        names.flat_map(|name| [format!("{name}.svg"), format!("{name}.png")])
+    }
+
+    fn new(name: &str, kind: &str, chart: Chart) -> Self {
+        Self { name: path(name, kind), chart }
+    }
+
+    fn over_time(metric: &Metric, points: &[Point]) -> Self {
+        Self::new(metric.name, "_over_time", over_time::chart(metric, points))
+    }
+
+    fn against(metric: &Metric, points: &[Point]) -> impl Iterator<Item = Self> {
+        let heat_map = against::heat_map(metric, points);
+        let heat_map = heat_map.map(|chart| Self::new(metric.name, "_heat_map", chart));
+        [Self::new(metric.name, "", against::chart(metric, points))].into_iter().chain(heat_map)
+    }
+
+    /// Says under the title where the chart comes from, so that it can stand alone.
+    fn signed(mut self, source: &str, points: &[Point]) -> Self {
+        let repeats = points.iter().map(|point| point.runs.len()).max().unwrap_or(0);
+        let seeds = format!("mean of {repeats} seeds, with its 95% interval");
+        let parts = [source, if repeats > 1 { &seeds } else { "" }, &self.chart.subtitle];
+        self.chart.subtitle =
+            parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ");
+        self
+    }
+}
+
+fn path(name: &str, kind: &str) -> String {
+    format!("charts/{name}{kind}")
+}
+
+pub(super) fn series_metric(name: &str) -> &'static Metric {
+    SERIES.metric(name).expect("the reports name only metrics that exist")
+}
+
+/// Hit rates differ by a few points near the top, so their axis follows the data.
+fn value_axis(metric: &Metric) -> Axis {
+    Axis { from_zero: metric.unit != Unit::Share, ..Axis::new(metric.label, metric.unit) }
+}
+
+/// The ends of an estimate's interval, within what the metric can be.
+fn interval(metric: &Metric, estimate: Estimate) -> Option<(f64, f64)> {
+    let most = if metric.unit == Unit::Share { 1.0 } else { f64::MAX };
+    estimate.margin.map(|_| (estimate.low().max(0.0), estimate.high().min(most)))
+}
+
+/// A point's line. With two swept names and many points, one picks the colour and one the marker.
+fn point_line(point: &Point, index: usize, all: &[Dimension], points: Vec<(f64, f64)>) -> Line {
+    let line = Line::new(point.label(), index, points);
+    match all {
+        [a, b]
+            if a.values.len().max(b.values.len()) <= 8 && a.values.len() * b.values.len() > 8 =>
+        {
+            Line { color: a.index_of(point), marker: b.index_of(point), ..line }
+        }
+        _ => line,
+    }
+}
+
+/// At most `most` of the items, evenly spread from the first to the last.
+fn evenly<T>(items: &[T], most: usize) -> impl Iterator<Item = &T> {
+    let count = items.len().min(most);
+    (0..count).map(move |index| &items[index * (items.len() - 1) / (count - 1).max(1)])
+}

@@ -1,0 +1,152 @@
+//! The repeats of one point of a sweep, seen as one.
+
+use super::text::list;
+use crate::measure::{Metric, Row, SUMMARY};
+use crate::study::statistics::Estimate;
+use crate::study::{Results, Run};
+use crate::units::Unit;
+
+pub(super) struct Point<'a> {
+    pub swept: &'a [String],
+    /// At least one.
+    pub runs: &'a [Run],
+}
+
+impl<'a> Point<'a> {
+    pub fn all_of(results: &'a Results) -> Vec<Self> {
+        results.points().map(|runs| Self { swept: &results.swept, runs }).collect()
+    }
+
+    /// The value of each swept name.
+    pub fn values(&self) -> &'a [String] {
+        &self.runs[0].point
+    }
+
+    /// `lazy` or `hz=10`: a value that is a word needs no name.
+    pub fn label(&self) -> String {
+        let parts = (0..self.swept.len()).map(|at| value_label(self.swept, at, &self.values()[at]));
+        parts.collect::<Vec<_>>().join(", ")
+    }
+
+    pub fn summaries(&self) -> Vec<&'a Row> {
+        self.runs.iter().map(|run| &run.measured.summary).collect()
+    }
+
+    pub fn estimate(&self, metric: &str) -> Option<Estimate> {
+        Estimate::of_runs(self.runs, metric)
+    }
+
+    /// The mean of a summary metric; 0 if it is undefined.
+    pub fn mean(&self, metric: &str) -> f64 {
+        self.estimate(metric).map_or(0.0, |estimate| estimate.mean)
+    }
+
+    /// That mean, for a sentence.
+    pub fn show(&self, name: &str) -> String {
+        let metric = summary_metric(name);
+        let bound = if is_lower_bound(&self.summaries(), metric) { "at least " } else { "" };
+        let mean = self.mean(name);
+        let mean = if metric.unit == Unit::Count { mean.round() } else { mean };
+        format!("{bound}{}", show(metric.unit, Estimate { mean, margin: None }))
+    }
+
+    /// The time and estimate of a series metric at each sample that all the repeats have.
+    pub fn series(&self, metric: &Metric) -> Vec<(f64, Option<Estimate>)> {
+        let first = &self.runs[0].measured.series;
+        let column = first.first().and_then(|row| row.iter().position(|(m, _)| m == metric));
+        let samples = self.runs.iter().map(|run| run.measured.series.len()).min().unwrap_or(0);
+        let at_sample = |sample: usize| {
+            let value_in = |run: &Run| run.measured.series[sample].iter().nth(column?)?.1;
+            Some((
+                first[sample].get("time_s")?,
+                Estimate::of(self.runs.iter().filter_map(value_in)),
+            ))
+        };
+        (0..samples).filter_map(at_sample).collect()
+    }
+}
+
+/// A summary metric that the program itself names.
+pub(super) fn summary_metric(name: &str) -> &'static Metric {
+    SUMMARY.metric(name).expect("the reports name only metrics that exist")
+}
+
+/// The label of one value of the swept name at `place`.
+pub(super) fn value_label(swept: &[String], place: usize, value: &str) -> String {
+    let is_word = value.starts_with(char::is_alphabetic)
+        && !["yes", "no", "true", "false", "on", "off", "none", "null", "never"].contains(&value);
+    if is_word { value.to_owned() } else { format!("{}={value}", short_name(swept, place)) }
+}
+
+/// The last part of a swept path, if that tells it from the others.
+pub(super) fn short_name(swept: &[String], place: usize) -> &str {
+    let last = |place: usize| swept[place].rsplit('.').next().unwrap_or_default();
+    let is_shared = (0..swept.len()).any(|other| other != place && last(other) == last(place));
+    if is_shared { &swept[place] } else { last(place) }
+}
+
+/// Names a few points in a sentence.
+pub(super) fn labels<'a>(points: impl IntoIterator<Item = &'a Point<'a>>) -> String {
+    let label = |point: &Point| match point.swept.len() {
+        0 | 1 => point.label(),
+        _ => format!("({})", point.label()),
+    };
+    list(&points.into_iter().map(label).collect::<Vec<_>>(), 4)
+}
+
+pub(super) fn is_lower_bound(rows: &[&Row], metric: &Metric) -> bool {
+    rows.iter().any(|row| row.is_lower_bound(metric))
+}
+
+/// A table's cell for a metric over the repeats' rows: `191 ±2 MiB`, `≥30.0 s` or `–`.
+pub(super) fn cell(rows: &[&Row], metric: &Metric) -> String {
+    match Estimate::of(rows.iter().filter_map(|row| row.get(metric.name))) {
+        None => "–".to_owned(),
+        Some(estimate) if is_lower_bound(rows, metric) => {
+            format!("≥{}", show(metric.unit, estimate))
+        }
+        Some(estimate) => show(metric.unit, estimate),
+    }
+}
+
+/// The mean with its margin, which is left out if it is below the last digit.
+pub(super) fn show(unit: Unit, estimate: Estimate) -> String {
+    let (divisor, _) = unit.scale_for(estimate.mean);
+    let shown = unit.show(estimate.mean);
+    let (number, symbol) =
+        shown.split_at(shown.find(|c: char| !"0123456789.-".contains(c)).unwrap_or(shown.len()));
+    let scaled = estimate.mean / divisor;
+    let decimals = match scaled.abs() {
+        size if size > 0.0 && size < 0.01 => 4,
+        size if size > 0.0 && size < 0.1 => 3,
+        _ => number.split_once('.').map_or(0, |(_, fraction)| fraction.len()),
+    };
+    let margin = format!("{:.decimals$}", estimate.margin.unwrap_or(0.0) / divisor);
+    if margin.contains(|digit| ('1'..='9').contains(&digit)) {
+        format!("{scaled:.decimals$} ±{margin}{symbol}")
+    } else {
+        format!("{scaled:.decimals$}{symbol}")
+    }
+}
+
+/// A metric's label in the middle of a sentence.
+pub(super) fn in_sentence(label: &str) -> String {
+    match label.split_at_checked(1) {
+        Some((first, rest)) if !rest.starts_with(char::is_uppercase) => first.to_lowercase() + rest,
+        _ => label.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_margin_has_the_unit_and_digits_of_its_mean() {
+        let shown = |unit, mean, margin| show(unit, Estimate { mean, margin: Some(margin) });
+        assert_eq!(shown(Unit::Bytes, 20.5 * 1024.0, 512.0), "20.5 ±0.5 KiB");
+        assert_eq!(shown(Unit::Share, 0.931, 0.002), "93.1 ±0.2%");
+        assert_eq!(shown(Unit::Share, 0.931, 0.0001), "93.1%");
+        assert_eq!(shown(Unit::Percent, 0.0042, 0.0), "0.0042%");
+    }
+}

@@ -1,0 +1,122 @@
+//! The folder of one part of a sweep, and the joining of all the parts.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::folder::checksum;
+use super::text::list;
+use super::{Folder, PROGRAM, Subject, read_results};
+use crate::study::Results;
+use crate::{Error, Result};
+
+/// The file that marks a finished shard. It is the last to appear.
+pub const SHARD_FILE: &str = "shard.json";
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Record {
+    program: String,
+    /// From 1.
+    shard: usize,
+    of: usize,
+    checksums: BTreeMap<String, String>,
+    subject: Subject,
+}
+
+/// Stages the record that vouches for the files staged so far as shard `shard` of `of`.
+pub(super) fn seal(
+    subject: &Subject,
+    (shard, of): (usize, usize),
+    folder: &mut Folder,
+) -> Result<()> {
+    let (program, checksums) = (PROGRAM.to_owned(), folder.staged_checksums()?);
+    let record = Record { program, shard, of, checksums, subject: subject.clone() };
+    folder.write_with(SHARD_FILE, |file| Ok(serde_json::to_writer_pretty(file, &record)?))
+}
+
+/// The subject and all the runs of a sweep, from the folders of its shards in any order.
+pub fn join_shards(folders: &[PathBuf]) -> Result<(Subject, Results)> {
+    let read = |folder| Ok((PathBuf::as_path(folder), read_record(folder)?));
+    let mut shards: Vec<(&Path, Record)> = folders.iter().map(read).collect::<Result<_>>()?;
+    shards.sort_by_key(|(_, record)| record.shard);
+    check_fit(&shards)?;
+
+    let mut whole = Results { swept: Vec::new(), runs: Vec::new() };
+    for (folder, _) in &shards {
+        let Results { swept, mut runs } = read_results(folder)?;
+        whole.swept = swept;
+        whole.runs.append(&mut runs);
+    }
+    whole.runs.sort_by_key(|run| run.number);
+    let mut subject = shards.remove(0).1.subject;
+    subject.forecasts.extend(shards.into_iter().flat_map(|(_, record)| record.subject.forecasts));
+    if !whole.runs.iter().map(|run| run.number).eq(1..=subject.runs()) {
+        return Err(Error::input(format!(
+            "the shards do not hold each of the sweep's {} runs once; run them again",
+            subject.runs()
+        )));
+    }
+    Ok((subject, whole))
+}
+
+fn read_record(folder: &Path) -> Result<Record> {
+    let refusal = |why: String| Error::input(format!("{} {why}", folder.display()));
+    let path = folder.join(SHARD_FILE);
+    if !folder.is_dir() {
+        return Err(refusal("is not a folder; give the --out folder of each shard".to_owned()));
+    }
+    if !path.exists() {
+        return Err(refusal(format!(
+            "is not a finished shard: it has no {SHARD_FILE}. Run it again with --shard"
+        )));
+    }
+    let bytes = fs::read(&path).map_err(|error| Error::reading(&path, error))?;
+    let record: Record =
+        serde_json::from_slice(&bytes).map_err(|error| Error::reading(&path, error))?;
+    if record.program != PROGRAM {
+        return Err(refusal(format!(
+            "was made by `{}`, and this is {PROGRAM}; run every shard and the merge with one version",
+            record.program
+        )));
+    }
+    let is_intact =
+        |name: &str, sum: &String| checksum(&folder.join(name)).is_ok_and(|it| it == *sum);
+    match record.checksums.iter().find(|(name, sum)| !is_intact(name, sum)) {
+        Some((name, _)) => Err(refusal(format!(
+            "is not whole: its {name} is missing or has changed. Copy or run shard {}/{} again",
+            record.shard, record.of
+        ))),
+        None => Ok(record),
+    }
+}
+
+/// The shards, in order, must be all the parts of one sweep, each once.
+fn check_fit(shards: &[(&Path, Record)]) -> Result<()> {
+    for pair in shards.windows(2) {
+        let ((one, first), (other, second)) = (&pair[0], &pair[1]);
+        let (a, b) = (&first.subject, &second.subject);
+        let why = if (&a.run_json, &a.points) != (&b.run_json, &b.points) {
+            "are shards of different scenarios, settings or seeds; compare their run.json"
+                .to_owned()
+        } else if first.of != second.of {
+            format!("split the sweep differently, into {} and {} shards", first.of, second.of)
+        } else if first.shard == second.shard {
+            format!("are both shard {}/{}; give each once", first.shard, first.of)
+        } else {
+            continue;
+        };
+        return Err(Error::input(format!("{} and {} {why}", one.display(), other.display())));
+    }
+    let of = shards.first().ok_or_else(|| Error::input("no shards were given"))?.1.of;
+    let is_missing = |shard: &usize| shards.binary_search_by_key(shard, |it| it.1.shard).is_err();
+    let missing: Vec<String> =
+        (1..=of).filter(is_missing).take(10_000).map(|it| format!("{it}/{of}")).collect();
+    match missing.len() {
+        0 => Ok(()),
+        1 => Err(Error::input(format!("shard {} is missing", missing[0]))),
+        _ => Err(Error::input(format!("shards {} are missing", list(&missing, 20)))),
+    }
+}

@@ -1,0 +1,173 @@
+//! What was simulated: all that the reports need to know besides the measurements.
+//!
+//! It is plain data, so that a shard can carry it to a merge that has none of the input files.
+
+use std::collections::{BTreeMap, HashSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::text::list;
+use crate::engine::Strategies;
+use crate::scenario::{Point, Scenario};
+use crate::server::{DIRECTIVES, Directive, Settings};
+use crate::units::{Nanos, exact_span};
+use crate::workload::spec::{KeyGroup, Lifetime};
+use crate::workload::synthetic::Timeline;
+
+/// The settings that are listed even at their defaults.
+const MAIN_SETTINGS: [&str; 5] =
+    ["expiration", "hz", "active-expire-effort", "maxmemory", "maxmemory-policy"];
+
+/// The scenario behind a set of results.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Subject {
+    /// The scenario's name.
+    pub name: String,
+    /// The question that it asks.
+    pub description: String,
+    /// The command that ran it, without the options that cannot change a result.
+    pub command: String,
+    /// The text of `run.json`.
+    pub run_json: String,
+    /// What was understood of its input files.
+    pub inputs: Vec<String>,
+    /// The settings worth listing, each with the values that it takes.
+    pub settings: Vec<(String, String)>,
+    /// The seeds of each point.
+    pub repeats: usize,
+    /// Every point of the sweep, in order.
+    pub points: Vec<Conditions>,
+    /// The worst wave to come in each run, by its number, that starts from a dump.
+    pub forecasts: BTreeMap<usize, String>,
+}
+
+/// What one point of a sweep was set to at time zero.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Conditions {
+    /// The algorithms that ran, in words.
+    pub algorithm: String,
+    /// The expiration strategy.
+    pub expiration: String,
+    /// The eviction policy.
+    pub policy: String,
+    /// Cron ticks per second.
+    pub hz: u64,
+    /// `active-expire-effort`, if the version has it.
+    pub effort: Option<u64>,
+    /// Whether big expired values are freed in the background.
+    pub frees_lazily: bool,
+    /// The seconds that the summary leaves out.
+    pub warmup_s: f64,
+    /// Whether the traffic is synthetic and of one kind throughout, so that it should settle.
+    pub is_steady: bool,
+    /// The synthetic key groups.
+    pub groups: Vec<GroupConditions>,
+}
+
+/// What a key group was set to.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct GroupConditions {
+    /// Its name.
+    pub name: String,
+    /// Its jitter, in seconds.
+    pub jitter_s: f64,
+    /// Its longest TTL with the jitter, in seconds.
+    pub lifetime_s: Option<f64>,
+    /// Whether its values have elements, each of which must be freed.
+    pub is_collection: bool,
+}
+
+impl Subject {
+    /// The subject of a scenario with these points. What only running it tells is left empty.
+    pub fn new(scenario: &Scenario, points: &[Point], strategies: &Strategies) -> Self {
+        Self {
+            name: scenario.name().to_owned(),
+            description: scenario.description().to_owned(),
+            run_json: scenario.to_json(),
+            settings: listed_settings(points),
+            repeats: scenario.seeds().len(),
+            points: points.iter().map(|point| Conditions::new(point, strategies)).collect(),
+            ..Self::default()
+        }
+    }
+
+    /// The number of runs in the whole sweep.
+    pub fn runs(&self) -> usize {
+        self.points.len() * self.repeats
+    }
+}
+
+impl Conditions {
+    fn new(point: &Point, strategies: &Strategies) -> Self {
+        let (settings, traffic) = (&point.setup.settings, &point.workload.traffic);
+        let has_effort = Directive::named("active-expire-effort")
+            .is_ok_and(|effort| effort.releases.contains(settings.version));
+        let varies = traffic.iter().any(|Timeline { initial, changes, .. }| {
+            let is_partial = initial.from.0 > point.setup.warmup || initial.until.is_some();
+            is_partial || initial.cycle.is_some() || initial.bursts.is_some() || !changes.is_empty()
+        });
+        Self {
+            algorithm: strategies.describe(settings),
+            expiration: settings.expiration.clone(),
+            policy: settings.maxmemory_policy.clone(),
+            hz: settings.effective_hz(),
+            effort: has_effort.then_some(settings.active_expire_effort),
+            frees_lazily: settings.lazyfree_expire,
+            warmup_s: seconds(point.setup.warmup),
+            is_steady: !traffic.is_empty()
+                && !varies
+                && point.actions.is_empty()
+                && point.workload.jobs.is_empty(),
+            groups: point.workload.groups.iter().map(GroupConditions::new).collect(),
+        }
+    }
+}
+
+impl GroupConditions {
+    fn new(Timeline { name, initial: group, .. }: &Timeline<KeyGroup>) -> Self {
+        let ttl = group.ttl.as_ref().map(|ttl| ttl.most()).filter(|&ttl| ttl < Lifetime::KEEP);
+        Self {
+            name: name.clone(),
+            jitter_s: seconds(group.jitter.0),
+            lifetime_s: ttl.map(|ttl| seconds(ttl + group.jitter.0)),
+            is_collection: group.kind.is_collection(),
+        }
+    }
+}
+
+fn seconds(span: Nanos) -> f64 {
+    span as f64 / 1e9
+}
+
+/// The run's frame, the main settings, and any others that some point does not leave at their default.
+fn listed_settings(points: &[Point]) -> Vec<(String, String)> {
+    let mut listed = Vec::new();
+    let mut add = |name: &str, value_of: &dyn Fn(&Point) -> Option<String>| {
+        let mut seen = HashSet::new();
+        let values = points.iter().filter_map(value_of).filter(|value| seen.insert(value.clone()));
+        let values: Vec<String> = values.collect();
+        listed.extend((!values.is_empty()).then(|| (name.to_owned(), list(&values, 16))));
+    };
+    let above = |count: usize, least| (count > least).then(|| count.to_string());
+    add("version", &|point| Some(point.setup.settings.version.to_string()));
+    add("duration", &|point| point.setup.duration.map(exact_span));
+    add("warmup", &|point| (point.setup.warmup > 0).then(|| exact_span(point.setup.warmup)));
+    add("seed", &|point| Some(point.setup.seed.to_string()));
+    add("nodes", &|point| above(point.setup.topology.primaries, 1));
+    add("replicas", &|point| above(point.setup.topology.replicas, 0));
+    let defaults: Vec<Settings> =
+        points.iter().map(|it| Settings::new(it.setup.settings.version)).collect();
+    for directive in DIRECTIVES {
+        let shown = |point: &Point| directive.show(&point.setup.settings);
+        let is_changed =
+            points.iter().zip(&defaults).any(|(it, default)| shown(it) != directive.show(default));
+        if is_changed || MAIN_SETTINGS.contains(&directive.name) {
+            let has_it = |point: &Point| directive.releases.contains(point.setup.settings.version);
+            add(directive.name, &|point| has_it(point).then(|| shown(point)));
+        }
+    }
+    listed
+}

@@ -1,0 +1,86 @@
+//! Says in sentences how the points of a sweep compare.
+
+use super::plots::Dimension;
+use super::point::{Point, in_sentence, labels};
+use super::tables::Tables;
+use super::text::list;
+use crate::measure::{Metric, Worse};
+
+/// The differences worth a word, as a share of the larger value.
+const NOTABLE: f64 = 0.05;
+
+/// A sentence for each metric that tells the points apart, and one for those that do not.
+pub fn by_metric(tables: &Tables, metrics: &[&Metric]) -> Vec<String> {
+    let points = tables.points;
+    let (mut sentences, mut level) = (Vec::new(), Vec::new());
+    let has_repeats = points.iter().all(|point| point.runs.len() > 1);
+    for metric in metrics.iter().filter(|_| points.len() > 1) {
+        let Some(leaders) = tables.leaders(metric) else { continue };
+        let best = &points[leaders[0]];
+        let behind = |point: &&Point| (point.mean(metric.name) - best.mean(metric.name)).abs();
+        let worst = points.iter().max_by(|a, b| behind(a).total_cmp(&behind(b))).unwrap_or(best);
+        let (good, bad) = (best.show(metric.name), worst.show(metric.name));
+        if good == bad || (has_repeats && leaders.len() == points.len()) {
+            level.push(in_sentence(metric.label));
+            continue;
+        }
+        let is_tied = |(place, point): &(usize, &Point)| {
+            point.show(metric.name) == good || (has_repeats && leaders.contains(place))
+        };
+        let tied: Vec<&Point> = points.iter().enumerate().filter(is_tied).map(|it| it.1).collect();
+        let (label, names, last) = (metric.label, labels(tied.iter().copied()), labels([worst]));
+        let end = if metric.worse == Worse::Lower { "highest" } else { "lowest" };
+        sentences.push(match (has_repeats, tied.len()) {
+            (false, _) => format!("{label} goes from {good} with {names} to {bad} with {last}."),
+            (true, 1) => {
+                format!("{label} is {end} with {names}: {good}, against {bad} with {last}.")
+            }
+            (true, _) => format!(
+                "{label} has no single winner: {names} are within the noise of {good}, against \
+                 {bad} with {last}."
+            ),
+        });
+    }
+    if !level.is_empty() {
+        let noise = if has_repeats { " beyond the noise" } else { "" };
+        sentences.push(format!("There is no difference{noise} in {}.", list(&level, usize::MAX)));
+    }
+    sentences
+}
+
+/// For a sweep of one number, what each step up buys and what it costs.
+pub fn by_step(points: &[Point], metrics: &[&Metric]) -> Vec<String> {
+    let dimensions = Dimension::all_of(points);
+    let [dimension] = &dimensions[..] else { return Vec::new() };
+    if !dimension.is_numeric() || !(3..=8).contains(&points.len()) {
+        return Vec::new();
+    }
+    let mut ordered: Vec<&Point> = points.iter().collect();
+    ordered.sort_by_key(|point| dimension.index_of(point));
+    ordered.windows(2).map(|pair| step(pair[0], pair[1], metrics)).collect()
+}
+
+fn step(from: &Point, to: &Point, metrics: &[&Metric]) -> String {
+    let (mut gains, mut costs) = (Vec::new(), Vec::new());
+    for metric in metrics {
+        let Some((old, new)) = from.estimate(metric.name).zip(to.estimate(metric.name)) else {
+            continue;
+        };
+        // A hit rate is judged by its misses: 98% is twice as many as 99%.
+        let is_rate = metric.name.ends_with("_rate");
+        let base = if is_rate { 1.0 - old.mean.min(new.mean) } else { old.mean.max(new.mean) };
+        let (before, after) = (from.show(metric.name), to.show(metric.name));
+        let is_real = old.margin.is_none() || old.differs_from(new);
+        if is_real && before != after && (new.mean - old.mean).abs() > NOTABLE * base {
+            let is_gain = (new.mean > old.mean) == (metric.worse == Worse::Lower);
+            let change = format!("{} ({before} → {after})", in_sentence(metric.label));
+            if is_gain { &mut gains } else { &mut costs }.push(change);
+        }
+    }
+    let effects = [("improves", gains), ("worsens", costs)];
+    let effects = effects.iter().filter(|(_, changes)| !changes.is_empty());
+    let effects: Vec<String> =
+        effects.map(|(verb, changes)| format!("{verb} {}", list(changes, usize::MAX))).collect();
+    let effect = if effects.is_empty() { "changes little".into() } else { effects.join(", but ") };
+    format!("Going from {} to {} {effect}.", from.label(), to.label())
+}
