@@ -100,7 +100,6 @@ impl Options {
         }
         let results = runner.run()?;
         subject.inputs = runner.notes();
-        drop(runner);
         drop(progress);
         subject.inputs.iter().for_each(terminal::note);
         log.into_iter().try_for_each(|log| log.write(&results, folder))?;

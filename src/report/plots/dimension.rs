@@ -25,8 +25,10 @@ impl Dimension {
         let mut seen = std::collections::HashSet::new();
         let values = points.iter().map(|point| &point.values()[place]);
         let mut values: Vec<String> = values.filter(|&value| seen.insert(value)).cloned().collect();
-        let amounts_of = |values: &[String]| values.iter().map(|it| amount(&name, it)).collect();
-        if let Some::<Vec<f64>>(_) = amounts_of(&values) {
+        let amounts_of = |values: &[String]| -> Option<Vec<f64>> {
+            values.iter().map(|it| amount(&name, it)).collect()
+        };
+        if amounts_of(&values).is_some() {
             let size = |value: &String| amount(&name, value).unwrap_or(0.0);
             values.sort_by(|a, b| size(a).total_cmp(&size(b)));
         }

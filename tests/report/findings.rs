@@ -1,0 +1,132 @@
+//! Each finding appears where its trouble is, and goes when its advice is followed.
+
+use crate::user::User;
+
+/// The titles of the findings, and their texts as one.
+fn findings(scenario: &str, arguments: &str) -> (Vec<String>, String) {
+    let printed = User::with(scenario).run(&format!("{arguments} --json --no-charts"));
+    let json: serde_json::Value = serde_json::from_str(&printed).unwrap();
+    let all = |field| {
+        json["findings"].as_array().unwrap().iter().map(move |it| it[field].as_str().unwrap())
+    };
+    (all("title").map(String::from).collect(), all("text").collect())
+}
+
+/// Expects the finding, and then none such under the first setting that it suggests.
+#[track_caller]
+fn is_found_and_cured(title: &str, scenario: &str) {
+    let printed = User::with(scenario).run("--json --no-charts");
+    let json: serde_json::Value = serde_json::from_str(&printed).unwrap();
+    let found = json["findings"].as_array().unwrap().iter().find(|it| it["title"] == title);
+    let text = found.unwrap_or_else(|| panic!("{}", json["findings"]))["text"].as_str().unwrap();
+    let advice = text.split_once("--set ").unwrap().1.split(' ').next().unwrap();
+    let (titles, text) = findings(scenario, &format!("--set {}", advice.trim_end_matches('.')));
+    assert!(!titles.iter().any(|it| it == title), "after {advice}: {text}");
+}
+
+const WAVE: &str = r#"{ "duration": "20s",
+  "keys": { "cache": { "count": 200000, "ttl": "1s", "preload": true } } }"#;
+
+const HEALTHY: &str = r#"{ "duration": "60s",
+  "server": { "maxmemory": "8mb", "maxmemory-policy": "allkeys-lru" },
+  "keys": { "cache": { "count": 100000, "value_size": 300, "ttl": "10m", "jitter": "5m" } },
+  "traffic": { "reads": { "op": "get", "rate": 5000, "pick": { "zipf": 0.9 }, "on_miss": "set" } } }"#;
+
+#[test]
+fn healthy_runs_get_none() {
+    let churn = r#"{ "duration": "60s", "keys": { "codes": { "ttl": "5s" } },
+      "traffic": { "writes": { "op": "set", "rate": 10000, "pick": "new" } } }"#;
+    for (scenario, arguments) in [(HEALTHY, ""), (churn, ""), (WAVE, "--set keys.cache.jitter=15s")]
+    {
+        assert_eq!(findings(scenario, arguments), (vec![], String::new()));
+    }
+}
+
+#[test]
+fn a_shared_deadline() {
+    is_found_and_cured("Shared deadline", WAVE);
+}
+
+#[test]
+fn a_finding_is_made_once_and_names_its_runs() {
+    let (titles, text) =
+        findings(WAVE, "--sweep hz=5,10 --sweep keys.cache.jitter=0s,15s --repeats 2");
+    assert_eq!(titles, ["Shared deadline"]);
+    assert!(text.contains("(hz=5, jitter=0s)") && !text.contains("jitter=15s"), "{text}");
+}
+
+#[test]
+fn big_values_that_expire() {
+    let scenario = r#"{ "duration": "5s",
+      "keys": { "sets": { "count": 2, "type": "set", "elements": 1000000, "ttl": "1s", "preload": true } } }"#;
+    is_found_and_cured("Big values expire", scenario);
+}
+
+#[test]
+fn stale_keys_hidden_among_long_lived_ones() {
+    let scenario = r#"{ "duration": "3m", "keys": {
+        "long": { "count": 50000, "ttl": "1d", "preload": true },
+        "short": { "count": 2000, "value_size": "8kb", "ttl": "1s", "preload": true } } }"#;
+    is_found_and_cured("Hidden stale keys", scenario);
+}
+
+#[test]
+fn live_keys_evicted_while_stale_ones_stay() {
+    let scenario = r#"{ "duration": "60s", "warmup": "20s",
+      "server": { "maxmemory": "16mb", "maxmemory-policy": "allkeys-random" },
+      "keys": { "long": { "ttl": "1h" }, "short": { "value_size": "2kb", "ttl": "1s" } },
+      "traffic": { "a": { "keys": "long", "op": "set", "rate": 4000, "pick": "new" },
+                   "b": { "keys": "short", "op": "set", "rate": 100, "pick": "new" } } }"#;
+    assert!(findings(scenario, "").0.contains(&"Live keys evicted".to_owned()));
+    assert!(
+        !findings(scenario, "--set expiration=timer").0.contains(&"Live keys evicted".to_owned())
+    );
+}
+
+#[test]
+fn a_policy_with_nothing_to_evict() {
+    let scenario = |policy: &str| {
+        HEALTHY.replace("allkeys-lru", policy).replace(r#", "ttl": "10m", "jitter": "5m""#, "")
+    };
+    is_found_and_cured("Volatile policy ran dry", &scenario("volatile-lfu"));
+    is_found_and_cured("Writes refused", &scenario("noeviction"));
+}
+
+#[test]
+fn strategies_that_keep_or_serve_stale_keys() {
+    let scenario = |expiration: &str| {
+        format!(
+            r#"{{ "duration": "5s", "server": {{ "expiration": "{expiration}" }},
+      "keys": {{ "cache": {{ "count": 50000, "ttl": "1s", "preload": true }} }},
+      "traffic": {{ "reads": {{ "op": "get", "rate": 2000 }} }} }}"#
+        )
+    };
+    is_found_and_cured("Stale keys stay", &scenario("lazy"));
+    is_found_and_cured("Expired data served", &scenario("periodic"));
+}
+
+#[test]
+fn a_run_too_short_to_settle() {
+    let scenario = r#"{ "duration": "20s", "keys": { "sessions": { "value_size": "1kb", "ttl": "1m" } },
+      "traffic": { "logins": { "op": "set", "rate": 1000, "pick": "new" } } }"#;
+    is_found_and_cured("Not settled", scenario);
+}
+
+#[test]
+fn overload_for_the_whole_run_or_a_part() {
+    let flood = r#"{ "duration": "1s", "keys": { "a": { "count": 100, "preload": true } },
+      "traffic": { "reads": { "op": "get", "rate": 8000000 } } }"#;
+    assert_eq!(findings(flood, "").0, ["Overload"]);
+    assert_eq!(
+        findings(flood, "--set traffic.reads.until=500ms --set duration=60s").0,
+        ["Passing overload"]
+    );
+}
+
+#[test]
+fn a_slow_command() {
+    let scenario = r#"{ "duration": "3s", "keys": { "a": { "count": 500000, "preload": true } },
+      "traffic": { "admin": { "op": "keys", "rate": 1, "arrivals": "even" } } }"#;
+    let (titles, text) = findings(scenario, "");
+    assert!(titles == ["Long stall"] && text.contains("SCAN"), "{text}");
+}
