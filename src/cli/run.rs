@@ -99,7 +99,7 @@ impl Options {
             runner = runner.on_notifications(&record);
         }
         let results = runner.run()?;
-        subject.inputs = runner.notes();
+        subject.add_inputs(runner.notes(), runner.points(), &results);
         drop(progress);
         subject.inputs.iter().for_each(terminal::note);
         log.into_iter().try_for_each(|log| log.write(&results, folder))?;

@@ -10,6 +10,7 @@ use super::text::list;
 use crate::engine::Strategies;
 use crate::scenario::{Point, Scenario};
 use crate::server::{DIRECTIVES, Directive, Settings};
+use crate::study::Results;
 use crate::units::{Nanos, exact_span};
 use crate::workload::spec::{KeyGroup, Lifetime};
 use crate::workload::synthetic::Timeline;
@@ -94,6 +95,17 @@ impl Subject {
         }
     }
 
+    /// Adds what the runner understood of the input files, and the forecasts of these results.
+    pub fn add_inputs(&mut self, notes: Vec<String>, points: &[Point], results: &Results) {
+        self.inputs = notes;
+        for run in &results.runs {
+            let point = &points[(run.number - 1) / self.repeats];
+            let dump = point.recorded.dump.as_ref().filter(|_| !point.has_traffic());
+            let wave = dump.and_then(|dump| dump.describe_wave(&run.measured));
+            self.forecasts.extend(wave.map(|wave| (run.number, wave)));
+        }
+    }
+
     /// The number of runs in the whole sweep.
     pub fn runs(&self) -> usize {
         self.points.len() * self.repeats
@@ -119,6 +131,7 @@ impl Conditions {
             warmup_s: seconds(point.setup.warmup),
             is_steady: !traffic.is_empty()
                 && !varies
+                && !point.recorded.has_trace()
                 && point.actions.is_empty()
                 && point.workload.jobs.is_empty(),
             groups: point.workload.groups.iter().map(GroupConditions::new).collect(),
