@@ -1,13 +1,88 @@
 //! `sim calibrate`.
 
-use super::Verdict;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use clap::ValueHint;
+use tempfile::NamedTempFile;
+
+use super::progress::Progress;
+use super::verify::{ServerOptions, note_client_delay};
+use super::{Verdict, terminal};
+use crate::report::text::{TextTable, printable};
+use crate::scenario::CostFile;
+use crate::study::real::{Calibration, ServerBinary, calibrate};
 use crate::{Error, Result};
 
+const EXAMPLES: &str = "\
+Examples:
+  sim calibrate --server-binary /usr/bin/redis-server --out costs.json
+  sim --scenario mass_expiry --costs costs.json
+
+Run it on a quiet machine like the one whose server you want to predict.";
+
+/// Measure what work costs on this machine, with a real server started for the purpose
 #[derive(clap::Args)]
-pub struct Options {}
+#[command(after_help = EXAMPLES)]
+pub struct Options {
+    #[command(flatten)]
+    server: ServerOptions,
+    /// The cost file to write
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, default_value = "costs.json")]
+    out: PathBuf,
+}
 
 impl Options {
     pub(super) fn execute(self) -> Result<Verdict> {
-        Err(Error::input("not built yet"))
+        let binary = self.server.detect()?;
+        // Finds out before the slow part whether the file can be written.
+        drop(draft_of(&self.out)?);
+        terminal::note(format!("measuring {} takes under a minute", binary.release()));
+        let progress = Progress::new("measuring");
+        let calibration = calibrate(&binary, &|done| progress.set(done))?;
+        drop(progress);
+        note_client_delay(calibration.client_delay, "calibrate again when the machine is quiet");
+        if !calibration.missed.is_empty() {
+            let missed = calibration.missed.join(", ");
+            terminal::note(format!("these could not be measured and keep their default: {missed}"));
+        }
+        self.save(&binary, &calibration)?;
+        let (table, path) = (table(&binary, &calibration).terminal(), self.out.display());
+        let advice = printable(&format!("Wrote {path}; use it with --costs {path}"));
+        terminal::print(format!("Costs of {}\n\n{table}\n\n{advice}", binary.release()))?;
+        Ok(Verdict::Passed)
     }
+
+    fn save(&self, binary: &ServerBinary, calibration: &Calibration) -> Result<()> {
+        let about = format!("Measured by `sim calibrate` with {}", binary.release());
+        let costs = calibration.measured.iter().map(|&(cost, value)| (cost.name, value));
+        let text = CostFile::new(binary.version(), Some(about), costs).to_json();
+        let mut draft = draft_of(&self.out)?;
+        draft.write_all(text.as_bytes()).map_err(|cause| Error::writing(&self.out, cause))?;
+        draft.persist(&self.out).map(drop).map_err(|cause| Error::writing(&self.out, cause))
+    }
+}
+
+/// A file that can take the place of `path` in one step. Only a cost file is ever replaced.
+fn draft_of(path: &Path) -> Result<NamedTempFile> {
+    if path.metadata().is_ok_and(|it| !it.is_file() || it.len() > 0)
+        && CostFile::read(path).is_err()
+    {
+        let cause = "it exists and is no cost file; give --out the name of a new file";
+        return Err(Error::input(cause).at(path.display()));
+    }
+    let folder = path.parent().unwrap_or(Path::new(""));
+    let draft = std::fs::create_dir_all(folder).and_then(|()| {
+        tempfile::Builder::new().make_in(folder, |name| std::fs::File::create_new(name))
+    });
+    draft.map_err(|cause| Error::writing(path, cause))
+}
+
+fn table(binary: &ServerBinary, calibration: &Calibration) -> TextTable {
+    let mut table = TextTable::new(["Cost", "Default", "Measured"], 1);
+    for &(cost, value) in &calibration.measured {
+        let default = cost.get(binary.version().profile().costs);
+        table.push([cost.name.to_owned(), default.to_string(), value.to_string()]);
+    }
+    table
 }

@@ -1,0 +1,120 @@
+//! `sim verify`.
+
+mod files;
+mod outcome;
+mod server_options;
+
+use std::path::{Path, PathBuf};
+
+use clap::ValueHint;
+
+use self::outcome::Outcome;
+pub(super) use self::server_options::{ServerOptions, note_client_delay};
+use super::progress::Progress;
+use super::scenario_options::ScenarioOptions;
+use super::{Verdict, terminal};
+use crate::engine::Strategies;
+use crate::report::Folder;
+use crate::report::text::printable;
+use crate::scenario::{Point, Scenario};
+use crate::study::Runner;
+use crate::study::real::{ServerBinary, Verification};
+use crate::units::{Nanos, Unit};
+use crate::{Error, Result};
+
+const EXAMPLES: &str = "\
+Examples:
+  sim verify --scenario mine.json --server-binary /usr/bin/redis-server
+  sim verify --scenario mass_expiry --set expiration=combined --costs costs.json
+
+The server runs in a temporary folder, on a private socket, and is stopped at the end.
+CPU time and stalls are judged only with costs from `sim calibrate`.";
+
+/// Put the prediction beside a real server, started for the purpose, that plays the same workload
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Options {
+    #[command(flatten)]
+    server: ServerOptions,
+    /// The libfaketime library to run the server under, for a scenario with clock jumps
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    faketime: Option<PathBuf>,
+    /// The folder for the results [default: results/NAME/verify]
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    out: Option<PathBuf>,
+    /// Write the data files only
+    #[arg(long)]
+    no_charts: bool,
+    #[command(flatten)]
+    scenario: ScenarioOptions,
+}
+
+impl Options {
+    pub(super) fn execute(self) -> Result<Verdict> {
+        let mut scenario = self.scenario.load()?;
+        let binary = self.binary_for(&mut scenario)?;
+        let strategies = Strategies::default();
+        let runner = Runner::new(&scenario, &strategies)?;
+        let plan = |point| Verification::new(&binary, point, scenario.seeds().len());
+        let plans = runner.points().iter().map(plan).collect::<Result<Vec<_>>>()?;
+        let usual = || Path::new("results").join(scenario.name()).join("verify");
+        let mut folder = Folder::open(&self.out.unwrap_or_else(usual), "verify", &files::DATA)?;
+        runner.remarks().iter().for_each(terminal::note);
+        announce(&binary, &plans);
+
+        let mut outcomes = Vec::new();
+        for (plan, point) in plans.iter().zip(runner.points()) {
+            let progress = Progress::new("playing");
+            let verified = plan.run(&|done| progress.set(done))?;
+            drop(progress);
+            let (title, labels) = (title(&scenario, point, &binary), point.labels.clone());
+            let outcome = Outcome { title, labels, verified, calibrated: scenario.has_costs() };
+            outcome.print()?;
+            outcomes.push(outcome);
+        }
+
+        files::write_data(&scenario.swept(), &outcomes, &mut folder)?;
+        if !self.no_charts {
+            files::write_charts(&outcomes, &mut folder)?;
+        }
+        let path = printable(&folder.path().display().to_string());
+        folder.commit()?.iter().for_each(terminal::note);
+        terminal::print(format!("Results are in {path}"))?;
+        Ok(if outcomes.iter().all(Outcome::passed) { Verdict::Passed } else { Verdict::Failed })
+    }
+
+    /// Detects the server, and makes the scenario describe it.
+    fn binary_for(&self, scenario: &mut Scenario) -> Result<ServerBinary> {
+        let mut binary = self.server.detect()?;
+        if let Some(library) = &self.faketime {
+            binary = binary.under_faketime(library)?;
+        }
+        let (release, version) = (binary.release(), binary.version());
+        let mut overrides = self.scenario.overrides.set.iter();
+        if let Some((_, asked)) = overrides.rfind(|(name, _)| name.eq_ignore_ascii_case("version"))
+            && asked.parse() != Ok(version)
+        {
+            let cause = format!("the server is {release}; leave this out, or start another");
+            return Err(Error::input(cause).at(format!("--set version={asked}")));
+        }
+        binary.impose_on(scenario)?;
+        Ok(binary)
+    }
+}
+
+fn announce(binary: &ServerBinary, plans: &[Verification]) {
+    let show = |time: Nanos| Unit::Seconds.show((time as f64 / 1e9).ceil());
+    let (playing, waiting): (Vec<_>, Vec<_>) = plans.iter().map(|plan| plan.time_needed()).unzip();
+    let (release, playing) = (binary.release(), show(playing.iter().sum()));
+    let waiting = match waiting.iter().sum() {
+        0 => String::new(),
+        time => format!(", and up to {} more to keep step with LFU's minutes", show(time)),
+    };
+    terminal::note(format!("playing on {release} in real time takes about {playing}{waiting}"));
+}
+
+fn title(scenario: &Scenario, point: &Point, binary: &ServerBinary) -> String {
+    let swept = scenario.swept().into_iter().zip(&point.labels);
+    let swept: String = swept.map(|(name, value)| format!(", {name}={value}")).collect();
+    printable(&format!("{} on {}{swept}", scenario.name(), binary.release()))
+}

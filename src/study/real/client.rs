@@ -1,0 +1,200 @@
+//! Sends requests to the nodes that own their keys, and acts on the replies as an application would.
+
+use std::collections::{BTreeMap, HashMap};
+
+use redis::Value;
+
+use super::clock::Clock;
+use super::connection::refusal;
+use super::fleet::Fleet;
+use super::ledger::{FOREVER, KeyId, Ledger, key_id};
+use super::spelling::Speller;
+use crate::Result;
+use crate::command::{Command, OnHit, Read, Reply, Request, Ttl};
+use crate::units::{MICROSECOND, Nanos, UnixMillis};
+
+/// A request that awaits its replies.
+struct Pending {
+    request: Request,
+    key: KeyId,
+    node: usize,
+    replies: usize,
+}
+
+pub(super) struct Client {
+    pub speller: Speller,
+    pub ledger: Ledger,
+    /// Whether the ledger still knows exactly which keys are alive.
+    pub knows_keys: bool,
+    pub rejected_writes: u64,
+    pending: Vec<Pending>,
+    /// The SCAN cursor of each node and database.
+    cursors: HashMap<(usize, u16), u64>,
+    /// The shard that took the last command without a key.
+    last_keyless: usize,
+    /// Refills, by when they are due.
+    refills: BTreeMap<Nanos, Vec<Request>>,
+}
+
+impl Client {
+    pub fn new(speller: Speller) -> Self {
+        Self {
+            speller,
+            ledger: Ledger::default(),
+            knows_keys: true,
+            rejected_writes: 0,
+            pending: Vec::new(),
+            cursors: HashMap::new(),
+            last_keyless: 0,
+            refills: BTreeMap::new(),
+        }
+    }
+
+    /// When the oldest queued request was due.
+    pub fn oldest_due(&self) -> Option<Nanos> {
+        self.pending.iter().map(|pending| pending.request.at).min()
+    }
+
+    /// Whether nothing more should be queued before an exchange. A SCAN needs the last one's cursor.
+    pub fn is_full(&self) -> bool {
+        const LONGEST_PIPELINE: usize = 128;
+        let scans = |last: &Pending| matches!(last.request.command, Command::Scan { .. });
+        self.pending.len() >= LONGEST_PIPELINE || self.pending.last().is_some_and(scans)
+    }
+
+    pub fn next_refill_at(&self) -> Option<Nanos> {
+        self.refills.keys().next().copied()
+    }
+
+    pub fn take_refills_due(&mut self, now: Nanos) -> Option<Vec<Request>> {
+        Some(self.refills.first_entry().filter(|entry| *entry.key() <= now)?.remove())
+    }
+
+    pub fn queue(&mut self, fleet: &mut Fleet, request: Request) -> Result<()> {
+        let name = self.speller.name(request.key);
+        let shards = match request.command {
+            Command::Keys | Command::Flush { .. } => fleet.chosen(None),
+            Command::Scan { .. } | Command::RandomKey | Command::Other => {
+                self.last_keyless = (self.last_keyless + 1) % fleet.shards.len();
+                fleet.chosen(Some(self.last_keyless))
+            }
+            _ => fleet.chosen(Some(fleet.shard_of(request.key))),
+        };
+        for shard in shards {
+            let (&primary, replicas) = fleet.shards[shard].split_first().expect("it has a primary");
+            let node = match request.to_replica && !replicas.is_empty() {
+                true => replicas[(request.key.hash >> 32) as usize % replicas.len()],
+                false => primary,
+            };
+            let cursor = self.cursors.get(&(node, request.db)).copied().unwrap_or(0);
+            let commands = self.speller.commands(request.command, &name, cursor)?;
+            let connection = fleet.nodes[node].connection();
+            let replies = usize::from(connection.select(request.db)) + commands.len();
+            commands.iter().for_each(|command| connection.queue(command));
+            self.pending.push(Pending { request, key: key_id(request.db, &name), node, replies });
+        }
+        Ok(())
+    }
+
+    /// Sends what is queued, and says when the last reply came.
+    pub fn exchange(&mut self, fleet: &mut Fleet, clock: &Clock) -> Result<Nanos> {
+        fleet.nodes.iter_mut().try_for_each(|node| node.connection().flush())?;
+        let pending = std::mem::take(&mut self.pending);
+        let outcomes: Vec<_> =
+            pending.iter().map(|it| self.receive(fleet, it)).collect::<Result<_>>()?;
+        let now = clock.now();
+        self.ledger.set_time(clock.wall());
+        for (pending, outcome) in pending.iter().zip(outcomes) {
+            match (outcome, pending.request.command) {
+                (Reply::OutOfMemory, _) => self.rejected_writes += 1,
+                (_, Command::Get(read)) => self.follow(pending, read, outcome, now),
+                (Reply::Done, _) => self.record(pending),
+                _ => {}
+            }
+        }
+        fleet.nodes.iter_mut().for_each(|node| node.rotate());
+        Ok(now)
+    }
+
+    fn receive(&mut self, fleet: &mut Fleet, pending: &Pending) -> Result<Reply> {
+        let Request { command, db, .. } = pending.request;
+        let mut outcome = Reply::Nothing;
+        for _ in 0..pending.replies {
+            let reply = fleet.nodes[pending.node].connection().receive()?;
+            if let Command::Scan { .. } = command
+                && let Ok((cursor, ())) = redis::from_redis_value_ref(&reply)
+            {
+                self.cursors.insert((pending.node, db), cursor);
+            }
+            if outcome != Reply::OutOfMemory {
+                outcome = outcome_of(command, reply)?;
+            }
+        }
+        Ok(outcome)
+    }
+
+    fn follow(&mut self, pending: &Pending, read: Read, outcome: Reply, now: Nanos) {
+        let soon = self.ledger.now() + i64::from(read.refresh_within_ms);
+        let refills = match (outcome, read.on_hit) {
+            (Reply::Done, OnHit::Nothing) => false,
+            (Reply::Done, OnHit::ApplyTtl) => return self.write(pending.key, read.ttl),
+            (Reply::Done, OnHit::RefreshAhead) => {
+                self.ledger.deadline(pending.key).is_some_and(|deadline| deadline < soon)
+            }
+            _ => read.refill,
+        };
+        if refills {
+            let at = now + Nanos::from(read.backend_delay_us) * MICROSECOND;
+            let command = Command::set(read.value, read.ttl);
+            let refill = Request { at, command, to_replica: false, ..pending.request };
+            self.refills.entry(at).or_default().push(refill);
+        }
+    }
+
+    /// Enters a command that took effect in the ledger.
+    fn record(&mut self, &Pending { request, key, .. }: &Pending) {
+        let other = |db, to| key_id(db, &self.speller.name(to));
+        match request.command {
+            Command::Set { ttl, .. } | Command::Expire { ttl, .. } => self.write(key, ttl),
+            Command::Del | Command::Unlink | Command::GetDel => self.ledger.delete(key),
+            Command::Rename { to, .. } => self.ledger.carry(key, other(request.db, to), false),
+            Command::Copy { to, to_db, .. } => self.ledger.carry(key, other(to_db, to), true),
+            Command::Move { to_db } => self.ledger.carry(key, (to_db, key.1), false),
+            Command::Incr { .. }
+            | Command::Append { .. }
+            | Command::Extend { .. }
+            | Command::Add(_)
+            | Command::Update(_) => self.write(key, Ttl::Keep),
+            // The reply does not say whether the last element went.
+            Command::Remove { .. } | Command::Trim { .. } => self.knows_keys = false,
+            Command::Flush { all, .. } => self.ledger.flush((!all).then_some(request.db)),
+            _ => {}
+        }
+    }
+
+    fn write(&mut self, key: KeyId, ttl: Ttl) {
+        let deadline: UnixMillis = match ttl {
+            Ttl::Keep => self.ledger.deadline(key).unwrap_or(FOREVER),
+            Ttl::Clear => FOREVER,
+            Ttl::In(millis) => self.ledger.now() + millis,
+            Ttl::At(deadline) => deadline,
+        };
+        self.ledger.write(key, deadline);
+    }
+}
+
+fn outcome_of(command: Command, reply: Value) -> Result<Reply> {
+    Ok(match (command, reply) {
+        (_, Value::ServerError(error)) => match (error.code(), command) {
+            ("OOM", _) => Reply::OutOfMemory,
+            ("WRONGTYPE", Command::Get(_)) => Reply::Done,
+            ("WRONGTYPE", _) => Reply::Nothing,
+            _ if error.details() == Some("no such key") => Reply::Nothing,
+            _ => return Err(refusal(error)),
+        },
+        // These answer with the old value or a count, whether or not the key was there.
+        (Command::Set { get: true, .. } | Command::Add(_) | Command::Update(_), _) => Reply::Done,
+        (_, Value::Nil | Value::Int(0)) => Reply::Nothing,
+        _ => Reply::Done,
+    })
+}

@@ -1,0 +1,127 @@
+//! Reads INFO from every node, and puts it into the simulator's own metrics.
+
+use std::collections::HashMap;
+
+use super::connection::{Info, READS};
+use super::fleet::Fleet;
+use crate::Result;
+use crate::measure::{Measurements, Row, SERIES, SUMMARY};
+use crate::units::Nanos;
+
+/// Metrics by name. One that is absent was not measured.
+pub(super) type Figures = HashMap<&'static str, f64>;
+
+const CPU_SECONDS: &str = "cpu_s";
+/// The time that child processes have taken, which no metric has.
+pub(super) const CHILD_CPU_SECONDS: &str = "child_cpu_s";
+
+/// Running totals, and the fields of INFO that add to each.
+const TOTALS: [(&str, &str); 10] = [
+    ("expired_keys", "expired_keys"),
+    ("evicted_keys", "evicted_keys"),
+    (READS[0], READS[0]),
+    (READS[1], READS[1]),
+    ("expire_cycle_cpu_ms", "expire_cycle_cpu_milliseconds"),
+    ("expired_time_cap_reached_count", "expired_time_cap_reached_count"),
+    (CPU_SECONDS, "used_cpu_user"),
+    (CPU_SECONDS, "used_cpu_sys"),
+    (CHILD_CPU_SECONDS, "used_cpu_user_children"),
+    (CHILD_CPU_SECONDS, "used_cpu_sys_children"),
+];
+
+#[derive(Default)]
+struct Account {
+    latest: Info,
+    totals: Figures,
+}
+
+/// Keeps totals that outlast restarts and follow the primaries through failovers.
+pub(super) struct Observer {
+    nodes: Vec<Account>,
+    /// What nodes did while they were primaries.
+    totals: Figures,
+    /// Figures of the whole run, which others may add to.
+    pub summary: Figures,
+    series: Vec<Row>,
+}
+
+impl Observer {
+    /// Counts from now.
+    pub fn new(fleet: &mut Fleet) -> Result<Self> {
+        let nodes = fleet
+            .nodes
+            .iter_mut()
+            .map(|node| Ok(Account { latest: node.connection().info()?, totals: Figures::new() }));
+        let nodes = nodes.collect::<Result<_>>()?;
+        Ok(Self { nodes, totals: Figures::new(), summary: Figures::new(), series: Vec::new() })
+    }
+
+    pub fn read(&mut self, fleet: &mut Fleet) -> Result<()> {
+        for (node, account) in self.nodes.iter_mut().enumerate() {
+            let info = fleet.nodes[node].connection().info()?;
+            for (name, field) in TOTALS {
+                let Some(total) = info.number(field) else { continue };
+                let added = total - account.latest.number(field).unwrap_or(0.0);
+                *account.totals.entry(name).or_default() += added;
+                *self.totals.entry(name).or_default() += added * f64::from(fleet.is_primary(node));
+            }
+            if let Some(micros) = info.number("latest_fork_usec").filter(|&micros| micros > 0.0) {
+                let longest = self.summary.entry("stall_fork_ms").or_default();
+                *longest = longest.max(micros / 1e3);
+            }
+            account.latest = info;
+        }
+        Ok(())
+    }
+
+    /// The node's counters have started again from zero.
+    pub fn restarted(&mut self, node: usize) {
+        self.nodes[node].latest = Info::default();
+    }
+
+    /// The processes at these two places have changed places.
+    pub fn swapped(&mut self, places: [usize; 2]) {
+        let [first, second] = self.nodes.get_disjoint_mut(places).expect("they are two nodes");
+        std::mem::swap(&mut first.latest, &mut second.latest);
+    }
+
+    /// Takes off a primary's hits and misses that were not the workload's.
+    pub fn discount_reads(&mut self, node: usize, reads: [f64; 2]) {
+        for totals in [&mut self.totals, &mut self.nodes[node].totals] {
+            READS.into_iter().zip(reads).for_each(|(it, n)| *totals.entry(it).or_default() -= n);
+        }
+    }
+
+    pub fn total(&self, name: &str) -> f64 {
+        self.totals.get(name).copied().unwrap_or(0.0)
+    }
+
+    /// Makes a sample of the latest reading, and of what the client saw.
+    pub fn add_sample(&mut self, fleet: &Fleet, alive: Option<f64>, mut figures: Figures) {
+        let primaries = || fleet.shards.iter().map(|shard| &self.nodes[shard[0]].latest);
+        let keys = primaries().map(|info| info.keyspace("keys")).sum();
+        figures.extend(&self.totals);
+        figures.extend([
+            ("keys", keys),
+            ("keys_with_ttl", primaries().map(|info| info.keyspace("expires")).sum()),
+            ("used_memory", primaries().filter_map(|info| info.number("used_memory")).sum()),
+        ]);
+        figures.extend(alive.map(|alive| ("stale_keys", f64::max(keys - alive, 0.0))));
+        self.series.push(SERIES.row(|metric| figures.get(metric.name).copied()));
+    }
+
+    /// `node_names` are the simulator's, in the order of the fleet's nodes.
+    pub fn finish(self, duration: Nanos, primaries: usize, node_names: &[String]) -> Measurements {
+        let busy = self.total(CPU_SECONDS) * 1e11 / duration as f64 / primaries as f64;
+        let mut summary = self.summary;
+        summary.extend(self.totals);
+        summary.insert("busy_pct", busy);
+        let row = |figures: &Figures| SUMMARY.row(|metric| figures.get(metric.name).copied());
+        let nodes = node_names.iter().zip(self.nodes).map(|(name, mut account)| {
+            account.totals.insert("keys_end", account.latest.keyspace("keys"));
+            (name.clone(), row(&account.totals))
+        });
+        let nodes = nodes.collect();
+        Measurements { summary: row(&summary), series: self.series, groups: Vec::new(), nodes }
+    }
+}

@@ -1,0 +1,75 @@
+//! What an operator does to running servers: snapshots, failovers and slot migrations.
+
+use std::ops::Range;
+
+use redis::cmd;
+
+use super::connection::{Info, READS, words};
+use super::fleet::Fleet;
+use crate::Result;
+
+/// The most keys in one MIGRATE.
+const KEYS_PER_MIGRATION: usize = 1000;
+
+impl Fleet {
+    /// One shard, or all.
+    pub(super) fn chosen(&self, shard: Option<usize>) -> Range<usize> {
+        shard.map_or(0..self.shards.len(), |shard| shard..shard + 1)
+    }
+
+    /// Starts a snapshot, unless a child process is at work already.
+    pub(super) fn snapshot(&mut self, shard: usize) -> Result<bool> {
+        let connection = self.primary(shard).connection();
+        connection.queue(&words("BGSAVE"));
+        connection.flush()?;
+        Ok(connection.receive()?.extract_error().is_ok())
+    }
+
+    /// Swaps a primary with its first replica.
+    pub(super) fn fail_over(&mut self, shard: usize) -> Result<()> {
+        let (old, new) = (self.shards[shard][0], self.shards[shard][1]);
+        if self.is_cluster() {
+            self.nodes[new].connection().run("CLUSTER FAILOVER")?;
+        } else {
+            let command = format!("FAILOVER TO 127.0.0.1 {}", self.nodes[new].port);
+            self.nodes[old].connection().run(&command)?;
+        }
+        self.nodes[new].wait_for_field("the replica to take over", "role", "master")?;
+        self.nodes[old].wait_for_field("the primary to step down", "role", "slave")?;
+        self.nodes.swap(old, new);
+        if self.is_cluster() { Ok(()) } else { self.attach_replicas(shard) }
+    }
+
+    /// Moves a slot as `redis-cli --cluster reshard` does. Gives the hits and misses that MIGRATE
+    /// caused on the source, where each key that moved is a hit.
+    pub(super) fn move_slot(&mut self, slot: usize, to: usize) -> Result<[f64; 2]> {
+        let from = self.owners[slot];
+        let (source, target) = (self.primary(from).id.clone(), self.primary(to).id.clone());
+        self.set_slot(to, slot, "IMPORTING", &source)?;
+        self.set_slot(from, slot, "MIGRATING", &target)?;
+        let reads = self.move_keys(slot, from, to)?;
+        self.set_slot(to, slot, "NODE", &target)?;
+        self.set_slot(from, slot, "NODE", &target)?;
+        self.owners[slot] = to;
+        Ok(reads)
+    }
+
+    fn set_slot(&mut self, shard: usize, slot: usize, state: &str, id: &str) -> Result<()> {
+        self.primary(shard).connection().run(&format!("CLUSTER SETSLOT {slot} {state} {id}"))
+    }
+
+    fn move_keys(&mut self, slot: usize, from: usize, to: usize) -> Result<[f64; 2]> {
+        let mut migrate = cmd("MIGRATE");
+        migrate.arg(("127.0.0.1", self.primary(to).port, "", 0, 60_000));
+        migrate.arg(("AUTH", &self.password, "KEYS"));
+        let connection = self.primary(from).connection();
+        let names: Vec<Vec<u8>> =
+            connection.call(words("CLUSTER GETKEYSINSLOT").arg(slot).arg(i32::MAX))?;
+        connection.queue(&words("INFO stats"));
+        names.chunks(KEYS_PER_MIGRATION).for_each(|it| connection.queue(migrate.clone().arg(it)));
+        connection.queue(&words("INFO stats"));
+        let replies = connection.replies::<String>()?;
+        let (before, after) = (Info::parse(&replies[0]), Info::parse(&replies[replies.len() - 1]));
+        Ok(READS.map(|name| after.number(name).unwrap_or(0.0) - before.number(name).unwrap_or(0.0)))
+    }
+}

@@ -1,0 +1,277 @@
+//! Spells the simulator's keys, values and requests as commands for a real server.
+
+use std::ops::Range;
+
+use redis::{Cmd, cmd};
+
+use crate::command::{
+    Command, Key, KeyHasher, Kind, OnHit, Presence, SLOTS, Ttl, TtlCondition, Value, slot_of_name,
+    synthetic_name,
+};
+use crate::engine::{KeyNaming, Setup};
+use crate::units::UnixMillis;
+use crate::{Error, Result};
+
+/// Keeps the server's buffers small while a big collection is written.
+const ELEMENTS_PER_COMMAND: usize = 500;
+
+/// Makes up names and contents of the sizes that the simulator knows.
+pub(super) struct Speller {
+    hasher: KeyHasher,
+    namings: Vec<KeyNaming>,
+    /// A hash tag for each slot, in a cluster.
+    tags: Vec<String>,
+    /// Elements added so far, so that each is new. A whole value counts its own from 0.
+    next_element: u64,
+    /// How far the real wall clock is ahead of the simulated one.
+    pub clock_lead: UnixMillis,
+}
+
+impl Speller {
+    pub fn new(setup: &Setup) -> Self {
+        Self {
+            hasher: setup.hasher(),
+            namings: setup.groups.iter().map(|group| group.naming).collect(),
+            tags: if setup.topology.is_cluster() { slot_tags() } else { Vec::new() },
+            next_element: 1 << 32,
+            clock_lead: 0,
+        }
+    }
+
+    pub fn name(&self, key: Key) -> Vec<u8> {
+        let mut name = match self.namings[usize::from(key.group)] {
+            KeyNaming::Indexed => synthetic_name(key, self.hasher.index_of(key)),
+            KeyNaming::Arbitrary => key.hash.to_be_bytes().into(),
+        };
+        if let Some(tag) = self.tags.get(key.slot()) {
+            name.resize(name.len().max(key.size.into()), b'_');
+            if usize::from(slot_of_name(&name)) != key.slot() {
+                name.splice(..0, tag.bytes());
+                while name.len() > key.size.into() && name.pop_if(|last| *last == b'_').is_some() {}
+            }
+        }
+        name.resize(name.len().max(key.size.into()), b'_');
+        name
+    }
+
+    /// Fails if no real command stands for this one.
+    pub fn check(&mut self, command: Command) -> Result<()> {
+        match command {
+            Command::Get(_) | Command::Set { only_if: Presence::Any, get: false, .. } => Ok(()),
+            rarer => self.commands(rarer, b"", 0).map(drop),
+        }
+    }
+
+    /// The commands for a request on the key `name`. The reply to the last tells how it ended.
+    pub fn commands(&mut self, command: Command, name: &[u8], cursor: u64) -> Result<Vec<Cmd>> {
+        let on_key = |verb| cmd(verb).arg(name).take();
+        let one = match command {
+            Command::Get(read) if read.on_hit == OnHit::ApplyTtl && read.value.kind.is_string() => {
+                on_key("GETEX").arg(self.ttl_option(read.ttl, "", "PERSIST")).take()
+            }
+            Command::Get(read) if read.on_hit == OnHit::ApplyTtl => {
+                return Ok(vec![on_key("TOUCH"), self.expire(name, read.ttl)]);
+            }
+            // On a collection this is an error, but it counts as a hit and an access all the same.
+            Command::Get(_) => on_key("GET"),
+            Command::Exists => on_key("EXISTS"),
+            Command::Inspect => on_key("PTTL"),
+            Command::GetDel => on_key("GETDEL"),
+            Command::Set { value, ttl, only_if, get } if value.kind.is_string() => {
+                let mut set = on_key("SET").arg(string(value)).take();
+                set.arg(self.ttl_option(ttl, "KEEPTTL", ""));
+                set.arg(options([("NX", only_if == Presence::Absent), ("GET", get)]));
+                set.arg(options([("XX", only_if == Presence::Present)])).take()
+            }
+            Command::Set { value, ttl, only_if: Presence::Any, get: false } => {
+                let mut commands = vec![on_key("DEL")];
+                commands.extend(add(name, value, 0)?);
+                commands
+                    .extend(matches!(ttl, Ttl::In(_) | Ttl::At(_)).then(|| self.expire(name, ttl)));
+                return Ok(commands);
+            }
+            Command::Expire { ttl, only_if } => self.expire(name, ttl).arg(flags(only_if)).take(),
+            Command::Rename { to, replace } => {
+                on_key(if replace { "RENAME" } else { "RENAMENX" }).arg(self.name(to)).take()
+            }
+            Command::Copy { to, to_db, replace } => {
+                let mut copy = on_key("COPY").arg(self.name(to)).arg("DB").arg(to_db).take();
+                copy.arg(options([("REPLACE", replace)])).take()
+            }
+            Command::Move { to_db } => on_key("MOVE").arg(to_db).take(),
+            Command::Del => on_key("DEL"),
+            Command::Unlink => on_key("UNLINK"),
+            Command::Incr { create: true } => on_key("INCR"),
+            Command::Append { bytes, create: true } => {
+                on_key("APPEND").arg(string(Value::text(bytes))).take()
+            }
+            Command::Extend { to_size } => {
+                on_key("SETRANGE").arg(to_size.saturating_sub(1)).arg("v").take()
+            }
+            Command::Add(value) => {
+                self.next_element += u64::from(value.elements);
+                return add(name, value, self.next_element - u64::from(value.elements));
+            }
+            Command::Update(value) if value.kind != Kind::List => return add(name, value, 0),
+            Command::Remove { kind, elements } if let Some(verb) = pop(kind) => {
+                on_key(verb).arg(elements).take()
+            }
+            Command::Trim { kind: Kind::List, elements } => {
+                on_key("LTRIM").arg(-i64::from(elements)).arg(-i64::from(elements > 0)).take()
+            }
+            Command::Scan { count } => cmd("SCAN").arg(cursor).arg("COUNT").arg(count).take(),
+            // A pattern that matches nothing walks every key without a reply of megabytes.
+            Command::Keys => cmd("KEYS").arg("none:*").take(),
+            Command::RandomKey => cmd("RANDOMKEY"),
+            Command::Flush { all, lazy } => cmd(if all { "FLUSHALL" } else { "FLUSHDB" })
+                .arg(lazy.map(|lazy| if lazy { "ASYNC" } else { "SYNC" }))
+                .take(),
+            Command::Other => cmd("PING"),
+            Command::Set { .. } => return Err(unplayable("conditional writes of collections")),
+            Command::Restore { .. } => return Err(unplayable("RESTORE")),
+            Command::Incr { .. } | Command::Append { .. } => {
+                return Err(unplayable("memcached's INCR and APPEND"));
+            }
+            Command::Update(_) => return Err(unplayable("LSET")),
+            Command::Remove { .. } | Command::Trim { .. } => return Err(unplayable("HDEL")),
+        };
+        Ok(vec![one])
+    }
+
+    /// The commands that store a key that does not exist yet, on any release.
+    pub fn store(
+        &self,
+        name: &[u8],
+        value: Value,
+        deadline: Option<UnixMillis>,
+    ) -> Result<Vec<Cmd>> {
+        let mut commands = match value.kind.is_string() {
+            true => vec![cmd("SET").arg(name).arg(string(value)).take()],
+            false => add(name, value, 0)?,
+        };
+        commands.extend(deadline.map(|deadline| self.expire(name, Ttl::At(deadline))));
+        Ok(commands)
+    }
+
+    pub fn expire(&self, name: &[u8], ttl: Ttl) -> Cmd {
+        match ttl {
+            Ttl::In(millis) => cmd("PEXPIRE").arg(name).arg(millis).take(),
+            Ttl::At(deadline) => cmd("PEXPIREAT").arg(name).arg(deadline + self.clock_lead).take(),
+            Ttl::Clear => cmd("PERSIST").arg(name).take(),
+            Ttl::Keep => cmd("PING"),
+        }
+    }
+
+    fn ttl_option(&self, ttl: Ttl, keep: &str, clear: &str) -> Vec<String> {
+        let option = match ttl {
+            Ttl::In(millis) => format!("PX {millis}"),
+            Ttl::At(deadline) => format!("PXAT {}", deadline + self.clock_lead),
+            Ttl::Keep => keep.to_owned(),
+            Ttl::Clear => clear.to_owned(),
+        };
+        option.split_whitespace().map(str::to_owned).collect()
+    }
+}
+
+fn unplayable(what: &str) -> Error {
+    Error::input(format!("{what} cannot be played on a real server; verify a case without"))
+}
+
+fn options<const N: usize>(options: [(&'static str, bool); N]) -> Vec<&'static str> {
+    options.into_iter().filter_map(|(name, wanted)| wanted.then_some(name)).collect()
+}
+
+fn flags(only_if: TtlCondition) -> Vec<&'static str> {
+    let TtlCondition { without_ttl, with_ttl, later, earlier } = only_if;
+    options([("NX", without_ttl), ("XX", with_ttl), ("GT", later), ("LT", earlier)])
+}
+
+fn pop(kind: Kind) -> Option<&'static str> {
+    match kind {
+        Kind::Set | Kind::IntegerSet => Some("SPOP"),
+        Kind::SortedSet => Some("ZPOPMIN"),
+        Kind::List => Some("LPOP"),
+        _ => None,
+    }
+}
+
+fn string(value: Value) -> Vec<u8> {
+    let is_number = matches!(value.kind, Kind::Integer | Kind::SmallInteger);
+    vec![if is_number { b'1' } else { b'v' }; value.size as usize]
+}
+
+/// The commands that add a collection's elements, numbered from `first`.
+fn add(name: &[u8], value: Value, first: u64) -> Result<Vec<Cmd>> {
+    let end = first + u64::from(value.elements);
+    let starts = (first..end).step_by(ELEMENTS_PER_COMMAND);
+    let chunks = starts.map(|start| start..end.min(start + ELEMENTS_PER_COMMAND as u64));
+    chunks.map(|numbers| add_some(name, value, numbers)).collect()
+}
+
+fn add_some(name: &[u8], value: Value, numbers: Range<u64>) -> Result<Cmd> {
+    let verbs = [
+        (Kind::Hash, "HSET"),
+        (Kind::Set, "SADD"),
+        (Kind::SortedSet, "ZADD"),
+        (Kind::List, "RPUSH"),
+    ];
+    let found = verbs.into_iter().find(|&(kind, _)| kind.same_type(value.kind));
+    let (kind, verb) = found.ok_or_else(|| unplayable("streams and module values"))?;
+    let size = if kind == Kind::Hash { value.field_size.into() } else { value.size };
+    let mut command = cmd(verb).arg(name).take();
+    let field_value = string(Value::text(value.size));
+    for number in numbers {
+        match kind {
+            Kind::Hash => command.arg(element(number, size)).arg(&field_value),
+            Kind::SortedSet => command.arg(number).arg(element(number, size)),
+            _ if value.kind == Kind::IntegerSet => command.arg(number),
+            _ => command.arg(element(number, size)),
+        };
+    }
+    Ok(command)
+}
+
+/// `number` in base 128, in bytes that are no digits.
+fn element(number: u64, size: u32) -> Vec<u8> {
+    let digit = |place: u32| number.checked_shr(place.saturating_mul(7)).unwrap_or(0) as u8 | 0x80;
+    (0..size).map(digit).collect()
+}
+
+fn slot_tags() -> Vec<String> {
+    let mut tags = vec![String::new(); SLOTS];
+    // Counting down leaves the shortest tag. These numbers reach every slot.
+    for tag in (0..0x4_0000).rev().map(|number| format!("{{{number:x}}}")) {
+        let slot = usize::from(slot_of_name(tag.as_bytes()));
+        tags[slot] = tag;
+    }
+    tags
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::server::Settings;
+
+    #[test]
+    fn a_name_has_the_size_and_slot_of_its_key() {
+        let mut setup = Setup::new(Settings::default());
+        setup.topology.primaries = 3;
+        for naming in [KeyNaming::Indexed, KeyNaming::Arbitrary] {
+            setup.groups[0].naming = naming;
+            let speller = Speller::new(&setup);
+            for slot in 0..SLOTS as u16 {
+                let name = speller.name(setup.hasher().synthetic(0, 7, 20).in_slot(slot));
+                assert_eq!((name.len(), slot_of_name(&name)), (20, slot));
+            }
+        }
+    }
+
+    #[test]
+    fn an_absolute_deadline_moves_with_the_clock() {
+        let speller = &mut Speller::new(&Setup::new(Settings::default()));
+        speller.clock_lead = 500;
+        let commands = speller.commands(Command::set(Value::text(2), Ttl::At(1000)), b"k", 0);
+        let expected = cmd("SET").arg(&["k", "vv", "PXAT", "1500"]).get_packed_command();
+        assert_eq!(commands.unwrap()[0].get_packed_command(), expected);
+    }
+}

@@ -1,0 +1,239 @@
+//! One point of a scenario, made fit to be both simulated and played on real servers.
+
+use super::player::{Played, Player};
+use super::spelling::Speller;
+use super::{ServerBinary, configuration, preload};
+use crate::command::{Command, Framing, Key, Request};
+use crate::engine::{Action, Servers, Setup, StoredKey, Strategies};
+use crate::measure::Measurements;
+use crate::scenario::Point;
+use crate::server::Costs;
+use crate::study::drive::{Playback, Target};
+use crate::study::simulate;
+use crate::units::{MILLISECOND, MINUTE, NEVER, Nanos, SECOND};
+use crate::{Error, Result};
+
+const MOST_NODES: usize = 32;
+/// A real server takes 10,000 unless told otherwise, and the client needs a few of its own.
+const MOST_CLIENTS: u64 = 9000;
+/// Every window of a curve needs a sample.
+const FEWEST_SAMPLES: u64 = 10;
+/// INFO takes time that the model does not count, so it is not read more often than this.
+const SHORTEST_STEP: Nanos = 20 * MILLISECOND;
+
+pub(super) struct Trial<'a> {
+    binary: &'a ServerBinary,
+    point: Point,
+    samples: Vec<Nanos>,
+}
+
+impl<'a> Trial<'a> {
+    /// Fails on what real servers cannot play.
+    pub fn new(binary: &'a ServerBinary, point: &Point) -> Result<Self> {
+        check(binary, point)?;
+        let duration = point.setup.duration.map_or_else(|| length_of_trace(point), Ok)?;
+        let usual_step =
+            (duration / 500).next_multiple_of(100 * MILLISECOND).max(100 * MILLISECOND);
+        let step = point.setup.sample_every.unwrap_or(usual_step).max(SHORTEST_STEP);
+        let step = step.min(duration / FEWEST_SAMPLES).max(1);
+        let mut point = point.clone();
+        (point.setup.duration, point.setup.sample_every) = (Some(duration), Some(step));
+        point.setup.warmup = 0;
+        let samples = (0..duration).step_by(step as usize).chain([duration]).collect();
+        Ok(Self { binary, point, samples })
+    }
+
+    pub fn setup(&self) -> &Setup {
+        &self.point.setup
+    }
+
+    /// About how long [`play`](Self::play) takes, and how long it may have to wait besides.
+    pub fn time_needed(&self) -> (Nanos, Nanos) {
+        let Setup { settings, topology, .. } = self.setup();
+        let keys: u64 = self.point.keys_at_start().into_values().sum();
+        let forming = if topology.is_cluster() { 3 * SECOND } else { 0 };
+        let playing = forming + keys * preload::TIME_PER_KEY + self.duration();
+        (playing, if preload::follows_the_minute(settings) { MINUTE } else { 0 })
+    }
+
+    fn duration(&self) -> Nanos {
+        self.samples[self.samples.len() - 1]
+    }
+
+    pub fn set_costs(&mut self, costs: Costs) {
+        self.point.setup.settings.costs = costs;
+        for (_, action) in &mut self.point.actions {
+            if let Action::Configure(settings) = action {
+                settings.costs = costs;
+            }
+        }
+    }
+
+    pub fn predict(&self, seed: u64) -> Result<Measurements> {
+        let mut playback = Playback::new(&self.point, seed)?;
+        let mut simulated = Simulated {
+            servers: Servers::new(playback.setup.clone(), &Strategies::default())?,
+            speller: Speller::new(&playback.setup),
+            samples: &self.samples,
+            primaries: playback.setup.topology.primaries,
+        };
+        playback.drive(&mut simulated, false)?;
+        simulated.poll_before(NEVER);
+        Ok(simulated.servers.finish())
+    }
+
+    /// Plays it in real time. `node_names` are the prediction's; `progress` hears the share done.
+    pub fn play(&self, seed: u64, node_names: &[String], progress: &dyn Fn(f64)) -> Result<Played> {
+        let mut playback = Playback::new(&self.point, seed)?;
+        let setup = playback.setup.clone();
+        let mut real = Real { trial: self, setup, keys: Vec::new(), player: None, progress };
+        playback.drive(&mut real, false)?;
+        real.take_player()?.finish(node_names)
+    }
+}
+
+fn check(binary: &ServerBinary, point: &Point) -> Result<()> {
+    let Setup { settings, topology, .. } = &point.setup;
+    configuration::check_settings(settings)?;
+    for (_, action) in &point.actions {
+        configuration::check_action(action, settings, topology.is_cluster(), binary)?;
+    }
+    if point.workload.traffic.iter().any(|traffic| traffic.initial.clients.is_some()) {
+        return Err(closed_loop());
+    }
+    if topology.primaries * (1 + topology.replicas) > MOST_NODES || settings.clients > MOST_CLIENTS
+    {
+        return Err(Error::input(format!(
+            "at most {MOST_NODES} real servers with {MOST_CLIENTS} clients can be played; \
+             verify a smaller case"
+        )));
+    }
+    Ok(())
+}
+
+fn closed_loop() -> Error {
+    Error::input(
+        "closed-loop `clients` cannot be played, since this machine's client would set their pace; \
+         give that traffic a `rate`",
+    )
+}
+
+/// The time until the last request of a trace has been served.
+fn length_of_trace(point: &Point) -> Result<Nanos> {
+    let measured = simulate(point, point.setup.seed, &Strategies::default())?;
+    let seconds = measured.series.last().and_then(|row| row.get("time_s"));
+    Ok(((seconds.unwrap_or(0.0) * 1e9) as Nanos + 1).next_multiple_of(100 * MILLISECOND))
+}
+
+/// The engine, woken at every sample as INFO wakes a real server.
+struct Simulated<'a> {
+    servers: Servers,
+    /// Tries out the rarer commands, so that one that cannot be played is refused at the outset.
+    speller: Speller,
+    samples: &'a [Nanos],
+    primaries: usize,
+}
+
+impl Simulated<'_> {
+    fn poll_before(&mut self, time: Nanos) {
+        while let [at, later @ ..] = self.samples
+            && *at < time
+        {
+            // A cluster's primaries take commands without a key in turn.
+            let poll = Request::new(*at, Key::default(), Command::Other);
+            for _ in 0..self.primaries {
+                self.servers.execute(&Request { framing: Framing::RoundTrip, ..poll });
+            }
+            self.samples = later;
+        }
+    }
+}
+
+impl Target for Simulated<'_> {
+    fn reserve(&mut self, db: u16, keys: u64) {
+        self.servers.reserve(db, keys);
+    }
+
+    fn load(&mut self, keys: &[StoredKey]) -> Result<()> {
+        self.servers.load(keys);
+        Ok(())
+    }
+
+    fn serve(&mut self, mut requests: &[Request]) -> Result<()> {
+        requests.iter().try_for_each(|request| self.speller.check(request.command))?;
+        while let Some(first) = requests.first() {
+            self.poll_before(first.at);
+            let next_poll = self.samples.first().copied().unwrap_or(NEVER);
+            let (now, later) = requests.split_at(requests.partition_point(|it| it.at <= next_poll));
+            self.servers.serve(now);
+            requests = later;
+        }
+        Ok(())
+    }
+
+    fn answer(&mut self, _: &[Request]) -> Result<Nanos> {
+        Err(closed_loop())
+    }
+
+    fn apply(&mut self, at: Nanos, action: Action) -> Result<()> {
+        self.poll_before(at);
+        self.servers.apply(at, action);
+        Ok(())
+    }
+
+    fn is_past_end(&self) -> bool {
+        self.servers.is_past_end()
+    }
+}
+
+/// Real servers, which start once all the keys to load are known.
+struct Real<'a> {
+    trial: &'a Trial<'a>,
+    setup: Setup,
+    keys: Vec<StoredKey>,
+    player: Option<Player>,
+    progress: &'a dyn Fn(f64),
+}
+
+impl Real<'_> {
+    fn take_player(&mut self) -> Result<Player> {
+        let Trial { binary, samples, .. } = self.trial;
+        let start = || Player::start(binary, &self.setup, &self.keys, samples.clone());
+        self.player.take().map_or_else(start, Ok)
+    }
+
+    fn player(&mut self) -> Result<&mut Player> {
+        let player = self.take_player()?;
+        Ok(self.player.insert(player))
+    }
+}
+
+impl Target for Real<'_> {
+    fn load(&mut self, keys: &[StoredKey]) -> Result<()> {
+        self.keys.extend_from_slice(keys);
+        Ok(())
+    }
+
+    fn serve(&mut self, requests: &[Request]) -> Result<()> {
+        let player = self.player()?;
+        requests.iter().try_for_each(|&request| player.send(request))
+    }
+
+    fn answer(&mut self, _: &[Request]) -> Result<Nanos> {
+        Err(closed_loop())
+    }
+
+    fn apply(&mut self, at: Nanos, action: Action) -> Result<()> {
+        self.player()?.apply(at, &action)
+    }
+
+    fn advance(&mut self, at: Nanos) -> Result<()> {
+        self.player()?.wait_until(at)?;
+        (self.progress)(at as f64 / self.trial.duration() as f64);
+        Ok(())
+    }
+
+    fn is_past_end(&self) -> bool {
+        self.player.as_ref().is_some_and(Player::is_over)
+    }
+}
