@@ -1,0 +1,44 @@
+#!/usr/bin/env bash
+# Calibrates each given server, verifies every case in tests/real/cases on it, and prints the
+# errors. It takes about two minutes a server, and needs a quiet machine.
+#
+# usage: scripts/compare-with-servers.sh SERVER_BINARY...
+#
+#   SIM       the program (default: a release build of this repository)
+#   OUT       the folder for costs and results (default: results/real); costs there are reused
+#   CASES     the names of the cases to play (default: all)
+#   FAKETIME_LIBRARY  the path of libfaketimeMT.so.1; without it clock jumps are left out
+set -euo pipefail
+
+if [ $# -eq 0 ]; then
+    echo "usage: $0 SERVER_BINARY..." >&2
+    exit 2
+fi
+root=$(cd "$(dirname "$0")/.." && pwd)
+if [ -z "${SIM:-}" ]; then
+    cargo build --release --quiet --manifest-path "$root/Cargo.toml"
+    SIM=${CARGO_TARGET_DIR:-$root/target}/release/sim
+fi
+read -ra cases <<<"${CASES:-$(basename -s .json "$root"/tests/real/cases/*.json | tr '\n' ' ')}"
+
+status=0
+for server in "$@"; do
+    release=$("$server" --version | sed -E 's/ server v=([^ ]*).*/-\1/')
+    folder=${OUT:-$root/results/real}/$release
+    [ -f "$folder/costs.json" ] || "$SIM" calibrate --server-binary "$server" --out "$folder/costs.json"
+    for case in "${cases[@]}"; do
+        scenario=$root/tests/real/cases/$case.json
+        options=(--scenario "$scenario" --server-binary "$server" --out "$folder/$case")
+        if ! grep -q '"clock"' "$scenario"; then
+            options+=(--costs "$folder/costs.json")
+        elif [ -n "${FAKETIME_LIBRARY:-}" ]; then
+            # libfaketime slows every reading of the clock, so times are not judged.
+            options+=(--faketime "$FAKETIME_LIBRARY")
+        else
+            echo "skipped $case: FAKETIME_LIBRARY is not set" >&2
+            continue
+        fi
+        "$SIM" verify "${options[@]}" || status=1
+    done
+done
+exit $status

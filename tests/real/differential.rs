@@ -1,0 +1,159 @@
+//! Plays random commands to the engine and to a real server, and compares them after each.
+//!
+//! Active expiry is off on both, so that a stale key stays until a command meets it.
+
+use std::time::Duration;
+
+use redis::{Connection, InfoDict, cmd};
+use sim::command::Request;
+use sim::engine::{Servers, Setup, Strategies};
+use sim::server::{Releases, Settings, Version};
+use sim::study::real::{ServerBinary, ServerProcess};
+use sim::units::{MILLISECOND, UnixMillis};
+use sim::workload::trace::{CommandReader, Keying};
+
+use crate::commands::{Commands, DATABASES, KEYS, RandomCommand, SHORT_TTL_MS};
+use crate::servers;
+
+const SEQUENCES: u64 = 60;
+const COMMANDS: usize = 100;
+const COUNTERS: [&str; 3] = ["keyspace_hits", "keyspace_misses", "expired_keys"];
+
+#[test]
+fn random_commands_leave_the_same_keys_deadlines_and_counts() {
+    for path in servers::installed("the differential test") {
+        let binary = ServerBinary::detect(&path).unwrap();
+        let debug_is_off = Releases::since_redis(7, 0).contains(binary.version());
+        let configuration = if debug_is_off { "enable-debug-command yes\n" } else { "" };
+        let process = ServerProcess::start(&binary, configuration).unwrap();
+        let client = redis::Client::open(format!("unix://{}", process.socket().display())).unwrap();
+        let mut real = Real(client.get_connection().unwrap());
+        real.run::<()>("DEBUG SET-ACTIVE-EXPIRE 0");
+        let mut totals = [0.0; 3];
+        for seed in 0..SEQUENCES {
+            let counted = (0..20).find_map(|_| play(&mut real, binary.version(), seed));
+            add(&mut totals, counted.expect("the machine is too busy for a short TTL"));
+        }
+        assert!(totals.iter().all(|&total| total > 100.0), "too little happened: {totals:?}");
+    }
+}
+
+fn add(totals: &mut [f64; 3], counts: [f64; 3]) {
+    totals.iter_mut().zip(counts).for_each(|(total, count)| *total += count);
+}
+
+struct Real(Connection);
+
+impl Real {
+    fn run<T: redis::FromRedisValue>(&mut self, words: &str) -> T {
+        redis::Cmd::new().arg(Vec::from_iter(words.split(' '))).query(&mut self.0).unwrap()
+    }
+
+    fn now(&mut self) -> UnixMillis {
+        let (seconds, micros): (i64, i64) = self.run("TIME");
+        seconds * 1000 + micros / 1000
+    }
+
+    /// Runs a command, which may be refused, and gives what it added to the counters.
+    fn execute(&mut self, command: &RandomCommand) -> [f64; 3] {
+        self.run::<()>(&format!("SELECT {}", command.db));
+        self.run::<()>("CONFIG RESETSTAT");
+        let _ = redis::Cmd::new().arg(&command.words).exec(&mut self.0);
+        let info: InfoDict = self.run("INFO stats");
+        COUNTERS.map(|name| info.get(name).unwrap())
+    }
+
+    /// The least and greatest deadline that a key may have: -2 if it is absent, -1 if it has none.
+    fn deadline(&mut self, name: &str) -> (UnixMillis, UnixMillis) {
+        let (before, ttl) = (self.now(), self.run::<i64>(&format!("PTTL {name}")));
+        if ttl < 0 { (ttl, ttl) } else { (before + ttl, self.now() + ttl) }
+    }
+}
+
+/// One sequence, as far as it has come.
+struct Sequence {
+    setup: Setup,
+    /// Each command, its requests, and the real counters after it.
+    steps: Vec<(RandomCommand, Vec<Request>, [f64; 3])>,
+    /// The most milliseconds by which the server may have run a command later than the engine.
+    slack: i64,
+}
+
+/// Gives the counters at the end, or none if the server was held up past a short TTL.
+fn play(real: &mut Real, version: Version, seed: u64) -> Option<[f64; 3]> {
+    real.run::<()>("SET a text");
+    let payload: Vec<u8> = cmd("DUMP").arg("a").query(&mut real.0).unwrap();
+    real.run::<()>("FLUSHALL");
+    let settings = Settings { expiration: "lazy".to_owned(), ..Settings::new(version) };
+    let setup = Setup { started: real.now(), seed, ..Setup::new(settings) };
+    let mut commands = Commands::new(seed, version, setup.started, &payload);
+    let mut reader = CommandReader::new(Keying::new(setup.hasher(), 0, &[], 16), false);
+    let mut sequence = Sequence { setup, steps: Vec::new(), slack: 0 };
+    let (mut engine, mut totals) = (sequence.engine(), [0.0; 3]);
+    for _ in 0..COMMANDS {
+        let (command, sent) = (commands.draw(), real.now());
+        add(&mut totals, real.execute(&command));
+        let took = real.now() - sent;
+        if command.has_short_ttl && took >= SHORT_TTL_MS.cast_signed() {
+            return None;
+        } else if command.has_short_ttl {
+            std::thread::sleep(Duration::from_millis(SHORT_TTL_MS + 2));
+        }
+        let at = (sent - sequence.setup.started).cast_unsigned() * MILLISECOND;
+        let (words, mut requests) = (Vec::from_iter(command.words.iter().map(|w| &w[..])), vec![]);
+        assert!(reader.read(at, command.db, &words, &mut requests).unwrap(), "{command}");
+        requests.iter().for_each(|request| _ = engine.execute(request));
+        sequence.slack = sequence.slack.max(took);
+        sequence.steps.push((command, requests, totals));
+        (0..DATABASES as u16).for_each(|db| sequence.compare_keys(real, &engine, db));
+    }
+    sequence.compare_counters();
+    Some(totals)
+}
+
+impl Sequence {
+    fn engine(&self) -> Servers {
+        Servers::new(self.setup.clone(), &Strategies::default()).unwrap()
+    }
+
+    fn story(&self, steps: usize) -> String {
+        let commands: Vec<_> = self.steps[..steps].iter().map(|step| step.0.to_string()).collect();
+        let (version, seed) = (self.setup.settings.version, self.setup.seed);
+        format!("on {version} with seed {seed}, after\n{}", commands.join("\n"))
+    }
+
+    fn compare_keys(&self, real: &mut Real, engine: &Servers, db: u16) {
+        let story = || self.story(self.steps.len());
+        let stored = KEYS.map(|it| engine.stored(db, self.setup.hasher().named(it.as_bytes(), 0)));
+        real.run::<()>(&format!("SELECT {db}"));
+        let resident = stored.iter().flatten().count();
+        assert_eq!(resident, real.run::<usize>("DBSIZE"), "keys in database {db} {}", story());
+        for (name, stored) in KEYS.iter().zip(stored) {
+            let deadline = stored.map_or(-2, |key| key.deadline.unwrap_or(-1));
+            // Asking for a stale key would remove it. The count above has covered it.
+            if deadline < 0 || deadline > real.now() {
+                let (least, most) = real.deadline(name);
+                let slack = if deadline < 0 { 0 } else { self.slack + 1 };
+                assert!(
+                    (least - slack..=most + slack).contains(&deadline),
+                    "{name} in database {db} has the deadline {deadline}, not {least}, {}",
+                    story()
+                );
+            }
+        }
+    }
+
+    /// The engine's counters after so many steps.
+    fn counters(&self, steps: usize) -> [f64; 3] {
+        let mut engine = self.engine();
+        self.steps[..steps].iter().for_each(|(_, requests, _)| engine.serve(requests));
+        let summary = engine.finish().summary;
+        COUNTERS.map(|name| summary.get(name).unwrap())
+    }
+
+    fn compare_counters(&self) {
+        for (steps, (_, _, real)) in (1..).zip(&self.steps) {
+            assert_eq!(self.counters(steps), *real, "{COUNTERS:?} {}", self.story(steps));
+        }
+    }
+}

@@ -1,0 +1,210 @@
+//! `sim verify` and `sim calibrate`, as a user runs them. No case depends on the machine's speed.
+
+use std::collections::HashMap;
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::servers;
+
+/// A user's folder, with a temporary folder of its own.
+struct Workplace {
+    folder: TempDir,
+    server: PathBuf,
+}
+
+impl Workplace {
+    fn new(server: impl Into<PathBuf>, scenario: &Value) -> Self {
+        let folder = TempDir::new().unwrap();
+        fs::create_dir(folder.path().join("tmp")).unwrap();
+        fs::write(folder.path().join("case.json"), scenario.to_string()).unwrap();
+        Self { folder, server: server.into() }
+    }
+
+    fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_sim"));
+        command.args(arguments.split_whitespace()).arg("--server-binary").arg(&self.server);
+        command.current_dir(&self.folder).env("TMPDIR", self.folder.path().join("tmp"));
+        command
+    }
+
+    /// Checks the exit status and that nothing is left behind, and gives all that was printed.
+    fn run(&self, arguments: &str, statuses: &[i32]) -> String {
+        let output = self.command(arguments).output().unwrap();
+        let printed = String::from_utf8([output.stderr, output.stdout].concat()).unwrap();
+        assert!(statuses.contains(&output.status.code().unwrap()), "{}\n{printed}", output.status);
+        assert_eq!(self.server_folders(), [] as [PathBuf; 0]);
+        printed
+    }
+
+    fn verify(&self, arguments: &str, statuses: &[i32]) -> String {
+        self.run(&format!("verify --scenario case.json --out out {arguments}"), statuses)
+    }
+
+    fn server_folders(&self) -> Vec<PathBuf> {
+        let entries = fs::read_dir(self.folder.path().join("tmp")).unwrap();
+        entries.map(|entry| entry.unwrap().path()).collect()
+    }
+
+    fn rows(&self, file: &str) -> Vec<HashMap<String, String>> {
+        let mut file = csv::Reader::from_path(self.folder.path().join("out").join(file)).unwrap();
+        file.deserialize().map(Result::unwrap).collect()
+    }
+
+    /// One cell of `comparison.csv`.
+    fn compared(&self, metric: &str, column: &str) -> String {
+        let row = self.rows("comparison.csv").into_iter().find(|row| row["metric"] == metric);
+        row.unwrap_or_else(|| panic!("{metric} was not compared"))[column].clone()
+    }
+
+    fn measured_at_end(&self, metric: &str) -> String {
+        self.rows("overlay.csv").pop().unwrap()[&format!("{metric}_measured")].clone()
+    }
+}
+
+/// A few stale keys among many live ones, which the cycle finds at its own slow pace.
+fn cold_keys() -> Value {
+    json!({
+        "duration": "3s",
+        "keys": {
+            "lasting": { "count": 90000, "ttl": "1h", "preload": true },
+            "cold": { "count": 3000, "ttl": "1ms", "preload": true }
+        },
+        "traffic": { "reads": { "keys": "cold", "rate": 100, "from": "100ms", "until": "2s" } }
+    })
+}
+
+#[test]
+fn a_right_prediction_passes_and_is_written_beside_the_measurement() {
+    for server in servers::installed("verifying a prediction") {
+        let place = Workplace::new(server, &cold_keys());
+        let printed = place.verify("", &[0]);
+        assert!(printed.contains("takes about") && printed.contains("Verified"), "{printed}");
+        assert_eq!(place.compared("stale_keys", "verdict"), "ok");
+        assert_eq!(place.compared("latency_max_ms", "verdict"), "not judged");
+        assert_eq!(place.rows("overlay.csv").len(), 31);
+        assert!(place.folder.path().join("out/charts/stale_keys.png").exists());
+    }
+}
+
+#[test]
+fn wrong_costs_fail_on_a_mass_expiry() {
+    let Some(server) = servers::any("verifying wrong costs") else { return };
+    let wave = json!({
+        "duration": "2s",
+        "costs": { "key_delete_ns": 200_000 },
+        "keys": { "cache": { "count": 50000, "ttl": "100ms", "preload": true } }
+    });
+    let place = Workplace::new(server, &wave);
+    assert!(place.verify("--no-charts", &[1]).contains("Not verified"));
+    assert_eq!(place.compared("stale_keys", "verdict"), "miss");
+    assert_eq!(place.compared("expire_cycle_cpu_ms", "verdict"), "miss");
+}
+
+#[test]
+fn what_a_real_server_cannot_play_is_refused() {
+    let Some(server) = servers::any("refusing what cannot be played") else { return };
+    let place = Workplace::new(server, &cold_keys());
+    for (arguments, remedy) in [
+        ("--set expiration=timer", "--set expiration=combined"),
+        ("--sweep maxmemory-policy=allkeys-lru,exact-lru", "exact-lru"),
+        (r#"--set events=[{"at":"1s","set":{"maxkeys":5}}]"#, "maxkeys"),
+        (r#"--set events=[{"at":"1s","clock":"+1h"}]"#, "--faketime"),
+        (r#"--set traffic.reads={"keys":"cold","clients":5}"#, "`rate`"),
+        (r#"--set traffic.reads={"keys":"cold","op":"restore","rate":5}"#, "RESTORE"),
+        ("--set version=redis-4.0", "the server is"),
+    ] {
+        let printed = place.verify(arguments, &[2]);
+        assert!(printed.contains(remedy), "{arguments}: {printed}");
+    }
+}
+
+#[test]
+fn a_missing_server_and_another_program_are_told_apart() {
+    let missing = Workplace::new("./no-such-server", &cold_keys());
+    assert!(missing.verify("", &[3]).contains("cannot start"));
+    let other = Workplace::new(env!("CARGO_BIN_EXE_sim"), &cold_keys());
+    assert!(other.run("calibrate", &[2]).contains("does not answer as redis-server"));
+}
+
+#[test]
+fn calibration_replaces_no_file_but_a_cost_file() {
+    let Some(server) = servers::any("calibrating onto a scenario") else { return };
+    let place = Workplace::new(server, &cold_keys());
+    assert!(place.run("calibrate --out case.json", &[2]).contains("is no cost file"));
+}
+
+#[test]
+fn a_restart_keeps_what_the_aof_holds_and_nothing_without_one() {
+    let Some(server) = servers::any("playing a restart") else { return };
+    let scenario = json!({
+        "duration": "2s",
+        "keys": { "saved": { "count": 500, "preload": true } },
+        "events": [{ "at": "100ms", "do": "restart" }]
+    });
+    let place = Workplace::new(server, &scenario);
+    for (appendonly, keys) in [("yes", "500"), ("no", "0")] {
+        place.verify(&format!("--no-charts --set appendonly={appendonly}"), &[0, 1]);
+        assert_eq!(place.measured_at_end("keys"), keys);
+    }
+}
+
+#[test]
+fn keys_outlast_a_failover_and_a_migration() {
+    let Some(server) = servers::any("playing a cluster") else { return };
+    let scenario = json!({
+        "duration": "2s",
+        "keys": { "tagged": { "count": 300, "hash_tags": 1, "preload": true } },
+        "traffic": { "reads": { "rate": 200, "until": "1s" } }
+    });
+    let place = Workplace::new(server, &scenario);
+    let failover = r#"--set replicas=1 --set events=[{"at":"100ms","do":"failover"}]"#;
+    // CLUSTER KEYSLOT gives 13907 for the tag {0}.
+    let migration =
+        r#"--set nodes=3 --set events=[{"at":"0s","migrate":{"slots":"13907","to":1}}]"#;
+    for arguments in [failover, migration] {
+        place.verify(&format!("--no-charts {arguments}"), &[0, 1]);
+        assert_eq!(place.measured_at_end("keys"), "300");
+        assert_eq!(place.measured_at_end("keyspace_misses"), "0");
+    }
+    assert_eq!(place.compared("migrated_keys", "measured"), "300");
+}
+
+fn eventually<T>(mut found: impl FnMut() -> Option<T>) -> T {
+    let pause = || std::thread::sleep(Duration::from_millis(10));
+    (0..6000).find_map(|_| found().or_else(|| (pause(), None).1)).expect("it never happened")
+}
+
+fn is_listening(folder: &Path) -> bool {
+    UnixStream::connect(folder.join("socket")).is_ok()
+}
+
+#[test]
+fn the_server_ends_with_sim_however_that_ends() {
+    let Some(server) = servers::any("interrupting a verification") else { return };
+    let on_linux = cfg!(target_os = "linux").then_some("KILL");
+    for signal in ["INT", "TERM"].into_iter().chain(on_linux) {
+        let place =
+            Workplace::new(&server, &json!({ "duration": "90s", "keys": { "k": { "count": 1 } } }));
+        let mut command = place.command("verify --scenario case.json");
+        let mut sim = command.stderr(Stdio::piped()).spawn().unwrap();
+        let mut notes = BufReader::new(sim.stderr.take().unwrap()).lines();
+        notes.find(|note| note.as_ref().unwrap().contains("takes about")).unwrap().unwrap();
+        let folder = eventually(|| place.server_folders().pop().filter(|it| is_listening(it)));
+        // This name for the socket outlives the folder.
+        fs::hard_link(folder.join("socket"), place.folder.path().join("socket")).unwrap();
+        assert!(is_listening(place.folder.path()));
+
+        let kill = format!("kill -{signal} {}", sim.id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        assert!(!sim.wait().unwrap().success());
+        eventually(|| (!is_listening(place.folder.path())).then_some(()));
+        assert!(signal == "KILL" || !folder.exists());
+    }
+}
