@@ -2,6 +2,7 @@
 //!
 //! Active expiry is off on both, so that a stale key stays until a command meets it.
 
+use std::path::Path;
 use std::time::Duration;
 
 use redis::{Connection, InfoDict, cmd};
@@ -21,21 +22,30 @@ const COUNTERS: [&str; 3] = ["keyspace_hits", "keyspace_misses", "expired_keys"]
 
 #[test]
 fn random_commands_leave_the_same_keys_deadlines_and_counts() {
-    for path in servers::installed("the differential test") {
-        let binary = ServerBinary::detect(&path).unwrap();
-        let debug_is_off = Releases::since_redis(7, 0).contains(binary.version());
-        let configuration = if debug_is_off { "enable-debug-command yes\n" } else { "" };
-        let process = ServerProcess::start(&binary, configuration).unwrap();
-        let client = redis::Client::open(format!("unix://{}", process.socket().display())).unwrap();
-        let mut real = Real(client.get_connection().unwrap());
-        real.run::<()>("DEBUG SET-ACTIVE-EXPIRE 0");
-        let mut totals = [0.0; 3];
-        for seed in 0..SEQUENCES {
-            let counted = (0..20).find_map(|_| play(&mut real, binary.version(), seed));
-            add(&mut totals, counted.expect("the machine is too busy for a short TTL"));
-        }
-        assert!(totals.iter().all(|&total| total > 100.0), "too little happened: {totals:?}");
+    let servers = servers::installed("the differential test");
+    let differences: Vec<_> = servers.iter().flat_map(|path| differences_on(path)).collect();
+    assert!(differences.is_empty(), "{}", differences.join("\n\n"));
+}
+
+/// The first difference in each sequence.
+fn differences_on(server: &Path) -> Vec<String> {
+    let binary = ServerBinary::detect(server).unwrap();
+    let debug_is_off = Releases::since_redis(7, 0).contains(binary.version());
+    let configuration = if debug_is_off { "enable-debug-command yes\n" } else { "" };
+    let process = ServerProcess::start(&binary, configuration).unwrap();
+    let client = redis::Client::open(format!("unix://{}", process.socket().display())).unwrap();
+    let mut real = Real(client.get_connection().unwrap());
+    real.run::<()>("DEBUG SET-ACTIVE-EXPIRE 0");
+    let (mut differences, mut totals) = (Vec::new(), [0.0; 3]);
+    for seed in 0..SEQUENCES {
+        let sequence = (0..20).find_map(|_| play(&mut real, binary.version(), seed));
+        let sequence = sequence.expect("the machine is too busy for a short TTL");
+        add(&mut totals, sequence.totals);
+        differences.extend(sequence.first_difference());
     }
+    let is_thorough = totals.iter().all(|&total| total > SEQUENCES as f64);
+    assert!(is_thorough || !differences.is_empty(), "too little happened: {totals:?}");
+    differences
 }
 
 fn add(totals: &mut [f64; 3], counts: [f64; 3]) {
@@ -77,10 +87,13 @@ struct Sequence {
     steps: Vec<(RandomCommand, Vec<Request>, [f64; 3])>,
     /// The most milliseconds by which the server may have run a command later than the engine.
     slack: i64,
+    totals: [f64; 3],
+    /// How the keys differ after the last step.
+    difference: Option<String>,
 }
 
-/// Gives the counters at the end, or none if the server was held up past a short TTL.
-fn play(real: &mut Real, version: Version, seed: u64) -> Option<[f64; 3]> {
+/// Stops when the keys differ. None if the server was held up past a short TTL.
+fn play(real: &mut Real, version: Version, seed: u64) -> Option<Sequence> {
     real.run::<()>("SET a text");
     let payload: Vec<u8> = cmd("DUMP").arg("a").query(&mut real.0).unwrap();
     real.run::<()>("FLUSHALL");
@@ -88,11 +101,12 @@ fn play(real: &mut Real, version: Version, seed: u64) -> Option<[f64; 3]> {
     let setup = Setup { started: real.now(), seed, ..Setup::new(settings) };
     let mut commands = Commands::new(seed, version, setup.started, &payload);
     let mut reader = CommandReader::new(Keying::new(setup.hasher(), 0, &[], 16), false);
-    let mut sequence = Sequence { setup, steps: Vec::new(), slack: 0 };
-    let (mut engine, mut totals) = (sequence.engine(), [0.0; 3]);
-    for _ in 0..COMMANDS {
+    let mut sequence =
+        Sequence { setup, steps: Vec::new(), slack: 0, totals: [0.0; 3], difference: None };
+    let mut engine = sequence.engine();
+    while sequence.steps.len() < COMMANDS && sequence.difference.is_none() {
         let (command, sent) = (commands.draw(), real.now());
-        add(&mut totals, real.execute(&command));
+        add(&mut sequence.totals, real.execute(&command));
         let took = real.now() - sent;
         if command.has_short_ttl && took >= SHORT_TTL_MS.cast_signed() {
             return None;
@@ -104,11 +118,11 @@ fn play(real: &mut Real, version: Version, seed: u64) -> Option<[f64; 3]> {
         assert!(reader.read(at, command.db, &words, &mut requests).unwrap(), "{command}");
         requests.iter().for_each(|request| _ = engine.execute(request));
         sequence.slack = sequence.slack.max(took);
-        sequence.steps.push((command, requests, totals));
-        (0..DATABASES as u16).for_each(|db| sequence.compare_keys(real, &engine, db));
+        sequence.steps.push((command, requests, sequence.totals));
+        sequence.difference =
+            (0..DATABASES as u16).find_map(|db| sequence.compare_keys(real, &engine, db));
     }
-    sequence.compare_counters();
-    Some(totals)
+    Some(sequence)
 }
 
 impl Sequence {
@@ -116,31 +130,22 @@ impl Sequence {
         Servers::new(self.setup.clone(), &Strategies::default()).unwrap()
     }
 
-    fn story(&self, steps: usize) -> String {
-        let commands: Vec<_> = self.steps[..steps].iter().map(|step| step.0.to_string()).collect();
-        let (version, seed) = (self.setup.settings.version, self.setup.seed);
-        format!("on {version} with seed {seed}, after\n{}", commands.join("\n"))
-    }
-
-    fn compare_keys(&self, real: &mut Real, engine: &Servers, db: u16) {
-        let story = || self.story(self.steps.len());
+    fn compare_keys(&self, real: &mut Real, engine: &Servers, db: u16) -> Option<String> {
         let stored = KEYS.map(|it| engine.stored(db, self.setup.hasher().named(it.as_bytes(), 0)));
         real.run::<()>(&format!("SELECT {db}"));
-        let resident = stored.iter().flatten().count();
-        assert_eq!(resident, real.run::<usize>("DBSIZE"), "keys in database {db} {}", story());
-        for (name, stored) in KEYS.iter().zip(stored) {
+        let (modelled, resident) = (stored.iter().flatten().count(), real.run::<usize>("DBSIZE"));
+        if modelled != resident {
+            return Some(format!("database {db} has {resident} keys, the engine's {modelled}"));
+        }
+        KEYS.iter().zip(stored).find_map(|(name, stored)| {
             let deadline = stored.map_or(-2, |key| key.deadline.unwrap_or(-1));
             // Asking for a stale key would remove it. The count above has covered it.
-            if deadline < 0 || deadline > real.now() {
-                let (least, most) = real.deadline(name);
-                let slack = if deadline < 0 { 0 } else { self.slack + 1 };
-                assert!(
-                    (least - slack..=most + slack).contains(&deadline),
-                    "{name} in database {db} has the deadline {deadline}, not {least}, {}",
-                    story()
-                );
-            }
-        }
+            let (least, most) =
+                (deadline < 0 || deadline > real.now()).then(|| real.deadline(name))?;
+            let slack = if deadline < 0 { 0 } else { self.slack + 1 };
+            (!(least - slack..=most + slack).contains(&deadline))
+                .then(|| format!("[{db}] {name} has the deadline {least}, the engine's {deadline}"))
+        })
     }
 
     /// The engine's counters after so many steps.
@@ -151,9 +156,17 @@ impl Sequence {
         COUNTERS.map(|name| summary.get(name).unwrap())
     }
 
-    fn compare_counters(&self) {
-        for (steps, (_, _, real)) in (1..).zip(&self.steps) {
-            assert_eq!(self.counters(steps), *real, "{COUNTERS:?} {}", self.story(steps));
-        }
+    fn first_difference(&self) -> Option<String> {
+        const COMMANDS_SHOWN: usize = 12;
+        let in_counters = (1..).zip(&self.steps).find_map(|(steps, (_, _, real))| {
+            let modelled = self.counters(steps);
+            let words = || format!("{COUNTERS:?} are {real:?}, the engine's {modelled:?}");
+            (modelled != *real).then(|| (steps, words()))
+        });
+        let (steps, words) = in_counters.or(Some(self.steps.len()).zip(self.difference.clone()))?;
+        let shown = &self.steps[steps.saturating_sub(COMMANDS_SHOWN)..steps];
+        let shown: Vec<_> = shown.iter().map(|step| step.0.to_string()).collect();
+        let (version, seed) = (self.setup.settings.version, self.setup.seed);
+        Some(format!("{version}, seed {seed}: {words}, after\n{}", shown.join("\n")))
     }
 }
