@@ -20,6 +20,7 @@ use crate::workload::spec::{Count, Named, Span, Traffic, scalar};
 use crate::workload::synthetic::{Job, Synthetic, Timeline};
 
 const MOST_OCCURRENCES: u64 = 100_000;
+const MIGRATION_PARTS: usize = 32;
 const FIXED_IN_GROUPS: &[&str] = &["count", "key_size", "type", "preload", "db", "hash_tags"];
 const FIXED_IN_TRAFFIC: &[&str] = &["keys", "from", "until", "clients", "pipeline"];
 
@@ -172,15 +173,14 @@ impl<'a> Agenda<'a> {
         );
         let slots = slot_range(&migration.slots.0).within(&["slots"])?;
         let to = self.primary(migration.to).within(&["to"])?;
-        let Some(Span(over)) = migration.over else {
-            self.actions.push((at, Action::Migrate { slots, to }));
-            return Ok(());
-        };
-        let step = over / slots.len() as u64;
-        let moves = slots.map(|slot| Action::Migrate { slots: slot..slot + 1, to });
-        self.actions.extend((0..).map(|nth| at + nth * step).zip(moves));
-        let few_enough = self.actions.len() as u64 <= 10 * MOST_OCCURRENCES;
-        require!(few_enough, "over", "too many slots would move one by one");
+        let over = migration.over.map_or(0, |span| span.0);
+        // Each part costs the engine a pass over all keys.
+        let size = if over == 0 { slots.len() } else { slots.len().div_ceil(MIGRATION_PARTS) };
+        let step = over / slots.len().div_ceil(size) as u64;
+        for (nth, first) in (0..).zip(slots.clone().step_by(size)) {
+            let slots = first..slots.end.min(first + size);
+            self.actions.push((at + nth * step, Action::Migrate { slots, to }));
+        }
         Ok(())
     }
 

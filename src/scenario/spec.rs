@@ -170,7 +170,7 @@ pub(super) struct Migration {
     pub slots: Text,
     /// The primary that takes them, counted from 1.
     pub to: Count,
-    /// The time over which they move, one by one; all at once unless given.
+    /// The time over which they move, in up to 32 parts; as fast as they can unless given.
     pub over: Option<Span>,
 }
 

@@ -1,5 +1,6 @@
 //! Runs scenarios and asks questions of them.
 
+pub mod check;
 mod demand;
 pub(crate) mod drive;
 mod machine;
@@ -8,6 +9,7 @@ mod results;
 mod runner;
 mod simulation;
 pub mod statistics;
+pub mod tune;
 
 pub use results::{Results, Run};
 pub use runner::{Runner, run};
