@@ -39,7 +39,7 @@ impl<S: Fn(&Keyspace, &Candidate) -> u64 + Send> Eviction for Pooled<S> {
             for db in keyspace.databases() {
                 keyspace.sample(db, self.among, samples);
                 for key in keyspace.sampled() {
-                    self.pool.offer((self.score)(keyspace, key), *key);
+                    self.pool.offer((self.score)(keyspace, &key), key);
                 }
             }
             while let Some(key) = self.pool.take_best() {

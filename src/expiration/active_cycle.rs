@@ -132,7 +132,8 @@ impl ActiveCycle {
                 ends_turn = wrapped && profile.cycle_stops_at_wrap;
             }
         }
-        let stale = found.iter().filter(|key| keyspace.expire_if_stale(key)).count();
+        // Last first, since a removal moves the keys after it.
+        let stale = found.iter().rev().filter(|key| keyspace.expire_if_stale(key)).count();
         Round { seen: found.len() as u64, stale: stale as u64, ends_turn }
     }
 }

@@ -23,7 +23,9 @@ impl Keyspace {
     pub(crate) fn preload(&mut self, db: u16, entry: Entry) {
         let shard = self.shards.find_or_make(db, entry.key());
         if self.find_in(shard, entry.hash).is_none() {
-            self.shards[shard].keys.insert(entry);
+            if self.shards[shard].keys.insert(entry) {
+                self.shards[shard].keys.grow(2.0);
+            }
             self.shards.add_to_len(shard, Among::AllKeys, 1);
             self.shards.add_to_len(shard, Among::KeysWithTtl, entry.has_ttl().into());
             self.weigh_in(&entry);

@@ -82,7 +82,9 @@ impl Keyspace {
 
     #[inline]
     fn place(&mut self, shard: usize, entry: Entry) {
-        self.shards[shard].keys.insert(entry);
+        if self.shards[shard].keys.insert(entry) {
+            self.grow_host_table(shard);
+        }
         self.operate_on(shard, Among::AllKeys, 1 + u64::from(entry.has_ttl()));
         self.count_changed(shard, Among::AllKeys, 1);
         if entry.has_ttl() {

@@ -79,7 +79,7 @@ impl Keyspace {
             if let Some(place) = self.find_in(shard, item.hash)
                 && self.entry(place).deadline() == item.deadline
             {
-                return Some(Candidate::of(self.entry(place), shard));
+                return Some(self.candidate(place));
             }
         }
     }

@@ -4,7 +4,7 @@
 //! uniform, though, so either order gives the same statistics.
 
 use super::table::Buckets;
-use super::{Among, Candidate, Keyspace};
+use super::{Among, Candidate, Keyspace, Place};
 use crate::random::Random;
 use crate::server::Sampling;
 
@@ -28,7 +28,7 @@ impl Upcoming {
 #[derive(Debug)]
 pub(super) struct Reservoir {
     /// The last place takes the keys that are not chosen.
-    chosen: [Candidate; LARGEST_SAMPLE + 1],
+    chosen: [Place; LARGEST_SAMPLE + 1],
     size: usize,
     offered: usize,
     dice: u64,
@@ -36,18 +36,23 @@ pub(super) struct Reservoir {
 
 impl Reservoir {
     pub fn new() -> Self {
-        Self { chosen: [Candidate::default(); LARGEST_SAMPLE + 1], size: 0, offered: 0, dice: 0 }
+        Self {
+            chosen: [Place { shard: 0, slot: 0 }; LARGEST_SAMPLE + 1],
+            size: 0,
+            offered: 0,
+            dice: 0,
+        }
     }
 
     #[inline]
-    fn offer(&mut self, candidate: Candidate) {
+    fn offer(&mut self, key: Place) {
         self.offered += 1;
         let mut place = self.offered - 1;
         if place >= self.size {
             let roll = u128::from(self.dice) * self.offered as u128;
             (place, self.dice) = (((roll >> 64) as usize).min(self.size), roll as u64);
         }
-        self.chosen[place] = candidate;
+        self.chosen[place] = key;
     }
 
     #[inline]
@@ -64,7 +69,7 @@ impl Reservoir {
 impl Keyspace {
     /// Draws up to `size` keys as eviction does, and spends the time for it. A sparse table may
     /// yield fewer, even none.
-    #[inline]
+    #[inline(always)]
     pub fn sample(&mut self, db: usize, among: Among, size: usize) {
         let keys = self.shards.len_of(db, among) as usize;
         self.reservoir.offered = 0;
@@ -83,42 +88,50 @@ impl Keyspace {
 
     /// The keys of the latest [`sample`](Self::sample).
     #[inline]
-    pub fn sampled(&self) -> &[Candidate] {
-        &self.reservoir.chosen[..self.reservoir.len()]
+    pub fn sampled(&self) -> impl Iterator<Item = Candidate> {
+        self.reservoir.chosen[..self.reservoir.len()].iter().map(|&place| self.candidate(place))
     }
 
-    /// `dictGetSomeKeys`: the keys of consecutive buckets, from a random one.
-    #[inline]
+    /// `dictGetSomeKeys`: the keys of consecutive buckets, from a random one. After a few empty
+    /// buckets in a row it jumps to another.
+    #[inline(always)]
     fn sample_neighbours(&mut self, shard: usize, among: Among) {
-        let (sampling, size) = (self.profile.sampling, self.reservoir.size as u64);
+        let (sampling, size) = (self.profile.sampling, self.reservoir.size);
         let buckets = self.shards[shard].table(among).fuller();
+        let enough = size.min(self.reservoir.offered + self.shards[shard].keys.len(among));
+        let lines = self.shards[shard]
+            .keys
+            .lines_for(size + 1 + 3 * usize::from(sampling == Sampling::WholeBuckets));
         let (jump_after, mut steps) = match sampling {
-            Sampling::WholeBuckets => (u64::MAX, u64::MAX),
-            _ => ((size + 1).max(5), 10 * size),
+            Sampling::WholeBuckets => (u64::MAX, i64::MAX),
+            _ => ((size as u64 + 1).max(5), 10 * size as i64),
         };
-        'jump: loop {
-            let mut next = self.draw_bucket(shard, buckets, 6);
-            let keys = &self.shards[shard].keys;
-            let round = keys.entries_from(buckets.start_of(next), among).chain(keys.entries(among));
-            let mut current = None;
-            for entry in round.take(keys.len(among)) {
-                let bucket = buckets.of(entry.hash);
-                let same_chain = current == Some(bucket);
-                if self.reservoir.is_full() && (!same_chain || sampling == Sampling::FirstFound) {
+        while steps > 0 {
+            let start = self.draw_bucket(shard, buckets, lines);
+            let (keys, reservoir) = (&self.shards[shard].keys, &mut self.reservoir);
+            let mut slots = keys.slots_from(buckets.start_of(start), among);
+            let (mut previous, mut wrapped) = (start.wrapping_sub(1), false);
+            loop {
+                let Some(slot) = slots.next() else {
+                    if std::mem::replace(&mut wrapped, true) {
+                        return;
+                    }
+                    slots = keys.slots_from(0, among);
+                    continue;
+                };
+                let bucket = buckets.of(keys.entry(slot).hash);
+                let distance = bucket.wrapping_sub(previous) & (buckets.count() - 1);
+                if reservoir.offered >= enough && (distance > 0 || sampling == Sampling::FirstFound)
+                {
                     return;
                 }
-                if !same_chain {
-                    let empty = bucket.wrapping_sub(next) & (buckets.count() - 1);
-                    let Some(left) = steps.checked_sub((empty + 1).min(jump_after)) else { return };
-                    steps = left;
-                    if empty >= jump_after {
-                        continue 'jump;
-                    }
-                    (current, next) = (Some(bucket), bucket + 1);
+                steps -= distance.min(jump_after) as i64;
+                if distance > jump_after || steps < 0 {
+                    break;
                 }
-                self.reservoir.offer(Candidate::of(entry, shard));
+                previous = bucket;
+                reservoir.offer(Place { shard, slot });
             }
-            return;
         }
     }
 
@@ -137,13 +150,13 @@ impl Keyspace {
         while self.reservoir.offered < enough {
             let bucket = self.draw_bucket(shard, buckets, 2);
             let chain = self.shards[shard].keys.entries_from(buckets.start_of(bucket), among);
-            for entry in chain.take_while(|entry| buckets.of(entry.hash) == bucket) {
-                self.reservoir.offer(Candidate::of(entry, shard));
+            for (slot, _) in chain.take_while(|(_, entry)| buckets.of(entry.hash) == bucket) {
+                self.reservoir.offer(Place { shard, slot });
             }
             tries += 1;
         }
         self.spend_on_looking(1, tries);
-        Some(self.reservoir.chosen[0])
+        Some(self.candidate(self.reservoir.chosen[0]))
     }
 
     /// A shard of the database, weighted by its keys.

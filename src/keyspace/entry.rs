@@ -1,5 +1,6 @@
 //! A stored key, and what a strategy sees of one.
 
+use super::Place;
 use crate::command::{GroupId, Key, Value};
 use crate::units::UnixMillis;
 
@@ -88,17 +89,15 @@ pub struct Candidate {
     pub(super) deadline: UnixMillis,
     pub(super) stamp: u32,
     pub(super) shard: u32,
+    /// Where it was, and most likely still is.
+    pub(super) slot: usize,
 }
 
 impl Candidate {
     #[inline]
-    pub(super) fn of(entry: &Entry, shard: usize) -> Self {
-        Self {
-            hash: entry.hash,
-            deadline: entry.deadline(),
-            stamp: entry.stamp,
-            shard: shard as u32,
-        }
+    pub(super) fn of(entry: &Entry, Place { shard, slot }: Place) -> Self {
+        let (hash, stamp) = (entry.hash, entry.stamp);
+        Self { hash, deadline: entry.deadline(), stamp, shard: shard as u32, slot }
     }
 
     /// Its deadline, if it had one.

@@ -223,7 +223,12 @@ impl Keyspace {
 
     #[inline]
     pub(crate) fn find_again(&self, key: &Candidate) -> Option<Place> {
-        self.find_in(key.shard as usize, key.hash)
+        let (shard, slot) = (key.shard as usize, key.slot);
+        if self.shards[shard].keys.holds(slot, key.hash) {
+            Some(Place { shard, slot })
+        } else {
+            self.find_in(shard, key.hash)
+        }
     }
 
     #[inline]
@@ -236,8 +241,9 @@ impl Keyspace {
         self.shards[place.shard].keys.entry(place.slot)
     }
 
+    #[inline]
     pub(crate) fn candidate(&self, place: Place) -> Candidate {
-        Candidate::of(self.entry(place), place.shard)
+        Candidate::of(self.entry(place), place)
     }
 
     /// The keys, and the parts of big values: what saving and loading take time for.
@@ -264,6 +270,17 @@ impl Keyspace {
     #[inline]
     pub(crate) fn is_over_limit(&self) -> bool {
         (self.used_memory > self.memory_limit) | self.has_excess_keys()
+    }
+
+    /// Makes room on the host for twice a shard's keys, or for as many as the limits will let in.
+    #[cold]
+    pub(super) fn grow_host_table(&mut self, shard: usize) {
+        let keys = self.len(Among::AllKeys) as f64;
+        let by_memory = self.memory_limit.saturating_sub(self.fixed_memory()) as f64
+            / (self.used_memory - self.fixed_memory()).max(1) as f64;
+        let headroom = by_memory.min(self.key_limit as f64 / keys);
+        let factor = if (0.0..2.5).contains(&headroom) { (1.02 * headroom).max(1.25) } else { 2.0 };
+        self.shards[shard].keys.grow(factor);
     }
 
     #[inline]

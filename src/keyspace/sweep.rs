@@ -1,7 +1,7 @@
 //! Walks a database bucket by bucket, as the active cycle and SCAN do.
 
 use super::shards::Shard;
-use super::{Among, Candidate, Keyspace};
+use super::{Among, Candidate, Keyspace, Place};
 
 /// A place in a sweep of one database. It starts at the beginning.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -67,9 +67,11 @@ impl Keyspace {
                 shard.keys.prefetch(array.start_of(later), 2);
                 let bucket = array.reversed(cursor.position);
                 let chain = shard.keys.entries_from(array.start_of(bucket), among);
-                let chain = chain.take_while(|entry| array.of(entry.hash) == bucket);
-                let here = chain.filter(|entry| table.holder_of(entry.hash) == array);
-                seen.extend(here.map(|entry| Candidate::of(entry, index)));
+                let chain = chain.take_while(|(_, entry)| array.of(entry.hash) == bucket);
+                let here = chain.filter(|(_, entry)| table.holder_of(entry.hash) == array);
+                seen.extend(
+                    here.map(|(slot, entry)| Candidate::of(entry, Place { shard: index, slot })),
+                );
                 passed += 1;
             }
             cursor.position += 1;
@@ -103,12 +105,12 @@ impl Shard {
         let buckets = self.table(among).smaller();
         let first = buckets.of(cursor.position);
         let mut end = buckets.count().min(first.saturating_add(*steps));
-        for entry in self.keys.entries_from(buckets.start_of(first), among) {
+        for (slot, entry) in self.keys.entries_from(buckets.start_of(first), among) {
             let bucket = buckets.of(entry.hash);
             if bucket >= end {
                 break;
             }
-            seen.push(Candidate::of(entry, cursor.shard));
+            seen.push(Candidate::of(entry, Place { shard: cursor.shard, slot }));
             if seen.len() == wanted {
                 end = bucket + 1;
             }

@@ -116,7 +116,7 @@ impl Keyspace {
             let visit = self.usage.order.pop_front()?;
             if let Some(place) = self.place_of_latest(&visit) {
                 self.usage.oldest_seconds = visit.seconds;
-                return Some(Candidate::of(self.entry(place), place.shard));
+                return Some(self.candidate(place));
             }
         }
     }

@@ -20,6 +20,8 @@ pub(crate) struct Weigher {
     /// Shared integers have no stamp of their own, so LRU and LFU policies do without them.
     shares_integers: bool,
     slot_index_bytes: u64,
+    /// The bytes and allocations of plain strings met lately, since most keys come in a few shapes.
+    remembered: [(u64, u64, u32); 256],
 }
 
 impl Weigher {
@@ -30,6 +32,7 @@ impl Weigher {
             profile: settings.profile(),
             limits: PackingLimits::of(settings),
             allocator: settings.allocator,
+            remembered: [(0, 0, 0); 256],
             shares_integers: settings.maxmemory == 0 || !stamps_matter,
             slot_index_bytes: if clustered { settings.profile().slot_index_bytes } else { 0 },
         }
@@ -45,12 +48,23 @@ impl Weigher {
         self.allocation(string_request(length))
     }
 
-    #[inline]
-    pub fn weigh_entry(&self, entry: &Entry) -> Weight {
-        self.weigh(entry.key().size, entry.value, entry.has_ttl())
+    #[inline(always)]
+    pub fn weigh_entry(&mut self, entry: &Entry) -> Weight {
+        let (key_size, value, has_ttl) = (entry.key().size, entry.value, entry.has_ttl());
+        if value.kind != Kind::Text {
+            return self.weigh(key_size, value, has_ttl);
+        }
+        let shape =
+            u64::from(value.size) << 32 | u64::from(key_size) << 2 | u64::from(has_ttl) << 1 | 1;
+        let place = (shape.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as usize;
+        if self.remembered[place].0 != shape {
+            let weight = self.weigh(key_size, value, has_ttl);
+            self.remembered[place] = (shape, weight.bytes, weight.allocations);
+        }
+        flat(self.remembered[place].1, self.remembered[place].2)
     }
 
-    #[inline]
+    #[inline(never)]
     pub(super) fn weigh(&self, key_size: u16, value: Value, has_ttl: bool) -> Weight {
         let key_size = u64::from(key_size);
         let embedded = match self.profile.layout {

@@ -47,6 +47,7 @@ impl Bitmap {
         Members { bitmap: self, base: start, bits: self.window(start) }
     }
 
+    #[inline(never)]
     fn first_from(&self, start: usize) -> Option<usize> {
         let word = start / 64;
         let rest = self.words.get(word)? >> (start % 64);

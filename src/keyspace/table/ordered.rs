@@ -3,7 +3,7 @@
 //! A bucket of any modelled table is a range of hashes, so this order serves sweeps and samples of
 //! every size of table. The capacity never changes a result.
 
-use super::Bitmap;
+use super::bitmap::{Bitmap, Members};
 use super::pages::{on_huge_pages, prefetch};
 use crate::keyspace::{Among, Entry};
 
@@ -11,7 +11,7 @@ use crate::keyspace::{Among, Entry};
 /// Hence the table never shrinks, and grows when an insertion moves this many keys.
 const LONGEST_SHIFT: usize = 512;
 
-/// Small tables are kept sparse for speed, and large ones dense to fit.
+/// A full table is 60% full, or up to 75% where the host's memory matters more than speed.
 fn homes_for(keys: usize) -> usize {
     const ROOMY_KEYS: usize = 1 << 23;
     (keys + keys / 3 + keys.min(ROOMY_KEYS) / 3).max(8)
@@ -78,6 +78,21 @@ impl OrderedTable {
         }
     }
 
+    pub fn grow(&mut self, factor: f64) {
+        self.reserve((self.room as f64 * factor) as usize + 1);
+    }
+
+    /// The cache lines that this many neighbouring keys are likely to span.
+    #[inline]
+    pub fn lines_for(&self, keys: usize) -> usize {
+        (keys * self.homes / self.len.max(1) / 2 + 2).min(16)
+    }
+
+    #[inline]
+    pub fn holds(&self, slot: usize, hash: u64) -> bool {
+        self.slots.get(slot).is_some_and(|entry| entry.hash == hash)
+    }
+
     #[inline]
     pub fn len(&self, among: Among) -> usize {
         if among == Among::AllKeys { self.len } else { self.len_with_ttl }
@@ -104,10 +119,11 @@ impl OrderedTable {
     #[inline]
     fn seek(&self, hash: u64) -> usize {
         let mut slot = self.home(hash);
-        // Most searches end within three slots, and these need no branch to mispredict.
-        let near = &self.slots[slot..slot + 2];
-        let (first, second) = (near[0].hash < hash, near[1].hash < hash);
-        slot += usize::from(first) + usize::from(first & second);
+        // Most searches end within a few slots, and these steps have no branch to mispredict.
+        let near = &self.slots[slot..slot + 3];
+        let [first, second, third] = [0, 1, 2].map(|step| near[step].hash < hash);
+        slot +=
+            usize::from(first) + usize::from(first & second) + usize::from(first & second & third);
         while self.slots[slot].hash < hash {
             slot += 1;
         }
@@ -130,9 +146,10 @@ impl OrderedTable {
         &mut self.slots[slot].stamp
     }
 
-    /// Adds a key that is not in the table.
+    /// Adds a key that is not in the table. True if the table must now [`grow`](Self::grow).
     #[inline]
-    pub fn insert(&mut self, entry: Entry) {
+    #[must_use]
+    pub fn insert(&mut self, entry: Entry) -> bool {
         let first = self.seek(entry.hash);
         let (mut last, mut carried) = (first, entry);
         loop {
@@ -148,9 +165,7 @@ impl OrderedTable {
         if self.len_with_ttl > 0 {
             self.mark_ttls(first, last);
         }
-        if self.len > self.room || last - first > LONGEST_SHIFT || last + 1 == self.slots.len() {
-            self.reserve(self.room * 2);
-        }
+        self.len > self.room || last - first > LONGEST_SHIFT || last + 1 == self.slots.len()
     }
 
     /// Puts another entry for the same key in its slot.
@@ -187,14 +202,20 @@ impl OrderedTable {
         }
     }
 
-    /// The keys whose hash is `lowest` or more, in order.
+    /// The slots of the keys whose hash is `lowest` or more, in order.
     #[inline]
-    pub fn entries_from(&self, lowest: u64, among: Among) -> impl Iterator<Item = &Entry> + Clone {
-        self.members(among).from(self.seek(lowest)).map(|slot| &self.slots[slot])
+    pub fn slots_from(&self, lowest: u64, among: Among) -> Members<'_> {
+        self.members(among).from(self.seek(lowest))
+    }
+
+    /// The same, each with its key.
+    #[inline]
+    pub fn entries_from(&self, lowest: u64, among: Among) -> impl Iterator<Item = (usize, &Entry)> {
+        self.slots_from(lowest, among).map(|slot| (slot, &self.slots[slot]))
     }
 
     pub fn entries(&self, among: Among) -> impl Iterator<Item = &Entry> + Clone {
-        self.entries_from(0, among)
+        self.members(among).from(0).map(|slot| &self.slots[slot])
     }
 }
 
@@ -232,14 +253,14 @@ mod tests {
                 match (table.find(hash), keep) {
                     (Some(slot), true) => table.replace(slot, entry(hash, has_ttl)),
                     (Some(slot), false) => _ = table.remove(slot),
-                    (None, true) => table.insert(entry(hash, has_ttl)),
-                    (None, false) => {}
+                    (None, true) if table.insert(entry(hash, has_ttl)) => table.grow(1.25),
+                    (None, _) => {}
                 }
                 if keep { map.insert(hash, entry(hash, has_ttl)) } else { map.remove(&hash) };
             }
             prop_assert!(table.entries(Among::AllKeys).eq(map.values()));
             let with_ttl = map.range(lowest..).map(|(_, entry)| entry).filter(|e| e.has_ttl());
-            prop_assert!(table.entries_from(lowest, Among::KeysWithTtl).eq(with_ttl));
+            prop_assert!(table.entries_from(lowest, Among::KeysWithTtl).map(|it| it.1).eq(with_ttl));
             let ttl_count = map.values().filter(|entry| entry.has_ttl()).count();
             prop_assert_eq!(table.len(Among::KeysWithTtl), ttl_count);
         }
