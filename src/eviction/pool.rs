@@ -19,7 +19,7 @@ pub(super) struct Pooled<S> {
     among: Among,
     tracking: Tracking,
     score: S,
-    pool: Pool,
+    pool: Pool<Candidate>,
 }
 
 impl<S: Fn(&Keyspace, &Candidate) -> u64> Pooled<S> {
@@ -56,19 +56,19 @@ impl<S: Fn(&Keyspace, &Candidate) -> u64 + Send> Eviction for Pooled<S> {
 ///
 /// A rank is the score, then the order of arrival so that the first of equals wins, then the seat.
 /// An empty place has only its seat.
-struct Pool {
+struct Pool<T> {
     /// Rising.
     ranks: [u64; POOL_SIZE],
-    seats: [Candidate; 1 << SEAT_BITS],
+    seats: [T; 1 << SEAT_BITS],
     free_seat: u64,
     countdown: u64,
 }
 
-impl Pool {
+impl<T: Copy + Default> Pool<T> {
     fn new() -> Self {
         Self {
             ranks: std::array::from_fn(|seat| seat as u64),
-            seats: [Candidate::default(); 1 << SEAT_BITS],
+            seats: [T::default(); 1 << SEAT_BITS],
             free_seat: POOL_SIZE as u64,
             countdown: 0,
         }
@@ -76,7 +76,7 @@ impl Pool {
 
     /// Lets the key in, and drops whichever is then the lowest.
     #[inline]
-    fn offer(&mut self, score: u64, key: Candidate) {
+    fn offer(&mut self, score: u64, key: T) {
         self.countdown =
             self.countdown.checked_sub(1).filter(|&n| n > 0).unwrap_or((1 << ARRIVAL_BITS) - 1);
         let rank = (score << ARRIVAL_BITS | self.countdown) << SEAT_BITS | self.free_seat;
@@ -89,16 +89,15 @@ impl Pool {
     }
 
     #[inline]
-    fn take_best(&mut self) -> Option<Candidate> {
+    fn take_best(&mut self) -> Option<T> {
         let best = self.ranks[POOL_SIZE - 1];
         if best >> SEAT_BITS == 0 {
             return None;
         }
-        let old = self.ranks;
-        self.ranks =
-            std::array::from_fn(
-                |place| if place == 0 { seat_of(best) as u64 } else { old[place - 1] },
-            );
+        let (old, empty) = (self.ranks, seat_of(best) as u64);
+        self.ranks = std::array::from_fn(|place| {
+            old[place].min(empty.max(*old.get(place.wrapping_sub(1)).unwrap_or(&empty)))
+        });
         Some(self.seats[seat_of(best)])
     }
 }
@@ -106,4 +105,37 @@ impl Pool {
 #[inline]
 fn seat_of(rank: u64) -> usize {
     (rank & ((1 << SEAT_BITS) - 1)) as usize
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
+        })]
+
+        /// A step offers a score, or takes the best.
+        #[test]
+        fn the_pool_agrees_with_a_sorted_list(
+            steps in prop::collection::vec(prop::option::weighted(0.6, 0..6u64), 0..400),
+        ) {
+            let (mut pool, mut best_first) = (Pool::new(), Vec::new());
+            for (number, step) in steps.into_iter().enumerate() {
+                if let Some(score) = step {
+                    pool.offer(score, number);
+                    let after_equals = best_first.partition_point(|&(other, _)| other >= score);
+                    best_first.insert(after_equals, (score, number));
+                    best_first.truncate(POOL_SIZE);
+                } else {
+                    let best = (!best_first.is_empty()).then(|| best_first.remove(0).1);
+                    prop_assert_eq!(pool.take_best(), best);
+                }
+            }
+        }
+    }
 }
