@@ -1,7 +1,172 @@
 //! Holds runs against the scenario's own bounds and against a baseline.
 
+mod baseline;
 mod bound;
 mod reading;
+mod tolerance;
 
+use std::collections::BTreeSet;
+
+pub use baseline::Baseline;
 pub use bound::Bound;
+pub(crate) use bound::Window;
 pub use reading::Reading;
+pub use tolerance::Tolerance;
+
+use super::{Results, Run};
+use crate::measure::Metric;
+use crate::scenario::{Point, Scenario};
+use crate::{Error, Result};
+
+/// Makes the runs of a scenario that have these numbers.
+pub type Simulate<'a> = &'a dyn Fn(&Scenario, Vec<usize>) -> Result<Results>;
+
+/// One value of one run, and how it stands against what it was held to.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Comparison {
+    /// The name of the run.
+    pub run: String,
+    /// What was measured.
+    pub metric: &'static Metric,
+    /// What came out.
+    pub value: Reading,
+    /// What it was held to.
+    pub standard: Standard,
+    /// Whether it is good enough.
+    pub passed: bool,
+}
+
+/// What a value is held to.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Standard {
+    /// An `expect` line.
+    Bound(Bound),
+    /// An earlier value.
+    Baseline(Reading, Tolerance),
+}
+
+/// A scenario whose bounds have been read and matched with its runs.
+#[derive(Debug, Clone)]
+pub struct Check {
+    scenario: Scenario,
+    run_names: Vec<String>,
+    /// Each bound, in the scenario's order, with the numbers of the runs that it picks.
+    bounds: Vec<(Bound, Vec<usize>)>,
+}
+
+impl Check {
+    /// Refuses a bound that is malformed or does not fit the runs that it picks.
+    pub fn new(scenario: Scenario) -> Result<Self> {
+        let points = scenario.points()?;
+        let mut bounds = Vec::new();
+        for (position, bound) in Bound::expected_by(&scenario)?.into_iter().enumerate() {
+            let runs = picked_runs(&bound, &scenario, &points);
+            bounds.push((bound, runs.map_err(|error| scenario.at_expectation(position, error))?));
+        }
+        if bounds.iter().any(|(bound, _)| bound.window != Window::default()) {
+            scenario.keep_pipes()?;
+        }
+        let run_names = points.iter().flat_map(|point| run_names(&scenario, point)).collect();
+        Ok(Self { scenario, run_names, bounds })
+    }
+
+    /// The scenario.
+    pub fn scenario(&self) -> &Scenario {
+        &self.scenario
+    }
+
+    /// A name for each run, such as `hz=10, repeat 2`, which does not depend on the seed.
+    pub fn run_names(&self) -> &[String] {
+        &self.run_names
+    }
+
+    /// The bounds whose `when` picks no run, each with its position.
+    pub fn idle_bounds(&self) -> impl Iterator<Item = (usize, &Bound)> {
+        let bounds = self.bounds.iter().enumerate();
+        bounds.filter(|(_, (_, runs))| runs.is_empty()).map(|(position, it)| (position, &it.0))
+    }
+
+    /// Whether any bound applies to any run.
+    pub fn has_bounds(&self) -> bool {
+        self.idle_bounds().count() < self.bounds.len()
+    }
+
+    /// Makes every run.
+    pub fn run_all(&self, simulate: Simulate) -> Result<Results> {
+        simulate(&self.scenario, (1..=self.run_names.len()).collect())
+    }
+
+    /// Holds each run to the bounds that pick it. It makes the runs that those need, once for each
+    /// span of time, unless `whole` already has them.
+    pub fn compare(&self, whole: Option<&Results>, simulate: Simulate) -> Result<Vec<Comparison>> {
+        let applied = || self.bounds.iter().filter(|(_, runs)| !runs.is_empty());
+        let mut comparisons = Vec::new();
+        for window in applied().map(|(bound, _)| bound.window).collect::<BTreeSet<_>>() {
+            let bounds = || applied().filter(|(bound, _)| bound.window == window);
+            let needed: BTreeSet<_> = bounds().flat_map(|(_, runs)| runs).copied().collect();
+            let results = match whole.filter(|_| window == Window::default()) {
+                Some(results) => results,
+                None => &simulate(&window.of(&self.scenario)?, Vec::from_iter(needed))?,
+            };
+            for (bound, picked) in bounds() {
+                let runs = results.runs.iter().filter(|run| picked.binary_search(&run.number).is_ok());
+                comparisons.extend(runs.map(|run| self.hold(run, bound)));
+            }
+        }
+        Ok(comparisons)
+    }
+
+    fn hold(&self, run: &Run, bound: &Bound) -> Comparison {
+        let value = bound.read(&run.measured);
+        Comparison {
+            run: self.run_names[run.number - 1].clone(),
+            metric: bound.metric,
+            value,
+            standard: Standard::Bound(bound.clone()),
+            passed: bound.is_met_by(value),
+        }
+    }
+}
+
+fn run_names(scenario: &Scenario, point: &Point) -> Vec<String> {
+    let swept = scenario.swept().into_iter().zip(&point.labels);
+    let swept: Vec<_> = swept.map(|(name, value)| format!("{name}={value}")).collect();
+    let point = if swept.is_empty() { "run".to_owned() } else { swept.join(", ") };
+    let repeats = (2..=scenario.seeds().len()).map(|repeat| format!("{point}, repeat {repeat}"));
+    [point.clone()].into_iter().chain(repeats).collect()
+}
+
+fn picked_runs(bound: &Bound, scenario: &Scenario, points: &[Point]) -> Result<Vec<usize>> {
+    bound.window.of(scenario)?;
+    let repeats = scenario.seeds().len();
+    let mut runs = Vec::new();
+    for (position, point) in points.iter().enumerate() {
+        if picks(bound, scenario, point)? {
+            bound.check_fit(point)?;
+            runs.extend((1..=repeats).map(|repeat| position * repeats + repeat));
+        }
+    }
+    Ok(runs)
+}
+
+/// Values are compared as the scenario reads them, so that `60s` picks `1m`.
+fn picks(bound: &Bound, scenario: &Scenario, point: &Point) -> Result<bool> {
+    if bound.conditions.is_empty() {
+        return Ok(true);
+    }
+    let mut pinned = scenario.clone();
+    for (name, value) in scenario.swept().iter().zip(&point.labels) {
+        pinned.set(name, value)?;
+    }
+    let mut is_picked = true;
+    for (name, values) in &bound.conditions {
+        let as_read = |value: &String| {
+            let mut other = pinned.clone();
+            other.set_from(&format!("when {name}={value}"), name, value)?;
+            other.get(name)
+        };
+        let wanted = values.iter().map(as_read).collect::<Result<Vec<_>, Error>>()?;
+        is_picked &= wanted.contains(&pinned.get(name)?);
+    }
+    Ok(is_picked)
+}

@@ -1,1 +1,135 @@
 //! Finds the smallest value of one name that meets some goals.
+//!
+//! The search runs on one seed. Its answer, and a value a tenth lower, are then run on fresh
+//! seeds. If those contradict it, noise matters, and the search goes on with several seeds a value.
+
+mod deadlines;
+mod lab;
+mod range;
+mod search;
+mod trial;
+
+use self::lab::Lab;
+pub use self::range::Range;
+use self::search::Pace;
+pub use self::trial::{Figure, Horizon, Trial};
+use super::check::{Bound, Simulate};
+use crate::scenario::Scenario;
+use crate::{Error, Result};
+
+const FEWEST_FRESH_SEEDS: u64 = 5;
+/// Two values at a time keep two cores busy. The number is fixed so that the answer does not
+/// depend on the machine.
+const ON_ONE_SEED: Pace = Pace { width: 2, resolution: 1.02 };
+const ON_SEVERAL_SEEDS: Pace = Pace { width: 1, resolution: 1.04 };
+
+/// A question of the form: how little of this is enough?
+#[derive(Debug, Clone)]
+pub struct Question {
+    scenario: Scenario,
+    /// What is varied.
+    pub range: Range,
+    /// What must hold.
+    pub goals: Vec<Bound>,
+}
+
+/// What a search found.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Answer {
+    /// The latest trial of each value, in ascending order.
+    pub trials: Vec<Trial>,
+    /// The number of runs that it took.
+    pub runs: usize,
+}
+
+impl Answer {
+    /// The smallest value that meets the goals or, if none does, the closest.
+    ///
+    /// # Panics
+    /// If nothing was tried.
+    pub fn choice(&self) -> &Trial {
+        let shortfall = |trial: &Trial| trial.mark().shortfall;
+        let closest = || self.trials.iter().min_by(|a, b| shortfall(a).total_cmp(&shortfall(b)));
+        self.trials.iter().find(|trial| trial.is_met()).or_else(closest).expect("a value was tried")
+    }
+
+    /// A value a little below the choice that fresh seeds have shown not to be enough.
+    pub fn runner_up(&self, range: &Range) -> Option<&Trial> {
+        let choice = self.choice();
+        let near = range.just_below(choice.value).filter(|_| choice.is_met())?..choice.value;
+        self.trials.iter().find(|trial| trial.is_confirmation && near.contains(&trial.value))
+    }
+
+    /// The values that must still be run on fresh seeds.
+    fn unconfirmed(&self, range: &Range) -> Vec<f64> {
+        let choice = self.choice();
+        let needs_runner_up = choice.is_met() && self.runner_up(range).is_none();
+        let below = range.just_below(choice.value).filter(|_| needs_runner_up);
+        below.into_iter().chain((!choice.is_confirmation).then_some(choice.value)).collect()
+    }
+
+    /// Takes in a trial, and tells whether it contradicts what was known.
+    fn add(&mut self, trial: Trial) -> bool {
+        let was_met = self.trials.iter().any(|it| it.value <= trial.value && it.is_met());
+        let contradicts = trial.is_confirmation && trial.is_met() != was_met;
+        self.trials.retain(|other| other.value != trial.value);
+        self.trials.insert(self.trials.partition_point(|it| it.value < trial.value), trial);
+        contradicts
+    }
+}
+
+impl Question {
+    /// Checks the goals and both ends of the range. The scenario's own sweep is dropped.
+    pub fn new(mut scenario: Scenario, range: Range, goals: Vec<Bound>) -> Result<Self> {
+        scenario.sweep(&[])?;
+        // No goal reads the samples, and a lengthened run might have too many.
+        scenario.set("sample_every", "null")?;
+        if let Some(goal) = goals.iter().find(|goal| !goal.conditions.is_empty()) {
+            let why = "`when` picks runs of a sweep, and tuning has none; use --set";
+            return Err(Error::input(why).at(format!("the goal `{goal}`")));
+        }
+        for end in [range.low, range.high].map(|end| range.text(end)) {
+            let mut at_end = scenario.clone();
+            at_end.set_from(&format!("{}={end}", range.name), &range.name, &end)?;
+            for point in at_end.points()? {
+                let fits = |it: &Bound| it.check_fit(&point).map_err(|e| e.at(format!("the goal `{it}`")));
+                goals.iter().try_for_each(fits)?;
+            }
+        }
+        scenario.keep_pipes()?;
+        Ok(Self { scenario, range, goals })
+    }
+
+    /// The scenario, without a sweep.
+    pub fn scenario(&self) -> &Scenario {
+        &self.scenario
+    }
+
+    /// The seed that a trial counts as number `offset`.
+    pub fn seed(&self, offset: u64) -> u64 {
+        self.scenario.seeds().next().unwrap_or_default().wrapping_add(offset)
+    }
+
+    /// Searches.
+    pub fn answer(&self, simulate: Simulate) -> Result<Answer> {
+        let repeats = self.scenario.seeds().len() as u64;
+        let several = repeats.max(FEWEST_FRESH_SEEDS);
+        let mut lab = Lab::new(self, simulate);
+        let (mut answer, mut is_noisy, mut fresh) = (Answer::default(), repeats > 1, several);
+        loop {
+            let (pace, seeds) = if is_noisy { (ON_SEVERAL_SEEDS, several) } else { (ON_ONE_SEED, 1) };
+            let marks: Vec<_> = answer.trials.iter().map(Trial::mark).collect();
+            let (mut values, mut seeds) = (search::next(&self.range, &marks, pace), 0..seeds);
+            if values.is_empty() {
+                (values, seeds) = (answer.unconfirmed(&self.range), fresh..fresh + several);
+                fresh += several;
+            }
+            if values.is_empty() {
+                return Ok(Answer { runs: lab.runs, ..answer });
+            }
+            for trial in lab.try_values(&values, &seeds)? {
+                is_noisy |= answer.add(trial);
+            }
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! The outcome of a check, for the terminal and as Markdown.
+
+use crate::report::text::{TextTable, markdown_text, printable};
+use crate::study::check::{Comparison, Reading, Standard};
+
+/// All the comparisons of one scenario.
+pub struct Findings {
+    pub name: String,
+    pub comparisons: Vec<Comparison>,
+}
+
+impl Findings {
+    pub fn failures(&self) -> impl Iterator<Item = &Comparison> {
+        self.comparisons.iter().filter(|comparison| !comparison.passed)
+    }
+
+    pub fn passed(&self) -> bool {
+        self.failures().next().is_none()
+    }
+
+    pub fn terminal(&self) -> String {
+        let tables = self.tables().map(|table| format!("\n\n{}", table.terminal()));
+        let end = if self.passed() { "" } else { "\n" };
+        format!("{}: {}{}{end}", printable(&self.name), self.outcome(), String::from_iter(tables))
+    }
+
+    fn outcome(&self) -> String {
+        let checks = match self.comparisons.len() {
+            0 => return "no bounds to check".to_owned(),
+            1 => "1 check".to_owned(),
+            count => format!("{count} checks"),
+        };
+        match self.failures().count() {
+            0 => format!("passed {checks}"),
+            failed => format!("FAILED {failed} of {checks}"),
+        }
+    }
+
+    /// The failures: those of bounds, then those against the baseline.
+    fn tables(&self) -> impl Iterator<Item = TextTable> {
+        let mut bounds = TextTable::new(["Run", "Bound", "Value"], 2);
+        let mut regressions = TextTable::new(["Run", "Metric", "Baseline", "Value", "Tolerance"], 2);
+        for failure in self.failures() {
+            let (run, (standard, value)) = (failure.run.clone(), figures(failure));
+            let subject = subject(failure).to_owned();
+            match &failure.standard {
+                Standard::Bound(bound) => {
+                    bounds.push([run, format!("{subject} {} {standard}", bound.relation()), value]);
+                }
+                Standard::Baseline(_, tolerance) => {
+                    regressions.push([run, subject, standard, value, tolerance.to_string()]);
+                }
+            }
+        }
+        [bounds, regressions].into_iter().filter(|table| !table.rows.is_empty())
+    }
+}
+
+/// The metric, with its group and span if it has them.
+pub fn subject(comparison: &Comparison) -> &str {
+    match &comparison.standard {
+        Standard::Bound(bound) => &bound.subject,
+        Standard::Baseline(..) => comparison.metric.name,
+    }
+}
+
+/// The limit or baseline, and the value; in full if rounding would hide that they differ.
+pub fn figures(comparison: &Comparison) -> (String, String) {
+    let (value, unit) = (comparison.value, comparison.metric.unit);
+    let standard = match &comparison.standard {
+        Standard::Bound(bound) => Reading::Exactly(bound.limit),
+        Standard::Baseline(before, _) => *before,
+    };
+    match standard.value().zip(value.value()) {
+        Some((a, b)) if standard.show(unit) == value.show(unit) => (a.to_string(), b.to_string()),
+        _ => (standard.show(unit), value.show(unit)),
+    }
+}
+
+pub fn markdown(all: &[Findings]) -> String {
+    let outcome = if all.iter().all(Findings::passed) { "passed" } else { "failed" };
+    let mut overview = TextTable::new(["Scenario", "Outcome"], 2);
+    all.iter().for_each(|findings| overview.push([findings.name.clone(), findings.outcome()]));
+    let mut parts = vec![format!("## sim check {outcome}"), overview.markdown()];
+    for findings in all.iter().filter(|findings| !findings.passed()) {
+        parts.push(format!("### {}", markdown_text(&findings.name)));
+        parts.extend(findings.tables().map(|table| table.markdown()));
+    }
+    parts.join("\n\n") + "\n"
+}

@@ -1,0 +1,175 @@
+//! `sim check`.
+
+mod findings;
+mod junit;
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::fs;
+use std::num::NonZeroUsize;
+use std::path::{self, Path, PathBuf};
+
+use clap::ValueHint;
+
+use self::findings::Findings;
+use super::progress::Progress;
+use super::scenario_options::Overrides;
+use super::{Verdict, terminal};
+use crate::engine::Strategies;
+use crate::scenario::Scenario;
+use crate::study::check::{Baseline, Check, Simulate};
+use crate::study::{Results, Runner};
+use crate::{Error, Result};
+
+const EXAMPLES: &str = "\
+Examples:
+  sim check --scenario cold_keys                                  its own `expect` lines
+  sim check --scenario cold_keys --baseline base.json --update    record today's values
+  sim check --scenario cold_keys --baseline base.json --set hz=1  is this change worse?
+
+Exit status: 0 passed, 1 a bound or tolerance is exceeded, 2 there is nothing to check, or the
+baseline is missing or has other runs or metrics.";
+
+/// Holds scenarios to their `expect` lines and to a baseline
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Options {
+    /// Scenario files, or the names of shipped ones
+    #[arg(long, value_name = "FILE", num_args = 1.., value_hint = ValueHint::FilePath)]
+    scenario: Vec<PathBuf>,
+    /// Compare with the values in this file
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// Record the values in the baseline instead, keeping its tolerances and other scenarios
+    #[arg(long, requires = "baseline")]
+    update: bool,
+    /// Also write the outcome as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Also write the outcome as Markdown
+    #[arg(long, value_name = "FILE")]
+    markdown: Option<PathBuf>,
+    #[command(flatten)]
+    overrides: Overrides,
+}
+
+impl Options {
+    pub(super) fn execute(self) -> Result<Verdict> {
+        self.refuse_overwriting()?;
+        let open = if self.update { Baseline::for_update } else { Baseline::read };
+        let mut baseline = self.baseline.as_deref().map(open).transpose()?;
+        let checks = self.checks()?;
+        if let Some(baseline) = baseline.as_ref().filter(|_| !self.update) {
+            checks.iter().try_for_each(|check| baseline.check_fit(check))?;
+        }
+
+        let simulate = simulator(self.overrides.jobs);
+        let mut all = Vec::new();
+        for check in &checks {
+            let findings = self.examine(check, baseline.as_mut(), &simulate)?;
+            terminal::print(findings.terminal())?;
+            all.push(findings);
+        }
+        if let Some((baseline, path)) = baseline.zip(self.baseline.as_ref()).filter(|_| self.update) {
+            baseline.save()?;
+            terminal::print(format_args!("Recorded the baseline in {}", path.display()))?;
+        }
+        self.junit.iter().try_for_each(|path| write(path, &junit::document(&all)))?;
+        self.markdown.iter().try_for_each(|path| write(path, &findings::markdown(&all)))?;
+        Ok(if all.iter().all(Findings::passed) { Verdict::Passed } else { Verdict::Failed })
+    }
+
+    /// Reads every scenario, so that a fault in the last shows before the first runs.
+    fn checks(&self) -> Result<Vec<Check>> {
+        let mut paths: Vec<_> = self.scenario.iter().map(|path| Some(path.as_path())).collect();
+        if paths.is_empty() {
+            paths.push(None);
+        }
+        let (mut checks, mut names) = (Vec::new(), HashSet::new());
+        for path in paths {
+            let check = Check::new(self.overrides.load(path)?)?;
+            let name = check.scenario().name();
+            Runner::new(check.scenario(), &Strategies::default())?;
+            self.excuse_idle_bounds(&check)?;
+            if !names.insert(name.to_owned()) {
+                let why = format!("two scenarios are named `{name}`; give one another `name`");
+                return Err(Error::input(why));
+            }
+            if self.baseline.is_none() && !check.has_bounds() {
+                let why = "nothing to check; add `expect` lines to it, or give --baseline FILE";
+                return Err(Error::input(why).at(name));
+            }
+            checks.push(check);
+        }
+        Ok(checks)
+    }
+
+    /// A `when` that picks no run is a mistake, unless the command line changed the runs.
+    fn excuse_idle_bounds(&self, check: &Check) -> Result<()> {
+        let Overrides { set, sweep, config, .. } = &self.overrides;
+        for (position, bound) in check.idle_bounds() {
+            if set.is_empty() && sweep.is_empty() && config.is_none() {
+                let error = Error::input("no run has the values after `when`");
+                return Err(check.scenario().at_expectation(position, error));
+            }
+            terminal::note(format_args!("`{bound}` is left out, since it picks no run"));
+        }
+        Ok(())
+    }
+
+    fn examine(
+        &self,
+        check: &Check,
+        baseline: Option<&mut Baseline>,
+        simulate: Simulate,
+    ) -> Result<Findings> {
+        let name = check.scenario().name().to_owned();
+        let whole = baseline.is_some().then(|| check.run_all(simulate)).transpose()?;
+        let mut comparisons = check.compare(whole.as_ref(), simulate)?;
+        match baseline.zip(whole) {
+            Some((baseline, whole)) if self.update => baseline.record(check, &whole)?,
+            Some((baseline, whole)) => comparisons.extend(baseline.compare(check, &whole)?),
+            None => {}
+        }
+        if comparisons.is_empty() && !self.update {
+            return Err(Error::input("nothing to check; every tolerance is off").at(name));
+        }
+        Ok(Findings { name, comparisons })
+    }
+
+    fn refuse_overwriting(&self) -> Result<()> {
+        let real = |path: &PathBuf| path.canonicalize().or_else(|_| path::absolute(path)).ok();
+        let Overrides { trace, dump, config, costs, .. } = &self.overrides;
+        let inputs = [&self.baseline, trace, dump, config, costs].into_iter().flatten();
+        let mut taken: HashSet<_> = inputs.chain(&self.scenario).map(real).collect();
+        match self.junit.iter().chain(&self.markdown).find(|path| !taken.insert(real(path))) {
+            Some(path) => Err(Error::input("this file has another use here").at(path.display())),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Runs scenarios with a progress bar, and gives the remarks on each the first time.
+pub(super) fn simulator(
+    jobs: Option<NonZeroUsize>,
+) -> impl Fn(&Scenario, Vec<usize>) -> Result<Results> {
+    let (strategies, met) = (Strategies::default(), RefCell::new(HashSet::new()));
+    move |scenario, runs| {
+        let progress = Progress::new(scenario.name());
+        let show_progress = |done| progress.set(done);
+        let runner = Runner::new(scenario, &strategies)?;
+        let runner = runner.jobs(jobs).only(runs).on_progress(&show_progress);
+        let results = runner.run()?;
+        let notes = [runner.remarks(), runner.notes()].concat();
+        drop(progress);
+        if met.borrow_mut().insert(scenario.name().to_owned()) {
+            notes.into_iter().for_each(terminal::note);
+        }
+        Ok(results)
+    }
+}
+
+fn write(path: &Path, text: &str) -> Result<()> {
+    let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
+    folder.and_then(|()| fs::write(path, text)).map_err(|cause| Error::writing(path, cause))
+}

@@ -1,0 +1,156 @@
+//! `sim tune`.
+
+mod charts;
+mod wording;
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::check::simulator;
+use super::run::commit;
+use super::scenario_options::ScenarioOptions;
+use super::{Verdict, terminal};
+use crate::report::Folder;
+use crate::report::chart::Look;
+use crate::scenario::{Quantity, Scenario};
+use crate::study::check::{Bound, Reading};
+use crate::study::tune::{Answer, Horizon, Question, Range, Trial};
+use crate::{Error, Result};
+
+const ANSWER_FILE: &str = "tune.json";
+const FORMAT: u64 = 1;
+
+const EXAMPLES: &str = "\
+Examples:
+  sim tune --scenario mass_expiry --vary keys.cache.jitter=0s..10s --goal 'stale_bytes_peak<=100mb'
+  sim tune --trace monitor.log --set maxmemory-policy=allkeys-lru \\
+      --vary maxmemory=16mb..4gb --goal 'hit_rate from 1m >= 90%'
+
+Exit status: 0 found, 1 no value in the range meets the goals.";
+
+/// Finds the smallest value that meets your goals, and confirms it on fresh seeds
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES, mut_arg("sweep", |sweep| sweep.hide(true)))]
+pub struct Options {
+    /// The name to vary, as --set takes it, and its range
+    #[arg(long, value_name = "NAME=LOW..HIGH")]
+    vary: String,
+    /// METRIC [of GROUP] [from TIME] [until TIME], then <= or >= and a value; all must hold
+    #[arg(long, value_name = "GOAL", required = true)]
+    goal: Vec<Bound>,
+    #[command(flatten)]
+    scenario: ScenarioOptions,
+    /// The folder for tune.json and the charts [default: results/NAME]
+    #[arg(long, value_name = "DIR", help_heading = "Output")]
+    out: Option<PathBuf>,
+    /// Write tune.json only
+    #[arg(long, help_heading = "Output")]
+    no_charts: bool,
+    /// Print tune.json in place of the table
+    #[arg(long, help_heading = "Output")]
+    json: bool,
+    /// A font file for characters that the built-in font lacks in PNG, such as Chinese
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    font: Option<PathBuf>,
+}
+
+impl Options {
+    pub(super) fn execute(self) -> Result<Verdict> {
+        let question = self.question()?;
+        let look = Look::with_font(self.font.as_deref())?;
+        let charted = if self.no_charts { &[][..] } else { &question.goals };
+        let charts: Vec<_> = (1..).zip(charted).map(charts::name).collect();
+        let pictures = charts.iter().flat_map(|name| ["svg", "png"].map(|it| format!("{name}.{it}")));
+        let files: Vec<_> = pictures.chain([ANSWER_FILE.to_owned()]).collect();
+        let usual = Path::new("results").join(question.scenario().name());
+        let path = self.out.as_ref().unwrap_or(&usual);
+        let mut folder = Folder::open(path, "tune", &files)?;
+
+        let answer = question.answer(&simulator(self.scenario.overrides.jobs))?;
+        let record = format!("{:#}", record(&question, &answer));
+        terminal::print(if self.json { record.clone() } else { wording::report(&question, &answer) })?;
+        folder.write(ANSWER_FILE, record + "\n")?;
+        for (goal, name) in charts.iter().enumerate() {
+            charts::chart(&question, &answer, goal).save(&mut folder, name, &look)?;
+        }
+        commit(folder)?;
+        if !self.json {
+            terminal::print(format_args!("\nAnswer: {}", path.join(ANSWER_FILE).display()))?;
+        }
+        Ok(if answer.choice().is_met() { Verdict::Passed } else { Verdict::Failed })
+    }
+
+    fn question(&self) -> Result<Question> {
+        let overrides = &self.scenario.overrides;
+        if !overrides.sweep.is_empty() {
+            return Err(Error::input("tune takes no --sweep; run it once for each value with --set"));
+        }
+        let scenario = self.scenario.load()?;
+        let in_flag = |error: Error| error.at(format!("--vary {}", self.vary));
+        let range = Range::parse(&self.vary, &scenario).map_err(in_flag)?;
+        if overrides.set.iter().any(|(name, _)| name.eq_ignore_ascii_case(&range.name)) {
+            return Err(in_flag(Error::input("this name is also --set; set it or vary it")));
+        }
+        note_dropped_sweep(&scenario, &range)?;
+        Question::new(scenario, range, self.goal.clone())
+    }
+}
+
+fn note_dropped_sweep(scenario: &Scenario, range: &Range) -> Result<()> {
+    let mut varied = scenario.clone();
+    varied.set_from("--vary", &range.name, &range.text(range.high))?;
+    for name in varied.swept() {
+        let value = scenario.get(&name)?.unwrap_or_else(|| "its default".to_owned());
+        terminal::note(format_args!("{name} is not swept here but stays {value}; --set changes it"));
+    }
+    Ok(())
+}
+
+/// The contents of `tune.json`.
+fn record(question: &Question, answer: &Answer) -> Value {
+    let (range, choice) = (&question.range, answer.choice());
+    let setting = |is_wanted: bool| is_wanted.then(|| json!({ &range.name: value(range, choice.value) }));
+    json!({
+        "format": FORMAT,
+        "best": setting(choice.is_met()),
+        "closest": setting(!choice.is_met()),
+        "scenario": question.scenario().name(),
+        "vary": { "name": range.name, "low": value(range, range.low), "high": value(range, range.high) },
+        "goals": Vec::from_iter(question.goals.iter().map(Bound::to_string)),
+        "notes": wording::caveats(question, answer),
+        "runs": answer.runs,
+        "tried": Vec::from_iter(answer.trials.iter().map(|trial| trial_record(question, trial))),
+    })
+}
+
+fn trial_record(question: &Question, trial: &Trial) -> Value {
+    let figures = trial.figures.iter().map(|figure| {
+        json!({
+            "mean": figure.mean.value(),
+            "margin": figure.margin,
+            "lower_bound": matches!(figure.mean, Reading::AtLeast(_)),
+            "met": figure.is_met,
+        })
+    });
+    let longer = match trial.horizon {
+        Horizon::Lengthened(end) => Some(end as f64 / 1e9),
+        Horizon::Within | Horizon::Beyond => None,
+    };
+    json!({
+        "value": value(&question.range, trial.value),
+        "met": trial.is_met(),
+        "seeds": Vec::from_iter(trial.seeds.clone().map(|offset| question.seed(offset))),
+        "fresh_seeds": trial.is_confirmation,
+        "longer_run_s": longer,
+        "goals": Vec::from_iter(figures),
+    })
+}
+
+fn value(range: &Range, value: f64) -> Value {
+    match range.quantity {
+        Quantity::Count => json!(value as u64),
+        Quantity::Number => json!(value),
+        Quantity::Span | Quantity::Size => json!(range.text(value)),
+    }
+}

@@ -1,0 +1,206 @@
+//! The file of earlier values and their tolerances.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File};
+use std::io::{self, BufReader, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::tolerance::STANDARD;
+use super::{Check, Comparison, Reading, Standard, Tolerance};
+use crate::measure::{Metric, SUMMARY};
+use crate::study::Results;
+use crate::units::parse_number;
+use crate::{Error, Result};
+
+const FORMAT: u64 = 1;
+const REMEDY: &str = "if that is intended, record it with --update";
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Contents {
+    format: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    about: Option<String>,
+    tolerances: Map<String, Value>,
+    scenarios: BTreeMap<String, Entry>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Entry {
+    /// These win over the file's.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    tolerances: Map<String, Value>,
+    /// The value of each metric, by the name of the run.
+    runs: Map<String, Value>,
+}
+
+/// What one metric of one run is held to.
+struct Target {
+    run: usize,
+    metric: &'static Metric,
+    value: Reading,
+    tolerance: Tolerance,
+}
+
+/// Earlier values of some scenarios, with a tolerance for each metric.
+#[derive(Debug, Clone)]
+pub struct Baseline {
+    path: PathBuf,
+    contents: Contents,
+}
+
+impl Baseline {
+    /// Reads a file that must exist.
+    pub fn read(path: &Path) -> Result<Self> {
+        let file = File::open(path).map_err(|cause| match cause.kind() {
+            io::ErrorKind::NotFound => Error::reading(path, "it is missing; make it with --update"),
+            _ => Error::reading(path, cause),
+        })?;
+        let text = DecodeReaderBytesBuilder::new().strip_bom(true).build(file);
+        let not_one = |cause: String| Error::reading(path, format!("it is no baseline: {cause}"));
+        let tree: Value = serde_json::from_reader(BufReader::new(text))
+            .map_err(|cause| not_one(format!("{cause}; it must be JSON without comments")))?;
+        if let Some(format) = tree["format"].as_u64().filter(|&format| format > FORMAT) {
+            return Err(Error::reading(path, format!("format {format} needs a later sim")));
+        }
+        let contents = serde_path_to_error::deserialize(tree).map_err(|it| not_one(it.to_string()))?;
+        Ok(Self { path: path.to_owned(), contents })
+    }
+
+    /// Reads a file, or starts one, and gives it any standard tolerance that it lacks.
+    pub fn for_update(path: &Path) -> Result<Self> {
+        let mut baseline = match path.metadata() {
+            Ok(file) if file.len() > 0 => Self::read(path)?,
+            _ => Self { path: path.to_owned(), contents: Contents::default() },
+        };
+        baseline.contents.format = FORMAT;
+        for (metric, tolerance) in STANDARD {
+            baseline.contents.tolerances.entry(metric).or_insert(tolerance.into());
+        }
+        for name in baseline.contents.scenarios.keys().map(String::as_str).chain([""]) {
+            baseline.tolerances(name)?;
+        }
+        Ok(baseline)
+    }
+
+    /// Refuses a scenario whose runs or metrics are not the recorded ones.
+    pub fn check_fit(&self, check: &Check) -> Result<()> {
+        self.targets(check).map(drop)
+    }
+
+    /// Holds all the runs of a scenario to their recorded values.
+    pub fn compare(&self, check: &Check, results: &Results) -> Result<Vec<Comparison>> {
+        let compare = |Target { run, metric, value: before, tolerance }| {
+            let value = Reading::of(&results.runs[run].measured.summary, metric);
+            let passed = tolerance.allows(before, value, metric.worse);
+            let (run, standard) = (&check.run_names()[run], Standard::Baseline(before, tolerance));
+            Comparison { run: run.clone(), metric, value, standard, passed }
+        };
+        Ok(self.targets(check)?.into_iter().map(compare).collect())
+    }
+
+    /// Replaces the values of one scenario. Tolerances and other scenarios stay.
+    pub fn record(&mut self, check: &Check, results: &Results) -> Result<()> {
+        let name = check.scenario().name();
+        let tolerances = self.tolerances(name)?;
+        let runs = check.run_names().iter().zip(&results.runs).map(|(name, run)| {
+            let values = tolerances.iter().map(|(metric, _)| {
+                (metric.name.to_owned(), written(Reading::of(&run.measured.summary, metric)))
+            });
+            (name.clone(), Value::Object(values.collect()))
+        });
+        self.contents.scenarios.entry(name.to_owned()).or_default().runs = runs.collect();
+        Ok(())
+    }
+
+    /// Replaces the file in one step.
+    pub fn save(&self) -> Result<()> {
+        let path = self.path.canonicalize().unwrap_or_else(|_| self.path.clone());
+        let folder = path.parent().unwrap_or(Path::new(""));
+        let write = || {
+            fs::create_dir_all(folder)?;
+            let usual = fs::Permissions::from_mode(0o666);
+            let permissions = path.metadata().map_or(usual, |file| file.permissions());
+            let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?;
+            file.write_all(format!("{:#}\n", json!(self.contents)).as_bytes())?;
+            file.persist(&path).map(drop).map_err(io::Error::from)
+        };
+        write().map_err(|cause| Error::writing(&self.path, cause))
+    }
+
+    /// The metrics recorded for a scenario; one that is switched off has no tolerance.
+    fn tolerances(&self, scenario: &str) -> Result<Vec<(&'static Metric, Option<Tolerance>)>> {
+        let mut all = self.contents.tolerances.clone();
+        all.extend(self.contents.scenarios.get(scenario).into_iter().flat_map(|it| it.tolerances.clone()));
+        if let Some((name, _)) = STANDARD.iter().find(|(name, _)| !all.contains_key(*name)) {
+            let why = format!("`{name}` has no tolerance; give it one, or \"off\"");
+            return Err(Error::input(why).at(self.path.display()));
+        }
+        let parse = |name: &str, written: &Value| {
+            let text = written.as_str().map_or_else(|| written.to_string(), str::to_owned);
+            let metric = SUMMARY.metric(name)?;
+            Ok((metric, Tolerance::parse(&text, metric)?))
+        };
+        let place = |name| format!("{}: the tolerance of {name}", self.path.display());
+        all.iter().map(|(name, it)| parse(name, it).map_err(|e: Error| e.at(place(name)))).collect()
+    }
+
+    fn targets(&self, check: &Check) -> Result<Vec<Target>> {
+        let name = check.scenario().name();
+        let in_file = |error: Error| error.at(format!("{}: {name}", self.path.display()));
+        let absent = || in_file(Error::input("it has no such scenario; add it with --update"));
+        let runs = &self.contents.scenarios.get(name).ok_or_else(absent)?.runs;
+        require_same("run", runs, check.run_names().iter().map(String::as_str)).map_err(in_file)?;
+        let tolerances = self.tolerances(name)?;
+        let mut targets = Vec::new();
+        for (run, run_name) in check.run_names().iter().enumerate() {
+            let in_run = |error: Error| in_file(error.at(run_name));
+            let values = runs[run_name].as_object().cloned().unwrap_or_default();
+            require_same("metric", &values, tolerances.iter().map(|it| it.0.name)).map_err(in_run)?;
+            for (metric, tolerance) in tolerances.iter().cloned() {
+                let value = reading(&values[metric.name]).map_err(|it| in_run(it.at(metric.name)))?;
+                targets.extend(tolerance.map(|tolerance| Target { run, metric, value, tolerance }));
+            }
+        }
+        Ok(targets)
+    }
+}
+
+fn require_same<'a>(
+    what: &str,
+    recorded: &'a Map<String, Value>,
+    checked: impl Iterator<Item = &'a str>,
+) -> Result<()> {
+    let recorded: BTreeSet<&str> = recorded.keys().map(String::as_str).collect();
+    let checked: BTreeSet<&str> = checked.collect();
+    let why = match (recorded.difference(&checked).next(), checked.difference(&recorded).next()) {
+        (Some(name), _) => format!("the baseline's {what} `{name}` is missing from this check"),
+        (_, Some(name)) => format!("the {what} `{name}` is missing from the baseline"),
+        (None, None) => return Ok(()),
+    };
+    Err(Error::input(format!("{why}; {REMEDY}")))
+}
+
+fn written(reading: Reading) -> Value {
+    match reading {
+        Reading::Empty => Value::Null,
+        Reading::Exactly(value) if value == value as u64 as f64 => json!(value as u64),
+        Reading::Exactly(value) => json!(value),
+        Reading::AtLeast(value) => json!(format!(">= {value}")),
+    }
+}
+
+fn reading(written: &Value) -> Result<Reading> {
+    match (written.as_f64(), written.as_str().and_then(|text| text.strip_prefix(">="))) {
+        (Some(value), _) => Ok(Reading::Exactly(value)),
+        (_, Some(value)) => parse_number(value).map(Reading::AtLeast),
+        _ if written.is_null() => Ok(Reading::Empty),
+        _ => Err(Error::input(format!("{written} is not a number, \">= NUMBER\" or null"))),
+    }
+}

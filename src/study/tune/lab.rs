@@ -1,0 +1,105 @@
+//! Makes the runs that a trial needs.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops;
+
+use super::deadlines::Deadlines;
+use super::{Figure, Horizon, Question, Trial};
+use crate::scenario::Scenario;
+use crate::study::Run;
+use crate::study::check::{Simulate, Window};
+use crate::units::{Nanos, exact_span, parse_span};
+use crate::{Error, Result};
+
+/// A run is lengthened by at most this many times its own length.
+const LONGEST_EXTENSION: f64 = 100.0;
+
+pub(super) struct Lab<'a> {
+    question: &'a Question,
+    simulate: Simulate<'a>,
+    /// The runs made so far.
+    pub runs: usize,
+    /// The deadlines at the low end of the range, which is tried first.
+    lowest: Option<Deadlines>,
+}
+
+impl<'a> Lab<'a> {
+    pub fn new(question: &'a Question, simulate: Simulate<'a>) -> Self {
+        Self { question, simulate, runs: 0, lowest: None }
+    }
+
+    pub fn try_values(&mut self, values: &[f64], seeds: &ops::Range<u64>) -> Result<Vec<Trial>> {
+        let Question { scenario, range, goals } = self.question;
+        let runs = self.run(scenario, values, seeds, |_| true)?;
+        let duration = scenario.get("duration")?.and_then(|it| parse_span(&it).ok());
+        let mut trials = Vec::new();
+        for (&value, runs) in values.iter().zip(runs) {
+            let mut trial = Trial {
+                value,
+                seeds: seeds.clone(),
+                is_confirmation: seeds.start > 0,
+                figures: goals.iter().map(|goal| Figure::of(goal, &runs[&goal.window])).collect(),
+                horizon: Horizon::Within,
+            };
+            let to_the_end = runs.iter().find(|(window, _)| window.until.is_none());
+            let deadlines = to_the_end.and_then(|it| Deadlines::of(&it.1[0].measured, range, duration));
+            deadlines.map_or(Ok(()), |deadlines| self.follow(&deadlines, &mut trial))?;
+            trials.push(trial);
+        }
+        Ok(trials)
+    }
+
+    /// Holds a success to a longer run as well, if it has pushed deadlines past the end.
+    fn follow(&mut self, deadlines: &Deadlines, trial: &mut Trial) -> Result<()> {
+        let Question { scenario, range, goals } = self.question;
+        let lowest = self.lowest.get_or_insert_with(|| deadlines.clone());
+        if trial.is_met() && range.field_is("jitter") && lowest.are_all_later() {
+            return Err(Error::input(format!(
+                "no deadline passes within the run of {}, so it cannot tell one {} from another; \
+                 give it a longer `duration`",
+                exact_span(deadlines.end),
+                range.name
+            )));
+        }
+        if !trial.is_met() || !deadlines.are_pushed_out(trial.value, lowest) {
+            return Ok(());
+        }
+        if trial.value > deadlines.end as f64 * LONGEST_EXTENSION {
+            trial.horizon = Horizon::Beyond;
+            return Ok(());
+        }
+        let (mut longer, end) = (scenario.clone(), deadlines.end + trial.value as Nanos);
+        longer.set("duration", &exact_span(end))?;
+        let runs = self.run(&longer, &[trial.value], &trial.seeds, |it| it.until.is_none())?;
+        for (goal, figure) in goals.iter().zip(&mut trial.figures) {
+            let again = runs[0].get(&goal.window).map(|runs| Figure::of(goal, runs));
+            *figure = again.filter(|again| !again.is_met).unwrap_or(*figure);
+        }
+        trial.horizon = Horizon::Lengthened(end);
+        Ok(())
+    }
+
+    /// For each value, its runs over each of the goals' spans that is `wanted`.
+    fn run(
+        &mut self,
+        scenario: &Scenario,
+        values: &[f64],
+        seeds: &ops::Range<u64>,
+        wanted: fn(&Window) -> bool,
+    ) -> Result<Vec<BTreeMap<Window, Vec<Run>>>> {
+        let Question { range, goals, .. } = self.question;
+        let (mut swept, repeats) = (scenario.clone(), (seeds.end - seeds.start) as usize);
+        swept.sweep(&[(range.name.clone(), values.iter().map(|&it| range.text(it)).collect())])?;
+        swept.set("seed", &self.question.seed(seeds.start).to_string())?;
+        swept.set("repeats", &repeats.to_string())?;
+        let mut runs = vec![BTreeMap::new(); values.len()];
+        for window in goals.iter().map(|goal| goal.window).filter(wanted).collect::<BTreeSet<_>>() {
+            let results = (self.simulate)(&window.of(&swept)?, (1..=values.len() * repeats).collect())?;
+            self.runs += results.runs.len();
+            for (of_value, point) in runs.iter_mut().zip(results.points()) {
+                of_value.insert(window, point.to_vec());
+            }
+        }
+        Ok(runs)
+    }
+}
