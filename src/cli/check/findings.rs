@@ -39,7 +39,8 @@ impl Findings {
     /// The failures: those of bounds, then those against the baseline.
     fn tables(&self) -> impl Iterator<Item = TextTable> {
         let mut bounds = TextTable::new(["Run", "Bound", "Value"], 2);
-        let mut regressions = TextTable::new(["Run", "Metric", "Baseline", "Value", "Tolerance"], 2);
+        let mut regressions =
+            TextTable::new(["Run", "Metric", "Baseline", "Value", "Tolerance"], 2);
         for failure in self.failures() {
             let (run, (standard, value)) = (failure.run.clone(), figures(failure));
             let subject = subject(failure).to_owned();

@@ -70,7 +70,8 @@ impl Options {
             terminal::print(findings.terminal())?;
             all.push(findings);
         }
-        if let Some((baseline, path)) = baseline.zip(self.baseline.as_ref()).filter(|_| self.update) {
+        if let Some((baseline, path)) = baseline.zip(self.baseline.as_ref()).filter(|_| self.update)
+        {
             baseline.save()?;
             terminal::print(format_args!("Recorded the baseline in {}", path.display()))?;
         }

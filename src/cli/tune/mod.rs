@@ -23,7 +23,7 @@ const FORMAT: u64 = 1;
 
 const EXAMPLES: &str = "\
 Examples:
-  sim tune --scenario mass_expiry --vary keys.cache.jitter=0s..10s --goal 'stale_bytes_peak<=100mb'
+  sim tune --scenario mass_expiry --vary keys.cache.jitter=0s..5s --goal 'stale_bytes_peak<=150mb'
   sim tune --trace monitor.log --set maxmemory-policy=allkeys-lru \\
       --vary maxmemory=16mb..4gb --goal 'hit_rate from 1m >= 90%'
 
@@ -61,7 +61,8 @@ impl Options {
         let look = Look::with_font(self.font.as_deref())?;
         let charted = if self.no_charts { &[][..] } else { &question.goals };
         let charts: Vec<_> = (1..).zip(charted).map(charts::name).collect();
-        let pictures = charts.iter().flat_map(|name| ["svg", "png"].map(|it| format!("{name}.{it}")));
+        let pictures =
+            charts.iter().flat_map(|name| ["svg", "png"].map(|it| format!("{name}.{it}")));
         let files: Vec<_> = pictures.chain([ANSWER_FILE.to_owned()]).collect();
         let usual = Path::new("results").join(question.scenario().name());
         let path = self.out.as_ref().unwrap_or(&usual);
@@ -69,7 +70,11 @@ impl Options {
 
         let answer = question.answer(&simulator(self.scenario.overrides.jobs))?;
         let record = format!("{:#}", record(&question, &answer));
-        terminal::print(if self.json { record.clone() } else { wording::report(&question, &answer) })?;
+        terminal::print(if self.json {
+            record.clone()
+        } else {
+            wording::report(&question, &answer)
+        })?;
         folder.write(ANSWER_FILE, record + "\n")?;
         for (goal, name) in charts.iter().enumerate() {
             charts::chart(&question, &answer, goal).save(&mut folder, name, &look)?;
@@ -84,7 +89,9 @@ impl Options {
     fn question(&self) -> Result<Question> {
         let overrides = &self.scenario.overrides;
         if !overrides.sweep.is_empty() {
-            return Err(Error::input("tune takes no --sweep; run it once for each value with --set"));
+            return Err(Error::input(
+                "tune takes no --sweep; run it once for each value with --set",
+            ));
         }
         let scenario = self.scenario.load()?;
         let in_flag = |error: Error| error.at(format!("--vary {}", self.vary));
@@ -101,8 +108,9 @@ fn note_dropped_sweep(scenario: &Scenario, range: &Range) -> Result<()> {
     let mut varied = scenario.clone();
     varied.set_from("--vary", &range.name, &range.text(range.high))?;
     for name in varied.swept() {
-        let value = scenario.get(&name)?.unwrap_or_else(|| "its default".to_owned());
-        terminal::note(format_args!("{name} is not swept here but stays {value}; --set changes it"));
+        let value = scenario.get(&name).ok().flatten();
+        let kept = value.map(|it| format!(", and {name} is {it}; --set changes that"));
+        terminal::note(format_args!("the sweep of {name} is left out{}", kept.unwrap_or_default()));
     }
     Ok(())
 }
@@ -110,7 +118,8 @@ fn note_dropped_sweep(scenario: &Scenario, range: &Range) -> Result<()> {
 /// The contents of `tune.json`.
 fn record(question: &Question, answer: &Answer) -> Value {
     let (range, choice) = (&question.range, answer.choice());
-    let setting = |is_wanted: bool| is_wanted.then(|| json!({ &range.name: value(range, choice.value) }));
+    let setting =
+        |is_wanted: bool| is_wanted.then(|| json!({ &range.name: value(range, choice.value) }));
     json!({
         "format": FORMAT,
         "best": setting(choice.is_met()),

@@ -7,7 +7,8 @@ use crate::units::{Unit, exact_span};
 
 /// The table of what was tried, the answer and its caveats.
 pub fn report(question: &Question, answer: &Answer) -> String {
-    let caveats = caveats(question, answer).into_iter().map(|it| format!("\n{}", paragraph("- ", &it)));
+    let caveats =
+        caveats(question, answer).into_iter().map(|it| format!("\n{}", paragraph("- ", &it)));
     let (table, verdict) = (table(question, answer).terminal(), verdict(question, answer));
     format!("{table}\n\n{}{}", paragraph("", &verdict), String::from_iter(caveats))
 }
@@ -63,7 +64,9 @@ fn verdict(question: &Question, answer: &Answer) -> String {
         Some(below) => format!("At {}, {}.", range.text(below.value), figures(below)),
         None => "That is the low end of the range, so less may do.".to_owned(),
     };
-    format!("{name}={value} is the smallest that meets {goals}: on {seeds} fresh seeds, {found}. {below}")
+    format!(
+        "{name}={value} is the smallest that meets {goals}: on {seeds} fresh seeds, {found}. {below}"
+    )
 }
 
 /// What the reader should know before acting on the answer.
@@ -72,11 +75,15 @@ pub fn caveats(question: &Question, answer: &Answer) -> Vec<String> {
     let mut caveats = Vec::new();
     let mut add = |applies: bool, text: &str| caveats.extend(applies.then(|| text.to_owned()));
     let any = |test: fn(&Trial) -> bool| answer.trials.iter().any(test);
-    let any_figure = |test: fn(Reading) -> bool| choice.figures.iter().any(|it| !it.is_met && test(it.mean));
+    let any_figure =
+        |test: fn(Reading) -> bool| choice.figures.iter().any(|it| !it.is_met && test(it.mean));
 
     if let Horizon::Lengthened(end) = choice.horizon {
         let end = exact_span(end);
-        add(true, &format!("It moves deadlines past the end, so it was also held to a run of {end}."));
+        add(
+            true,
+            &format!("It moves deadlines past the end, so it was also held to a run of {end}."),
+        );
     }
     add(
         any(|trial| matches!(trial.horizon, Horizon::Lengthened(_)) && !trial.is_met()),
@@ -91,7 +98,9 @@ pub fn caveats(question: &Question, answer: &Answer) -> Vec<String> {
         add(true, &format!("More is not always better: {} misses again.", range.text(miss.value)));
     }
     add(
-        !choice.is_met() && choice.horizon != Horizon::Beyond && is_met_on_average(question, choice),
+        !choice.is_met()
+            && choice.horizon != Horizon::Beyond
+            && is_met_on_average(question, choice),
         "Its mean meets the goals, but by less than the noise; more --repeats may settle it.",
     );
     add(

@@ -69,7 +69,8 @@ impl Baseline {
         if let Some(format) = tree["format"].as_u64().filter(|&format| format > FORMAT) {
             return Err(Error::reading(path, format!("format {format} needs a later sim")));
         }
-        let contents = serde_path_to_error::deserialize(tree).map_err(|it| not_one(it.to_string()))?;
+        let contents =
+            serde_path_to_error::deserialize(tree).map_err(|it| not_one(it.to_string()))?;
         Ok(Self { path: path.to_owned(), contents })
     }
 
@@ -137,7 +138,9 @@ impl Baseline {
     /// The metrics recorded for a scenario; one that is switched off has no tolerance.
     fn tolerances(&self, scenario: &str) -> Result<Vec<(&'static Metric, Option<Tolerance>)>> {
         let mut all = self.contents.tolerances.clone();
-        all.extend(self.contents.scenarios.get(scenario).into_iter().flat_map(|it| it.tolerances.clone()));
+        all.extend(
+            self.contents.scenarios.get(scenario).into_iter().flat_map(|it| it.tolerances.clone()),
+        );
         if let Some((name, _)) = STANDARD.iter().find(|(name, _)| !all.contains_key(*name)) {
             let why = format!("`{name}` has no tolerance; give it one, or \"off\"");
             return Err(Error::input(why).at(self.path.display()));
@@ -162,9 +165,11 @@ impl Baseline {
         for (run, run_name) in check.run_names().iter().enumerate() {
             let in_run = |error: Error| in_file(error.at(run_name));
             let values = runs[run_name].as_object().cloned().unwrap_or_default();
-            require_same("metric", &values, tolerances.iter().map(|it| it.0.name)).map_err(in_run)?;
+            require_same("metric", &values, tolerances.iter().map(|it| it.0.name))
+                .map_err(in_run)?;
             for (metric, tolerance) in tolerances.iter().cloned() {
-                let value = reading(&values[metric.name]).map_err(|it| in_run(it.at(metric.name)))?;
+                let value =
+                    reading(&values[metric.name]).map_err(|it| in_run(it.at(metric.name)))?;
                 targets.extend(tolerance.map(|tolerance| Target { run, metric, value, tolerance }));
             }
         }

@@ -14,9 +14,9 @@ pub use reading::Reading;
 pub use tolerance::Tolerance;
 
 use super::{Results, Run};
+use crate::Result;
 use crate::measure::Metric;
 use crate::scenario::{Point, Scenario};
-use crate::{Error, Result};
 
 /// Makes the runs of a scenario that have these numbers.
 pub type Simulate<'a> = &'a dyn Fn(&Scenario, Vec<usize>) -> Result<Results>;
@@ -109,7 +109,8 @@ impl Check {
                 None => &simulate(&window.of(&self.scenario)?, Vec::from_iter(needed))?,
             };
             for (bound, picked) in bounds() {
-                let runs = results.runs.iter().filter(|run| picked.binary_search(&run.number).is_ok());
+                let runs =
+                    results.runs.iter().filter(|run| picked.binary_search(&run.number).is_ok());
                 comparisons.extend(runs.map(|run| self.hold(run, bound)));
             }
         }
@@ -149,24 +150,34 @@ fn picked_runs(bound: &Bound, scenario: &Scenario, points: &[Point]) -> Result<V
     Ok(runs)
 }
 
-/// Values are compared as the scenario reads them, so that `60s` picks `1m`.
 fn picks(bound: &Bound, scenario: &Scenario, point: &Point) -> Result<bool> {
-    if bound.conditions.is_empty() {
-        return Ok(true);
-    }
-    let mut pinned = scenario.clone();
-    for (name, value) in scenario.swept().iter().zip(&point.labels) {
-        pinned.set(name, value)?;
-    }
+    let swept: Vec<_> = scenario.swept().into_iter().zip(&point.labels).collect();
     let mut is_picked = true;
     for (name, values) in &bound.conditions {
-        let as_read = |value: &String| {
-            let mut other = pinned.clone();
-            other.set_from(&format!("when {name}={value}"), name, value)?;
-            other.get(name)
+        is_picked &= match swept.iter().find(|(title, _)| title == name) {
+            // The title of some variants is no name that has a value.
+            Some((_, variant)) if scenario.get(name).is_err() => values.contains(variant),
+            _ => has_value(scenario, &swept, name, values)?,
         };
-        let wanted = values.iter().map(as_read).collect::<Result<Vec<_>, Error>>()?;
-        is_picked &= wanted.contains(&pinned.get(name)?);
     }
     Ok(is_picked)
+}
+
+/// Values are compared as the scenario reads them, so that `60s` picks `1m`.
+fn has_value(
+    scenario: &Scenario,
+    swept: &[(String, &String)],
+    name: &str,
+    values: &[String],
+) -> Result<bool> {
+    let mut pinned = scenario.clone();
+    for (name, value) in swept.iter().filter(|(name, _)| scenario.get(name).is_ok()) {
+        pinned.set(name, value)?;
+    }
+    let actual = pinned.get(name)?;
+    let as_read = |value: &String| {
+        pinned.set_from(&format!("when {name}={value}"), name, value)?;
+        pinned.get(name)
+    };
+    Ok(values.iter().map(as_read).collect::<Result<Vec<_>>>()?.contains(&actual))
 }

@@ -51,7 +51,9 @@ pub(super) fn parse_amount(text: &str, metric: &Metric) -> Result<f64> {
     let span_in = |unit| Some(parse_span(&lowercase).ok()? as f64 / unit as f64);
     let counted = |per: &str| {
         let multiples = [("", 1.0), ("k", 1e3), ("m", 1e6), ("g", 1e9)].into_iter();
-        multiples.filter_map(|(symbol, size)| Some(before(&format!("{symbol}{per}"))? * size)).next()
+        multiples
+            .filter_map(|(symbol, size)| Some(before(&format!("{symbol}{per}"))? * size))
+            .next()
     };
     let (amount, examples) = match metric.unit {
         Unit::Count => (counted(""), "1000 or 1.5M"),

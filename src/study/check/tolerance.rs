@@ -94,7 +94,8 @@ mod tests {
     #[test]
     fn only_the_worse_direction_is_limited() {
         // 10% of 200, and 5, make 25.
-        let allows = |now, worse| tolerance("10% + 5ms").allows(Exactly(200.0), Exactly(now), worse);
+        let allows =
+            |now, worse| tolerance("10% + 5ms").allows(Exactly(200.0), Exactly(now), worse);
         assert!(allows(225.0, Worse::Higher) && allows(0.0, Worse::Higher));
         assert!(allows(175.0, Worse::Lower) && allows(900.0, Worse::Lower));
         assert!(!allows(226.0, Worse::Higher) && !allows(174.0, Worse::Lower));

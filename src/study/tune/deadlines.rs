@@ -55,6 +55,7 @@ impl Deadlines {
         let mut groups = self.groups.iter().zip(&lowest.groups);
         value >= self.end as f64
             || (value > 0.0 && self.are_all_later())
-            || groups.any(|(now, low)| low.passed > 0.0 && now.to_come - low.to_come > FEW * low.passed)
+            || groups
+                .any(|(now, low)| low.passed > 0.0 && now.to_come - low.to_come > FEW * low.passed)
     }
 }

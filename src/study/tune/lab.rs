@@ -42,7 +42,8 @@ impl<'a> Lab<'a> {
                 horizon: Horizon::Within,
             };
             let to_the_end = runs.iter().find(|(window, _)| window.until.is_none());
-            let deadlines = to_the_end.and_then(|it| Deadlines::of(&it.1[0].measured, range, duration));
+            let deadlines =
+                to_the_end.and_then(|it| Deadlines::of(&it.1[0].measured, range, duration));
             deadlines.map_or(Ok(()), |deadlines| self.follow(&deadlines, &mut trial))?;
             trials.push(trial);
         }
@@ -94,7 +95,8 @@ impl<'a> Lab<'a> {
         swept.set("repeats", &repeats.to_string())?;
         let mut runs = vec![BTreeMap::new(); values.len()];
         for window in goals.iter().map(|goal| goal.window).filter(wanted).collect::<BTreeSet<_>>() {
-            let results = (self.simulate)(&window.of(&swept)?, (1..=values.len() * repeats).collect())?;
+            let results =
+                (self.simulate)(&window.of(&swept)?, (1..=values.len() * repeats).collect())?;
             self.runs += results.runs.len();
             for (of_value, point) in runs.iter_mut().zip(results.points()) {
                 of_value.insert(window, point.to_vec());

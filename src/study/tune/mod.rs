@@ -92,7 +92,8 @@ impl Question {
             let mut at_end = scenario.clone();
             at_end.set_from(&format!("{}={end}", range.name), &range.name, &end)?;
             for point in at_end.points()? {
-                let fits = |it: &Bound| it.check_fit(&point).map_err(|e| e.at(format!("the goal `{it}`")));
+                let fits =
+                    |it: &Bound| it.check_fit(&point).map_err(|e| e.at(format!("the goal `{it}`")));
                 goals.iter().try_for_each(fits)?;
             }
         }
@@ -117,7 +118,8 @@ impl Question {
         let mut lab = Lab::new(self, simulate);
         let (mut answer, mut is_noisy, mut fresh) = (Answer::default(), repeats > 1, several);
         loop {
-            let (pace, seeds) = if is_noisy { (ON_SEVERAL_SEEDS, several) } else { (ON_ONE_SEED, 1) };
+            let (pace, seeds) =
+                if is_noisy { (ON_SEVERAL_SEEDS, several) } else { (ON_ONE_SEED, 1) };
             let marks: Vec<_> = answer.trials.iter().map(Trial::mark).collect();
             let (mut values, mut seeds) = (search::next(&self.range, &marks, pace), 0..seeds);
             if values.is_empty() {

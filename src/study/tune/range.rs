@@ -25,7 +25,8 @@ pub struct Range {
 impl Range {
     /// Reads `NAME=LOW..HIGH`.
     pub fn parse(text: &str, scenario: &Scenario) -> Result<Self> {
-        let parts = text.split_once('=').and_then(|(name, ends)| Some((name, ends.split_once("..")?)));
+        let parts =
+            text.split_once('=').and_then(|(name, ends)| Some((name, ends.split_once("..")?)));
         let (name, (low, high)) = parts
             .filter(|(_, (_, high))| !high.starts_with('.'))
             .ok_or_else(|| Error::input("write NAME=LOW..HIGH, such as hz=1..500"))?;
@@ -87,7 +88,8 @@ impl Range {
         let slack = ((ratio - 1.0) / 4.0).min(0.15);
         let nth = |n: usize| self.round(start * libm::pow(ratio, n as f64), slack);
         let floor = if low > 0.0 { low } else { self.high * NEGLIGIBLE };
-        let mut values: Vec<_> = (1..=count).map(nth).filter(|&it| floor < it && it < high).collect();
+        let mut values: Vec<_> =
+            (1..=count).map(nth).filter(|&it| floor < it && it < high).collect();
         if values.is_empty() && self.quantity == Quantity::Count && high - low >= 2.0 {
             values.push(((low + high) / 2.0).floor());
         }
@@ -150,6 +152,9 @@ mod tests {
     #[test]
     fn the_value_below_stays_in_the_range() {
         let counts = range(Quantity::Count, 1.0, 500.0);
-        assert_eq!([1.0, 2.0, 100.0].map(|it| counts.just_below(it)), [None, Some(1.0), Some(90.0)]);
+        assert_eq!(
+            [1.0, 2.0, 100.0].map(|it| counts.just_below(it)),
+            [None, Some(1.0), Some(90.0)]
+        );
     }
 }

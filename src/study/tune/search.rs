@@ -87,10 +87,15 @@ mod tests {
     use crate::scenario::Quantity;
 
     /// The answer and the number of values tried, where each goal is met at or below zero.
-    fn search(quantity: Quantity, high: f64, goals: impl Fn(f64) -> Vec<f64>) -> (Option<f64>, usize) {
+    fn search(
+        quantity: Quantity,
+        high: f64,
+        goals: impl Fn(f64) -> Vec<f64>,
+    ) -> (Option<f64>, usize) {
         let range = Range { name: "x".to_owned(), quantity, low: 0.0, high };
         let mut marks: Vec<Mark> = Vec::new();
-        while let values @ [_, ..] = &next(&range, &marks, Pace { width: 2, resolution: 1.02 })[..] {
+        while let values @ [_, ..] = &next(&range, &marks, Pace { width: 2, resolution: 1.02 })[..]
+        {
             marks.extend(values.iter().map(|&value| Mark {
                 value,
                 met: goals(value).iter().map(|&excess| excess <= 0.0).collect(),

@@ -53,7 +53,13 @@ impl Figure {
         let values: Option<Vec<_>> = readings.iter().map(|reading| reading.value()).collect();
         let Some(estimate) = values.and_then(Estimate::of) else {
             let shortfall = f64::INFINITY;
-            return Self { mean: Reading::Empty, margin: None, is_met: false, shortfall, noise: 0.0 };
+            return Self {
+                mean: Reading::Empty,
+                margin: None,
+                is_met: false,
+                shortfall,
+                noise: 0.0,
+            };
         };
         let is_exact = readings.iter().all(|reading| matches!(reading, Reading::Exactly(_)));
         let reading = if is_exact { Reading::Exactly } else { Reading::AtLeast };
