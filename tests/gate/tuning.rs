@@ -48,7 +48,7 @@ fn lru_needs_room_for_a_whole_loop_and_no_limit_is_not_the_smallest() {
 fn a_trace_from_a_pipe_serves_every_run() {
     let user = User::with("{}");
     let keys: String = (0..740).map(|n| format!("key{}\n", n % 37)).collect();
-    let tune = "tune --trace - --refill yes --set maxmemory-policy=exact-lru --out out \
+    let tune = "tune --trace - --refill always --set maxmemory-policy=exact-lru --out out \
                 --vary maxkeys=1..100 --goal hit_rate>=0.9";
     assert_cmd::Command::from_std(user.command(tune)).write_stdin(keys).assert().success();
     assert_eq!(user.json("out/tune.json")["best"], json!({ "maxkeys": 37 }));
