@@ -1,6 +1,7 @@
 //! Everything that a user sees of a run: files, tables, charts, findings and reports.
 
 pub mod chart;
+mod curve;
 mod data;
 mod document;
 mod findings;

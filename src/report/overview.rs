@@ -41,10 +41,13 @@ impl<'a> Overview<'a> {
         let title =
             if description.is_empty() { name.clone() } else { format!("{name}: {description}") };
         let tables = Tables { points: &self.points, width: TERMINAL_WIDTH };
-        let lesser =
-            [tables.stalls(CAUSES), tables.of_parts(GROUPS, PARTS), tables.of_parts(NODES, PARTS)];
-        let lesser =
-            lesser.into_iter().flatten().filter(|table| table.rows.len() <= MOST_LESSER_ROWS);
+        let lesser = [GROUPS, NODES]
+            .map(|parts| (self.points.len() <= 2).then(|| tables.of_parts(parts, PARTS)).flatten());
+        let lesser = [tables.stalls(CAUSES)]
+            .into_iter()
+            .chain(lesser)
+            .flatten()
+            .filter(|table| table.rows.len() <= MOST_LESSER_ROWS);
         let shown: Vec<TextTable> = [tables.comparison().0].into_iter().chain(lesser).collect();
 
         let mut blocks =

@@ -49,21 +49,6 @@ impl<'a> Point<'a> {
         let mean = if metric.unit == Unit::Count { mean.round() } else { mean };
         format!("{bound}{}", show(metric.unit, Estimate { mean, margin: None }))
     }
-
-    /// The time and estimate of a series metric at each sample that all the repeats have.
-    pub fn series(&self, metric: &Metric) -> Vec<(f64, Option<Estimate>)> {
-        let first = &self.runs[0].measured.series;
-        let column = first.first().and_then(|row| row.iter().position(|(m, _)| m == metric));
-        let samples = self.runs.iter().map(|run| run.measured.series.len()).min().unwrap_or(0);
-        let at_sample = |sample: usize| {
-            let value_in = |run: &Run| run.measured.series[sample].iter().nth(column?)?.1;
-            Some((
-                first[sample].get("time_s")?,
-                Estimate::of(self.runs.iter().filter_map(value_in)),
-            ))
-        };
-        (0..samples).filter_map(at_sample).collect()
-    }
 }
 
 /// A summary metric that the program itself names.

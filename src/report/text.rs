@@ -106,8 +106,19 @@ pub fn shorten(text: &str, width: usize) -> String {
 pub fn paragraph(bullet: &str, text: &str) -> String {
     let indent = bullet.width();
     let (mut wrapped, mut column) = (bullet.to_owned(), indent);
-    // Chinese has no spaces, and may break after any character.
-    for word in printable(text).split_inclusive(|c: char| c == ' ' || c.width() == Some(2)) {
+    // Chinese has no spaces, and may break after any character. A number stays with its unit
+    // and a flag with its value.
+    let mut last_word = String::new();
+    let may_break = |character: char| {
+        let binds = last_word.starts_with("--") || last_word.parse::<f64>().is_ok();
+        if character == ' ' {
+            last_word.clear()
+        } else {
+            last_word.push(character)
+        }
+        (character == ' ' && !binds) || character.width() == Some(2)
+    };
+    for word in printable(text).split_inclusive(may_break) {
         if column > indent && column + word.trim_end().width() > TERMINAL_WIDTH {
             wrapped = format!("{}\n{:indent$}", wrapped.trim_end(), "");
             column = indent;

@@ -65,7 +65,7 @@ fn big_values_that_expire() {
 #[test]
 fn stale_keys_hidden_among_long_lived_ones() {
     let scenario = r#"{ "duration": "3m", "keys": {
-        "long": { "count": 50000, "ttl": "1d", "preload": true },
+        "long": { "count": 25000, "ttl": "1d", "preload": true },
         "short": { "count": 2000, "value_size": "8kb", "ttl": "1s", "preload": true } } }"#;
     is_found_and_cured("Hidden stale keys", scenario);
 }

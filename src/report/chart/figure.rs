@@ -63,7 +63,7 @@ fn legend<B: DrawingBackend>(
         let label = pen.fit(&line.label, SMALL, column - around);
         pen.text(&label, (x + SWATCH + 6.0, y), HPos::Left, font(SMALL, INK))?;
     }
-    Ok(ROW * rows as f64 + 4.0)
+    Ok(ROW * rows as f64 + 10.0)
 }
 
 fn axes<B: DrawingBackend>(
@@ -78,7 +78,7 @@ fn axes<B: DrawingBackend>(
     let y = vertical_scale(chart, pen, bottom - below - top);
     let beside = pen.widest(y.ticks.iter().map(|tick| &tick.1)) + 3.0 * TICK;
     let beside = beside + title_room(&chart.y.label);
-    let right = 2.0 * MARGIN + pen.widest(chart.bars.iter().map(|bar| &bar.text)) * 0.8;
+    let right = 2.0 * MARGIN + pen.widest(chart.bars.iter().map(|bar| &bar.text));
     let x = horizontal_scale(chart, pen, width - MARGIN - beside - right);
 
     let mut context = ChartBuilder::on(&pen.area)
@@ -132,14 +132,16 @@ fn vertical_scale<B: DrawingBackend>(chart: &Chart, pen: &Pen<B>, length: f64) -
 
 fn horizontal_scale<B: DrawingBackend>(chart: &Chart, pen: &Pen<B>, length: f64) -> Scale {
     let points = chart.lines.iter().flat_map(|line| &line.points).map(|point| point.0);
-    let bars = chart.bars.iter().flat_map(|bar| [bar.value, bar.interval.map(|ends| ends.1)]);
+    let bars = chart.bars.iter().flat_map(|bar| {
+        let (low, high) = bar.interval.unzip();
+        [bar.value, low, high]
+    });
     let values: Vec<f64> = points.chain(bars.flatten()).collect();
     let has_points = chart.lines.iter().any(|l| matches!(l.style, Style::Joined | Style::Points));
-    let mut scale = Scale::fit(&chart.x, &values, (length / 80.0).max(2.0), has_points);
-    if has_points {
+    let has_dots = !chart.bars.is_empty() && (chart.x.log || !chart.x.from_zero);
+    let mut scale = Scale::fit(&chart.x, &values, (length / 80.0).max(2.0), has_points || has_dots);
+    if has_points || has_dots {
         scale.pad(0.03, 0.03);
-    } else if !chart.bars.is_empty() && chart.x.log {
-        scale.pad(0.05, 0.0);
     }
     // Names are cut to their columns; other labels give way where they would touch.
     let room = if chart.cells.is_empty() { 160.0 } else { length / scale.ticks.len() as f64 - 8.0 };

@@ -5,7 +5,7 @@ use std::ops::Range;
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 
-use super::pen::{Drawn, GREY, INK, Pen, Point, SMALL, STEPS_PER_POINT, color, font, stroke};
+use super::pen::{Drawn, GREY, GRID, INK, Pen, Point, SMALL, STEPS_PER_POINT, color, font, stroke};
 use super::scale::Scale;
 use super::thin::thin;
 use super::{Bar, Cell, Chart, Line, Style};
@@ -130,7 +130,8 @@ fn markers<B: DrawingBackend>(
     for (order, &(index, at)) in marked.iter().enumerate() {
         let covers = |later: &&(usize, Point)| later.0 != index && distance(later.1, at) < 3.0;
         let covered = marked[order..].iter().filter(covers).take(4).count();
-        let radius = MARKER + 2.25 * covered as f64;
+        let alone = if lines[index].style == Style::Points { 1.4 * MARKER } else { MARKER };
+        let radius = alone + 2.75 * covered as f64;
         pen.marker(lines[index].marker, at, radius, color(lines[index].color))?;
     }
     Ok(())
@@ -140,12 +141,16 @@ fn bar<B: DrawingBackend>(bar: &Bar, row: usize, pen: &Pen<B>, plot: &Plot) -> D
     let place = |value: f64| plot.place((value, row as f64));
     let pitch = plot.height / (plot.y.range.start - plot.y.range.end).abs();
     let (half, (mut end, y)) = ((0.34 * pitch).min(20.0), place(bar.value.unwrap_or(0.0)));
-    if end > plot.left {
+    if plot.x.range.start != 0.0 && bar.value.is_some() {
+        pen.line(&[(plot.left, y), (end, y)], stroke(GRID, 1.5))?;
+        pen.marker(0, (end, y), half.min(7.0), color(bar.color))?;
+        end += half.min(7.0);
+    } else if end > plot.left {
         pen.rectangle([(plot.left, y - half), (end, y + half)], color(bar.color))?;
     }
     if let Some((low, high)) = bar.interval {
         error_bar(pen, [place(low), place(high)], INK)?;
-        end = place(high).0;
+        end = end.max(place(high).0);
     }
     pen.text(&bar.text, (end + 6.0, y), HPos::Left, font(SMALL.min(pitch), INK))
 }

@@ -98,7 +98,7 @@ pub enum Style {
     Points,
 }
 
-/// A horizontal bar.
+/// A horizontal bar. On an axis that does not start at zero its length would mislead, so it is a dot.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Bar {
     /// Its length; none leaves only the text.
@@ -168,6 +168,14 @@ impl Axis {
         Self { label, unit, log: false, from_zero: true, ticks: Vec::new(), range: None }
     }
 
+    /// Makes it logarithmic, and says so in its title.
+    pub fn use_log_scale(&mut self) {
+        if !self.log {
+            self.log = true;
+            self.label += " (log scale)";
+        }
+    }
+
     /// An axis with these names at 0, 1, 2 and so on. A vertical one runs downwards.
     pub fn of_names(label: impl Into<String>, names: impl IntoIterator<Item = String>) -> Self {
         let ticks: Vec<_> = (0..).map(f64::from).zip(names).collect();
@@ -197,6 +205,12 @@ impl Chart {
             cells: vec![],
             references: vec![],
         }
+    }
+
+    /// Adds to the subtitle.
+    pub fn remark(&mut self, text: &str) {
+        let between = if self.subtitle.is_empty() || text.is_empty() { "" } else { " · " };
+        self.subtitle = format!("{}{between}{text}", self.subtitle);
     }
 
     /// The chart as an SVG document, which can also stand inside HTML.

@@ -7,8 +7,10 @@ use crate::units::Unit;
 
 /// A stall that clients notice.
 const STALL_MS: f64 = 10.0;
-/// The deadlines per second that the cycle absorbs in a millisecond or two per tick.
-const GENTLE_WAVE: f64 = 20_000.0;
+/// The deadlines per second that the advice on jitter aims at.
+const GENTLE_WAVE: f64 = 10_000.0;
+/// Too few deadlines in a second for their number to explain a stall.
+const FEW_KEYS: f64 = 2000.0;
 /// Less stale memory than this is nobody's problem.
 const LEAST_STALE_BYTES: f64 = 1024.0 * 1024.0;
 
@@ -40,7 +42,7 @@ pub fn shared_deadline(case: &Case) -> Option<(f64, String)> {
 
 pub fn big_values(case: &Case) -> Option<(f64, String)> {
     let stall = case.mean("stall_expiry_ms");
-    let is_few_keys = case.mean("wave_keys") < GENTLE_WAVE / 10.0;
+    let is_few_keys = case.mean("wave_keys") < FEW_KEYS;
     let has_collections =
         case.set.groups.is_empty() || most_expired(case, |it| it.is_collection).is_some();
     (stall >= STALL_MS && is_few_keys && has_collections && !case.set.frees_lazily).then(|| {
@@ -104,10 +106,13 @@ pub fn stale_reads(case: &Case) -> Option<(f64, String)> {
     })
 }
 
-/// Whether deadlines pass far faster in one second than keys are written or expire on average.
+/// Whether one second holds a third of all deadlines, or very many and far more than others do.
+/// Steady writes make no wave, however many there are.
 fn has_wave(case: &Case) -> bool {
     let (wave, span) = (case.mean("wave_keys"), (case.duration() - case.set.warmup_s).max(1.0));
-    wave >= GENTLE_WAVE / 2.0 && wave >= 3.0 * case.mean("created_keys") / span
+    let all = case.mean("expired_keys") + case.mean("stale_keys_end");
+    let stands_out = wave >= all / 3.0 || (wave >= 2.0 * GENTLE_WAVE && wave >= 5.0 * all / span);
+    stands_out && wave >= FEW_KEYS && wave >= 3.0 * case.mean("created_keys") / span
 }
 
 /// The synthetic group, among the `wanted`, in which the most keys expired.

@@ -7,7 +7,7 @@ use std::ops::Deref;
 
 use serde::Serialize;
 
-use super::plots::series_metric;
+use super::curve::{self, series_metric};
 use super::point::{Point, labels};
 use super::subject::{Conditions, Subject};
 use crate::study::statistics::Estimate;
@@ -98,7 +98,7 @@ impl Case<'_> {
 
     /// A series' means after the warm-up, with NaN where it is undefined.
     fn curve(&self, metric: &str) -> Vec<f64> {
-        let samples = self.series(series_metric(metric)).into_iter();
+        let samples = curve::of_repeats(self.runs, series_metric(metric), 1).into_iter();
         let measured = samples.filter(|&(at, _)| at >= self.set.warmup_s);
         measured.map(|(_, estimate)| estimate.map_or(f64::NAN, |it| it.mean)).collect()
     }

@@ -1,6 +1,8 @@
 //! A metric of `summary.csv` against what was swept.
 
-use super::{Dimension, MOST_LINES, evenly, interval, point_line, value_axis};
+use super::{
+    Dimension, MOST_LINES, evenly, extremes, interval, is_wide_latency, point_line, value_axis,
+};
 use crate::measure::{Metric, Worse};
 use crate::report::chart::{Axis, Bar, Cell, Chart, Line, Style};
 use crate::report::point::{Point, cell, in_sentence, summary_metric, value_label};
@@ -41,6 +43,10 @@ fn curves(metric: &Metric, points: &[Point], across: &Dimension, all: &[Dimensio
         }
         chart.lines.push(line);
     }
+    let (low, high) = extremes(&chart);
+    if is_wide_latency(metric, low, high) {
+        chart.y.use_log_scale();
+    }
     if families.len() > MOST_LINES {
         chart.subtitle = format!("{MOST_LINES} of {} lines", families.len());
     }
@@ -51,8 +57,8 @@ fn bars(metric: &Metric, points: &[Point], dimensions: &[Dimension]) -> Chart {
     let names: Vec<&str> = dimensions.iter().map(|dimension| dimension.name.as_str()).collect();
     let by = if names.is_empty() { String::new() } else { format!(" by {}", names.join(" and ")) };
     let rows = Axis::of_names("", evenly(points, MOST_BARS).map(Point::label));
-    let lengths = Axis { from_zero: true, ..value_axis(metric) };
-    let mut chart = Chart::new(format!("{}{by}", metric.label), lengths, rows);
+
+    let mut chart = Chart::new(format!("{}{by}", metric.label), value_axis(metric), rows);
     for (index, point) in evenly(points, MOST_BARS).enumerate() {
         let estimate = point.estimate(metric.name);
         chart.bars.push(Bar {
@@ -61,6 +67,10 @@ fn bars(metric: &Metric, points: &[Point], dimensions: &[Dimension]) -> Chart {
             text: cell(&point.summaries(), metric),
             color: point_line(point, index, dimensions, Vec::new()).color,
         });
+    }
+    let values = || chart.bars.iter().filter_map(|bar| bar.value);
+    if is_wide_latency(metric, values().fold(f64::MAX, f64::min), values().fold(0.0, f64::max)) {
+        chart.x.use_log_scale();
     }
     if points.len() > MOST_BARS {
         chart.subtitle = format!("{MOST_BARS} of {} points", points.len());
@@ -109,7 +119,7 @@ pub fn trade_off(points: &[Point]) -> Chart {
     }
     chart.subtitle = "lower left is better".to_owned();
     if points.len() > MOST_LINES {
-        chart.subtitle += &format!(" · {MOST_LINES} of {} points", points.len());
+        chart.remark(&format!("{MOST_LINES} of {} points", points.len()));
     }
     chart
 }

@@ -60,9 +60,12 @@ impl Dimension {
         if log && *first <= 0.0 {
             return names;
         }
-        let label = if log { format!("{} (log scale)", self.name) } else { self.name.clone() };
         let ticks = amounts.iter().copied().zip(self.values.clone()).collect();
-        Axis { log, ticks, ..Axis::new(label, Unit::Count) }
+        let mut axis = Axis { ticks, ..Axis::new(&self.name, Unit::Count) };
+        if log {
+            axis.use_log_scale();
+        }
+        axis
     }
 }
 

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 pub(super) use self::dimension::Dimension;
 use super::Folder;
 use super::chart::{Axis, Chart, Line, Look};
+use super::curve::series_metric;
 use super::point::{Point, summary_metric};
 use crate::measure::{Metric, SERIES, SUMMARY};
 use crate::study::Results;
@@ -19,17 +20,19 @@ use crate::{Error, Result};
 /// More lines than this cannot be told apart.
 const MOST_LINES: usize = 16;
 
-/// The series that are drawn unasked, each with the summary metric that must not be all zero,
-/// and for the lesser ones the factor by which they must swing.
-const OVER_TIME: &[(&str, &str, Option<f64>)] = &[
+/// The factor by which a lesser series must swing to be drawn, and the outliers that do not count.
+type Swing = Option<(f64, usize)>;
+
+/// The series that are drawn unasked, each with the summary metric that must not be all zero.
+const OVER_TIME: &[(&str, &str, Swing)] = &[
     ("stale_bytes", "stale_bytes_peak", None),
     ("replica_stale_bytes", "replica_stale_bytes_peak", None),
     ("used_memory", "used_memory_peak", None),
     ("lazyfree_pending_bytes", "lazyfree_pending_bytes_peak", None),
     ("expire_cpu_pct", "wave_keys", None),
     ("fresh_hit_rate", "keyspace_hits", None),
-    ("misses_per_s", "keyspace_misses", Some(3.0)),
-    ("ops_per_s", "ops_per_s", Some(1.5)),
+    ("misses_per_s", "keyspace_misses", Some((3.0, 0))),
+    ("ops_per_s", "ops_per_s", Some((1.3, 3))),
     ("latency_max_ms", "latency_max_ms", None),
 ];
 
@@ -68,8 +71,8 @@ impl Plot {
         }
         for &(name, _, swing) in OVER_TIME.iter().filter(|(_, sign, _)| is_present(sign)) {
             let plot = Self::over_time(series_metric(name), &points);
-            let (low, high) = over_time::extremes(&plot.chart);
-            let swings = swing.is_none_or(|factor| over_time::swings(&plot.chart, factor));
+            let (low, high) = extremes(&plot.chart);
+            let swings = swing.is_none_or(|swing| over_time::swings(&plot.chart, swing));
             plots.extend((high - low > 0.002 * high && swings).then_some(plot));
         }
         plots.into_iter().map(|plot| plot.signed(source, &points)).collect()
@@ -84,8 +87,7 @@ impl Plot {
             return Err(Error::unknown("metric", name, all));
         }
         let over_time = series.map(|metric| Self::over_time(metric, &points));
-        let mut plots =
-            Vec::from_iter(over_time.filter(|it| over_time::extremes(&it.chart).0.is_finite()));
+        let mut plots = Vec::from_iter(over_time.filter(|it| extremes(&it.chart).0.is_finite()));
         let is_defined =
             |metric: &&Metric| points.iter().any(|it| it.estimate(metric.name).is_some());
         if let Some(metric) =
@@ -102,8 +104,11 @@ impl Plot {
     /// Puts the values on a logarithmic axis.
     pub fn use_log_scale(&mut self) {
         let chart = &mut self.chart;
-        chart.y.log = !chart.lines.is_empty();
-        chart.x.log |= !chart.bars.is_empty();
+        if !chart.lines.is_empty() {
+            chart.y.use_log_scale();
+        } else if !chart.bars.is_empty() {
+            chart.x.use_log_scale();
+        }
     }
 
     /// Draws the charts on all threads and stages their files. Gives the SVG of each.
@@ -143,10 +148,11 @@ impl Plot {
     /// Says under the title where the chart comes from, so that it can stand alone.
     fn signed(mut self, source: &str, points: &[Point]) -> Self {
         let repeats = points.iter().map(|point| point.runs.len()).max().unwrap_or(0);
-        let seeds = format!("mean of {repeats} seeds, with its 95% interval");
-        let parts = [source, if repeats > 1 { &seeds } else { "" }, &self.chart.subtitle];
-        self.chart.subtitle =
-            parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ");
+        let own = std::mem::replace(&mut self.chart.subtitle, source.to_owned());
+        if repeats > 1 {
+            self.chart.remark(&format!("mean of {repeats} seeds, with its 95% interval"));
+        }
+        self.chart.remark(&own);
         self
     }
 }
@@ -155,13 +161,20 @@ fn path(name: &str, kind: &str) -> String {
     format!("charts/{name}{kind}")
 }
 
-pub(super) fn series_metric(name: &str) -> &'static Metric {
-    SERIES.metric(name).expect("the reports name only metrics that exist")
-}
-
 /// Hit rates differ by a few points near the top, so their axis follows the data.
 fn value_axis(metric: &Metric) -> Axis {
     Axis { from_zero: metric.unit != Unit::Share, ..Axis::new(metric.label, metric.unit) }
+}
+
+/// Stalls are thousands of times a quiet request, and only a log scale shows both.
+fn is_wide_latency(metric: &Metric, low: f64, high: f64) -> bool {
+    metric.name.starts_with("latency") && high > 100.0 * low
+}
+
+/// The lowest and highest values on a chart's lines.
+fn extremes(chart: &Chart) -> (f64, f64) {
+    let values = chart.lines.iter().flat_map(|line| &line.points).map(|point| point.1);
+    values.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), y| (low.min(y), high.max(y)))
 }
 
 /// The ends of an estimate's interval, within what the metric can be.

@@ -1,16 +1,43 @@
 //! A metric of `timeseries.csv`, with a line for each point.
 
-use super::{Dimension, MOST_LINES, evenly, interval, point_line, value_axis};
+use super::{
+    Dimension, MOST_LINES, evenly, extremes, interval, is_wide_latency, point_line, value_axis,
+};
 use crate::measure::Metric;
 use crate::report::chart::{Axis, Chart, Line};
+use crate::report::curve::{self, Pooling};
 use crate::report::point::Point;
 use crate::study::statistics::Estimate;
 use crate::units::Unit;
 
+/// A line that travels its chart's height more often than this is a blur.
+const MOST_TRAVEL: f64 = 10.0;
+
+/// The chart, over longer intervals than the samples' if those make it a blur.
 pub fn chart(metric: &Metric, points: &[Point]) -> Chart {
+    let mut chart = pooled_chart(metric, points, 1);
+    let Some(pooling) = Pooling::of(metric) else { return chart };
+    let longest = chart.lines.iter().max_by_key(|line| line.points.len());
+    let Some(samples @ [first, second, ..]) = longest.map(|line| &line.points[..]) else {
+        return chart;
+    };
+    let (count, step) = (samples.len() - 1, second.0 - first.0);
+    let round = (0..9).flat_map(|power| [2, 5, 10].map(|multiple| multiple * 10usize.pow(power)));
+    for size in round.filter(|size| (40..=1000).contains(&(count / size))) {
+        if travel(&chart) <= MOST_TRAVEL {
+            break;
+        }
+        chart = pooled_chart(metric, points, size);
+        let how = if pooling == Pooling::Highest { "highest in" } else { "averaged over" };
+        chart.remark(&format!("{how} each {}", Unit::Seconds.show(step * size as f64)));
+    }
+    chart
+}
+
+fn pooled_chart(metric: &Metric, points: &[Point], size: usize) -> Chart {
     let dimensions = Dimension::all_of(points);
     let line = |(index, point): (usize, &Point)| {
-        let series = point.series(metric);
+        let series = curve::of_repeats(point.runs, metric, size);
         let mean = |&(at, it): &(f64, Option<Estimate>)| (at, it.map_or(f64::NAN, |it| it.mean));
         let band = |&(at, estimate): &(f64, Option<Estimate>)| {
             let (low, high) = estimate.and_then(|it| interval(metric, it)).unzip();
@@ -23,29 +50,44 @@ pub fn chart(metric: &Metric, points: &[Point]) -> Chart {
     let mut chart = Chart::new(format!("{} over time", metric.label), time, value_axis(metric));
     chart.lines = evenly(points, MOST_LINES).enumerate().map(line).collect();
     if points.len() > MOST_LINES {
-        chart.subtitle = format!("{MOST_LINES} of {} points", points.len());
+        chart.remark(&format!("{MOST_LINES} of {} points", points.len()));
     }
-    // Stalls are thousands of times a quiet request.
+
     let (low, high) = extremes(&chart);
-    chart.y.log = metric.name.starts_with("latency") && high > 100.0 * low;
+    if is_wide_latency(metric, low, high) {
+        chart.y.use_log_scale();
+        // An interval that reaches zero would flood the chart.
+        for line in &mut chart.lines {
+            for (band, point) in line.band.iter_mut().zip(&line.points) {
+                band.1 = band.1.max(low.min(point.1));
+            }
+        }
+    }
     chart
 }
 
-/// The lowest and highest values on a chart's lines.
-pub fn extremes(chart: &Chart) -> (f64, f64) {
-    let values = chart.lines.iter().flat_map(|line| &line.points).map(|point| point.1);
-    values.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), y| (low.min(y), high.max(y)))
+/// How often the most restless line goes up or down the range of the data.
+fn travel(chart: &Chart) -> f64 {
+    let height = |y: f64| if chart.y.log { libm::log10(y) } else { y };
+    let of_line = |line: &Line| {
+        let moves =
+            line.points.windows(2).map(|pair| (height(pair[1].1) - height(pair[0].1)).abs());
+        moves.filter(|it| it.is_finite()).sum::<f64>()
+    };
+    let (low, high) = extremes(chart);
+    let range = height(high) - height(if chart.y.from_zero && !chart.y.log { 0.0 } else { low });
+    chart.lines.iter().map(of_line).fold(0.0, f64::max) / range.max(f64::MIN_POSITIVE)
 }
 
-/// Whether some line, averaged over fiftieths of the run, rises or falls by this factor after
-/// its first tenth.
-pub fn swings(chart: &Chart, factor: f64) -> bool {
+/// Whether some line's means over the twentieths of the run, but for the first two, differ by
+/// this factor. The `outliers` lowest and highest do not count.
+pub fn swings(chart: &Chart, (factor, outliers): (f64, usize)) -> bool {
     chart.lines.iter().any(|line| {
-        let settled = &line.points[line.points.len() / 10..];
-        let mean = |span: &[(f64, f64)]| Estimate::of(span.iter().map(|point| point.1));
-        let means = settled.chunks(settled.len() / 50 + 1).filter_map(mean).map(|it| it.mean);
-        let (low, high) =
-            means.fold((f64::MAX, 0.0f64), |(low, high), y| (low.min(y), high.max(y)));
-        high > factor * low && high >= 100.0
+        let mean = |span: &[(f64, f64)]| Some(Estimate::of(span.iter().map(|point| point.1))?.mean);
+        let spans = line.points.chunks(line.points.len() / 20 + 1).skip(2);
+        let mut means: Vec<f64> = spans.filter_map(mean).collect();
+        means.sort_by(f64::total_cmp);
+        let ends = means.get(outliers).zip(means.iter().nth_back(outliers));
+        ends.is_some_and(|(&low, &high)| high > factor * low && high >= 10.0)
     })
 }
