@@ -99,9 +99,9 @@ impl Options {
             runner = runner.on_notifications(&record);
         }
         let results = runner.run()?;
-        subject.add_inputs(runner.notes(), runner.points(), &results);
+        subject.add_inputs(&runner.notes(), runner.points(), &results);
         drop(progress);
-        subject.inputs.iter().for_each(terminal::note);
+        runner.notes().into_iter().for_each(terminal::note);
         log.into_iter().try_for_each(|log| log.write(&results, folder))?;
         Ok(results)
     }

@@ -3,7 +3,7 @@
 use askama::Template;
 
 use super::tables::{EVICTION, EXPIRY, GROUPS, MISSES, NODES, PARTS, Tables};
-use super::text::{TextTable, markdown_text};
+use super::text::{TextTable, list, markdown_text};
 use super::{Finding, Overview, Plot, Subject, verdicts};
 use crate::measure::Metric;
 
@@ -61,7 +61,11 @@ impl<'a> Document<'a> {
         let all: Vec<&TextTable> =
             causes.iter().map(|(_, table)| table).chain([&comparison]).collect();
         let mut settings = TextTable::new(["Setting", "Value"], 2);
-        overview.subject.settings.iter().for_each(|(name, value)| settings.push([name, value]));
+        overview
+            .subject
+            .settings
+            .iter()
+            .for_each(|(name, values)| settings.push([name, &list(values, 16)]));
         Self {
             subject: overview.subject,
             forecasts: overview.forecasts(),

@@ -50,8 +50,8 @@ impl<'a> Overview<'a> {
             .filter(|table| table.rows.len() <= MOST_LESSER_ROWS);
         let shown: Vec<TextTable> = [tables.comparison().0].into_iter().chain(lesser).collect();
 
-        let mut blocks =
-            vec![styled(bold, paragraph("", &title)) + "\n" + &lines(self.algorithms())];
+        let setup = lines([self.fixed_settings()].into_iter().chain(self.algorithms()).collect());
+        let mut blocks = vec![format!("{}\n{setup}", styled(bold, paragraph("", &title)))];
         blocks.extend(shown.iter().map(TextTable::terminal));
         let footnotes = lines(self.footnotes(&shown.iter().collect::<Vec<_>>()));
         blocks.extend((!footnotes.is_empty()).then(|| styled(dim, footnotes)));
@@ -102,7 +102,14 @@ impl<'a> Overview<'a> {
         })
     }
 
-    /// The algorithms that ran: one line, or a line for each with the points that it served.
+    /// The listed settings that are the same at every point.
+    fn fixed_settings(&self) -> String {
+        let fixed = self.subject.settings.iter().filter(|(_, values)| values.len() == 1);
+        fixed.map(|(name, values)| format!("{name}={}", values[0])).collect::<Vec<_>>().join(", ")
+    }
+
+    /// The algorithms that ran: what they have in common or, if that is nothing, a line for each
+    /// with the points that it served.
     pub(super) fn algorithms(&self) -> Vec<String> {
         const MOST: usize = 8;
         let mut kinds: Vec<(&str, Vec<&Point>)> = Vec::new();
@@ -113,9 +120,16 @@ impl<'a> Overview<'a> {
                 None => {}
             }
         }
-        let line = |(algorithm, points): &(&str, Vec<&Point>)| match kinds.len() {
-            1 => (*algorithm).to_owned(),
-            _ => format!("{}: {algorithm}", labels(points.iter().copied())),
+        let mut common: Vec<&str> = kinds.first().map_or(vec![], |it| it.0.split(", ").collect());
+        common.retain(|clause| {
+            self.subject.points.iter().all(|it| it.algorithm.split(", ").any(|own| own == *clause))
+        });
+        if kinds.first().zip(common.first()).is_some_and(|(kind, first)| kind.0.starts_with(first))
+        {
+            return vec![format!("Expiry: {}", common.join(", "))];
+        }
+        let line = |(algorithm, points): &(&str, Vec<&Point>)| {
+            format!("{}: {algorithm}", labels(points.iter().copied()))
         };
         let more = (kinds.len() > MOST).then(|| "and others".to_owned());
         kinds.iter().take(MOST).map(line).chain(more).collect()

@@ -102,6 +102,7 @@ pub(super) fn show(unit: Unit, estimate: Estimate) -> String {
         shown.split_at(shown.find(|c: char| !"0123456789.-".contains(c)).unwrap_or(shown.len()));
     let scaled = estimate.mean / divisor;
     let decimals = match scaled.abs() {
+        _ if symbol == " B" => 0,
         size if size > 0.0 && size < 0.01 => 4,
         size if size > 0.0 && size < 0.1 => 3,
         _ => number.split_once('.').map_or(0, |(_, fraction)| fraction.len()),

@@ -6,8 +6,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::text::list;
-use crate::engine::Strategies;
+use crate::engine::{Action, Strategies};
 use crate::scenario::{Point, Scenario};
 use crate::server::{DIRECTIVES, Directive, Settings};
 use crate::study::Results;
@@ -16,8 +15,7 @@ use crate::workload::spec::{KeyGroup, Lifetime};
 use crate::workload::synthetic::Timeline;
 
 /// The settings that are listed even at their defaults.
-const MAIN_SETTINGS: [&str; 5] =
-    ["expiration", "hz", "active-expire-effort", "maxmemory", "maxmemory-policy"];
+const MAIN_SETTINGS: [&str; 2] = ["expiration", "hz"];
 
 /// The scenario behind a set of results.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -34,7 +32,7 @@ pub struct Subject {
     /// What was understood of its input files.
     pub inputs: Vec<String>,
     /// The settings worth listing, each with the values that it takes.
-    pub settings: Vec<(String, String)>,
+    pub settings: Vec<(String, Vec<String>)>,
     /// The seeds of each point.
     pub repeats: usize,
     /// Every point of the sweep, in order.
@@ -63,6 +61,8 @@ pub struct Conditions {
     pub warmup_s: f64,
     /// Whether the traffic is synthetic and of one kind throughout, so that it should settle.
     pub is_steady: bool,
+    /// Whether an event moves the wall clock forward.
+    pub jumps_forward: bool,
     /// The synthetic key groups.
     pub groups: Vec<GroupConditions>,
 }
@@ -96,8 +96,9 @@ impl Subject {
     }
 
     /// Adds what the runner understood of the input files, and the forecasts of these results.
-    pub fn add_inputs(&mut self, notes: Vec<String>, points: &[Point], results: &Results) {
-        self.inputs = notes;
+    pub fn add_inputs(&mut self, notes: &[String], points: &[Point], results: &Results) {
+        self.inputs =
+            notes.iter().flat_map(|note| note.lines()).map(|it| it.trim().to_owned()).collect();
         for run in &results.runs {
             let point = &points[(run.number - 1) / self.repeats];
             let dump = point.recorded.dump.as_ref().filter(|_| !point.has_traffic());
@@ -134,6 +135,7 @@ impl Conditions {
                 && !point.recorded.has_trace()
                 && point.actions.is_empty()
                 && point.workload.jobs.is_empty(),
+            jumps_forward: point.actions.iter().any(|(_, it)| matches!(it, Action::JumpClock(1..))),
             groups: point.workload.groups.iter().map(GroupConditions::new).collect(),
         }
     }
@@ -156,13 +158,13 @@ fn seconds(span: Nanos) -> f64 {
 }
 
 /// The run's frame, the main settings, and any others that some point does not leave at their default.
-fn listed_settings(points: &[Point]) -> Vec<(String, String)> {
+fn listed_settings(points: &[Point]) -> Vec<(String, Vec<String>)> {
     let mut listed = Vec::new();
     let mut add = |name: &str, value_of: &dyn Fn(&Point) -> Option<String>| {
         let mut seen = HashSet::new();
         let values = points.iter().filter_map(value_of).filter(|value| seen.insert(value.clone()));
         let values: Vec<String> = values.collect();
-        listed.extend((!values.is_empty()).then(|| (name.to_owned(), list(&values, 16))));
+        listed.extend((!values.is_empty()).then(|| (name.to_owned(), values)));
     };
     let above = |count: usize, least| (count > least).then(|| count.to_string());
     add("version", &|point| Some(point.setup.settings.version.to_string()));
@@ -173,11 +175,16 @@ fn listed_settings(points: &[Point]) -> Vec<(String, String)> {
     add("replicas", &|point| above(point.setup.topology.replicas, 0));
     let defaults: Vec<Settings> =
         points.iter().map(|it| Settings::new(it.setup.settings.version)).collect();
+    let has_limit =
+        points.iter().any(|it| it.setup.settings.maxmemory + it.setup.settings.maxkeys > 0);
     for directive in DIRECTIVES {
         let shown = |point: &Point| directive.show(&point.setup.settings);
         let is_changed =
             points.iter().zip(&defaults).any(|(it, default)| shown(it) != directive.show(default));
-        if is_changed || MAIN_SETTINGS.contains(&directive.name) {
+        if is_changed
+            || MAIN_SETTINGS.contains(&directive.name)
+            || (has_limit && directive.name == "maxmemory-policy")
+        {
             let has_it = |point: &Point| directive.releases.contains(point.setup.settings.version);
             add(directive.name, &|point| has_it(point).then(|| shown(point)));
         }

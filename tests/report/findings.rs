@@ -36,7 +36,12 @@ const HEALTHY: &str = r#"{ "duration": "60s",
 fn healthy_runs_get_none() {
     let churn = r#"{ "duration": "60s", "keys": { "codes": { "ttl": "5s" } },
       "traffic": { "writes": { "op": "set", "rate": 10000, "pick": "new" } } }"#;
-    for (scenario, arguments) in [(HEALTHY, ""), (churn, ""), (WAVE, "--set keys.cache.jitter=15s")]
+    let sessions = r#"{ "duration": "1h",
+      "keys": { "sessions": { "count": 120000, "ttl": "10m", "preload": "steady" } },
+      "traffic": { "logins": { "op": "set", "rate": 200, "pick": "new" } } }"#;
+
+    for (scenario, arguments) in
+        [(HEALTHY, ""), (sessions, ""), (churn, ""), (WAVE, "--set keys.cache.jitter=15s")]
     {
         assert_eq!(findings(scenario, arguments), (vec![], String::new()));
     }
@@ -68,6 +73,14 @@ fn stale_keys_hidden_among_long_lived_ones() {
         "long": { "count": 25000, "ttl": "1d", "preload": true },
         "short": { "count": 2000, "value_size": "8kb", "ttl": "1s", "preload": true } } }"#;
     is_found_and_cured("Hidden stale keys", scenario);
+}
+
+#[test]
+fn expired_events_that_come_late() {
+    let scenario = r#"{ "duration": "2m", "server": { "notify-keyspace-events": "Ex" }, "keys": {
+        "long": { "count": 10000, "ttl": "1d", "preload": true },
+        "timers": { "count": 200, "ttl": "1s", "preload": true } } }"#;
+    is_found_and_cured("Late events", scenario);
 }
 
 #[test]

@@ -186,8 +186,8 @@ impl Axis {
 impl Line {
     /// A solid line in the colour and with the marker numbered `index`.
     pub fn new(label: impl Into<String>, index: usize, points: Vec<(f64, f64)>) -> Self {
-        let (label, marker) = (label.into(), index + index / pen::COLORS.len());
-        Self { label, points, band: Vec::new(), style: Style::Solid, color: index, marker }
+        let label = label.into();
+        Self { label, points, band: Vec::new(), style: Style::Solid, color: index, marker: index }
     }
 }
 

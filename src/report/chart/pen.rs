@@ -13,8 +13,9 @@ use crate::report::text::printable;
 /// plotters rounds to whole numbers, so it draws on a finer grid.
 pub const STEPS_PER_POINT: f64 = 4.0;
 
-/// Okabe and Ito's palette for the colour-blind, with olive for its yellow, which fades on white.
-pub const COLORS: [RGBColor; 8] = [
+/// Okabe and Ito's palette for the colour-blind, less its yellow, which fades on white; then
+/// olive, wine and grey.
+const COLORS: [RGBColor; 10] = [
     RGBColor(0x00, 0x72, 0xb2),
     RGBColor(0xd5, 0x5e, 0x00),
     RGBColor(0x00, 0x9e, 0x73),
@@ -23,6 +24,8 @@ pub const COLORS: [RGBColor; 8] = [
     RGBColor(0x56, 0xb4, 0xe9),
     RGBColor(0x33, 0x33, 0x33),
     RGBColor(0x99, 0x99, 0x33),
+    RGBColor(0x88, 0x22, 0x55),
+    RGBColor(0xa0, 0xa0, 0xa0),
 ];
 pub const INK: RGBColor = RGBColor(0x1f, 0x29, 0x33);
 pub const GREY: RGBColor = RGBColor(0x59, 0x63, 0x6e);

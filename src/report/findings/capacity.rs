@@ -101,7 +101,7 @@ pub fn live_keys_evicted(case: &Case) -> Option<(f64, String)> {
         _ if case.set.expiration == "lazy" => "--set expiration=combined".to_owned(),
         _ => "--set maxmemory-policy=volatile-ttl".to_owned(),
     };
-    (share >= 0.03).then(|| {
+    (share >= 0.05).then(|| {
         let text = format!(
             "{} live keys were evicted while stale ones held {}, {} of the memory: eviction does \
              not look for stale keys first. Try {remedy}.",

@@ -19,20 +19,14 @@ pub fn shared_deadline(case: &Case) -> Option<(f64, String)> {
     if stall < STALL_MS || !has_wave(case) {
         return None;
     }
-    let remedy = match most_expired(case, |_| true) {
-        Some(group) => {
-            let jitter = case.mean("wave_keys") / GENTLE_WAVE * group.jitter_s.max(1.0);
-            let setting = format!("keys.{}.jitter={}", group.name, round_span(jitter.max(10.0)));
-            format!("--set {}", shell_word(&setting))
-        }
-        None => format!(
-            "a random extra of up to {} on each TTL",
-            round_span(case.mean("wave_keys") / GENTLE_WAVE)
-        ),
+    let remedy = if case.set.jumps_forward {
+        "The clock's step brought them due together: try slewing it instead".to_owned()
+    } else {
+        format!("Spread the deadlines: try {}", more_jitter(case))
     };
     let text = format!(
         "{} keys reach their deadline within one second at {}, and removing them stalls the \
-         server for up to {}. Spread the deadlines: try {remedy}.",
+         server for up to {}. {remedy}.",
         case.show("wave_keys"),
         case.show("wave_at_s"),
         case.show("stall_expiry_ms"),
@@ -40,11 +34,22 @@ pub fn shared_deadline(case: &Case) -> Option<(f64, String)> {
     Some((stall, text))
 }
 
+fn more_jitter(case: &Case) -> String {
+    let wave = case.mean("wave_keys");
+    let Some(group) = most_stale(case, |_| true) else {
+        return format!("a random extra of up to {} on each TTL", round_span(wave / GENTLE_WAVE));
+    };
+    // Jitter that is there already has spread a larger wave than one second shows.
+    let whole_wave = (wave * group.jitter_s).min(case.mean("expired_keys")).max(wave);
+    let jitter = round_span((whole_wave / GENTLE_WAVE).max(2.0 * group.jitter_s).max(10.0));
+    format!("--set {}", shell_word(&format!("keys.{}.jitter={jitter}", group.name)))
+}
+
 pub fn big_values(case: &Case) -> Option<(f64, String)> {
     let stall = case.mean("stall_expiry_ms");
     let is_few_keys = case.mean("wave_keys") < FEW_KEYS;
     let has_collections =
-        case.set.groups.is_empty() || most_expired(case, |it| it.is_collection).is_some();
+        case.set.groups.is_empty() || most_stale(case, |it| it.is_collection).is_some();
     (stall >= STALL_MS && is_few_keys && has_collections && !case.set.frees_lazily).then(|| {
         let text = format!(
             "Freeing expired values stalls the server for up to {}, though few keys expire at \
@@ -62,7 +67,8 @@ pub fn hidden_stale_keys(case: &Case) -> Option<(f64, String)> {
         stale >= LEAST_STALE_BYTES && case.share("stale_bytes_mean", "used_memory_peak") >= 0.02;
     let is_outnumbered = case.mean("keys_with_ttl_end") >= 4.0 * case.mean("stale_keys_mean");
     let is_late = case.mean("expiry_lag_p50_ms") >= 10_000.0;
-    if !(case.samples_for_stale_keys() && is_much && is_outnumbered && is_late) {
+    if !(case.samples_for_stale_keys() && is_much && is_outnumbered && is_late && is_lopsided(case))
+    {
         return None;
     }
     let mut remedies = case.faster_cycle();
@@ -77,6 +83,23 @@ pub fn hidden_stale_keys(case: &Case) -> Option<(f64, String)> {
         remedies.join(" or "),
     );
     Some((stale, text))
+}
+
+pub fn late_events(case: &Case) -> Option<(f64, String)> {
+    let lag = case.mean("expiry_lag_p50_ms");
+    let is_late = lag >= 5000.0 && case.mean("expired_on_time_rate") < 0.5;
+    (case.samples_for_stale_keys() && case.mean("expired_events") > 0.0 && is_late).then(|| {
+        let mut remedies = vec!["a database of their own for these keys".to_owned()];
+        remedies.extend(case.faster_cycle().into_iter().take(1));
+        let text = format!(
+            "The expired event fires when a key is removed, typically {} after its deadline; {} \
+             came on time. Try {}.",
+            case.show("expiry_lag_p50_ms"),
+            case.show("expired_on_time_rate"),
+            remedies.join(" or "),
+        );
+        (lag, text)
+    })
 }
 
 pub fn never_removed(case: &Case) -> Option<(f64, String)> {
@@ -115,15 +138,27 @@ fn has_wave(case: &Case) -> bool {
     stands_out && wave >= FEW_KEYS && wave >= 3.0 * case.mean("created_keys") / span
 }
 
-/// The synthetic group, among the `wanted`, in which the most keys expired.
-fn most_expired<'a>(
+/// Whether stale keys make up much of some group, or hold more memory than the cycle aims to leave.
+fn is_lopsided(case: &Case) -> bool {
+    let [stale, peak, with_ttl] =
+        ["stale_keys_mean", "stale_keys_peak", "keys_with_ttl_end"].map(|name| case.by_group(name));
+    let is_mostly_stale = |at: usize| {
+        let (mean, keys) = (stale[at].1, with_ttl[at].1.max(peak[at].1));
+        mean >= 0.3 * keys && mean >= 0.2 * case.mean("stale_keys_mean")
+    };
+    (0..stale.len()).any(is_mostly_stale)
+        || case.share("stale_bytes_mean", "used_memory_peak") >= 0.15
+}
+
+/// The synthetic group, among the `wanted` ones in which keys expired, with the most stale at once.
+fn most_stale<'a>(
     case: &'a Case,
     wanted: fn(&GroupConditions) -> bool,
 ) -> Option<&'a GroupConditions> {
-    let mut expired = case.by_group("expired_keys");
-    expired.retain(|&(_, keys)| keys > 0.0);
-    expired.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let named =
-        |name: &str| case.set.groups.iter().find(|group| group.name == name && wanted(group));
-    expired.into_iter().find_map(|(name, _)| named(name))
+    let groups = case.by_group("stale_keys_peak").into_iter().zip(case.by_group("expired_keys"));
+    let expired =
+        groups.filter(|(_, (_, expired))| *expired > 0.0).filter_map(|((name, peak), _)| {
+            Some((case.set.groups.iter().find(|group| group.name == name && wanted(group))?, peak))
+        });
+    expired.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(group, _)| group)
 }

@@ -36,6 +36,7 @@ const RULES: &[(&str, Rule)] = &[
     ("Long stall", capacity::long_stall),
     ("Live keys evicted", capacity::live_keys_evicted),
     ("Hidden stale keys", expiry::hidden_stale_keys),
+    ("Late events", expiry::late_events),
     ("Stale keys stay", expiry::never_removed),
     ("Expired data served", expiry::stale_reads),
     ("Not settled", capacity::unsettled),

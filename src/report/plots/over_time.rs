@@ -11,7 +11,7 @@ use crate::study::statistics::Estimate;
 use crate::units::Unit;
 
 /// A line that travels its chart's height more often than this is a blur.
-const MOST_TRAVEL: f64 = 10.0;
+const MOST_TRAVEL: f64 = 6.0;
 
 /// The chart, over longer intervals than the samples' if those make it a blur.
 pub fn chart(metric: &Metric, points: &[Point]) -> Chart {
@@ -29,7 +29,8 @@ pub fn chart(metric: &Metric, points: &[Point]) -> Chart {
         }
         chart = pooled_chart(metric, points, size);
         let how = if pooling == Pooling::Highest { "highest in" } else { "averaged over" };
-        chart.remark(&format!("{how} each {}", Unit::Seconds.show(step * size as f64)));
+        let span = Unit::Seconds.show(step * size as f64).replace(".00 ", " ").replace(".0 ", " ");
+        chart.remark(&format!("{how} each {span}"));
     }
     chart
 }
