@@ -99,9 +99,10 @@ impl Options {
             runner = runner.on_notifications(&record);
         }
         let results = runner.run()?;
-        subject.add_inputs(&runner.notes(), runner.points(), &results);
+        let notes = runner.notes();
+        subject.add_inputs(&notes, runner.points(), &results);
         drop(progress);
-        runner.notes().into_iter().for_each(terminal::note);
+        notes.into_iter().for_each(terminal::note);
         log.into_iter().try_for_each(|log| log.write(&results, folder))?;
         Ok(results)
     }

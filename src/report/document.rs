@@ -2,13 +2,23 @@
 
 use askama::Template;
 
+use super::point::in_sentence;
 use super::tables::{EVICTION, EXPIRY, GROUPS, MISSES, NODES, PARTS, Tables};
 use super::text::{TextTable, list, markdown_text};
 use super::{Finding, Overview, Plot, Subject, verdicts};
 use crate::measure::Metric;
+use crate::server::Directive;
 
 /// The characters that a row of a table may take on the page.
 const PAGE_WIDTH: usize = 132;
+
+/// What a newcomer must be told to read a column of the comparison.
+const TERMS: &[(&str, &str)] = &[
+    ("stale_bytes_peak", "A key is stale when its deadline has passed and it is still in memory."),
+    ("expire_cpu_pct", "Expiry CPU is the share of the server's one thread that went to expiry."),
+    ("fresh_hit_rate", "The fresh hit rate counts a read of a stale key as a miss."),
+    ("latency_max_ms", "Latency is waiting plus service, without the network."),
+];
 
 /// The contents of a report.
 pub struct Document<'a> {
@@ -17,7 +27,7 @@ pub struct Document<'a> {
     findings: &'a [Finding],
     algorithms: Vec<String>,
     comparison: TextTable,
-    metrics: Vec<&'static Metric>,
+    glossary: Vec<String>,
     footnotes: Vec<String>,
     steps: Vec<String>,
     verdicts: Vec<String>,
@@ -74,8 +84,8 @@ impl<'a> Document<'a> {
             footnotes: overview.footnotes(&all),
             steps: verdicts::by_step(&overview.points, &metrics),
             verdicts: verdicts::by_metric(&tables, &metrics),
+            glossary: glossary(overview, &metrics),
             comparison,
-            metrics,
             causes,
             settings,
             plots,
@@ -92,4 +102,13 @@ impl<'a> Document<'a> {
         let ticks = self.subject.command.split(|c| c != '`').map(str::len).max().unwrap_or(0);
         Markdown { it: self, fence: "`".repeat(ticks.max(2) + 1) }.to_string() + "\n"
     }
+}
+
+/// Explains the swept settings and the comparison's terms.
+fn glossary(overview: &Overview, metrics: &[&Metric]) -> Vec<String> {
+    let swept = overview.results.swept.iter().map(|name| name.trim_start_matches("server."));
+    let settings = swept.filter_map(|name| Directive::named(name).ok());
+    let settings = settings.map(|it| format!("{}: {}.", it.name, in_sentence(it.about)));
+    let terms = TERMS.iter().filter(|(name, _)| metrics.iter().any(|metric| metric.name == *name));
+    settings.chain(terms.map(|(_, text)| (*text).to_owned())).collect()
 }

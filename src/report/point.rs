@@ -115,7 +115,7 @@ pub(super) fn show(unit: Unit, estimate: Estimate) -> String {
     }
 }
 
-/// A metric's label in the middle of a sentence.
+/// Text that starts with a capital, in the middle of a sentence.
 pub(super) fn in_sentence(label: &str) -> String {
     match label.split_at_checked(1) {
         Some((first, rest)) if !rest.starts_with(char::is_uppercase) => first.to_lowercase() + rest,

@@ -57,7 +57,8 @@ pub fn draw<B: DrawingBackend>(chart: &Chart, pen: &Pen<B>, plot: &Plot) -> Draw
         pen.dashes(&[(plot.left, y), (right, y)], stroke(GREY, 1.0))?;
         pen.text(label, (right - 4.0, y - 9.0), HPos::Right, font(SMALL, GREY))?;
     }
-    markers(&chart.lines, &placed, pen, plot)
+    markers(&chart.lines, &placed, pen, plot)?;
+    point_labels(&chart.lines, pen, plot)
 }
 
 /// A sample of a line, for the legend.
@@ -133,6 +134,34 @@ fn markers<B: DrawingBackend>(
         let alone = if lines[index].style == Style::Points { 1.4 * MARKER } else { MARKER };
         let radius = alone + 2.75 * covered as f64;
         pen.marker(lines[index].marker, at, radius, color(lines[index].color))?;
+    }
+    Ok(())
+}
+
+/// Names the lines that are one point, beside it, wherever there is room.
+fn point_labels<B: DrawingBackend>(lines: &[Line], pen: &Pen<B>, plot: &Plot) -> Drawn<B> {
+    const CLEARANCE: f64 = 11.0;
+    if lines.iter().any(|line| line.style != Style::Points || line.points.len() != 1) {
+        return Ok(());
+    }
+    let points: Vec<Point> = lines.iter().map(|line| plot.place(line.points[0])).collect();
+    // The middle and half the width of each marker, and then of each label.
+    let mut taken: Vec<(Point, f64)> = points.iter().map(|&at| (at, 5.0)).collect();
+    for (line, &(x, y)) in lines.iter().zip(&points) {
+        let half = pen.width(&line.label, SMALL) / 2.0;
+        let is_free = |&(x, y): &Point| {
+            let is_clear = |(at, other): &(Point, f64)| {
+                (at.0 - x).abs() > half + other + 4.0 || (at.1 - y).abs() > SMALL
+            };
+            let is_inside = x - half > plot.left && x + half < plot.left + plot.width;
+            is_inside && y < plot.top + plot.height - SMALL / 2.0 && taken.iter().all(is_clear)
+        };
+        let is_crowded = points.iter().filter(|&&at| distance(at, (x, y)) < SMALL).count() > 1;
+        let places = [(x + half + CLEARANCE, y), (x - half - CLEARANCE, y), (x, y - 1.3 * SMALL)];
+        if let Some(place) = places.into_iter().find(is_free).filter(|_| !is_crowded) {
+            pen.text(&line.label, place, HPos::Center, font(SMALL, GREY))?;
+            taken.push((place, half));
+        }
     }
     Ok(())
 }

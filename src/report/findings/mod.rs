@@ -8,7 +8,7 @@ use std::ops::Deref;
 use serde::Serialize;
 
 use super::curve::{self, series_metric};
-use super::point::{Point, labels};
+use super::point::{Point, in_sentence, labels};
 use super::subject::{Conditions, Subject};
 use crate::study::statistics::Estimate;
 
@@ -50,18 +50,17 @@ pub(super) fn findings(subject: &Subject, points: &[Point]) -> Vec<Finding> {
             cases.iter().filter_map(|case| Some((case.point, rule(case)?))).collect();
         let (worst, (_, text)) = found.iter().rev().max_by(|a, b| a.1.0.total_cmp(&b.1.0))?;
         let others = found.iter().map(|it| it.0).filter(|point| point.values() != worst.values());
-        let scope = match found.len() {
-            _ if points.len() == 1 => String::new(),
-            1 => format!(" Seen with {}.", labels([*worst])),
-            all if all == points.len() => {
-                format!(" Seen in every run; figures of {}.", labels([*worst]))
-            }
-            _ => {
-                format!(" Seen with {} (these figures), also {}.", labels([*worst]), labels(others))
-            }
+        let also = match found.len() {
+            1 => String::new(),
+            all if all == points.len() => " The other runs show it too.".to_owned(),
+            _ => format!(" Also with {}.", labels(others)),
+        };
+        let text = match points.len() {
+            1 => text.clone(),
+            _ => format!("With {}, {}{also}", labels([*worst]), in_sentence(text)),
         };
         let runs = found.iter().flat_map(|it| it.0.runs).map(|run| run.number).collect();
-        Some(Finding { title, text: format!("{text}{scope}"), runs })
+        Some(Finding { title, text, runs })
     };
     RULES.iter().filter_map(apply).collect()
 }
@@ -122,7 +121,8 @@ impl Case<'_> {
 
     /// The settings that make that cycle look at more keys, if any are left to raise.
     fn faster_cycle(&self) -> Vec<String> {
-        let hz = (self.set.hz < 500).then(|| format!("--set hz={}", (self.set.hz * 10).min(500)));
+        let hz =
+            (self.set.hz < 500).then(|| format!("--set hz={}", (self.set.hz * 10).clamp(100, 500)));
         let effort = self.set.effort.filter(|&effort| effort < 10);
         hz.into_iter().chain(effort.map(|_| "--set active-expire-effort=10".to_owned())).collect()
     }
