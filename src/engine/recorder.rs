@@ -48,7 +48,7 @@ pub(super) struct Measured {
 pub(super) struct Recorder {
     pub timeline: Timeline,
     pub stalls: EnumMap<Stall, Peak>,
-    latest_stall: (Stall, Range<Nanos>),
+    latest_stalls: EnumMap<Stall, Range<Nanos>>,
     pub measured: Measured,
     pub warmup: Nanos,
     pub end: Nanos,
@@ -67,7 +67,7 @@ impl Recorder {
         Self {
             timeline: Timeline::new(setup.duration, setup.sample_every),
             stalls: EnumMap::default(),
-            latest_stall: (Stall::Command, 0..0),
+            latest_stalls: EnumMap::default(),
             measured: Measured {
                 misses_by_group: vec![MissRate::default(); setup.groups.len()],
                 groups_before: vec![Counts::default(); setup.groups.len()],
@@ -91,14 +91,9 @@ impl Recorder {
         if span.is_empty() {
             return;
         }
-        let (latest_cause, latest) = &self.latest_stall;
-        let began = if *latest_cause == cause && latest.end == span.start {
-            latest.start
-        } else {
-            span.start
-        };
-        self.stalls[cause].observe(span.end - began, began);
-        self.latest_stall = (cause, began..span.end);
+        let latest = &mut self.latest_stalls[cause];
+        *latest = if latest.end == span.start { latest.start..span.end } else { span };
+        self.stalls[cause].observe(latest.end - latest.start, latest.start);
     }
 
     pub fn note_unserved(&mut self, arrival: Nanos) {
@@ -154,13 +149,8 @@ impl Node {
     pub(super) fn server_counts(&self, at: Nanos) -> Counts {
         let mut counts = self.keyspace.books.server;
         counts[Count::BusyNanos] = at.saturating_sub(self.keyspace.clock.idle());
-        let (cause, span) = &self.recorder.latest_stall;
-        let overrun: &[Count] = match cause {
-            Stall::Expiry => &[Count::ExpireNanos, Count::CycleNanos],
-            Stall::Eviction => &[Count::EvictNanos],
-            _ => &[],
-        };
-        for &count in overrun {
+        for (count, cause) in [(Count::ExpireNanos, Stall::Expiry), (Count::CycleNanos, Stall::Expiry), (Count::EvictNanos, Stall::Eviction)] {
+            let span = &self.recorder.latest_stalls[cause];
             counts[count] =
                 counts[count].saturating_sub(span.end.saturating_sub(at.max(span.start)));
         }

@@ -87,8 +87,9 @@ pub struct PastDeadline {
     pub set_stores: bool,
     /// A SET that removes a live key counts as an expiry.
     pub set_counts_old_key: bool,
-    /// A SET that stores nothing new counts as an expiry.
-    pub set_counts_new_key: bool,
+    /// A SET or RESTORE that stores nothing counts as an expiry, as does a stale key that RESTORE
+    /// replaces.
+    pub counts_new_key: bool,
     /// EXPIRE and GETEX count as an expiry.
     pub expire_counts: bool,
 }
@@ -163,7 +164,7 @@ pub(super) const REDIS_5_0: Profile = Profile {
     past_deadline: PastDeadline {
         set_stores: true,
         set_counts_old_key: false,
-        set_counts_new_key: false,
+        counts_new_key: false,
         expire_counts: false,
     },
     costs: Costs {
@@ -249,7 +250,7 @@ pub(super) const REDIS_8_8: Profile = Profile {
     past_deadline: PastDeadline {
         set_stores: false,
         set_counts_old_key: true,
-        set_counts_new_key: true,
+        counts_new_key: true,
         expire_counts: false,
     },
     costs: Costs { client_bytes: 18_000, ..REDIS_7_4.costs },
@@ -271,7 +272,7 @@ pub(super) const VALKEY_9_1: Profile = Profile {
     },
     layout: Layout::Bucketed,
     past_deadline: PastDeadline {
-        set_counts_new_key: false,
+        counts_new_key: false,
         expire_counts: true,
         ..REDIS_8_8.past_deadline
     },

@@ -50,13 +50,16 @@ impl Node {
         }
         match old {
             Some(place) => self.remove_at_once(place, rule.set_counts_old_key),
-            None if rule.set_counts_new_key => {
-                self.keyspace.books.count(key.group, Count::Created);
-                self.keyspace.books.count(key.group, Count::ExpiredLazy);
-            }
-            None => {}
+            None => self.discard_new_key(key),
         }
         true
+    }
+
+    fn discard_new_key(&mut self, key: Key) {
+        if self.keyspace.settings().profile().past_deadline.counts_new_key {
+            self.keyspace.books.count(key.group, Count::Created);
+            self.keyspace.books.count(key.group, Count::ExpiredLazy);
+        }
     }
 
     fn remove_at_once(&mut self, place: Place, counts_as_expiry: bool) {
@@ -82,9 +85,15 @@ impl Node {
         (value, ttl): (Value, Ttl),
         replace: bool,
     ) -> Option<()> {
+        let counts_expiries = self.keyspace.settings().profile().past_deadline.counts_new_key;
+        if let Some(place) = self.keyspace.find(db, key).filter(|_| replace && !counts_expiries) {
+            self.keyspace.remove(place, Cause::Deleted, self.keyspace.settings().lazyfree_server_del);
+        }
         self.clear_target(db, key, replace)?;
         let deadline = self.deadline_from(ttl, NO_DEADLINE);
-        if !self.has_passed(deadline) {
+        if self.has_passed(deadline) {
+            self.discard_new_key(key);
+        } else {
             self.spend_on_writing(value);
             self.keyspace.insert(db, key, value, deadline);
         }
