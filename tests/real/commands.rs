@@ -14,11 +14,12 @@ pub const SHORT_TTL_MS: u64 = 3;
 /// Words in lower case are drawn anew each time; a `|` offers a choice.
 #[rustfmt::skip]
 const FORMS: &[&str] = &[
-    "SET key value", "SET key value NX|XX|GET|KEEPTTL", "SET key value XX GET|KEEPTTL",
+    "SET key value", "SET key value NX|XX|GET|KEEPTTL", "SET key value XX KEEPTTL",
     "SET key value expiry", "SET key value expiry NX|XX|GET", "SET key value PX short",
     "SETEX key seconds value", "PSETEX key millis|short value", "PSETEX key short value",
     "SETNX|GETSET key value", "MSET key value key value",
-    "GET|STRLEN|GETDEL key", "MGET|EXISTS|TOUCH key key", "GETEX key", "GETEX key expiry|PERSIST",
+    "GET|STRLEN|GETDEL key", "MGET|EXISTS|TOUCH key key", "GETEX key", "GETEX key PERSIST",
+    "GETEX key PX short|7201000", "GETEX key EXAT unix_seconds", "GETEX key PXAT unix_millis",
     "EXPIRE key seconds", "PEXPIRE key millis|short", "PEXPIRE key short",
     "EXPIREAT key unix_seconds", "PEXPIREAT key unix_millis", "PERSIST key",
     "TTL|PTTL|TYPE key", "RENAME|RENAMENX key key", "MOVE key db",
@@ -31,11 +32,12 @@ const FORMS: &[&str] = &[
     "SCAN 0 COUNT 1000", "KEYS *", "FLUSHDB|FLUSHALL|DBSIZE|DBSIZE",
 ];
 
+/// Redis 6.2 has `SET XX GET` too, but counts no miss for it, which is not modelled.
 #[rustfmt::skip]
 const FORMS_SINCE_7: &[&str] = &[
     "EXPIRE key seconds NX|XX|GT|LT", "PEXPIRE key millis|short NX|XX|GT|LT",
     "PEXPIREAT key unix_millis NX|XX|GT|LT", "EXPIREAT key unix_seconds XX GT|LT",
-    "EXPIRETIME|PEXPIRETIME key", "SET key value NX GET",
+    "EXPIRETIME|PEXPIRETIME key", "SET key value NX|XX GET",
 ];
 
 pub struct RandomCommand {

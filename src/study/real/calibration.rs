@@ -3,12 +3,13 @@
 
 use std::collections::BTreeMap;
 
-use super::ServerBinary;
+use super::connection::words;
 use super::player::Played;
 use super::trial::Trial;
+use super::{ServerBinary, ServerProcess};
 use crate::measure::Measurements;
 use crate::scenario::Scenario;
-use crate::server::{COSTS, CostDefinition, Costs};
+use crate::server::{COSTS, CostDefinition, Costs, Releases};
 use crate::units::Nanos;
 use crate::{Error, Result};
 
@@ -31,7 +32,6 @@ const FITS: &[Fit] = &[
     Fit("cluster_bytes", memory, &[("cluster", 1.0)]),
     Fit("key_check_ns", |run| run.summary.get("expire_cycle_cpu_ms"), &[("live keys", 1.0)]),
     Fit("command_ns", busy_per_hit, &[("pipelined reads", 1.0)]),
-    Fit("round_trip_ns", busy_per_hit, &[("single reads", 1.0)]),
     Fit("write_ns", busy_per_key, &[("pipelined writes", 1.0)]),
     Fit("element_write_ns", busy_per_key, &[("hash writes", 1.0)]),
     // A short value has one allocation less.
@@ -92,6 +92,7 @@ struct Solver<'a> {
 
 /// Measures the costs, in some 40 s. `progress` hears the share done.
 pub fn calibrate(binary: &ServerBinary, progress: &dyn Fn(f64)) -> Result<Calibration> {
+    Releases::since_redis(6, 0).require(binary.version(), "expire_cycle_cpu_milliseconds")?;
     let trials = trials(binary)?;
     let total: Nanos = trials.iter().map(|(_, trial)| trial.time_needed().0).sum();
     let (mut probes, mut spent) = (BTreeMap::new(), 0);
@@ -104,6 +105,7 @@ pub fn calibrate(binary: &ServerBinary, progress: &dyn Fn(f64)) -> Result<Calibr
     }
     let costs = binary.version().profile().costs;
     let mut solver = Solver { probes, costs, found: BTreeMap::new() };
+    solver.keep("round_trip_ns", time_round_trips(binary)?)?;
     solver.time_the_snapshot()?;
     FITS.iter().try_for_each(|fit| solver.fit(fit))?;
     let wanted = |name| name == "save_item_ns" || FITS.iter().any(|fit| fit.0 == name);
@@ -124,6 +126,27 @@ fn trials(binary: &ServerBinary) -> Result<Vec<(String, Trial<'_>)>> {
         Ok((name, Trial::new(binary, &scenario.points()?[0])?))
     };
     probes.into_iter().map(trial).collect()
+}
+
+/// What a busy server spends on a command that comes alone, beyond one that comes in a pipeline.
+/// A paced scenario would instead measure how long an idle processor takes to wake.
+fn time_round_trips(binary: &ServerBinary) -> Result<u64> {
+    const CLIENTS: usize = 50;
+    const COMMANDS_EACH: usize = 1000;
+    let server = ServerProcess::start(binary, "")?;
+    let mut clients = (0..CLIENTS).map(|_| server.connect()).collect::<Result<Vec<_>>>()?;
+    let mut time_each = |depth| -> Result<f64> {
+        let before = clients[0].info()?.cpu_seconds();
+        for _ in 0..COMMANDS_EACH / depth {
+            for client in &mut clients {
+                (0..depth).for_each(|_| client.queue(&words("GET key")));
+                client.flush()?;
+            }
+            clients.iter_mut().try_for_each(|client| client.replies::<()>().map(drop))?;
+        }
+        Ok((clients[0].info()?.cpu_seconds() - before) * 1e9 / (CLIENTS * COMMANDS_EACH) as f64)
+    };
+    Ok((time_each(1)? - time_each(COMMANDS_EACH)?) as u64)
 }
 
 impl Solver<'_> {

@@ -57,7 +57,7 @@ impl Client {
 
     /// Whether nothing more should be queued before an exchange. A SCAN needs the last one's cursor.
     pub fn is_full(&self) -> bool {
-        const LONGEST_PIPELINE: usize = 128;
+        const LONGEST_PIPELINE: usize = 512;
         let scans = |last: &Pending| matches!(last.request.command, Command::Scan { .. });
         self.pending.len() >= LONGEST_PIPELINE || self.pending.last().is_some_and(scans)
     }

@@ -33,6 +33,11 @@ pub(super) fn file(settings: &Settings) -> String {
     lines.map(|(name, value)| format!("{name} \"{value}\"\n")).chain(rules).collect()
 }
 
+/// The error for a command or value that has no real counterpart here.
+pub(super) fn unplayable(what: &str) -> Error {
+    Error::input(format!("{what} cannot be played on a real server; verify a case without"))
+}
+
 /// Fails if the settings exist only in the simulator.
 pub(super) fn check_settings(settings: &Settings) -> Result<()> {
     let defaults = Settings::new(settings.version);

@@ -144,6 +144,11 @@ impl Info {
         self.text(name).parse().ok()
     }
 
+    /// The processor time that the server has used.
+    pub fn cpu_seconds(&self) -> f64 {
+        ["used_cpu_user", "used_cpu_sys"].into_iter().filter_map(|it| self.number(it)).sum()
+    }
+
     /// The sum over all databases of `keys` or `expires`.
     pub fn keyspace(&self, part: &str) -> f64 {
         let databases = self.0.iter().filter(|(name, _)| name.starts_with("db"));

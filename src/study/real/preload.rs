@@ -1,33 +1,31 @@
 //! Fills real servers with the keys that exist at time zero, and picks when that is.
 
-use std::collections::BTreeMap;
-use std::time::Duration;
-
-use redis::cmd;
+use std::time::{Duration, Instant};
 
 use super::clock::{Clock, unix_millis};
-use super::connection::Connection;
 use super::fleet::Fleet;
+use super::loader::Loader;
 use super::spelling::Speller;
 use crate::Result;
-use crate::command::Ttl;
 use crate::engine::{Setup, StoredKey};
 use crate::server::Settings;
 use crate::units::{MILLISECOND, Nanos, UnixMillis};
 
 /// About how long it takes to load one key.
-pub(super) const TIME_PER_KEY: Nanos = 2500;
-const KEYS_PER_BATCH: usize = 500;
+pub(super) const TIME_PER_KEY: Nanos = 4000;
+const LEAST_WAIT_MS: i64 = 50;
 const MINUTE_MS: UnixMillis = 60_000;
 
-/// A first guess at how long loading takes.
+/// A guess at how long loading takes.
 fn loading_time(keys: &[StoredKey]) -> Nanos {
+    const TIME_PER_ELEMENT: Nanos = 1000;
+    const TIME_PER_BYTE: Nanos = 3;
     let time = |StoredKey { value, .. }: &StoredKey| {
-        TIME_PER_KEY
-            + u64::from(value.elements) * 500
-            + u64::from(value.elements.max(1)) * u64::from(value.size)
+        let elements = u64::from(value.elements);
+        let bytes = elements.max(1) * u64::from(value.size);
+        TIME_PER_KEY + elements * TIME_PER_ELEMENT + bytes * TIME_PER_BYTE
     };
-    100 * MILLISECOND + keys.iter().map(time).sum::<Nanos>()
+    keys.iter().map(time).sum()
 }
 
 /// The settings under which keys load whole and nothing is saved.
@@ -45,32 +43,61 @@ pub(super) fn load(
     setup: &Setup,
     keys: &[StoredKey],
 ) -> Result<Clock> {
-    let mut allowed = loading_time(keys) * (1 + setup.topology.replicas as u64);
+    let has_deadlines = keys.iter().any(|key| key.deadline.is_some());
+    let mut allowed = if has_deadlines { time_to_allow(fleet, speller, setup, keys)? } else { 0 };
     loop {
-        let (begin, zero) = schedule(setup, unix_millis(), (allowed / MILLISECOND).cast_signed());
+        let (begin, mut zero) = schedule(setup, unix_millis(), allowed);
         std::thread::sleep(Duration::from_millis((begin - unix_millis()).max(0).cast_unsigned()));
         speller.clock_lead = zero - setup.started;
-        for shard in 0..fleet.shards.len() {
-            let own: Vec<_> = keys.iter().filter(|it| fleet.shard_of(it.key) == shard).collect();
-            let connection = fleet.primary(shard).process.connect()?;
-            Loader { connection, speller, setup }.load(&own)?;
-            fleet.wait_for_replicas(shard)?;
-        }
+        store(fleet, speller, setup, keys)?;
         prepare_persistence(fleet, setup)?;
-        let has_deadlines = keys.iter().any(|key| key.deadline.is_some());
         if !has_deadlines {
-            let (_, zero) = schedule(setup, unix_millis(), 20);
+            zero = schedule(setup, unix_millis(), LEAST_WAIT_MS).1;
             speller.clock_lead = zero - setup.started;
-            return Ok(Clock::new(zero, setup.started));
-        } else if unix_millis() < zero {
+        }
+        if unix_millis() < zero {
             return Ok(Clock::new(zero, setup.started));
         }
-        allowed = (unix_millis() - begin).cast_unsigned() * MILLISECOND * 3 / 2;
-        fleet.configure(while_loading(&setup.settings))?;
-        for shard in 0..fleet.shards.len() {
-            fleet.primary(shard).connection().run("FLUSHALL")?;
-        }
+        allowed = (unix_millis() - begin) * 3 / 2;
+        empty(fleet, setup)?;
     }
+}
+
+/// The milliseconds to leave for loading, found by timing a sample. A second attempt would meet
+/// a heap that the first had scattered, on which the server is slower than on a fresh one.
+fn time_to_allow(
+    fleet: &mut Fleet,
+    speller: &mut Speller,
+    setup: &Setup,
+    keys: &[StoredKey],
+) -> Result<i64> {
+    const SAMPLED_ONE_IN: usize = 50;
+    const MARGIN: f64 = 1.6;
+    const AOF_WAIT_MS: i64 = 400;
+    let sample: Vec<_> = keys.iter().copied().step_by(SAMPLED_ONE_IN).collect();
+    speller.clock_lead = unix_millis() + 60 * MINUTE_MS - setup.started;
+    let began = Instant::now();
+    store(fleet, speller, setup, &sample)?;
+    let scale = loading_time(keys) as f64 / loading_time(&sample) as f64;
+    let storing = (began.elapsed().as_secs_f64() * 1e3 * scale * MARGIN) as i64;
+    empty(fleet, setup)?;
+    let saving = if setup.settings.appendonly { AOF_WAIT_MS + storing / 2 } else { 0 };
+    Ok(LEAST_WAIT_MS + storing + saving)
+}
+
+fn store(fleet: &mut Fleet, speller: &Speller, setup: &Setup, keys: &[StoredKey]) -> Result<()> {
+    for shard in fleet.chosen(None) {
+        let own: Vec<_> = keys.iter().filter(|it| fleet.shard_of(it.key) == shard).collect();
+        let connection = fleet.primary(shard).process.connect()?;
+        Loader { connection, speller, setup }.load(&own)?;
+        fleet.wait_for_replicas(shard)?;
+    }
+    Ok(())
+}
+
+fn empty(fleet: &mut Fleet, setup: &Setup) -> Result<()> {
+    fleet.configure(while_loading(&setup.settings))?;
+    fleet.chosen(None).try_for_each(|shard| fleet.primary(shard).connection().run("FLUSHALL"))
 }
 
 /// Whether time zero has to wait for the wall clock's minute.
@@ -115,75 +142,6 @@ fn prepare_persistence(fleet: &mut Fleet, setup: &Setup) -> Result<()> {
         node.connection().run("CONFIG RESETSTAT")?;
     }
     Ok(())
-}
-
-/// Has a connection of its own, whose buffers leave the server's memory with it.
-struct Loader<'a> {
-    connection: Connection,
-    speller: &'a Speller,
-    setup: &'a Setup,
-}
-
-impl Loader<'_> {
-    fn load(&mut self, keys: &[&StoredKey]) -> Result<()> {
-        let mut databases: BTreeMap<u16, Vec<&StoredKey>> = BTreeMap::new();
-        keys.iter().for_each(|key| databases.entry(key.db).or_default().push(key));
-        for (db, keys) in databases {
-            self.connection.select(db);
-            for batch in keys.chunks(KEYS_PER_BATCH) {
-                batch.iter().try_for_each(|key| self.store(key))?;
-                self.backdate(batch)?;
-            }
-            self.settle(&keys)?;
-        }
-        self.connection.run("QUIT")
-    }
-
-    /// A key that is stale from the start must last until then.
-    fn deadline(&self, key: &StoredKey) -> Option<UnixMillis> {
-        key.deadline.map(|deadline| deadline.max(self.setup.started - 1))
-    }
-
-    fn store(&mut self, key: &StoredKey) -> Result<()> {
-        let commands =
-            self.speller.store(&self.speller.name(key.key), key.value, self.deadline(key));
-        commands?.iter().try_for_each(|command| self.connection.stream(command))
-    }
-
-    /// Gives keys their idle time or LFU counter, which only RESTORE can set.
-    fn backdate(&mut self, batch: &[&StoredKey]) -> Result<()> {
-        let policy = &self.setup.settings.maxmemory_policy;
-        let history = |key: &StoredKey| match key.frequency {
-            Some(frequency) if policy.ends_with("lfu") => Some(("FREQ", u32::from(frequency))),
-            _ => (policy.contains("-lr") && key.idle_seconds > 0)
-                .then_some(("IDLETIME", key.idle_seconds)),
-        };
-        let aged: Vec<_> = batch.iter().filter_map(|key| Some((key, history(key)?))).collect();
-        if aged.is_empty() {
-            return Ok(());
-        }
-        self.connection.replies::<()>()?;
-        let names: Vec<_> = aged.iter().map(|(key, _)| self.speller.name(key.key)).collect();
-        names.iter().for_each(|name| self.connection.queue(cmd("DUMP").arg(name)));
-        let payloads = self.connection.replies::<Vec<u8>>()?;
-        for (((key, history), name), payload) in aged.into_iter().zip(names).zip(payloads) {
-            let deadline = self.deadline(key).map_or(0, |it| it + self.speller.clock_lead);
-            let mut restore = cmd("RESTORE");
-            restore.arg(name).arg(deadline).arg(payload).arg(("REPLACE", "ABSTTL")).arg(history);
-            self.connection.stream(&restore)?;
-        }
-        Ok(())
-    }
-
-    /// Finishes any rehash: each command on a table moves one more of its buckets.
-    fn settle(&mut self, keys: &[&StoredKey]) -> Result<()> {
-        let Some(key) = keys.iter().max_by_key(|key| key.deadline) else { return Ok(()) };
-        let name = self.speller.name(key.key);
-        let ttls = [Ttl::Clear, self.deadline(key).map_or(Ttl::Clear, Ttl::At)];
-        let commands = ttls.map(|ttl| self.speller.expire(&name, ttl));
-        let mut steps = std::iter::repeat_n(&commands, keys.len().div_ceil(3)).flatten();
-        steps.try_for_each(|command| self.connection.stream(command))
-    }
 }
 
 #[cfg(test)]

@@ -1,19 +1,17 @@
 //! Spells the simulator's keys, values and requests as commands for a real server.
 
-use std::ops::Range;
-
 use redis::{Cmd, cmd};
 
+use super::configuration::unplayable;
+use super::contents::{add, fill, string};
+use crate::Result;
 use crate::command::{
     Command, Key, KeyHasher, Kind, OnHit, Presence, SLOTS, Ttl, TtlCondition, Value, slot_of_name,
     synthetic_name,
 };
 use crate::engine::{KeyNaming, Setup};
+use crate::server::Releases;
 use crate::units::UnixMillis;
-use crate::{Error, Result};
-
-/// Keeps the server's buffers small while a big collection is written.
-const ELEMENTS_PER_COMMAND: usize = 500;
 
 /// Makes up names and contents of the sizes that the simulator knows.
 pub(super) struct Speller {
@@ -23,6 +21,7 @@ pub(super) struct Speller {
     tags: Vec<String>,
     /// Elements added so far, so that each is new. A whole value counts its own from 0.
     next_element: u64,
+    has_pxat: bool,
     /// How far the real wall clock is ahead of the simulated one.
     pub clock_lead: UnixMillis,
 }
@@ -34,6 +33,7 @@ impl Speller {
             namings: setup.groups.iter().map(|group| group.naming).collect(),
             tags: if setup.topology.is_cluster() { slot_tags() } else { Vec::new() },
             next_element: 1 << 32,
+            has_pxat: Releases::since_redis(6, 2).contains(setup.settings.version),
             clock_lead: 0,
         }
     }
@@ -138,16 +138,20 @@ impl Speller {
         Ok(vec![one])
     }
 
-    /// The commands that store a key that does not exist yet, on any release.
+    /// The commands that store a key that does not exist yet.
     pub fn store(
         &self,
         name: &[u8],
         value: Value,
         deadline: Option<UnixMillis>,
     ) -> Result<Vec<Cmd>> {
-        let mut commands = match value.kind.is_string() {
-            true => vec![cmd("SET").arg(name).arg(string(value)).take()],
-            false => add(name, value, 0)?,
+        let mut commands = match (value.kind.is_string(), deadline) {
+            (true, Some(deadline)) if self.has_pxat => {
+                let mut set = cmd("SET").arg(name).arg(string(value)).take();
+                return Ok(vec![set.arg("PXAT").arg(deadline + self.clock_lead).take()]);
+            }
+            (true, _) => vec![cmd("SET").arg(name).arg(string(value)).take()],
+            (false, _) => fill(name, value)?,
         };
         commands.extend(deadline.map(|deadline| self.expire(name, Ttl::At(deadline))));
         Ok(commands)
@@ -173,10 +177,6 @@ impl Speller {
     }
 }
 
-fn unplayable(what: &str) -> Error {
-    Error::input(format!("{what} cannot be played on a real server; verify a case without"))
-}
-
 fn options<const N: usize>(options: [(&'static str, bool); N]) -> Vec<&'static str> {
     options.into_iter().filter_map(|(name, wanted)| wanted.then_some(name)).collect()
 }
@@ -193,48 +193,6 @@ fn pop(kind: Kind) -> Option<&'static str> {
         Kind::List => Some("LPOP"),
         _ => None,
     }
-}
-
-fn string(value: Value) -> Vec<u8> {
-    let is_number = matches!(value.kind, Kind::Integer | Kind::SmallInteger);
-    vec![if is_number { b'1' } else { b'v' }; value.size as usize]
-}
-
-/// The commands that add a collection's elements, numbered from `first`.
-fn add(name: &[u8], value: Value, first: u64) -> Result<Vec<Cmd>> {
-    let end = first + u64::from(value.elements);
-    let starts = (first..end).step_by(ELEMENTS_PER_COMMAND);
-    let chunks = starts.map(|start| start..end.min(start + ELEMENTS_PER_COMMAND as u64));
-    chunks.map(|numbers| add_some(name, value, numbers)).collect()
-}
-
-fn add_some(name: &[u8], value: Value, numbers: Range<u64>) -> Result<Cmd> {
-    let verbs = [
-        (Kind::Hash, "HSET"),
-        (Kind::Set, "SADD"),
-        (Kind::SortedSet, "ZADD"),
-        (Kind::List, "RPUSH"),
-    ];
-    let found = verbs.into_iter().find(|&(kind, _)| kind.same_type(value.kind));
-    let (kind, verb) = found.ok_or_else(|| unplayable("streams and module values"))?;
-    let size = if kind == Kind::Hash { value.field_size.into() } else { value.size };
-    let mut command = cmd(verb).arg(name).take();
-    let field_value = string(Value::text(value.size));
-    for number in numbers {
-        match kind {
-            Kind::Hash => command.arg(element(number, size)).arg(&field_value),
-            Kind::SortedSet => command.arg(number).arg(element(number, size)),
-            _ if value.kind == Kind::IntegerSet => command.arg(number),
-            _ => command.arg(element(number, size)),
-        };
-    }
-    Ok(command)
-}
-
-/// `number` in base 128, in bytes that are no digits.
-fn element(number: u64, size: u32) -> Vec<u8> {
-    let digit = |place: u32| number.checked_shr(place.saturating_mul(7)).unwrap_or(0) as u8 | 0x80;
-    (0..size).map(digit).collect()
 }
 
 fn slot_tags() -> Vec<String> {

@@ -12,6 +12,9 @@ use crate::{Error, Result};
 /// Enough simulated seeds for their spread to stand for chance.
 const FEWEST_PREDICTIONS: usize = 5;
 
+/// A burst or two may use up a cycle's time without the machine's pace shaping the run.
+const FEWEST_TIME_OUTS: f64 = 20.0;
+
 /// One point of a scenario, checked and ready to be verified.
 pub struct Verification<'a> {
     trial: Trial<'a>,
@@ -27,7 +30,7 @@ pub struct Verified {
     pub real: Vec<Measurements>,
     /// Every measure that both have.
     pub comparisons: Vec<Comparison>,
-    /// Whether the active cycle ran out of time, so that the machine's pace shaped the run.
+    /// Whether the active cycle often ran out of time, so that the machine's pace shaped the run.
     pub cpu_bound: bool,
     /// The most that the client fell behind the workload by its own doing.
     pub client_delay: Nanos,
@@ -71,7 +74,9 @@ impl<'a> Verification<'a> {
             client_delay = client_delay.max(played.client_delay);
             real.push(played.measured);
         }
-        let cpu_bound = predicted[0].summary.get("expired_time_cap_reached_count") > Some(0.0);
+        let cpu_bound = predicted
+            .iter()
+            .all(|run| run.summary.get("expired_time_cap_reached_count") >= Some(FEWEST_TIME_OUTS));
         let comparisons = compare(&predicted, &real, Leeway { repeats: &[&predicted], cpu_bound });
         Ok(Verified { predicted, real, comparisons, cpu_bound, client_delay })
     }

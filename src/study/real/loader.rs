@@ -1,0 +1,83 @@
+//! Stores keys on one server, in the state that the simulator starts from.
+
+use std::collections::BTreeMap;
+
+use redis::cmd;
+
+use super::connection::Connection;
+use super::spelling::Speller;
+use crate::Result;
+use crate::command::Ttl;
+use crate::engine::{Setup, StoredKey};
+use crate::units::UnixMillis;
+
+const KEYS_PER_BATCH: usize = 500;
+
+/// Has a connection of its own, whose buffers leave the server's memory with it.
+pub(super) struct Loader<'a> {
+    pub connection: Connection,
+    pub speller: &'a Speller,
+    pub setup: &'a Setup,
+}
+
+impl Loader<'_> {
+    pub fn load(&mut self, keys: &[&StoredKey]) -> Result<()> {
+        let mut databases: BTreeMap<u16, Vec<&StoredKey>> = BTreeMap::new();
+        keys.iter().for_each(|key| databases.entry(key.db).or_default().push(key));
+        for (db, keys) in databases {
+            self.connection.select(db);
+            for batch in keys.chunks(KEYS_PER_BATCH) {
+                batch.iter().try_for_each(|key| self.store(key))?;
+                self.backdate(batch)?;
+            }
+            self.settle(&keys)?;
+        }
+        self.connection.run("QUIT")
+    }
+
+    /// A key that is stale from the start must last until then.
+    fn deadline(&self, key: &StoredKey) -> Option<UnixMillis> {
+        key.deadline.map(|deadline| deadline.max(self.setup.started - 1))
+    }
+
+    fn store(&mut self, key: &StoredKey) -> Result<()> {
+        let commands =
+            self.speller.store(&self.speller.name(key.key), key.value, self.deadline(key));
+        commands?.iter().try_for_each(|command| self.connection.stream(command))
+    }
+
+    /// Gives keys their idle time or LFU counter, which only RESTORE can set.
+    fn backdate(&mut self, batch: &[&StoredKey]) -> Result<()> {
+        let policy = &self.setup.settings.maxmemory_policy;
+        let history = |key: &StoredKey| match key.frequency {
+            Some(frequency) if policy.ends_with("lfu") => Some(("FREQ", u32::from(frequency))),
+            _ => (policy.contains("-lr") && key.idle_seconds > 0)
+                .then_some(("IDLETIME", key.idle_seconds)),
+        };
+        let aged: Vec<_> = batch.iter().filter_map(|key| Some((key, history(key)?))).collect();
+        if aged.is_empty() {
+            return Ok(());
+        }
+        self.connection.replies::<()>()?;
+        let names: Vec<_> = aged.iter().map(|(key, _)| self.speller.name(key.key)).collect();
+        names.iter().for_each(|name| self.connection.queue(cmd("DUMP").arg(name)));
+        let payloads = self.connection.replies::<Vec<u8>>()?;
+        for (((key, history), name), payload) in aged.into_iter().zip(names).zip(payloads) {
+            let deadline = self.deadline(key).map_or(0, |it| it + self.speller.clock_lead);
+            let mut restore = cmd("RESTORE");
+            restore.arg(name).arg(deadline).arg(payload).arg(("REPLACE", "ABSTTL")).arg(history);
+            self.connection.stream(&restore)?;
+        }
+        Ok(())
+    }
+
+    /// Finishes any rehash: each command on a table moves one more of its buckets.
+    fn settle(&mut self, keys: &[&StoredKey]) -> Result<()> {
+        let Some(key) = keys.iter().max_by_key(|key| key.deadline) else { return Ok(()) };
+        let name = self.speller.name(key.key);
+        let ttls = [Ttl::Clear, self.deadline(key).map_or(Ttl::Clear, Ttl::At)];
+        let commands = ttls.map(|ttl| self.speller.expire(&name, ttl));
+        let mut steps = std::iter::repeat_n(&commands, keys.len().div_ceil(3)).flatten();
+        steps.try_for_each(|command| self.connection.stream(command))
+    }
+}
