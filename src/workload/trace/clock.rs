@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::cells::Numerals;
+use super::cells::{Numerals, digits};
 use super::pacer::LONGEST_TRACE;
 use super::survey::Survey;
 use crate::units::{MICROSECOND, MILLISECOND, Nanos, SECOND};
@@ -50,11 +50,16 @@ impl Clock {
 
 /// Seconds, unless the first time is a Unix time of this century in a smaller unit.
 fn unit_by_size(first: &[u8], numerals: Numerals, survey: &mut Survey) -> Nanos {
+    /// The years 2020 to 2050.
+    const SPREADSHEET_DAYS: Range<i128> = 43_831..54_789;
     const CENTURY: Range<i128> = 946_684_800_000_000_000..4_102_444_800_000_000_000;
     let in_century = |unit| numerals.time(first, unit).is_some_and(|time| CENTURY.contains(&time));
     let units = [(SECOND, "s"), (MILLISECOND, "ms"), (MICROSECOND, "us"), (1, "ns")];
     let (unit, name) = units.into_iter().find(|&(unit, _)| in_century(unit)).unwrap_or(units[0]);
-    if unit != SECOND {
+    let is_serial = numerals.time(first, 1).is_some_and(|days| SPREADSHEET_DAYS.contains(&days));
+    if is_serial && digits(first).is_none() {
+        survey.remark("its times are read as seconds; for a spreadsheet's days, add --time-unit d");
+    } else if unit != SECOND {
         survey.remark(format!("its times are read as Unix times in {name} (--time-unit)"));
     }
     unit

@@ -37,7 +37,7 @@ pub struct TraceOptions {
     #[arg(long, value_name = "yes|no")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub header: Option<Scalar>,
-    /// The unit of a CSV's bare times: s, ms, us or ns (default: s)
+    /// The unit of a CSV's bare times: d, s, ms, us or ns (default: s)
     #[arg(long, value_name = "UNIT")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub time_unit: Option<Scalar>,
@@ -213,7 +213,7 @@ fn delimiter(text: &str) -> Result<u8> {
 fn time_unit(text: &str) -> Result<Nanos> {
     let unit =
         parse_span(&format!("1{text}")).ok().filter(|_| text.starts_with(char::is_alphabetic));
-    unit.ok_or_else(|| Error::unknown("unit", text, ["s", "ms", "us", "ns"]))
+    unit.ok_or_else(|| Error::unknown("unit", text, ["d", "s", "ms", "us", "ns"]))
 }
 
 fn positive(text: &str) -> Result<f64> {

@@ -109,8 +109,8 @@ impl RowReader {
         match shaped.and_then(|()| self.play(line.text, requests, survey)) {
             Ok(()) => survey.rows += 1,
             Err(_) if self.repeats_header(line.text) => {}
-            Err(_) if line.text.starts_with(b"#") => {
-                survey.remark("lines that begin with # are comments")
+            Err(_) if line.text.starts_with(b"# ") => {
+                survey.remark("lines that begin with `# ` are comments")
             }
             Err(cause) => {
                 let is_whole = is_whole || survey.rows == 0 || self.cells.len() > self.layout.width;
@@ -181,7 +181,7 @@ impl RowReader {
         survey: &mut Survey,
     ) -> Result<()> {
         const TIME: &str =
-            "a number of seconds or a date like 2024-05-01 12:00:00, within 100 years of the first";
+            "seconds or a date like 2024-05-01 12:00:00, within 100 years of the first";
         let row = Row {
             text,
             cells: &self.cells,

@@ -8,7 +8,7 @@ use super::profile::{Profile, Profiler};
 use crate::command::{GroupId, Kind};
 use crate::engine::Group;
 use crate::scenario::derive::values::{Family, Lifetimes};
-use crate::units::{NEVER, Nanos};
+use crate::units::Nanos;
 
 /// Keys with a TTL of their own kind, but less than this share of the keys and of the requests,
 /// join the largest class of their family.
@@ -32,17 +32,17 @@ pub(super) struct Class {
     pub family: Family,
     pub life: Life,
     pub keys: u64,
-    /// When it is in use; [`NEVER`] for an end that is the trace's.
+    /// When it is in use, and when the trace ends.
     pub active: Range<Nanos>,
-    pub seconds: f64,
+    pub end: Nanos,
     pub lifetimes: Lifetimes,
     /// Whether misses are refilled, and whether the trace does that with writes of its own.
     pub refilled: bool,
     pub writes_its_refills: bool,
     pub slides: bool,
     pub profile: Profile,
-    /// The same without each key's first request, if those are nearly all writes.
-    pub after_loading: Option<Profile>,
+    /// If nearly all keys begin with a write: when those writes end, and the other requests.
+    pub after_loading: Option<(Nanos, Profile)>,
 }
 
 type Label = (Family, Life);
@@ -53,8 +53,8 @@ pub(super) fn sort(history: &mut History, groups: &[Group], duration: Nanos) -> 
     let mut tallies: Vec<_> = labels.iter().map(|_| Tally::default()).collect();
     for key in &history.keys {
         let tally = &mut tallies[usize::from(key.class)];
-        tally.first_at = if tally.keys == 0 { key.first_at } else { tally.first_at };
-        (tally.keys, tally.last_at) = (tally.keys + 1, tally.last_at.max(key.last_at));
+        tally.births.push(key.first_at);
+        tally.last_at = tally.last_at.max(key.last_at);
     }
     let mut seen = vec![false; history.keys.len()];
     for step in &history.steps {
@@ -73,8 +73,9 @@ pub(super) fn sort(history: &mut History, groups: &[Group], duration: Nanos) -> 
     }
     let refilled: Vec<_> = tallies.iter().map(Tally::is_refilled).collect();
     let profiles = Profiler::profiles(history, &refilled, false);
-    let is_loaded =
-        |tally: &Tally| !tally.is_refilled() && tally.first_writes * 10 >= tally.keys * 8;
+    let is_loaded = |tally: &Tally| {
+        !tally.is_refilled() && tally.first_writes * 10 >= tally.births.len() as u64 * 8
+    };
     let any_loaded = tallies.iter().any(is_loaded);
     let mut later =
         any_loaded.then(|| Profiler::profiles(history, &refilled, true)).into_iter().flatten();
@@ -87,8 +88,8 @@ pub(super) fn sort(history: &mut History, groups: &[Group], duration: Nanos) -> 
 
 #[derive(Default)]
 struct Tally {
-    keys: u64,
-    first_at: Nanos,
+    /// The time of each key's first request.
+    births: Vec<Nanos>,
     last_at: Nanos,
     /// Those that are no part of a refill, and those that are.
     reads: [u64; 2],
@@ -114,9 +115,16 @@ impl Tally {
         // Ends that are near the trace's, or of a few requests, are taken to be chance.
         let margin = if profile.requests() < 100.0 { duration } else { duration / 10 };
         let step = 10u64.pow((duration / 1000).max(1).ilog10());
-        let from = if self.first_at > margin { self.first_at / step * step } else { 0 };
-        let until =
-            if self.last_at + margin < duration { (self.last_at / step + 1) * step } else { NEVER };
+        let (first_at, keys) = (self.births[0], self.births.len());
+        let from = if first_at > margin { first_at / step * step } else { 0 };
+        let until = if self.last_at + margin < duration {
+            (self.last_at / step + 1) * step
+        } else {
+            duration
+        };
+        // The last keys may be latecomers, so the pace of the others tells when loading ends.
+        let loaded_at =
+            ((first_at + (self.births[keys * 4 / 5] - first_at) / 4 * 5) / step + 1) * step;
         let suffix = match life {
             Life::Expiring(_) => "expiring",
             Life::Lasting => "",
@@ -126,15 +134,17 @@ impl Tally {
             name: format!("{} {suffix}", family.name(groups)),
             family,
             life,
-            keys: self.keys,
+            keys: keys as u64,
             active: from..until,
-            seconds: (until.min(duration) - from).max(1) as f64 / 1e9,
+            end: duration,
             refilled: self.is_refilled(),
             writes_its_refills: self.is_refilled() && self.reads[1] == 0,
             slides: self.slides * 2 > self.reads[0] + self.reads[1],
             lifetimes: self.lifetimes,
             profile,
-            after_loading,
+            after_loading: Some(loaded_at)
+                .filter(|&at| at < from.midpoint(until))
+                .zip(after_loading),
         }
     }
 }

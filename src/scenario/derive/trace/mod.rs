@@ -12,11 +12,14 @@ mod profile;
 mod shapes;
 mod styles;
 mod trial;
+mod part;
+mod writer;
 
 use self::classes::Class;
 use self::history::History;
 use self::mixture::Shortfall;
-use self::styles::{Part, Style};
+use self::styles::Style;
+use self::part::Part;
 use self::trial::Trial;
 use super::draft::Draft;
 use crate::command::{KeyHasher, Request};

@@ -85,14 +85,14 @@ struct Place {
 
 impl Profiler {
     /// Each class's profile. A scenario makes the refills of those that are `refilled` itself, and
-    /// the first write of each key too if it is `preloaded`, so those are left out.
-    pub fn profiles(history: &History, refilled: &[bool], preloaded: bool) -> Vec<Profile> {
+    /// the first write of each key too if it is `loaded`, so those are left out.
+    pub fn profiles(history: &History, refilled: &[bool], loaded: bool) -> Vec<Profile> {
         let bins = || vec![Habits::default(); BINS];
         let fresh =
             |_| Self { profile: Profile { by_gap: bins(), by_age: bins() }, requests: 0, keys: 0 };
         let mut profilers: Vec<_> = refilled.iter().map(fresh).collect();
         let mut places: Vec<Option<Place>> = vec![None; history.keys.len()];
-        let mut to_load = vec![preloaded; history.keys.len()];
+        let mut to_load = vec![loaded; history.keys.len()];
         for step in &history.steps {
             let key = &history.keys[step.key as usize];
             let is_load = std::mem::take(&mut to_load[step.key as usize]);

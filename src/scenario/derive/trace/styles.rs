@@ -1,19 +1,9 @@
 //! The ways to write a class as key groups and traffic.
 
-use serde_json::{Value, json};
-
 use super::classes::{Class, Life};
-use super::history::Op;
-use super::mixture::{Shortfall, Target};
-use super::profile::{BINS, FIRST_USE, Habits, Profile};
-use super::shapes::{self, Shape};
-use crate::scenario::derive::draft::{Draft, joined, rounded, weighted};
-use crate::scenario::derive::values::Sizes;
-use crate::units::{NEVER, exact_span};
-
-const MOST_TTLS: usize = 6;
-/// A group may have this many times as many keys as the trace has requests; beyond, all are new.
-const MOST_KEYS: f64 = 8.0;
+use super::mixture::Shortfall;
+use super::part::Part;
+use super::writer::Writer;
 
 /// A way to describe a class, the simplest first.
 #[derive(Debug, Clone, Copy)]
@@ -24,49 +14,9 @@ pub(super) enum Style {
     Tiers,
     /// Keys that are new all the time, and used less as they age.
     Generations,
-    /// The first two, with keys that are there from the start.
+    /// The first two, after a phase that writes all the keys.
     LoadedZipf,
     LoadedTiers,
-}
-
-/// A class's key groups.
-#[derive(Debug, Clone)]
-pub(super) struct Part {
-    groups: Vec<Keys>,
-    /// Whether it was fitted with the shortfalls given, so that its own add to those.
-    pub is_corrected: bool,
-}
-
-#[derive(Debug, Clone)]
-struct Keys {
-    suffix: &'static str,
-    fields: Value,
-    traffic: Vec<(&'static str, Value)>,
-}
-
-impl Part {
-    fn new(groups: Vec<Keys>) -> Self {
-        Self { groups, is_corrected: false }
-    }
-
-    pub fn add_to(&self, draft: &mut Draft, class: &Class) {
-        let mut comment = match class {
-            Class { life: Life::Absent, .. } => {
-                "GUESSED: asked for but never written. If they are older than the trace, add \"preload\": true."
-            }
-            Class { writes_its_refills: true, .. } => {
-                "GUESSED: writes follow misses, so every miss is refilled, as with --refill always."
-            }
-            _ => "",
-        };
-        for keys in &self.groups {
-            let name = format!("{} {}", class.name, keys.suffix);
-            let name = draft.add_keys(&name, keys.fields.clone(), std::mem::take(&mut comment));
-            for (suffix, fields) in &keys.traffic {
-                draft.add_traffic(&format!("{name} {suffix}"), &name, fields.clone(), "");
-            }
-        }
-    }
 }
 
 impl Style {
@@ -83,10 +33,10 @@ impl Style {
 
     /// None if the style does not apply to the class. The first applies to all.
     pub fn fit(self, class: &Class, shortfalls: &[Shortfall]) -> Option<Part> {
-        let whole = Writer { class, profile: &class.profile, preload: None, shortfalls };
+        let whole = Writer { class, profile: &class.profile, loaded_at: None, shortfalls };
         let loaded = || {
-            let profile = class.after_loading.as_ref()?;
-            Some(Writer { class, profile, preload: Some(true), shortfalls: &[] })
+            let (at, profile) = class.after_loading.as_ref()?;
+            Some(Writer { class, profile, loaded_at: Some(*at), shortfalls: &[] })
         };
         match self {
             Self::Zipf if class.life == Life::Absent => Some(whole.plain()),
@@ -99,173 +49,3 @@ impl Style {
     }
 }
 
-struct Writer<'a> {
-    class: &'a Class,
-    profile: &'a Profile,
-    preload: Option<bool>,
-    shortfalls: &'a [Shortfall],
-}
-
-/// How a tier's keys are picked, with the requests between two uses of one.
-#[derive(Clone, Copy)]
-enum Tier {
-    Uniform(f64),
-    Sequential(f64),
-    New,
-}
-
-impl Writer<'_> {
-    fn plain(&self) -> Part {
-        self.one_group(self.class.keys as f64, Value::Null)
-    }
-
-    fn one_group(&self, count: f64, pick: Value) -> Part {
-        let all = Habits::blend(&self.profile.by_gap, &[1.0; BINS]);
-        let traffic = vec![("", self.traffic(&all, all.requests(), pick))];
-        Part::new(vec![self.keys("", Some(count), self.sizes_by_key(), traffic)])
-    }
-
-    /// None if no Zipf law comes near.
-    fn zipf(&self) -> Option<Part> {
-        let (keys, span) = (self.profile.keys(), self.profile.requests());
-        let target = Target::new(&self.profile.by_gap, keys);
-        let misfit =
-            |alpha: f64, count: f64| target.misfit(shapes::zipf(alpha, count.round(), span));
-        let best_count = |alpha| least(keys, keys * 30.0, |count| misfit(alpha, count));
-        let alpha =
-            least(1.0, 3.5, |shifted| misfit(shifted - 1.0, best_count(shifted - 1.0))) - 1.0;
-        let count = best_count(alpha);
-        let is_near = misfit(alpha, count) < 4.0 * target.tolerance && keys < 0.9 * span;
-        let pick = (alpha > 0.05).then(|| json!({ "zipf": rounded(alpha, 3) }));
-        is_near.then(|| self.one_group(count, pick.into()))
-    }
-
-    fn tiers(&self) -> Part {
-        let (bins, span) = (&self.profile.by_gap, self.profile.requests());
-        let periods = std::iter::successors(Some(1.0), |period| Some(period * 1.25));
-        let uniform = periods.take_while(|&period| period < MOST_KEYS * span).map(Tier::Uniform);
-        let common =
-            bins[..FIRST_USE].iter().filter(|bin| bin.requests() > (span / 50.0).max(100.0));
-        let sequential = common.map(|bin| Tier::Sequential(bin.distance / bin.requests() + 1.0));
-        let tiers: Vec<_> = uniform.chain(sequential).chain([Tier::New]).collect();
-        let shape = |tier: &Tier| match *tier {
-            Tier::Uniform(period) => shapes::uniform(period, span),
-            Tier::Sequential(period) => shapes::sequential(period, span),
-            Tier::New => shapes::new(),
-        };
-        let shapes: Vec<Shape> = tiers.iter().map(shape).collect();
-        let mut target = Target::new(bins, self.profile.keys());
-        target.correct(self.shortfalls);
-        let groups = target.fit(&shapes).into_iter().map(|component| {
-            let habits = Habits::blend(bins, &component.parts);
-            let (share, requests) = (component.share, component.share * span);
-            let (suffix, count, pick) = match tiers[component.candidate] {
-                Tier::Uniform(period) => ("tier", Some(share * period), None),
-                Tier::Sequential(period) => ("loop", Some(share * period), Some("sequential")),
-                Tier::New if self.preload.is_some() => ("once", Some(requests), Some("sequential")),
-                Tier::New => ("once", None, Some("new")),
-            };
-            self.keys(
-                suffix,
-                count,
-                &habits.sizes,
-                vec![("", self.traffic(&habits, requests, pick.into()))],
-            )
-        });
-        Part { groups: groups.collect(), is_corrected: self.preload.is_none() }
-    }
-
-    fn generations(&self) -> Option<Part> {
-        let (first, later) = self.profile.by_age.split_last()?;
-        let (keys, reuses) = (first.requests(), self.profile.requests() - first.requests());
-        if reuses == 0.0 || self.class.life == Life::Absent {
-            return None;
-        }
-        let reaches = std::iter::successors(Some(1.0f64), |&reach| {
-            (reach < keys).then(|| (reach * 1.25).ceil())
-        });
-        let reaches: Vec<_> = reaches.collect();
-        let shapes: Vec<_> = reaches.iter().map(|&newest| shapes::recent(newest, keys)).collect();
-        let mut traffic = vec![("new", self.traffic(first, keys, "new".into()))];
-        traffic.extend(Target::new(later, keys).fit(&shapes).into_iter().map(|component| {
-            let pick = json!({ "recent": rounded(reaches[component.candidate], 3) });
-            (
-                "recent",
-                self.traffic(
-                    &Habits::blend(later, &component.parts),
-                    component.share * reuses,
-                    pick,
-                ),
-            )
-        }));
-        Some(Part::new(vec![self.keys("", None, self.sizes_by_key(), traffic)]))
-    }
-
-    /// Adds the keys that were loaded but that no group of `part` counts.
-    fn with_unread(&self, mut part: Part) -> Part {
-        let counted: f64 =
-            part.groups.iter().filter_map(|keys| keys.fields["count"].as_f64()).sum();
-        let unread = self.class.keys as f64 - counted;
-        if unread > counted / 50.0 {
-            part.groups.push(self.keys("unread", Some(unread), self.sizes_by_key(), Vec::new()));
-        }
-        part
-    }
-
-    fn sizes_by_key(&self) -> &Sizes {
-        &self.class.profile.by_gap[FIRST_USE].sizes
-    }
-
-    fn keys(
-        &self,
-        suffix: &'static str,
-        count: Option<f64>,
-        sizes: &Sizes,
-        traffic: Vec<(&'static str, Value)>,
-    ) -> Keys {
-        let count = count.map(|count| rounded(count.round().max(1.0), 3));
-        let sizes =
-            if sizes.differ_from(self.sizes_by_key()) { sizes } else { self.sizes_by_key() };
-        let fields = joined(
-            json!({ "count": count, "preload": self.preload }),
-            &sizes.written(self.class.family),
-        );
-        let fields = joined(fields, &json!({ "ttl": self.class.lifetimes.written(MOST_TTLS) }));
-        Keys { suffix, fields, traffic }
-    }
-
-    fn traffic(&self, habits: &Habits, requests: f64, pick: Value) -> Value {
-        let class = self.class;
-        let expires = !class.lifetimes.written(1).is_null();
-        let name = |op| match op {
-            Op::Get => "get",
-            Op::Exists => "exists",
-            Op::Set => "set",
-            Op::Expire if expires => "expire",
-            Op::Expire => "persist",
-            Op::Del => "del",
-        };
-        let is_common = |count: f64| count > habits.requests() * 1e-4;
-        let ops = habits.ops.iter().filter(|&(_, &count)| is_common(count));
-        let reads = is_common(habits.ops[Op::Get]);
-        json!({
-            "op": weighted(ops.map(|(op, &count)| (name(op).to_owned(), count)).collect()),
-            "rate": rounded(requests / class.seconds, 4),
-            "pick": pick,
-            "on_miss": (reads && class.refilled).then_some("set"),
-            "sliding_ttl": (reads && class.slides && expires).then_some(true),
-            "from": (class.active.start > 0).then(|| exact_span(class.active.start)),
-            "until": (class.active.end < NEVER).then(|| exact_span(class.active.end)),
-        })
-    }
-}
-
-/// Where `cost`, which falls and then rises, is least between two positive numbers.
-fn least(mut low: f64, mut high: f64, cost: impl Fn(f64) -> f64) -> f64 {
-    for _ in 0..16 {
-        let third = libm::cbrt(high / low);
-        let (left, right) = (low * third, high / third);
-        (low, high) = if cost(left) <= cost(right) { (low, right) } else { (left, high) };
-    }
-    (low * high).sqrt()
-}

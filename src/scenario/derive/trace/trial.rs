@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::classes::Class;
 use super::history::History;
 use super::mixture::Shortfall;
-use super::styles::Part;
+use super::part::Part;
 use super::{SEED, Trace};
 use crate::command::{Command, Read, Request, Ttl};
 use crate::engine::{Group, KeyNaming, Servers, Setup, Strategies};
@@ -174,7 +174,6 @@ impl<'a> Trial<'a> {
     fn simulate(&self, workload: &Synthetic, limit: u64) -> Result<Measurements> {
         let setup = self.setup(limit, workload.groups.len(), KeyNaming::Indexed);
         let mut servers = Servers::new(setup.clone(), &Strategies::default())?;
-        servers.load(&workload.preloaded(&setup).collect::<Vec<_>>());
         let (mut source, mut batch) = (workload.open_loop(&setup), Vec::new());
         source.fill(&mut batch)?;
         while !batch.is_empty() {
