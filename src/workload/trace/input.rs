@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use tempfile::NamedTempFile;
@@ -23,6 +23,7 @@ const ZSTD_WINDOW: u32 = 31;
 pub struct Input {
     path: PathBuf,
     origin: Origin,
+    bytes_read: Arc<AtomicU64>,
 }
 
 #[derive(Debug, Clone)]
@@ -43,7 +44,7 @@ impl Input {
             Ok(_) => pipe,
             Err(cause) => return Err(Error::reading(path, cause)),
         };
-        Ok(Self { path: path.to_owned(), origin })
+        Ok(Self { path: path.to_owned(), origin, bytes_read: Arc::default() })
     }
 
     /// The same input in a form that can be read many times: a pipe is copied to a temporary file.
@@ -55,12 +56,34 @@ impl Input {
         let mut copy = NamedTempFile::new().map_err(unwritable)?;
         io::copy(&mut self.raw().map_err(|cause| self.unreadable(cause))?, &mut copy)
             .map_err(unwritable)?;
-        Ok(Self { path: self.path.clone(), origin: Origin::Copy(Arc::new(copy)) })
+        Ok(Self {
+            path: self.path.clone(),
+            origin: Origin::Copy(Arc::new(copy)),
+            bytes_read: Arc::default(),
+        })
+    }
+
+    /// Its size as it is stored; none for a pipe.
+    pub fn size(&self) -> Option<u64> {
+        let path = match &self.origin {
+            Origin::File => &self.path,
+            Origin::Copy(copy) => copy.path(),
+            Origin::Pipe { .. } => return None,
+        };
+        Some(path.metadata().ok()?.len())
+    }
+
+    /// The stored bytes that all readers of it and of its clones have read so far.
+    pub fn bytes_read(&self) -> u64 {
+        self.bytes_read.load(Ordering::Relaxed)
     }
 
     /// Its bytes, unpacked.
     pub(crate) fn open(&self) -> Result<Stream> {
-        self.raw().and_then(unpack).map_err(|cause| self.unreadable(cause))
+        let counted = |source| Box::new(Counted { source, count: self.bytes_read.clone() });
+        self.raw()
+            .and_then(|source| unpack(counted(source)))
+            .map_err(|cause| self.unreadable(cause))
     }
 
     /// The error for a read that failed.
@@ -87,6 +110,19 @@ impl fmt::Display for Input {
         } else {
             self.path.display().fmt(formatter)
         }
+    }
+}
+
+struct Counted {
+    source: Stream,
+    count: Arc<AtomicU64>,
+}
+
+impl Read for Counted {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = self.source.read(buffer)?;
+        self.count.fetch_add(read as u64, Ordering::Relaxed);
+        Ok(read)
     }
 }
 

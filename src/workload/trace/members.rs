@@ -23,6 +23,7 @@ pub(super) struct Members {
 }
 
 struct Collection {
+    db: u16,
     members: HashSet<u32>,
     expires: Nanos,
 }
@@ -77,33 +78,54 @@ impl Members {
         Command::Remove { kind: target.kind, elements: removed.count() as u32 }
     }
 
-    /// Forgets the members of collections that `request` deletes, now or by a TTL.
+    /// Follows the collections that `request` deletes, moves or gives a TTL.
     #[inline]
     pub fn watch(&mut self, request: &Request) {
         if self.collections.is_empty() {
             return;
         }
-        let identity = identity(request.db, request.key);
-        let expires = match request.command {
-            Command::Del | Command::Unlink | Command::Rename { .. } | Command::Move { .. } => {
-                return drop(self.collections.remove(&identity));
+        let &Request { at, db, key, .. } = request;
+        let own = identity(db, key);
+        match request.command {
+            Command::Del | Command::Unlink => drop(self.collections.remove(&own)),
+            Command::Flush { all, .. } => self.collections.retain(|_, it| !all && it.db != db),
+            Command::Rename { to, replace: true } => {
+                let moved = self.collections.remove(&own);
+                self.collections.extend(moved.map(|moved| (identity(db, to), moved)));
             }
-            Command::Flush { .. } => return self.collections = ByHash::default(),
-            Command::Expire { ttl: Ttl::In(ms), .. } => {
-                request.at.saturating_add((ms.max(0) as Nanos).saturating_mul(MILLISECOND))
+            Command::Rename { to, .. } => self.share(own, db, to),
+            Command::Copy { to, to_db, .. } => self.share(own, to_db, to),
+            Command::Move { to_db } => self.share(own, to_db, key),
+            Command::Expire { ttl, .. } => {
+                if let Some(collection) =
+                    self.collections.get_mut(&own).filter(|it| it.expires >= at)
+                {
+                    collection.expires = match ttl {
+                        Ttl::In(ms) => {
+                            at.saturating_add((ms.max(0) as Nanos).saturating_mul(MILLISECOND))
+                        }
+                        _ => NEVER,
+                    };
+                }
             }
-            Command::Expire { .. } => NEVER,
-            _ => return,
-        };
-        if let Some(collection) = self.collections.get_mut(&identity)
-            && collection.expires >= request.at
-        {
-            collection.expires = expires;
+            _ => {}
         }
     }
 
+    /// A capture does not tell whether a move or copy took place, so both keys may have the members.
+    fn share(&mut self, source: u64, db: u16, key: Key) {
+        let Some(source) = self.collections.get(&source) else { return };
+        let (members, expires) = (source.members.clone(), source.expires);
+        let empty = Collection { db, members: HashSet::new(), expires };
+        let target = self.collections.entry(identity(db, key)).or_insert(empty);
+        let before = target.members.len();
+        target.members.extend(members);
+        target.expires = target.expires.max(expires);
+        self.count += target.members.len() - before;
+    }
+
     fn known(&mut self, target: Target) -> &mut HashSet<u32> {
-        let empty = || Collection { members: HashSet::new(), expires: NEVER };
+        let empty = || Collection { db: target.db, members: HashSet::new(), expires: NEVER };
         let collection =
             self.collections.entry(identity(target.db, target.key)).or_insert_with(empty);
         if collection.expires < target.at {

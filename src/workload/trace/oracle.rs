@@ -1,10 +1,8 @@
 //! libCacheSim's oracleGeneral: packed records of a time, an object, its size and its next use.
 
-use std::io::Read as _;
-
 use super::Keying;
 use super::Rows;
-use super::input::{Stream, read_failure};
+use super::input::{Stream, read_block};
 use super::options::{LARGEST_VALUE, Refill, Rules};
 use super::survey::Survey;
 use crate::command::{Command, Read, Request, Ttl, Value};
@@ -46,7 +44,7 @@ impl Oracle {
     pub fn new(stream: Stream, rules: &Rules, refill: Refill, keying: Keying) -> Self {
         Self {
             stream,
-            block: Vec::with_capacity(BATCH * RECORD),
+            block: Vec::new(),
             keying,
             key_size: rules.key_size.unwrap_or(KEY_SIZE),
             refill: refill != Refill::Never,
@@ -57,10 +55,16 @@ impl Oracle {
 
 impl Rows for Oracle {
     fn read(&mut self, requests: &mut Vec<Request>, survey: &mut Survey) -> Result<bool> {
-        self.block.clear();
-        let mut next = self.stream.by_ref().take((BATCH * RECORD) as u64);
-        next.read_to_end(&mut self.block).map_err(read_failure)?;
-        let (records, rest) = self.block.as_chunks::<RECORD>();
+        let mut filled = 0;
+        while let count @ 1.. =
+            read_block(&mut self.stream, &mut self.block, filled, BATCH * RECORD - filled)?
+        {
+            filled += count;
+            if filled == BATCH * RECORD {
+                break;
+            }
+        }
+        let (records, rest) = self.block[..filled].as_chunks::<RECORD>();
         survey.rows += records.len() as u64;
         if !rest.is_empty() {
             return Err(Error::input(format!(

@@ -43,7 +43,7 @@ impl Target {
     }
 
     /// Moves requests to shorter distances, or longer ones, to make up for `shortfalls`.
-    pub fn correct(&mut self, shortfalls: &[Shortfall]) {
+    pub fn corrected(mut self, shortfalls: &[Shortfall]) -> Self {
         let reuses = 1.0 - self.shape[FIRST_USE];
         let (mut below, mut corrected) = (0.0, 0.0);
         for share in &mut self.shape[..FIRST_USE] {
@@ -53,6 +53,7 @@ impl Target {
             corrected = f64::min(corrected + *share, 1.0);
         }
         self.shape[FIRST_USE] = 1.0 - corrected;
+        self
     }
 
     /// The largest difference from `shape` in the share below any distance. For gaps, that is

@@ -8,18 +8,15 @@
 mod classes;
 mod history;
 mod mixture;
+mod part;
 mod profile;
+mod search;
 mod shapes;
 mod styles;
 mod trial;
-mod part;
 mod writer;
 
-use self::classes::Class;
 use self::history::History;
-use self::mixture::Shortfall;
-use self::styles::Style;
-use self::part::Part;
 use self::trial::Trial;
 use super::draft::Draft;
 use crate::command::{KeyHasher, Request};
@@ -32,8 +29,6 @@ use crate::{Error, Result};
 /// Bounds the time and memory that a long trace takes.
 const MOST_REQUESTS: usize = 20_000_000;
 const SEED: u64 = 1;
-/// The search ends for a class that moves the hit rate by less than this.
-const WORTHWHILE: f64 = 0.005;
 
 /// A trace that can be played again and again.
 struct Trace<'a> {
@@ -83,7 +78,8 @@ pub(super) fn derive(
     let duration = history.end.max(1).next_multiple_of(unit);
     let classes = classes::sort(&mut history, groups, duration);
     let trial = Trial::new(&trace, &history, &classes, duration)?;
-    let (mut draft, outcome) = trial.run(&choose(&trial, &classes, history.steps.len())?)?;
+    let (mut draft, outcome) =
+        trial.run(&search::choose(&trial, &classes, history.steps.len())?)?;
 
     let requests = Unit::Count.show(history.steps.len() as f64);
     let keys = Unit::Count.show(history.keys.len() as f64);
@@ -98,60 +94,4 @@ pub(super) fn derive(
     ];
     draft.preface.extend(trial.compare(&outcome));
     Ok(draft)
-}
-
-/// The part of the scenario that suits each class best.
-fn choose(trial: &Trial, classes: &[Class], requests: usize) -> Result<Vec<Part>> {
-    let worthwhile = WORTHWHILE.max(1.0 / (requests as f64).sqrt());
-    let mut searches: Vec<_> = classes.iter().map(|_| Search::default()).collect();
-    for style in Style::ORDER {
-        let offer = |(search, class): (&Search, &Class)| {
-            let is_open = search.best.as_ref().is_none_or(|&(_, error)| error > worthwhile);
-            is_open.then(|| style.fit(class, &search.shortfalls))?
-        };
-        let offers: Vec<_> = searches.iter().zip(classes).map(offer).collect();
-        if offers.iter().all(Option::is_none) {
-            continue;
-        }
-        let parts = offers
-            .iter()
-            .zip(&searches)
-            .filter_map(|(offer, search)| offer.clone().or(search.part()));
-        let (_, outcome) = trial.run(&parts.collect::<Vec<_>>())?;
-        for (id, (offer, search)) in offers.into_iter().zip(&mut searches).enumerate() {
-            if let Some(part) = offer {
-                search.judge(
-                    part,
-                    trial.error(&outcome, id),
-                    trial.shortfalls(&outcome, id),
-                    worthwhile,
-                );
-            }
-        }
-    }
-    Ok(searches.iter().filter_map(Search::part).collect())
-}
-
-/// What has been found for one class.
-#[derive(Default)]
-struct Search {
-    /// With its error.
-    best: Option<(Part, f64)>,
-    shortfalls: Vec<Shortfall>,
-}
-
-impl Search {
-    fn part(&self) -> Option<Part> {
-        self.best.as_ref().map(|(part, _)| part.clone())
-    }
-
-    fn judge(&mut self, part: Part, error: f64, mut shortfalls: Vec<Shortfall>, worthwhile: f64) {
-        if part.is_corrected {
-            shortfalls.iter_mut().zip(&self.shortfalls).for_each(|(new, old)| new.1 += old.1);
-            self.shortfalls = shortfalls;
-        }
-        if self.best.as_ref().is_none_or(|&(_, least)| error + worthwhile / 2.0 < least) {
-            self.best = Some((part, error));
-        }
-    }
 }

@@ -7,11 +7,7 @@ use crate::scenario::derive::draft::Draft;
 
 /// A class's key groups.
 #[derive(Debug, Clone)]
-pub(super) struct Part {
-    pub groups: Vec<Keys>,
-    /// Whether it was fitted with the shortfalls given, so that its own add to those.
-    pub is_corrected: bool,
-}
+pub(super) struct Part(pub Vec<Keys>);
 
 /// One key group, and the traffic to it.
 #[derive(Debug, Clone)]
@@ -22,10 +18,6 @@ pub(super) struct Keys {
 }
 
 impl Part {
-    pub fn new(groups: Vec<Keys>) -> Self {
-        Self { groups, is_corrected: false }
-    }
-
     pub fn add_to(&self, draft: &mut Draft, class: &Class) {
         let mut comment = match class {
             Class { life: Life::Absent, .. } => {
@@ -36,7 +28,7 @@ impl Part {
             }
             _ => "",
         };
-        for keys in &self.groups {
+        for keys in &self.0 {
             let name = format!("{} {}", class.name, keys.suffix);
             let name = draft.add_keys(&name, keys.fields.clone(), std::mem::take(&mut comment));
             for (suffix, fields) in &keys.traffic {
@@ -45,4 +37,3 @@ impl Part {
         }
     }
 }
-

@@ -1,12 +1,14 @@
 //! The ways to write a class as key groups and traffic.
 
+use enum_map::Enum;
+
 use super::classes::{Class, Life};
 use super::mixture::Shortfall;
 use super::part::Part;
 use super::writer::Writer;
 
 /// A way to describe a class, the simplest first.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Enum)]
 pub(super) enum Style {
     /// One group with Zipf's law.
     Zipf,
@@ -20,27 +22,21 @@ pub(super) enum Style {
 }
 
 impl Style {
-    /// The order to try them in. Tiers come again, to make up for what they got wrong.
-    pub const ORDER: [Self; 7] = [
-        Self::Zipf,
-        Self::Tiers,
-        Self::Generations,
-        Self::LoadedZipf,
-        Self::LoadedTiers,
-        Self::Tiers,
-        Self::Tiers,
-    ];
+    /// Whether it can make up for shortfalls.
+    pub fn is_flexible(self) -> bool {
+        !matches!(self, Self::Zipf | Self::LoadedZipf)
+    }
 
-    /// None if the style does not apply to the class. The first applies to all.
+    /// None if the style does not apply to the class. Tiers apply to all.
     pub fn fit(self, class: &Class, shortfalls: &[Shortfall]) -> Option<Part> {
         let whole = Writer { class, profile: &class.profile, loaded_at: None, shortfalls };
         let loaded = || {
             let (at, profile) = class.after_loading.as_ref()?;
-            Some(Writer { class, profile, loaded_at: Some(*at), shortfalls: &[] })
+            Some(Writer { profile, loaded_at: Some(*at), ..whole })
         };
         match self {
             Self::Zipf if class.life == Life::Absent => Some(whole.plain()),
-            Self::Zipf => whole.zipf().or_else(|| Some(whole.tiers())),
+            Self::Zipf => whole.zipf(),
             Self::Tiers => Some(whole.tiers()),
             Self::Generations => whole.generations(),
             Self::LoadedZipf => loaded().and_then(|it| Some(it.with_unread(it.zipf()?))),
@@ -48,4 +44,3 @@ impl Style {
         }
     }
 }
-

@@ -42,7 +42,7 @@ impl Writer<'_> {
     fn one_group(&self, count: f64, pick: Value) -> Part {
         let all = Habits::blend(&self.profile.by_gap, &[1.0; BINS]);
         let traffic = vec![("", self.traffic(&all, all.requests(), pick))];
-        Part::new(vec![self.keys("", Some(count), self.sizes_by_key(), traffic)])
+        Part(vec![self.keys("", Some(count), self.sizes_by_key(), traffic)])
     }
 
     /// None if no Zipf law comes near.
@@ -74,8 +74,7 @@ impl Writer<'_> {
             Tier::New => shapes::new(),
         };
         let shapes: Vec<Shape> = tiers.iter().map(shape).collect();
-        let mut target = Target::new(bins, self.profile.keys());
-        target.correct(self.shortfalls);
+        let target = Target::new(bins, self.profile.keys()).corrected(self.shortfalls);
         let groups = target.fit(&shapes).into_iter().map(|component| {
             let habits = Habits::blend(bins, &component.parts);
             let (share, requests) = (component.share, component.share * span);
@@ -94,7 +93,7 @@ impl Writer<'_> {
                 vec![("", self.traffic(&habits, requests, pick.into()))],
             )
         });
-        Part { groups: groups.collect(), is_corrected: self.loaded_at.is_none() }
+        Part(groups.collect())
     }
 
     pub fn generations(&self) -> Option<Part> {
@@ -108,8 +107,9 @@ impl Writer<'_> {
         });
         let reaches: Vec<_> = reaches.collect();
         let shapes: Vec<_> = reaches.iter().map(|&newest| shapes::recent(newest, keys)).collect();
+        let target = Target::new(later, keys).corrected(self.shortfalls);
         let mut traffic = vec![("new", self.traffic(first, keys, "new".into()))];
-        traffic.extend(Target::new(later, keys).fit(&shapes).into_iter().map(|component| {
+        traffic.extend(target.fit(&shapes).into_iter().map(|component| {
             let pick = json!({ "recent": rounded(reaches[component.candidate], 3) });
             (
                 "recent",
@@ -120,16 +120,15 @@ impl Writer<'_> {
                 ),
             )
         }));
-        Some(Part::new(vec![self.keys("", None, self.sizes_by_key(), traffic)]))
+        Some(Part(vec![self.keys("", None, self.sizes_by_key(), traffic)]))
     }
 
     /// Adds the keys that were loaded but that no group of `part` counts.
     pub fn with_unread(&self, mut part: Part) -> Part {
-        let counted: f64 =
-            part.groups.iter().filter_map(|keys| keys.fields["count"].as_f64()).sum();
+        let counted: f64 = part.0.iter().filter_map(|keys| keys.fields["count"].as_f64()).sum();
         let unread = self.class.keys as f64 - counted;
         if unread > counted / 50.0 {
-            part.groups.push(self.keys("unread", Some(unread), self.sizes_by_key(), Vec::new()));
+            part.0.push(self.keys("unread", Some(unread), self.sizes_by_key(), Vec::new()));
         }
         part
     }
@@ -146,10 +145,14 @@ impl Writer<'_> {
         mut traffic: Vec<(&'static str, Value)>,
     ) -> Keys {
         let count = count.map(|count| rounded(count.round().max(1.0), 3));
-if let (Some(until), Some(count)) = (self.loaded_at, count.as_ref().and_then(Value::as_f64)) {
-let fields = json!({ "op": "set", "pick": "sequential", "arrivals": "even" });
-traffic.insert(0, ("load", joined(fields, &self.pace(count, self.class.active.start..until))));
-}
+        if let (Some(until), Some(count)) = (self.loaded_at, count.as_ref().and_then(Value::as_f64))
+        {
+            let fields = json!({ "op": "set", "pick": "sequential", "arrivals": "even" });
+            traffic.insert(
+                0,
+                ("load", joined(fields, &self.pace(count, self.class.active.start..until))),
+            );
+        }
         let sizes =
             if sizes.differ_from(self.sizes_by_key()) { sizes } else { self.sizes_by_key() };
         let fields = joined(json!({ "count": count }), &sizes.written(self.class.family));
@@ -171,7 +174,7 @@ traffic.insert(0, ("load", joined(fields, &self.pace(count, self.class.active.st
         let is_common = |count: f64| count > habits.requests() * 1e-4;
         let ops = habits.ops.iter().filter(|&(_, &count)| is_common(count));
         let reads = is_common(habits.ops[Op::Get]);
-let fields = json!({
+        let fields = json!({
             "op": weighted(ops.map(|(op, &count)| (name(op).to_owned(), count)).collect()),
             "pick": pick,
             "on_miss": (reads && class.refilled).then_some("set"),
