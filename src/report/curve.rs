@@ -34,7 +34,8 @@ pub fn series_metric(name: &str) -> &'static Metric {
 pub fn of_repeats(runs: &[Run], metric: &Metric, size: usize) -> Vec<(f64, Option<Estimate>)> {
     let samples = runs.iter().map(|run| run.measured.series.len()).min().unwrap_or(0);
     let Some(last) = samples.checked_sub(1) else { return Vec::new() };
-    let ends: Vec<usize> = (0..last).step_by(size).chain([last]).collect();
+    // A remainder of less than half the size joins the interval before it.
+    let ends: Vec<usize> = (0..last.saturating_sub(size / 2)).step_by(size).chain([last]).collect();
     let curves: Vec<_> =
         runs.iter().map(|run| pooled(&run.measured.series, metric, &ends)).collect();
     let times = column(&runs[0].measured.series, "time_s");

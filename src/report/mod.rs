@@ -1,5 +1,6 @@
 //! Everything that a user sees of a run: files, tables, charts, findings and reports.
 
+mod algorithms;
 pub mod chart;
 mod curve;
 mod data;

@@ -3,6 +3,7 @@
 use anstyle::{AnsiColor, Style};
 use serde_json::{Map, Value, json};
 
+use super::algorithms;
 use super::findings::{Finding, findings};
 use super::point::{Point, labels};
 use super::subject::Subject;
@@ -108,31 +109,8 @@ impl<'a> Overview<'a> {
         fixed.map(|(name, values)| format!("{name}={}", values[0])).collect::<Vec<_>>().join(", ")
     }
 
-    /// The algorithms that ran: what they have in common or, if that is nothing, a line for each
-    /// with the points that it served.
     pub(super) fn algorithms(&self) -> Vec<String> {
-        const MOST: usize = 8;
-        let mut kinds: Vec<(&str, Vec<&Point>)> = Vec::new();
-        for (point, set) in self.points.iter().zip(&self.subject.points) {
-            match kinds.iter().position(|(algorithm, _)| *algorithm == set.algorithm) {
-                Some(known) => kinds[known].1.push(point),
-                None if kinds.len() <= MOST => kinds.push((&set.algorithm, vec![point])),
-                None => {}
-            }
-        }
-        let mut common: Vec<&str> = kinds.first().map_or(vec![], |it| it.0.split(", ").collect());
-        common.retain(|clause| {
-            self.subject.points.iter().all(|it| it.algorithm.split(", ").any(|own| own == *clause))
-        });
-        if kinds.first().zip(common.first()).is_some_and(|(kind, first)| kind.0.starts_with(first))
-        {
-            return vec![format!("Expiry: {}", common.join(", "))];
-        }
-        let line = |(algorithm, points): &(&str, Vec<&Point>)| {
-            format!("{}: {algorithm}", labels(points.iter().copied()))
-        };
-        let more = (kinds.len() > MOST).then(|| "and others".to_owned());
-        kinds.iter().take(MOST).map(line).chain(more).collect()
+        algorithms::describe(&self.points, &self.subject.points)
     }
 
     /// What a reader of these tables must know.

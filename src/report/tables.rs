@@ -39,6 +39,7 @@ const COMPARED: &[(&str, Need, &str)] = &[
     ("misses_per_s_peak", Need::Telling, "misses_per_s_peak"),
     ("latency_p99_ms", Need::Useful, "latency_p99_ms"),
     ("latency_max_ms", Need::Always, "latency_max_ms"),
+    ("longest_stall_ms", Need::Always, "longest_stall_ms"),
 ];
 
 pub const MISSES: &[&str] = &[
@@ -108,7 +109,11 @@ impl<'a> Tables<'a> {
         let mut wanted: Vec<(usize, (Need, bool))> = Vec::new();
         for (place, &(name, need, sign)) in COMPARED.iter().enumerate() {
             let is_defined = self.points.iter().any(|point| point.estimate(name).is_some());
-            let is_moot = name == "stale_reads" && !is_present("keyspace_hits");
+            let is_moot = match name {
+                "stale_reads" => !is_present("keyspace_hits"),
+                "longest_stall_ms" => is_present("latency_max_ms"),
+                _ => false,
+            };
             let spread = self.spread(name);
             if is_defined && is_present(sign) && !is_moot && (need < Need::Telling || spread > 0.3)
             {
@@ -191,7 +196,7 @@ impl<'a> Tables<'a> {
 
     fn compared_cells(&self, metric: &Metric) -> impl Iterator<Item = String> {
         let winner = self.winner(metric);
-        self.points.iter().enumerate().map(move |(place, point)| {
+        self.points.iter().take(MOST_ROWS).enumerate().map(move |(place, point)| {
             let mark = if winner == Some(place) { "*" } else { "" };
             format!("{mark}{}", cell(&point.summaries(), metric))
         })

@@ -24,10 +24,12 @@ pub fn by_metric(tables: &Tables, metrics: &[&Metric]) -> Vec<String> {
             level.push(in_sentence(metric.label));
             continue;
         }
-        let is_tied = |(place, point): &(usize, &Point)| {
-            point.show(metric.name) == good || (has_repeats && leaders.contains(place))
+        let is_tied = |point: &&Point| {
+            let estimates = point.estimate(metric.name).zip(best.estimate(metric.name));
+            let is_near = estimates.is_some_and(|(own, best)| !own.differs_from(best));
+            point.show(metric.name) == good || (has_repeats && is_near)
         };
-        let tied: Vec<&Point> = points.iter().enumerate().filter(is_tied).map(|it| it.1).collect();
+        let tied: Vec<&Point> = points.iter().filter(is_tied).collect();
         let (label, names, last) = (metric.label, labels(tied.iter().copied()), labels([worst]));
         let end = if metric.worse == Worse::Lower { "highest" } else { "lowest" };
         sentences.push(match (has_repeats, tied.len()) {

@@ -28,6 +28,19 @@ fn stale_reads_are_shown_and_columns_that_say_nothing_are_not() {
 }
 
 #[test]
+fn each_algorithm_is_named_once() {
+    let printed = User::with(SMALL).run("--sweep version=5.0,7.2,8.8 --sweep hz=1,10 --no-charts");
+    let named = |words| printed.lines().filter(|line| line.contains(words)).collect::<Vec<_>>();
+    assert!(
+        matches!(named("random")[..], [line] if line.starts_with("version=5.0: ")),
+        "{printed}"
+    );
+    assert!(
+        matches!(named("sweep")[..], [line] if line.starts_with("version=7.2 and version=8.8: "))
+    );
+}
+
+#[test]
 fn a_winner_is_marked_only_beyond_the_noise() {
     let user = User::with(SMALL);
     let marks =
@@ -42,4 +55,26 @@ fn a_lag_is_a_lower_bound_while_keys_still_wait() {
     let user = User::with(SMALL);
     assert!(user.run("--set expiration=lazy --no-charts").contains('≥'));
     assert!(!user.run("--set expiration=timer --no-charts").contains('≥'));
+}
+
+#[test]
+fn a_dump_without_traffic_gets_a_forecast_for_each_point_and_shard() {
+    // An RDB with no checksum: its time of writing, then three keys that are due 90 s later.
+    let mut dump = b"REDIS0009\xfa\x05ctime\x0a1700000000\xfe\x00".to_vec();
+    for name in *b"abc" {
+        dump.push(0xfc);
+        dump.extend(1_700_000_090_000u64.to_le_bytes());
+        dump.extend([0, 1, name, 1, b'v']);
+    }
+    dump.extend(b"\xff\0\0\0\0\0\0\0\0");
+    let user = User::with("");
+    std::fs::write(user.path("dump.rdb"), dump).unwrap();
+    let run = "--dump dump.rdb --set duration=5m --sweep hz=1,10";
+    let printed = user.sim(&format!("{run} --out whole")).replace('\n', " ");
+    assert_eq!(printed.matches("worst expiry wave: 3 keys").count(), 2, "{printed}");
+    assert!(printed.contains("1.50 min") && printed.contains("stalls"), "{printed}");
+
+    (1..=2).for_each(|shard| drop(user.sim(&format!("{run} --shard {shard}/2 --out {shard}"))));
+    user.sim("merge 1 2 --out merged");
+    assert_eq!(user.read("merged/report.md"), user.read("whole/report.md"));
 }

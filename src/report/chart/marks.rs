@@ -46,9 +46,10 @@ impl Plot {
 pub fn draw<B: DrawingBackend>(chart: &Chart, pen: &Pen<B>, plot: &Plot) -> Drawn<B> {
     chart.cells.iter().try_for_each(|it| cell(it, pen, plot))?;
     chart.bars.iter().enumerate().try_for_each(|(row, it)| bar(it, row, pen, plot))?;
-    chart.lines.iter().try_for_each(|line| band(line, pen, plot))?;
+    let (width, opacity) = if chart.lines.len() > 8 { (1.25, 0.07) } else { (LINE_WIDTH, 0.2) };
+    chart.lines.iter().try_for_each(|line| band(line, pen, plot, opacity))?;
     let placed: Vec<_> = chart.lines.iter().map(|line| plot.stretches(&line.points)).collect();
-    let width = if chart.lines.len() > 8 { 1.25 } else { LINE_WIDTH };
+
     for (line, stretches) in chart.lines.iter().zip(&placed) {
         stretches.iter().try_for_each(|stretch| curve(line, pen, &thin(stretch), width))?;
     }
@@ -79,7 +80,7 @@ fn curve<B: DrawingBackend>(line: &Line, pen: &Pen<B>, points: &[Point], width: 
     }
 }
 
-fn band<B: DrawingBackend>(line: &Line, pen: &Pen<B>, plot: &Plot) -> Drawn<B> {
+fn band<B: DrawingBackend>(line: &Line, pen: &Pen<B>, plot: &Plot, opacity: f64) -> Drawn<B> {
     for stretch in line.band.split(|(x, low, high)| !(x + low + high).is_finite()) {
         let lows: Vec<Point> = stretch.iter().map(|&(x, low, _)| plot.place((x, low))).collect();
         let highs: Vec<Point> = stretch.iter().map(|&(x, _, high)| plot.place((x, high))).collect();
@@ -88,7 +89,7 @@ fn band<B: DrawingBackend>(line: &Line, pen: &Pen<B>, plot: &Plot) -> Drawn<B> {
             ends.try_for_each(|(low, high)| error_bar(pen, [low, high], color(line.color)))?;
         } else if stretch.len() > 1 {
             let outline: Vec<_> = thin(&lows).into_iter().rev().chain(thin(&highs)).collect();
-            pen.polygon(&outline, color(line.color).mix(0.2))?;
+            pen.polygon(&outline, color(line.color).mix(opacity))?;
         }
     }
     Ok(())

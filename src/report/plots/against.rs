@@ -8,6 +8,7 @@ use crate::report::chart::{Axis, Bar, Cell, Chart, Line, Style};
 use crate::report::point::{Point, cell, in_sentence, summary_metric, value_label};
 
 const MOST_BARS: usize = 24;
+const MOST_MARKERS: usize = 50;
 
 /// Curves over an amount that was swept, if there is one and the others make few lines; else bars.
 pub fn chart(metric: &Metric, points: &[Point]) -> Chart {
@@ -33,7 +34,8 @@ fn curves(metric: &Metric, points: &[Point], across: &Dimension, all: &[Dimensio
         let (swept, values) = (family[0].swept, family[0].values());
         let label: Vec<_> =
             others().map(|it| value_label(swept, it.place, &values[it.place])).collect();
-        let mut line = Line { style: Style::Joined, ..Line::new(label.join(", "), index, vec![]) };
+        let style = if family.len() > MOST_MARKERS { Style::Solid } else { Style::Joined };
+        let mut line = Line { style, ..Line::new(label.join(", "), index, vec![]) };
         for point in *family {
             let (x, estimate) =
                 (chart.x.ticks[across.index_of(point)].0, point.estimate(metric.name));

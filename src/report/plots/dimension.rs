@@ -1,5 +1,7 @@
 //! A swept name as an axis.
 
+use std::collections::{HashMap, HashSet};
+
 use crate::report::chart::Axis;
 use crate::report::point::Point;
 use crate::units::{Unit, parse_bytes, parse_number, parse_span};
@@ -11,6 +13,7 @@ pub struct Dimension {
     /// Its values: by size if they are amounts, else in the order of the sweep.
     pub values: Vec<String>,
     amounts: Option<Vec<f64>>,
+    indexes: HashMap<String, usize>,
 }
 
 impl Dimension {
@@ -22,7 +25,7 @@ impl Dimension {
 
     fn new(points: &[Point], place: usize) -> Self {
         let name = points[0].swept[place].clone();
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         let values = points.iter().map(|point| &point.values()[place]);
         let mut values: Vec<String> = values.filter(|&value| seen.insert(value)).cloned().collect();
         let amounts_of = |values: &[String]| -> Option<Vec<f64>> {
@@ -32,7 +35,8 @@ impl Dimension {
             let size = |value: &String| amount(&name, value).unwrap_or(0.0);
             values.sort_by(|a, b| size(a).total_cmp(&size(b)));
         }
-        Self { place, amounts: amounts_of(&values), name, values }
+        let indexes = values.iter().cloned().zip(0..).collect();
+        Self { place, amounts: amounts_of(&values), name, values, indexes }
     }
 
     pub fn is_numeric(&self) -> bool {
@@ -45,7 +49,7 @@ impl Dimension {
 
     /// Which of the values a point has.
     pub fn index_of(&self, point: &Point) -> usize {
-        self.values.iter().position(|value| *value == point.values()[self.place]).unwrap_or(0)
+        self.indexes[&point.values()[self.place]]
     }
 
     /// An axis with a tick for each value. Where true distances would crowd them it is

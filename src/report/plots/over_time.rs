@@ -8,7 +8,7 @@ use crate::report::chart::{Axis, Chart, Line};
 use crate::report::curve::{self, Pooling};
 use crate::report::point::Point;
 use crate::study::statistics::Estimate;
-use crate::units::Unit;
+use crate::units::{MICROSECOND, Unit, exact_span};
 
 /// A line that travels its chart's height more often than this is a blur.
 const MOST_TRAVEL: f64 = 6.0;
@@ -29,7 +29,7 @@ pub fn chart(metric: &Metric, points: &[Point]) -> Chart {
         }
         chart = pooled_chart(metric, points, size);
         let how = if pooling == Pooling::Highest { "highest in" } else { "averaged over" };
-        let span = Unit::Seconds.show(step * size as f64).replace(".00 ", " ").replace(".0 ", " ");
+        let span = exact_span((step * 1e6).round() as u64 * MICROSECOND * size as u64);
         chart.remark(&format!("{how} each {span}"));
     }
     chart
