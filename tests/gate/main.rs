@@ -2,6 +2,7 @@
 
 mod baselines;
 mod bounds;
+mod claims;
 mod tuning;
 #[allow(dead_code)]
 #[path = "../report/user.rs"]

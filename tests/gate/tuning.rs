@@ -7,7 +7,7 @@ use crate::user::User;
 
 const TUNE: &str = "tune --scenario mine.json --out out --no-charts";
 
-/// Every key is read in turn, 20 times over.
+/// Every key is read in turn, ten times a second.
 const LOOP: &str = r#"{
   "duration": "2s", "warmup": "1s",
   "server": { "maxmemory-policy": "exact-lru" },
@@ -21,6 +21,11 @@ const WAVE: &str = r#"{
   "keys": { "k": { "count": 10000, "ttl": "1s", "preload": true } },
   "sweep": { "expiration": ["lazy", "combined"] }
 }"#;
+
+/// So many reads a second, of 200 keys at random.
+fn uniform_reads(rate: u32) -> String {
+    LOOP.replace("37 ", "200 ").replace("370", &rate.to_string()).replace("sequential", "uniform")
+}
 
 fn best(user: &User, arguments: &str) -> Value {
     user.sees(&format!("{TUNE} {arguments}"), 0);
@@ -58,9 +63,7 @@ fn a_trace_from_a_pipe_serves_every_run() {
 #[test]
 fn a_noisy_answer_holds_on_other_seeds_and_on_any_number_of_threads() {
     // A thousand uniform reads of 200 keys hit about maxkeys / 200 of the time, give or take 0.016.
-    let user = User::with(
-        &LOOP.replace("37 ", "200 ").replace("370", "1000").replace("sequential", "uniform"),
-    );
+    let user = User::with(&uniform_reads(1000));
     for seed in [1, 100, 200] {
         let question = format!("--vary maxkeys=1..200 --goal 'hit_rate>=0.5' --seed {seed}");
         let keys = best(&user, &format!("{question} --jobs 1"))["maxkeys"].as_u64().unwrap();
@@ -71,6 +74,18 @@ fn a_noisy_answer_holds_on_other_seeds_and_on_any_number_of_threads() {
         best(&user, &format!("{question} --jobs 2"));
         assert_eq!(user.read("out/tune.json"), alone);
     }
+}
+
+#[test]
+fn where_noise_hides_the_slope_more_seeds_are_taken() {
+    // A hundred reads give the hit rate to within 0.04; a tenth fewer keys lower it by 0.015.
+    let user = User::with(&uniform_reads(100));
+    let found =
+        best(&user, "--vary maxkeys=1..200 --goal 'hit_rate>=0.15' --set keys.k.preload=true");
+    assert!((30..=45).contains(&found["maxkeys"].as_u64().unwrap()), "{found}");
+    let record = user.json("out/tune.json");
+    let seeds = |trial: &Value| trial["seeds"].as_array().unwrap().len();
+    assert_eq!(record["tried"].as_array().unwrap().iter().map(seeds).max(), Some(20), "{record}");
 }
 
 #[test]

@@ -41,7 +41,8 @@ pub fn chart(question: &Question, answer: &Answer, position: usize) -> Chart {
         line("tried".to_owned(), 0, Style::Joined, answer.trials.iter().collect()),
         line(format!("{role}: {}", range.text(choice.value)), 1, Style::Points, vec![choice]),
     ];
-    let limit = goal.metric.unit.show(goal.limit);
-    chart.references.push((format!("goal: {} {limit}", goal.relation()), goal.limit));
+    let label = format!("goal: {} {}", goal.relation(), goal.metric.unit.show(goal.limit));
+    let ends = [range.low, top].map(|value| (value / divisor, goal.limit));
+    chart.lines.push(Line { style: Style::Dashed, ..Line::new(label, 2, ends.into()) });
     chart
 }

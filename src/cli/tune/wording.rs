@@ -26,7 +26,7 @@ fn table(question: &Question, answer: &Answer) -> TextTable {
             (false, _) => "missed",
         };
         let fresh = if trial.is_confirmation { " fresh" } else { "" };
-        let seeds = format!("{}{fresh}", trial.seeds.clone().count());
+        let seeds = format!("{}{fresh}", trial.seed_count());
         let figures = question.goals.iter().zip(&trial.figures).map(|(goal, it)| show(goal, it));
         let start = [question.range.text(trial.value), outcome.to_owned(), seeds];
         table.push(start.into_iter().chain(figures));
@@ -50,7 +50,7 @@ fn verdict(question: &Question, answer: &Answer) -> String {
         let figures = goals.map(|(goal, it)| format!("{} is {}", goal.subject, show(goal, it)));
         list(&Vec::from_iter(figures), usize::MAX)
     };
-    let (name, seeds) = (&range.name, choice.seeds.clone().count());
+    let (name, seeds) = (&range.name, choice.seed_count());
     let goals = if question.goals.len() == 1 { "the goal" } else { "the goals" };
     let (value, found) = (range.text(choice.value), figures(choice));
     if !choice.is_met() {

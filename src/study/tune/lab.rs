@@ -19,13 +19,22 @@ pub(super) struct Lab<'a> {
     simulate: Simulate<'a>,
     /// The runs made so far.
     pub runs: usize,
+    /// The first seed that nothing has used.
+    fresh: u64,
     /// The deadlines at the low end of the range, which is tried first.
     lowest: Option<Deadlines>,
 }
 
 impl<'a> Lab<'a> {
-    pub fn new(question: &'a Question, simulate: Simulate<'a>) -> Self {
-        Self { question, simulate, runs: 0, lowest: None }
+    /// The first `search_seeds` are kept for the search.
+    pub fn new(question: &'a Question, simulate: Simulate<'a>, search_seeds: u64) -> Self {
+        Self { question, simulate, runs: 0, fresh: search_seeds, lowest: None }
+    }
+
+    /// Tries the values on this many fresh seeds.
+    pub fn confirm(&mut self, values: &[f64], seeds: u64) -> Result<Vec<Trial>> {
+        self.fresh += seeds;
+        self.try_values(values, &(self.fresh - seeds..self.fresh))
     }
 
     pub fn try_values(&mut self, values: &[f64], seeds: &ops::Range<u64>) -> Result<Vec<Trial>> {

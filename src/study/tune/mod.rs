@@ -2,6 +2,7 @@
 //!
 //! The search runs on one seed. Its answer, and a value a tenth lower, are then run on fresh
 //! seeds. If those contradict it, noise matters, and the search goes on with several seeds a value.
+//! Where even those cannot tell the two values apart, it steps down with many.
 
 mod deadlines;
 mod lab;
@@ -18,10 +19,11 @@ use crate::scenario::Scenario;
 use crate::{Error, Result};
 
 const FEWEST_FRESH_SEEDS: u64 = 5;
+const SEEDS_ON_A_PLATEAU: u64 = 20;
 /// Two values at a time keep two cores busy. The number is fixed so that the answer does not
 /// depend on the machine.
-const ON_ONE_SEED: Pace = Pace { width: 2, resolution: 1.02 };
-const ON_SEVERAL_SEEDS: Pace = Pace { width: 1, resolution: 1.04 };
+const ON_ONE_SEED: Pace = Pace { width: 2, resolution: 1.02, exact_up_to: 1000.0 };
+const ON_SEVERAL_SEEDS: Pace = Pace { width: 1, resolution: 1.04, exact_up_to: 0.0 };
 
 /// A question of the form: how little of this is enough?
 #[derive(Debug, Clone)]
@@ -66,6 +68,15 @@ impl Answer {
         let needs_runner_up = choice.is_met() && self.runner_up(range).is_none();
         let below = range.just_below(choice.value).filter(|_| needs_runner_up);
         below.into_iter().chain((!choice.is_confirmation).then_some(choice.value)).collect()
+    }
+
+    /// A value below the choice that may yet prove to be enough on this many seeds.
+    fn undecided_below(&self, range: &Range, seeds: u64) -> Option<f64> {
+        let Some(below) = self.runner_up(range) else {
+            return self.unconfirmed(range).first().copied();
+        };
+        let mark = below.mark();
+        (below.seed_count() < seeds && mark.shortfall < mark.noise).then_some(below.value)
     }
 
     /// Takes in a trial, and tells whether it contradicts what was known.
@@ -115,23 +126,28 @@ impl Question {
     pub fn answer(&self, simulate: Simulate) -> Result<Answer> {
         let repeats = self.scenario.seeds().len() as u64;
         let several = repeats.max(FEWEST_FRESH_SEEDS);
-        let mut lab = Lab::new(self, simulate);
-        let (mut answer, mut is_noisy, mut fresh) = (Answer::default(), repeats > 1, several);
+        let mut lab = Lab::new(self, simulate, several);
+        let (mut answer, mut is_noisy) = (Answer::default(), repeats > 1);
         loop {
             let (pace, seeds) =
                 if is_noisy { (ON_SEVERAL_SEEDS, several) } else { (ON_ONE_SEED, 1) };
             let marks: Vec<_> = answer.trials.iter().map(Trial::mark).collect();
-            let (mut values, mut seeds) = (search::next(&self.range, &marks, pace), 0..seeds);
-            if values.is_empty() {
-                (values, seeds) = (answer.unconfirmed(&self.range), fresh..fresh + several);
-                fresh += several;
-            }
-            if values.is_empty() {
-                return Ok(Answer { runs: lab.runs, ..answer });
-            }
-            for trial in lab.try_values(&values, &seeds)? {
-                is_noisy |= answer.add(trial);
-            }
+            let next = search::next(&self.range, &marks, pace);
+            let trials = if next.is_empty() {
+                let unconfirmed = answer.unconfirmed(&self.range);
+                if unconfirmed.is_empty() {
+                    break;
+                }
+                lab.confirm(&unconfirmed, several)?
+            } else {
+                lab.try_values(&next, &(0..seeds))?
+            };
+            trials.into_iter().for_each(|trial| is_noisy |= answer.add(trial));
         }
+        let many = several.max(SEEDS_ON_A_PLATEAU);
+        while let Some(value) = answer.undecided_below(&self.range, many) {
+            lab.confirm(&[value], many)?.into_iter().for_each(|trial| _ = answer.add(trial));
+        }
+        Ok(Answer { runs: lab.runs, ..answer })
     }
 }

@@ -5,6 +5,7 @@
 //! where each goal is met at one end or the other, and beside a dip towards the goals.
 
 use super::Range;
+use crate::scenario::Quantity;
 
 /// With this many values tried, only the gap below a success is still searched.
 const MOST_VALUES: usize = 60;
@@ -26,6 +27,8 @@ pub(super) struct Mark {
 pub(super) struct Pace {
     pub width: usize,
     pub resolution: f64,
+    /// A count up to this is found exactly, whatever the ratio.
+    pub exact_up_to: f64,
 }
 
 impl Mark {
@@ -41,7 +44,9 @@ pub(super) fn next(range: &Range, marks: &[Mark], pace: Pace) -> Vec<f64> {
     let is_exploring = marks.len() < MOST_VALUES;
     let split = |left: usize, count| {
         let (low, high) = (marks[left].value, marks[left + 1].value);
-        if high > low * pace.resolution { range.between(low, high, count) } else { Vec::new() }
+        let is_exact = range.quantity == Quantity::Count && high <= pace.exact_up_to;
+        let is_open = high > low * pace.resolution || (is_exact && Some(left + 1) == success);
+        if is_open { range.between(low, high, count) } else { Vec::new() }
     };
     let is_promising = |&left: &usize| {
         let (low, high) = (&marks[left], &marks[left + 1]);
@@ -75,7 +80,7 @@ fn is_dip(range: &Range, marks: &[Mark], at: usize) -> bool {
     let falls: Vec<_> = neighbours.map(|other| other.shortfall - mark.shortfall).collect();
     let is_steep = |fall: &f64| fall.is_finite() && *fall > mark.shortfall / 2.0 + mark.noise;
     let is_frontier = at + 1 == marks.len() && mark.value < range.high;
-    !is_frontier && falls.iter().all(|&fall| fall >= 0.0) && falls.iter().any(is_steep)
+    !is_frontier && falls.iter().all(|&fall| fall > 0.0) && falls.iter().any(is_steep)
 }
 
 #[cfg(test)]
@@ -84,7 +89,6 @@ mod tests {
     use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
-    use crate::scenario::Quantity;
 
     /// The answer and the number of values tried, where each goal is met at or below zero.
     fn search(
@@ -94,7 +98,8 @@ mod tests {
     ) -> (Option<f64>, usize) {
         let range = Range { name: "x".to_owned(), quantity, low: 0.0, high };
         let mut marks: Vec<Mark> = Vec::new();
-        while let values @ [_, ..] = &next(&range, &marks, Pace { width: 2, resolution: 1.02 })[..]
+        while let values @ [_, ..] =
+            &next(&range, &marks, Pace { width: 2, resolution: 1.02, exact_up_to: 1000.0 })[..]
         {
             marks.extend(values.iter().map(|&value| Mark {
                 value,
@@ -118,6 +123,12 @@ mod tests {
     fn a_narrow_dip_wins_over_a_later_success() {
         let goals = |x: f64| vec![if x > 300.0 { 0.0 } else { (x - 23.0).abs() - 1.0 }];
         assert_eq!(search(Quantity::Count, 500.0, goals).0, Some(22.0));
+    }
+
+    #[test]
+    fn a_small_count_is_found_exactly() {
+        let goals = |x| vec![if x >= 334.0 { 0.0 } else { 1.0 }];
+        assert_eq!(search(Quantity::Count, 500.0, goals).0, Some(334.0));
     }
 
     #[test]

@@ -85,6 +85,11 @@ impl Trial {
         self.horizon != Horizon::Beyond && self.figures.iter().all(|figure| figure.is_met)
     }
 
+    /// The number of its seeds.
+    pub fn seed_count(&self) -> u64 {
+        self.seeds.end - self.seeds.start
+    }
+
     pub(super) fn mark(&self) -> Mark {
         let is_judged = self.horizon != Horizon::Beyond;
         let worst = |of: fn(&Figure) -> f64| self.figures.iter().map(of).fold(0.0, f64::max);
