@@ -1,6 +1,6 @@
 //! The JSON of a scenario, and the place that each value came from.
 
-use std::collections::HashSet;
+
 use std::fs::File;
 use std::io::Read;
 use std::sync::Arc;
@@ -19,6 +19,8 @@ const LARGEST_FILE: u64 = 16 << 20;
 pub(super) enum Origin {
     /// A flag or another file, named thus.
     Outside(String),
+    /// A flag that lists the values of a sweep.
+    Listed(String),
     /// Another part of the document.
     Inside(Path),
 }
@@ -76,6 +78,7 @@ impl Document {
     fn place(&self, path: &[String], overrides: usize) -> String {
         let latest = self.overrides[..overrides].iter().rposition(|(at, _)| path.starts_with(at));
         match latest.map(|position| (position, &self.overrides[position])) {
+            Some((_, (_, Origin::Listed(flag)))) => flag.clone(),
             Some((_, (at, Origin::Outside(place)))) if at == path => place.clone(),
             Some((_, (_, Origin::Outside(place)))) => format!("{place}: {}", path.join(".")),
             Some((position, (_, Origin::Inside(source)))) => self.place(source, position),
@@ -100,8 +103,10 @@ impl Document {
             Ok(parsed) => Ok(parsed.value),
             Err(error) => {
                 let cause = error.kind().to_string().to_lowercase();
-                Err(Error::input(format!("not valid JSON: {cause}"))
-                    .at(self.position(error.range().start)))
+                let start = self.text.floor_char_boundary(error.range().start);
+                let next = self.text[start..].chars().next().filter(|it| !it.is_whitespace());
+                let at = next.map(|character| format!(" at {character:?}")).unwrap_or_default();
+                Err(Error::input(format!("not valid JSON: {cause}{at}")).at(self.position(start)))
             }
         }
     }
@@ -109,10 +114,10 @@ impl Document {
     fn convert(&self, node: ast::Value) -> Result<Value> {
         Ok(match node {
             ast::Value::Object(object) => {
-                let (mut members, mut seen) = (Map::new(), HashSet::new());
+                let mut members = Map::new();
                 for member in object.properties {
                     let name = member.name.as_str().to_owned();
-                    if !seen.insert(name.clone()) {
+                    if members.contains_key(&name) {
                         return Err(Error::input(format!("`{name}` is given twice; remove one"))
                             .at(self.position(member.start())));
                     }

@@ -76,7 +76,8 @@ impl<'a> Agenda<'a> {
             require!(
                 total <= MOST_OCCURRENCES,
                 "events",
-                "they would happen {total} times or more, above the limit of {MOST_OCCURRENCES}; use traffic with a `rate` or `bursts` for what is frequent"
+                "they would happen at least {total} times, above the limit of \
+                 {MOST_OCCURRENCES}; write what is frequent as traffic"
             );
             let every = event.every.map_or(0, |every| every.0);
             timetable.extend((0..count).map(|nth| (event.first_at() + nth * every, position)));

@@ -21,6 +21,12 @@ pub(super) fn path_of(name: &str, tree: &Value) -> Result<Path> {
             let (member, rest) = member_of(&first, rest, tree)?;
             [vec![member.to_owned()], split(rest)].concat()
         }
+        "events" if !tree["events"].is_array() && !rest.is_empty() => {
+            return Err(Error::input("the scenario has no events"));
+        }
+        "events" if let Some((position, name)) = rest.split_once(".set.") => {
+            [position, "set", name].map(str::to_owned).into()
+        }
         _ if first == "config" || fields::<Spec>().contains(&first) => split(rest),
         _ => {
             let setting = setting_name(name).map_err(|_| unknown_name(name, tree))?;
@@ -97,7 +103,21 @@ impl Document {
             self.unset_server(setting);
         }
         self.note_override(path.clone(), origin);
-        assign(&mut self.tree, &path, value).map_err(|error| self.explain(Fault { path, error }))
+        let edited =
+            self.check_removal(&path, &value).and_then(|()| assign(&mut self.tree, &path, value));
+        edited.map_err(|error| self.explain(Fault { path, error }))
+    }
+
+    /// Removing a misspelled key group or stream must not pass for done.
+    fn check_removal(&self, path: &[String], value: &Value) -> Result<()> {
+        match path {
+            [section, name]
+                if value.is_null() && ["keys", "traffic"].contains(&section.as_str()) =>
+            {
+                member_of(section, &format!("{name}."), &self.tree).map(drop)
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Removes a server setting, however it is spelled.

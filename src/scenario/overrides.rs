@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::Scenario;
 use super::config::Config;
@@ -12,6 +12,7 @@ use super::point::settings_of;
 use super::reading::absolute;
 use super::spec::to_json;
 use crate::server::{COSTS, Directive};
+use crate::workload::trace::TraceOptions;
 use crate::{Error, Result};
 
 /// What kind of number a name takes.
@@ -35,6 +36,9 @@ impl Scenario {
 
     /// The same, with `place` for where errors say that the value came from.
     pub fn set_from(&mut self, place: &str, name: &str, value: &str) -> Result<()> {
+        if self.document.tree["sweep"][name].is_object() {
+            return self.choose_variant(place, name, value);
+        }
         let path = path_of(name, &self.document.tree).map_err(|error| error.at(place))?;
         let mut value = typed_value(value).map_err(|error| error.at(place))?;
         if let (["costs" | "config" | "trace_file" | "dump_file"], Value::String(file)) =
@@ -46,6 +50,21 @@ impl Scenario {
         self.unsweep(&path);
         self.fixed.push(path.clone());
         self.document.edit(path, value, Origin::Outside(place.to_owned()))?;
+        self.reread()
+    }
+
+    /// Replaces the variants under a title in the sweep by the values of one of them.
+    fn choose_variant(&mut self, place: &str, title: &str, chosen: &str) -> Result<()> {
+        let sweep = self.document.tree["sweep"].as_object_mut();
+        let variants = sweep.and_then(|sweep| sweep.shift_remove(title)).unwrap_or_default();
+        let labels = variants.as_object().into_iter().flat_map(Map::keys).map(String::as_str);
+        let values = variants[chosen].as_object();
+        for (name, value) in
+            values.ok_or_else(|| Error::unknown("variant", chosen, labels).at(place))?
+        {
+            let path = path_of(name, &self.document.tree).map_err(|error| error.at(place))?;
+            self.document.edit(path, value.clone(), Origin::Outside(place.to_owned()))?;
+        }
         self.reread()
     }
 
@@ -64,20 +83,12 @@ impl Scenario {
             let own = self.swept().join(", ");
             self.remarks.push(format!("--sweep replaces the scenario's own sweep of {own}"));
         }
-        self.document.tree["sweep"] = serde_json::Map::new().into();
+        self.document.tree["sweep"] = Map::new().into();
         for (name, values) in axes {
             let place = format!("--sweep {name}");
             let values = self.axis(name, values).map_err(|error| error.at(&place))?;
             let path = vec!["sweep".to_owned(), name.clone()];
-            self.document.edit(
-                path.clone(),
-                values.clone().into(),
-                Origin::Outside(place.clone()),
-            )?;
-            for (position, value) in values.iter().enumerate() {
-                let origin = Origin::Outside(format!("{place}={}", label(value)));
-                self.document.note_override([&path[..], &[position.to_string()]].concat(), origin);
-            }
+            self.document.edit(path, values.into(), Origin::Listed(place))?;
         }
         self.reread()
     }
@@ -119,6 +130,7 @@ impl Scenario {
         let try_value = |value| {
             let mut trial = self.clone();
             trial.set_from(name, name, value)?;
+            trial.spec.trace.as_ref().map_or(Ok(()), TraceOptions::check)?;
             settings_of(&trial.spec).map(drop).map_err(|fault| fault.error.at(name))
         };
         let trials = [

@@ -1,10 +1,10 @@
 //! Estimates what a run asks of the machine, so that one too large is refused before it starts.
 
-use crate::engine::{Action, HOST_BYTES_PER_KEY};
+use crate::engine::{Action, HOST_BYTES_PER_KEY, Setup};
 use crate::keyspace::key_bytes;
 use crate::scenario::Point;
 use crate::server::Settings;
-use crate::units::{SECOND, Unit};
+use crate::units::{Nanos, SECOND, Unit};
 use crate::workload::spec::{KeyGroup, OnMiss, Pick, Target, Traffic, Verb};
 use crate::workload::synthetic::Timeline;
 use crate::{Error, Result};
@@ -48,14 +48,7 @@ impl Demand {
     /// Refuses a study of these points that is too large. Gives the memory that is left for runs.
     pub fn admit(points: &[Self], repeats: usize, free_bytes: f64) -> Result<f64> {
         let rows = points.iter().map(|point| point.rows).sum::<f64>() * repeats as f64;
-        if rows > MOST_ROWS {
-            return Err(Error::input(format!(
-                "the results would have {} rows, above the limit of {}; raise `sample_every`, \
-                 shorten `duration` or make fewer runs",
-                Unit::Count.show(rows),
-                Unit::Count.show(MOST_ROWS),
-            )));
-        }
+        check_rows(rows)?;
         let room = free_bytes - rows * ROW_BYTES;
         points.iter().try_for_each(|point| point.check(room.max(0.0)))?;
         Ok(room)
@@ -82,6 +75,23 @@ impl Demand {
         }
         Ok(())
     }
+}
+
+fn check_rows(rows: f64) -> Result<()> {
+    if rows > MOST_ROWS {
+        return Err(Error::input(format!(
+            "the results would have {} rows, above the limit of {}; raise `sample_every`, \
+             shorten `duration` or make fewer runs",
+            Unit::Count.show(rows),
+            Unit::Count.show(MOST_ROWS),
+        )));
+    }
+    Ok(())
+}
+
+/// Stops a run that ends with its trace, if that turns out to reach `time` with too many samples.
+pub(super) fn check_samples(setup: &Setup, time: Nanos) -> Result<()> {
+    check_rows(setup.sample_every.map_or(0, |step| time / step) as f64)
 }
 
 /// A run in round numbers.

@@ -3,14 +3,15 @@
 use std::iter::Peekable;
 use std::slice;
 
-use crate::Result;
+use super::demand::check_samples;
 use crate::command::{GroupId, Request};
 use crate::engine::{Action, Setup, StoredKey};
 use crate::scenario::Point;
-use crate::units::{NEVER, Nanos};
+use crate::units::{NEVER, Nanos, SECOND, Unit};
 use crate::workload::synthetic::Clients;
 use crate::workload::trace::TraceReader;
 use crate::workload::{BATCH, Blend, Handover, RequestSource, relay};
+use crate::{Error, Result};
 
 /// How often in a run the target is told that time has passed.
 const MARKS: u64 = 1000;
@@ -65,7 +66,7 @@ impl<'a> Playback<'a> {
         Ok(Self { setup, trace, point })
     }
 
-    /// Loads the keys and plays the whole run. With a `spare_core`, keys and requests are made there.
+    /// Loads the keys and plays the whole run. A `spare_core` makes the keys and requests.
     pub fn drive(&mut self, target: &mut impl Target, spare_core: bool) -> Result<()> {
         self.load(target, spare_core)?;
         let (point, setup) = (self.point, &self.setup);
@@ -124,6 +125,7 @@ struct Player<'a, T> {
     clients: Clients<'a>,
     next_mark: Nanos,
     mark_every: Nanos,
+    last_arrival: Nanos,
     may_skip_ahead: bool,
 }
 
@@ -137,6 +139,7 @@ impl<'a, T: Target> Player<'a, T> {
             clients: point.workload.closed_loop(setup),
             next_mark: mark_every,
             mark_every,
+            last_arrival: 0,
             may_skip_ahead: !point.recorded.has_trace(),
         }
     }
@@ -145,6 +148,8 @@ impl<'a, T: Target> Player<'a, T> {
     fn play(&mut self, requests: &[Request]) -> Result<bool> {
         let in_time = requests.partition_point(|request| request.at < self.point.workload.end);
         let mut left = &requests[..in_time];
+        self.last_arrival = left.last().map_or(self.last_arrival, |request| request.at);
+        check_samples(&self.point.setup, self.last_arrival)?;
         while !left.is_empty() {
             let pause = self.next_pause();
             let (now, later) = left.split_at(left.partition_point(|request| request.at < pause));
@@ -155,11 +160,17 @@ impl<'a, T: Target> Player<'a, T> {
             }
             left = later;
         }
-        Ok(in_time == requests.len() && !self.skip_overload(requests[in_time - 1].at))
+        Ok(in_time == requests.len() && !self.skip_overload())
     }
 
     fn finish(&mut self) -> Result<()> {
-        let Some(end) = self.point.setup.duration else { return Ok(()) };
+        let Some(end) = self.point.setup.duration else {
+            if self.point.setup.warmup > self.last_arrival {
+                let span = Unit::Seconds.show(self.last_arrival as f64 / SECOND as f64);
+                return Err(Error::input(format!("`warmup` leaves nothing of a trace of {span}")));
+            }
+            return Ok(());
+        };
         while let pause = self.next_pause()
             && pause <= end
         {
@@ -185,13 +196,13 @@ impl<'a, T: Target> Player<'a, T> {
         }
     }
 
-    /// Counts the requests after `time` from their rates, if none can be served and they are many.
-    fn skip_overload(&mut self, time: Nanos) -> bool {
+    /// Counts the requests to come from their rates, if none can be served and they are many.
+    fn skip_overload(&mut self) -> bool {
         if !self.may_skip_ahead || !self.target.is_past_end() {
             return false;
         }
         self.may_skip_ahead = false;
-        let left = self.point.workload.arrivals_after(time, self.point.setup.started);
+        let left = self.point.workload.arrivals_after(self.last_arrival, self.point.setup.started);
         let are_many = left.iter().sum::<f64>() > WORTH_MAKING;
         if are_many {
             for (requests, group) in left.into_iter().zip(0..) {

@@ -142,7 +142,7 @@ impl<'a> Runner<'a> {
         Ok(Results { swept: self.scenario.swept(), runs })
     }
 
-    /// After [`run`](Self::run): what was understood of the dump and the trace, each as a block of lines.
+    /// After [`run`](Self::run): a block of lines each on how the dump and trace were read.
     pub fn notes(&self) -> Vec<String> {
         self.notes.get().cloned().unwrap_or_default()
     }

@@ -70,6 +70,7 @@ fn a_fault_in_a_flag_names_the_flag() {
         ("maxmemory-policy=allkeys-lur", "--set maxmemory-policy=allkeys-lur: unknown"),
         ("version=5.0 & active-expire-effort=2", "redis-5.0 has no `active-expire-effort`"),
         ("keys.cache.value_size=9..1", "not a range from low to high"),
+        ("traffic.raeds=null", "did you mean `reads`?"),
         ("name=../up", "it names a folder"),
         ("sweep={\"seed\":[1,2]}", "--repeats"),
         ("sweep={\"hz\":[1,1]}", "listed twice"),

@@ -63,6 +63,7 @@ fn a_variant_sets_several_names() {
     };
     assert_eq!(labels(&scenario), ["stock", "eager"]);
     assert_eq!(settings(&scenario), [(20, 1), (100, 9)]);
+    assert_eq!(settings(&with(scenario.clone(), &[("effort", "eager")])), [(100, 9)]);
     assert_eq!(settings(&with(scenario, &[("hz", "7")])), [(7, 1), (7, 9)]);
 }
 

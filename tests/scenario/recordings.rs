@@ -63,6 +63,16 @@ fn a_trace_blends_with_traffic_and_stops_at_the_duration() {
 }
 
 #[test]
+fn a_trace_that_does_not_suit_the_step_or_the_warmup_is_refused() {
+    let folder = TempDir::new().unwrap();
+    let trace = file(&folder, "monitor.log", CAPTURE);
+    for (name, value) in [("sample_every", "100ns"), ("warmup", "1m")] {
+        let error = run(&alone(&[("trace_file", &trace), (name, value)])).unwrap_err();
+        assert!(error.to_string().contains(name), "{error}");
+    }
+}
+
+#[test]
 fn a_trace_on_the_standard_input_serves_a_whole_sweep() {
     let folder = TempDir::new().unwrap();
     let arguments =

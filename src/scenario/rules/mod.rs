@@ -1,0 +1,88 @@
+//! Refuses key groups and traffic that make no sense, or that are beyond the simulator's limits.
+
+mod commands;
+mod traffic;
+
+use super::fault::{Checked, Within, require};
+use crate::Result;
+use crate::engine::Setup;
+use crate::server::Settings;
+use crate::workload::spec::{Count, KeyGroup, KeyType, Preload};
+
+const MOST_KEYS: u64 = 100_000_000_000;
+const MOST_ELEMENTS: u64 = 1_000_000_000;
+const LARGEST_VALUE: u64 = 512 << 20;
+const MOST_AT_ONCE: u64 = 1_000_000;
+
+pub(super) fn check_name(name: &str) -> Checked<()> {
+    require!(!name.trim().is_empty(), "", "a name cannot be empty");
+    require!(!name.contains(char::is_control), "", "a name cannot hold control characters");
+    Ok(())
+}
+
+/// Says whether the strategies that some settings name exist.
+pub(super) type SettingsCheck<'a> = &'a dyn Fn(&Settings) -> Result<()>;
+
+/// The checks, for one set of servers.
+#[derive(Clone, Copy)]
+pub(super) struct Rules<'a> {
+    pub setup: &'a Setup,
+    pub strategies: SettingsCheck<'a>,
+}
+
+impl Rules<'_> {
+    /// Checks the two strategies one at a time, so that a fault has the right place.
+    pub fn check_strategies(self) -> Checked<()> {
+        let settings = &self.setup.settings;
+        let expiration = settings.expiration.clone();
+        (self.strategies)(&Settings { expiration, ..Settings::new(settings.version) })
+            .within(&["server", "expiration"])?;
+        (self.strategies)(settings).within(&["server", "maxmemory-policy"])
+    }
+
+    pub fn check_group(self, group: &KeyGroup) -> Checked<()> {
+        require!(group.size() <= MOST_KEYS, "count", "a group holds at most {MOST_KEYS} keys");
+        require!(
+            group.count.is_some() || group.preload == Preload::No,
+            "preload",
+            "it needs the group's `count`"
+        );
+        let names_fit = group.key_size.least() > 0 && group.key_size.most() <= u16::MAX.into();
+        require!(names_fit, "key_size", "a key's name has 1 to {} bytes", u16::MAX);
+        require!(
+            group.value_size.most() <= LARGEST_VALUE,
+            "value_size",
+            "a server takes at most 512mb"
+        );
+        let kind = group.kind.word();
+        match &group.elements {
+            None => require!(!group.kind.is_collection(), "type", "a {kind} needs `elements`"),
+            Some(elements) => {
+                require!(
+                    group.kind.is_collection(),
+                    "elements",
+                    "it needs a `type` of hash, set, zset or list"
+                );
+                let fits = elements.least() > 0 && elements.most() <= MOST_ELEMENTS;
+                require!(fits, "elements", "a {kind} has 1 to {MOST_ELEMENTS} elements");
+            }
+        }
+        if let Some(size) = group.field_size {
+            require!(group.kind == KeyType::Hash, "field_size", "only a hash has fields");
+            require!(size.0 <= LARGEST_VALUE, "field_size", "a server takes at most 512mb");
+        }
+        require!(group.hash_tags != Some(Count(0)), "hash_tags", "there must be at least one");
+        self.check_database(group.db).within(&["db"])
+    }
+
+    fn check_database(self, Count(db): Count) -> Checked<()> {
+        let databases = self.setup.settings.databases;
+        require!(db == 0 || !self.setup.topology.is_cluster(), "", "a cluster has only database 0");
+        require!(
+            db < databases,
+            "",
+            "the server has {databases} databases, counted from 0; raise `databases`"
+        );
+        Ok(())
+    }
+}
