@@ -129,7 +129,9 @@ impl Overrides {
 
 /// The name of a run of this trace or dump alone.
 fn name_after(recording: &Path) -> String {
-    let name = recording.file_prefix().filter(|name| *name != "-");
+    let is_packed = recording.extension().is_some_and(|ending| ending == "gz" || ending == "zst");
+    let unpacked = if is_packed { recording.with_extension("") } else { recording.to_owned() };
+    let name = unpacked.file_stem().filter(|name| *name != "-");
     name.map_or_else(|| "stdin".to_owned(), |name| name.to_string_lossy().into_owned())
 }
 

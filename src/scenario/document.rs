@@ -1,6 +1,5 @@
 //! The JSON of a scenario, and the place that each value came from.
 
-
 use std::fs::File;
 use std::io::Read;
 use std::sync::Arc;

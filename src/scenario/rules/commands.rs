@@ -136,4 +136,3 @@ fn check_options(traffic: &Traffic) -> Checked<()> {
     }
     Ok(())
 }
-

@@ -30,7 +30,6 @@ impl Rules<'_> {
             None => check_open_loop(traffic, workload.end),
         }
     }
-
 }
 
 fn check_pick(traffic: &Traffic, group: &KeyGroup) -> Checked<()> {

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::Synthetic;
-use super::merge::NewKeys;
+use super::shared::Shared;
 use super::stream::Stream;
 use crate::Result;
 use crate::command::{Framing, Request};
@@ -17,7 +17,7 @@ pub struct Clients<'a> {
     streams: Vec<(Stream<'a>, Nanos)>,
     /// When each client's next pipeline arrives, and the position of its stream.
     arrivals: BinaryHeap<Reverse<(Nanos, usize)>>,
-    new: NewKeys,
+    shared: Shared,
     pipeline: Vec<Request>,
 }
 
@@ -32,7 +32,7 @@ impl<'a> Clients<'a> {
                 streams.push((Stream::new(workload, timeline, setup), end));
             }
         }
-        Self { streams, arrivals, new: NewKeys::new(workload, true), pipeline: Vec::new() }
+        Self { streams, arrivals, shared: Shared::new(workload, true), pipeline: Vec::new() }
     }
 
     /// When the next pipeline arrives, or [`NEVER`].
@@ -47,7 +47,7 @@ impl<'a> Clients<'a> {
         let (stream, end) = &mut self.streams[position];
         self.pipeline.clear();
         for _ in 0..stream.traffic().depth() {
-            stream.send(at, &mut self.new, &mut self.pipeline);
+            stream.send(at, &mut self.shared, &mut self.pipeline);
         }
         self.pipeline[0].framing = Framing::RoundTrip;
         let answered_at = serve(&self.pipeline)?;

@@ -2,7 +2,7 @@
 
 use super::Synthetic;
 use super::keys::{Keys, millis};
-use crate::command::{Command, Framing, OnHit, Presence, Read, Request, Ttl, TtlCondition, Value};
+use crate::command::{Command, Key, OnHit, Presence, Read, Request, Ttl, TtlCondition, Value};
 use crate::engine::Setup;
 use crate::random::Random;
 use crate::units::{MICROSECOND, Nanos};
@@ -16,8 +16,10 @@ pub(super) struct Composer<'a> {
     pub until: Nanos,
     /// The group that RENAME and COPY write to.
     target: Keys<'a>,
-    /// What all reads have in common.
-    read: Read,
+
+    /// A GET and a SET, but for what is drawn.
+    get: Request,
+    set: Request,
 }
 
 impl<'a> Composer<'a> {
@@ -31,41 +33,63 @@ impl<'a> Composer<'a> {
             _ => OnHit::RefreshAhead,
         };
         let refill = traffic.on_miss == OnMiss::Set;
+        let read = Read { refresh_within_ms, refill, on_hit, ..Read::PLAIN };
+        let template = |command| Request {
+            db: keys.group.db.0 as u16,
+            to_replica: traffic.to == Target::Replica,
+            ..Request::new(0, Key::default(), command)
+        };
+        let only_if = presence(traffic);
         Self {
             traffic,
             keys,
             until,
             target: target.map_or(keys, |id| workload.keys_at(id, time, setup).0),
-            read: Read { refresh_within_ms, refill, on_hit, ..Read::PLAIN },
+            get: template(Command::Get(read)),
+            set: template(Command::Set {
+                value: Value::text(0),
+                ttl: Ttl::Clear,
+                only_if,
+                get: false,
+            }),
         }
     }
 
+    /// Appends a request. It is filled in where it lies, which is twice as fast as copying it there.
     #[inline(always)]
-    pub fn request(&self, verb: Verb, index: u64, at: Nanos, random: &mut Random) -> Request {
-        Request {
-            at,
-            key: self.keys.key(index),
-            db: self.keys.group.db.0 as u16,
-            to_replica: self.traffic.to == Target::Replica,
-            framing: Framing::Pipelined,
-            command: match verb {
-                Verb::Get => Command::Get(self.read(self.read, index, at, random)),
-                _ => self.command(verb, index, at, random),
-            },
+    pub fn append<'b>(
+        &self,
+        (verb, index, at): (Verb, u64, Nanos),
+        random: &mut Random,
+        batch: &'b mut Vec<Request>,
+    ) -> &'b mut Request {
+        let request = batch.push_mut(*if verb == Verb::Set { &self.set } else { &self.get });
+        request.at = at;
+        request.key = self.keys.key(index);
+        match &mut request.command {
+            Command::Set { value, ttl, .. } => {
+                *ttl = self.ttl(index, at, random);
+                *value = self.keys.value(index, random);
+            }
+            Command::Get(read) if verb.is_read() => {
+                if verb == Verb::GetEx {
+                    read.on_hit = OnHit::ApplyTtl;
+                }
+                self.draw_follow_up(read, index, at, random);
+            }
+            other => *other = self.command(verb, index, at, random),
         }
+        request
     }
 
     #[inline(always)]
-    fn read(&self, read: Read, index: u64, at: Nanos, random: &mut Random) -> Read {
-        if !read.refill && read.on_hit == OnHit::Nothing {
-            return read;
-        }
-        let delay = self.traffic.backend_delay.as_ref().map_or(0, |it| it.draw(|| random.bits()));
-        Read {
-            ttl: self.ttl(index, at, random),
-            value: self.keys.value(index, random),
-            backend_delay_us: (delay / MICROSECOND) as u32,
-            ..read
+    fn draw_follow_up(&self, read: &mut Read, index: u64, at: Nanos, random: &mut Random) {
+        if read.refill || read.on_hit != OnHit::Nothing {
+            read.ttl = self.ttl(index, at, random);
+            read.value = self.keys.value(index, random);
+            if let Some(delay) = &self.traffic.backend_delay {
+                read.backend_delay_us = (delay.draw(|| random.bits()) / MICROSECOND) as u32;
+            }
         }
     }
 
@@ -81,15 +105,11 @@ impl<'a> Composer<'a> {
         let expire = |ttl| Command::Expire { ttl, only_if: self.ttl_condition() };
         let batch = self.traffic.batch_of(verb) as u32;
         match verb {
-            Verb::Get | Verb::GetMany => Command::Get(self.read(self.read, index, at, random)),
-            Verb::GetEx => {
-                let read = Read { on_hit: OnHit::ApplyTtl, ..self.read };
-                Command::Get(self.read(read, index, at, random))
-            }
+            Verb::Get | Verb::GetMany | Verb::GetEx => self.get.command,
             Verb::GetDel => Command::GetDel,
             Verb::Exists => Command::Exists,
             Verb::Inspect => Command::Inspect,
-            Verb::Set => set(ttl, self.presence(), false),
+            Verb::Set => set(ttl, presence(self.traffic), false),
             Verb::SetEx => Command::set(value, ttl),
             Verb::SetMany => Command::set(value, Ttl::Clear),
             Verb::SetNx => set(Ttl::Clear, Presence::Absent, false),
@@ -129,16 +149,8 @@ impl<'a> Composer<'a> {
         }
     }
 
-    fn presence(&self) -> Presence {
-        match self.traffic.only_if {
-            Some(Condition::Nx) => Presence::Absent,
-            Some(Condition::Xx) => Presence::Present,
-            _ => Presence::Any,
-        }
-    }
-
     fn replaces(&self) -> bool {
-        self.presence() != Presence::Absent
+        presence(self.traffic) != Presence::Absent
     }
 
     fn ttl_condition(&self) -> TtlCondition {
@@ -149,5 +161,13 @@ impl<'a> Composer<'a> {
             later: is(Condition::Gt),
             earlier: is(Condition::Lt),
         }
+    }
+}
+
+fn presence(traffic: &Traffic) -> Presence {
+    match traffic.only_if {
+        Some(Condition::Nx) => Presence::Absent,
+        Some(Condition::Xx) => Presence::Present,
+        _ => Presence::Any,
     }
 }

@@ -1,7 +1,8 @@
 //! One pass of a command over a whole key group.
 
 use super::composer::Composer;
-use super::merge::{Emitter, NewKeys};
+use super::merge::Emitter;
+use super::shared::Shared;
 use super::{Job, Synthetic};
 use crate::command::{Framing, Request};
 use crate::engine::Setup;
@@ -34,14 +35,14 @@ impl<'a> Pass<'a> {
     }
 
     /// SCAN has a whole database to walk. Other commands without a key are sent once.
-    fn keys_to_visit(&self, verb: Verb, new: &NewKeys) -> u64 {
+    fn keys_to_visit(&self, verb: Verb, shared: &Shared) -> u64 {
         let keys = &self.composer.keys;
         match verb {
             Verb::Scan => (self.workload.groups.iter().zip(0..))
                 .filter(|(group, _)| group.initial.db == keys.group.db)
-                .map(|(_, id)| new.total(id))
+                .map(|(_, id)| shared.new.total(id))
                 .sum(),
-            _ if verb.has_key() => new.total(keys.id),
+            _ if verb.has_key() => shared.new.total(keys.id),
             _ => 1,
         }
     }
@@ -52,17 +53,19 @@ impl Emitter for Pass<'_> {
         self.next_at
     }
 
-    fn emit(&mut self, _: Nanos, new: &mut NewKeys, batch: &mut Vec<Request>) -> Nanos {
+    fn emit(&mut self, _: Nanos, shared: &mut Shared, batch: &mut Vec<Request>) -> Nanos {
         let traffic = &self.job.traffic;
         let verb = traffic.op.draw(&mut self.random);
-        let keys = self.keys.unwrap_or_else(|| self.keys_to_visit(verb, new));
+        let keys = self.keys.unwrap_or_else(|| self.keys_to_visit(verb, shared));
         let step = if verb == Verb::Scan { traffic.batch_of(verb) } else { traffic.keys_of(verb) };
         let first = self.commands_sent * step;
         for nth in first..keys.min(first + traffic.keys_of(verb)) {
-            let index = new.index(self.composer.keys.id, nth);
-            let framing = if nth == first { Framing::Pipelined } else { Framing::SameCommand };
-            let request = self.composer.request(verb, index, self.next_at, &mut self.random);
-            batch.push(Request { framing, ..request });
+            let index = shared.new.index(self.composer.keys.id, nth);
+            let request =
+                self.composer.append((verb, index, self.next_at), &mut self.random, batch);
+            if nth > first {
+                request.framing = Framing::SameCommand;
+            }
         }
         self.keys = Some(keys);
         self.commands_sent += 1;

@@ -43,7 +43,7 @@ impl<'a> Keys<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn key(&self, index: u64) -> Key {
         let size = self.group.key_size.draw(|| self.bits_of(index, Feature::KeySize));
         let key = self.hasher.synthetic(self.id, index, size as u16);
@@ -51,7 +51,7 @@ impl<'a> Keys<'a> {
     }
 
     /// The value that a write stores.
-    #[inline]
+    #[inline(always)]
     pub fn value(&self, index: u64, random: &mut Random) -> Value {
         let size = self.draw(&self.group.value_size, index, Feature::ValueSize, random);
         let elements = self.group.elements.as_ref();
@@ -66,7 +66,7 @@ impl<'a> Keys<'a> {
     }
 
     /// The TTL of a write at `at`. A stream's `own` replaces the group's TTL and alignment.
-    #[inline]
+    #[inline(always)]
     pub fn ttl(
         &self,
         own: Option<&Spread<Lifetime>>,

@@ -6,7 +6,8 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::Timeline;
-use super::merge::{Emitter, NewKeys};
+use super::merge::Emitter;
+use super::shared::Shared;
 use super::stream::{Draws, Paced};
 use crate::command::{Command, Request, Ttl, TtlCondition};
 use crate::engine::Setup;
@@ -100,13 +101,13 @@ impl Emitter for Locks<'_> {
         next_step.min(self.attempts.next_at())
     }
 
-    fn emit(&mut self, _: Nanos, new: &mut NewKeys, batch: &mut Vec<Request>) -> Nanos {
+    fn emit(&mut self, _: Nanos, shared: &mut Shared, batch: &mut Vec<Request>) -> Nanos {
         let next_attempt = self.attempts.next_at();
         if let Some(due) = self.holders.first_entry().filter(|it| it.key().0 <= next_attempt) {
             let holder = due.remove();
             batch.extend(self.step(holder));
         } else {
-            self.attempts.emit(0, new, batch);
+            self.attempts.emit(0, shared, batch);
             self.attempt(batch[batch.len() - 1]);
         }
         self.next_at()

@@ -7,13 +7,12 @@ use std::collections::binary_heap::PeekMut;
 use super::Synthetic;
 use super::job::Pass;
 use super::locks::Locks;
+use super::shared::Shared;
 use super::stream::Paced;
 use crate::Result;
-use crate::command::{GroupId, Request};
+use crate::command::Request;
 use crate::engine::Setup;
-use crate::random::Random;
 use crate::units::{NEVER, Nanos};
-use crate::workload::spec::Pick;
 use crate::workload::{BATCH, RequestSource};
 
 /// Something that sends requests at instants of its own.
@@ -22,7 +21,7 @@ pub(super) trait Emitter: Send {
     fn next_at(&self) -> Nanos;
 
     /// Appends that command, and perhaps more that arrive before `before`. Gives the new `next_at`.
-    fn emit(&mut self, before: Nanos, new: &mut NewKeys, batch: &mut Vec<Request>) -> Nanos;
+    fn emit(&mut self, before: Nanos, shared: &mut Shared, batch: &mut Vec<Request>) -> Nanos;
 }
 
 /// The requests that do not depend on the server. At one instant, jobs come before traffic.
@@ -31,7 +30,7 @@ pub struct OpenLoop<'a> {
     /// The next arrival and the position of the emitter whose turn it is, and of the others.
     first: (Nanos, usize),
     waiting: BinaryHeap<Reverse<(Nanos, usize)>>,
-    new: NewKeys,
+    shared: Shared,
     end: Nanos,
 }
 
@@ -51,7 +50,7 @@ impl<'a> OpenLoop<'a> {
         let mut waiting: BinaryHeap<_> =
             emitters.iter().map(|it| it.next_at()).zip(0..).map(Reverse).collect();
         let first = waiting.pop().map_or((NEVER, 0), |Reverse(first)| first);
-        Self { emitters, first, waiting, new: NewKeys::new(workload, false), end: workload.end }
+        Self { emitters, first, waiting, shared: Shared::new(workload, false), end: workload.end }
     }
 }
 
@@ -61,7 +60,7 @@ impl RequestSource for OpenLoop<'_> {
         while self.first.0 < self.end && batch.len() < full {
             let second = self.waiting.peek_mut();
             let before = second.as_ref().map_or(self.end, |second| second.0.0.min(self.end));
-            self.first.0 = self.emitters[self.first.1].emit(before, &mut self.new, batch);
+            self.first.0 = self.emitters[self.first.1].emit(before, &mut self.shared, batch);
             if let Some(mut second) = second.filter(|second| second.0 < self.first) {
                 std::mem::swap(&mut second.0, &mut self.first);
                 if second.0.0 == NEVER {
@@ -70,57 +69,5 @@ impl RequestSource for OpenLoop<'_> {
             }
         }
         Ok(())
-    }
-}
-
-/// Hands out the indexes of each group's new keys, which follow its `count`.
-///
-/// Where closed-loop clients make new keys too, they take every other index, so that the server's
-/// pace cannot change the open-loop requests.
-pub(super) struct NewKeys(Vec<Lane>);
-
-struct Lane {
-    count: u64,
-    made: u64,
-    stride: u64,
-    offset: u64,
-}
-
-impl NewKeys {
-    pub fn new(workload: &Synthetic, closed_loop: bool) -> Self {
-        let lane = |count| Lane { count, made: 0, stride: 1, offset: u64::from(closed_loop) };
-        let mut lanes: Vec<_> = workload.groups.iter().map(|it| lane(it.initial.size())).collect();
-        for traffic in workload.traffic.iter().flat_map(|stream| stream.versions()) {
-            if traffic.clients.is_some() && traffic.pick == Pick::New {
-                lanes[usize::from(workload.group_of(traffic))].stride = 2;
-            }
-        }
-        Self(lanes)
-    }
-
-    /// The number of keys that the group has had so far.
-    #[inline]
-    pub fn total(&self, group: GroupId) -> u64 {
-        let lane = &self.0[usize::from(group)];
-        lane.count + lane.made
-    }
-
-    /// The index of the group's `nth` key in order of age.
-    #[inline]
-    pub fn index(&self, group: GroupId, nth: u64) -> u64 {
-        let lane = &self.0[usize::from(group)];
-        nth.checked_sub(lane.count).map_or(nth, |new| lane.count + new * lane.stride + lane.offset)
-    }
-
-    #[inline]
-    pub fn make(&mut self, group: GroupId) -> u64 {
-        self.0[usize::from(group)].made += 1;
-        self.index(group, self.total(group) - 1)
-    }
-
-    #[inline]
-    pub fn recent(&self, group: GroupId, among: u64, random: &mut Random) -> u64 {
-        let total = self.total(group);
-        self.index(group, total.saturating_sub(1 + random.below(among.min(total))))
     }
 }

@@ -12,6 +12,7 @@ mod locks;
 mod merge;
 mod plan;
 mod preload;
+mod shared;
 mod stream;
 
 pub use clients::Clients;

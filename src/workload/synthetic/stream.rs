@@ -1,8 +1,11 @@
 //! One stream of traffic: which command goes to which key.
 
+use std::sync::Arc;
+
 use super::arrivals::{Rates, Schedule};
 use super::composer::Composer;
-use super::merge::{Emitter, NewKeys};
+use super::merge::Emitter;
+use super::shared::Shared;
 use super::{Synthetic, Timeline};
 use crate::command::{Framing, Request};
 use crate::engine::Setup;
@@ -34,7 +37,7 @@ pub(super) struct Stream<'a> {
     composer: Composer<'a>,
     /// When the composer is out of date.
     until: Nanos,
-    zipf: Option<Zipf>,
+    zipf: Option<Arc<Zipf>>,
     next_in_sequence: u64,
     picks: Random,
     details: Random,
@@ -62,16 +65,17 @@ impl<'a> Stream<'a> {
 
     /// Appends the requests of one command that arrives at `at`.
     #[inline(always)]
-    pub fn send(&mut self, at: Nanos, new: &mut NewKeys, batch: &mut Vec<Request>) {
+    pub fn send(&mut self, at: Nanos, shared: &mut Shared, batch: &mut Vec<Request>) {
         if at >= self.until {
             self.follow_events(at);
         }
         let verb = self.traffic().op.draw(&mut self.picks);
         for position in 0..self.traffic().keys_of(verb) {
-            let index = if verb.has_key() { self.pick(at, new) } else { 0 };
-            let framing = if position == 0 { Framing::Pipelined } else { Framing::SameCommand };
-            let request = self.composer.request(verb, index, at, &mut self.details);
-            batch.push(Request { framing, ..request });
+            let index = if verb.has_key() { self.pick(at, shared) } else { 0 };
+            let request = self.composer.append((verb, index, at), &mut self.details, batch);
+            if position > 0 {
+                request.framing = Framing::SameCommand;
+            }
         }
     }
 
@@ -86,15 +90,15 @@ impl<'a> Stream<'a> {
     }
 
     #[inline(always)]
-    fn pick(&mut self, at: Nanos, new: &mut NewKeys) -> u64 {
+    fn pick(&mut self, at: Nanos, shared: &mut Shared) -> u64 {
         let (keys, traffic) = (&self.composer.keys, self.composer.traffic);
         let count = keys.group.size();
         let rank = match traffic.pick {
-            Pick::New => return new.make(keys.id),
-            Pick::Recent(among) => return new.recent(keys.id, among, &mut self.picks),
+            Pick::New => return shared.new.make(keys.id),
+            Pick::Recent(among) => return shared.new.recent(keys.id, among, &mut self.picks),
             Pick::Uniform => self.picks.below(count),
             Pick::Zipf(alpha) => {
-                self.zipf.get_or_insert_with(|| Zipf::new(count, alpha)).draw(&mut self.picks)
+                self.zipf.get_or_insert_with(|| shared.law(count, alpha)).draw(&mut self.picks)
             }
             Pick::Sequential => {
                 let index = self.next_in_sequence;
@@ -130,10 +134,10 @@ impl Emitter for Paced<'_> {
         self.next_at
     }
 
-    fn emit(&mut self, before: Nanos, new: &mut NewKeys, batch: &mut Vec<Request>) -> Nanos {
+    fn emit(&mut self, before: Nanos, shared: &mut Shared, batch: &mut Vec<Request>) -> Nanos {
         loop {
             let at = std::mem::replace(&mut self.next_at, self.schedule.next());
-            self.stream.send(at, new, batch);
+            self.stream.send(at, shared, batch);
             if self.next_at >= before || batch.len() >= BATCH {
                 return self.next_at;
             }
