@@ -96,6 +96,11 @@ impl Recorded {
         self.trace.is_some()
     }
 
+    /// The trace's file, which knows its size and how much of it has been read.
+    pub(crate) fn trace_input(&self) -> Option<Input> {
+        self.files.trace(&self.trace.as_ref()?.0).ok()
+    }
+
     /// The groups of the recorded keys, which follow the scenario's own.
     pub(super) fn groups(&self) -> Checked<Vec<Group>> {
         let has_keys = self.has_trace() || self.dump.is_some();

@@ -1,5 +1,6 @@
 //! Estimates what a run asks of the machine, so that one too large is refused before it starts.
 
+use crate::command::Value;
 use crate::engine::{Action, HOST_BYTES_PER_KEY, Setup};
 use crate::keyspace::key_bytes;
 use crate::scenario::Point;
@@ -13,6 +14,8 @@ const MOST_ROWS: f64 = 2e6;
 const LONGEST_RUN_SECONDS: f64 = 12.0 * 3600.0;
 const USUAL_SAMPLES: f64 = 500.0;
 const ROW_BYTES: f64 = 500.0;
+/// Compressed or not, a row that names a new key takes about this much at least.
+const BYTES_PER_TRACE_ROW: f64 = 10.0;
 const SECONDS_PER_STEP: f64 = 50e-9;
 
 /// What one run needs, roughly. A trace's keys and requests are not known beforehand.
@@ -21,7 +24,9 @@ pub(super) struct Demand {
     /// The most keys held at once, on all nodes.
     keys: f64,
     /// The simulator's memory.
-    pub bytes: f64,
+    bytes: f64,
+    /// The same, if every row of its trace were another key.
+    pub bytes_at_worst: f64,
     /// Requests and cron ticks.
     steps: f64,
     /// Rows of results.
@@ -37,9 +42,13 @@ impl Demand {
         let keys = run.peak_keys() * (copies + usize::from(setup.restarts)) as f64;
         let highest_hz = run.settings().map(Settings::effective_hz).max().unwrap_or(1);
         let samples = setup.duration.zip(setup.sample_every).map(|(all, step)| (all / step) as f64);
+        let bytes = keys * HOST_BYTES_PER_KEY as f64 + run.indexes() / 4.0 * nodes;
+        let trace_bytes = point.recorded.trace_input().and_then(|input| input.size()).unwrap_or(0);
+        let traced = (trace_bytes as f64 / BYTES_PER_TRACE_ROW).min(run.key_limit());
         Self {
             keys,
-            bytes: keys * HOST_BYTES_PER_KEY as f64 + run.indexes() / 4.0 * nodes,
+            bytes,
+            bytes_at_worst: bytes + traced * (copies as u64 * HOST_BYTES_PER_KEY) as f64,
             steps: run.requests() + run.seconds * highest_hz as f64 * nodes,
             rows: samples.unwrap_or(USUAL_SAMPLES) + setup.groups.len() as f64 + nodes,
         }
@@ -206,7 +215,10 @@ impl<'a> Outlook<'a> {
             let value = group.value(group.value_size.mean() as u32, elements as u32);
             key_bytes(&self.point.setup.settings, group.key_size.mean() as u16, value, false)
         });
-        let smallest = bytes.min().unwrap_or(1).max(1) as f64;
+        let tiny = key_bytes(&self.point.setup.settings, 1, Value::text(0), false);
+        let smallest =
+            bytes.chain(self.point.recorded.has_trace().then_some(tiny)).min().unwrap_or(1).max(1)
+                as f64;
         let limit = |amount: u64| if amount == 0 { f64::INFINITY } else { amount as f64 };
         let limits =
             self.settings().map(|it| limit(it.maxkeys).min(limit(it.maxmemory) / smallest));

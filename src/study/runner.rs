@@ -15,6 +15,7 @@ use super::simulation::{Simulation, Watch};
 use super::{Results, Run, machine};
 use crate::engine::{Notification, Strategies};
 use crate::scenario::{Point, Scenario};
+use crate::workload::trace::Input;
 use crate::{Error, Result};
 
 /// Progress is counted in this many parts of a run.
@@ -41,7 +42,7 @@ pub struct Runner<'a> {
     fitting: usize,
     progress: Option<&'a (dyn Fn(f64) + Sync)>,
     notifications: Option<NotificationSink<'a>>,
-    parts_done: AtomicU64,
+
     notes: OnceLock<Vec<String>>,
 }
 
@@ -53,7 +54,7 @@ impl<'a> Runner<'a> {
         let seeds: Vec<u64> = scenario.seeds().collect();
         let demands: Vec<_> = points.iter().map(Demand::of).collect();
         let room = Demand::admit(&demands, seeds.len(), machine::free_memory() as f64)?;
-        let largest = demands.iter().map(|demand| demand.bytes).fold(1.0, f64::max);
+        let largest = demands.iter().map(|demand| demand.bytes_at_worst).fold(1.0, f64::max);
         Ok(Self {
             scenario,
             strategies,
@@ -64,7 +65,7 @@ impl<'a> Runner<'a> {
             fitting: ((room / largest) as usize).max(1),
             progress: None,
             notifications: None,
-            parts_done: AtomicU64::new(0),
+
             notes: OnceLock::new(),
         })
     }
@@ -126,7 +127,8 @@ impl<'a> Runner<'a> {
         if self.chosen.len() > 1 {
             self.scenario.keep_pipes()?;
         }
-        self.parts_done.store(0, Relaxed);
+        let meter =
+            self.progress.map(|report| Meter::new(report, &self.points[0], self.chosen.len()));
         let workers = self.threads.min(self.fitting).min(self.chosen.len()).max(1);
         let spare_cores = self.threads.min(machine::cores()).saturating_sub(workers);
         let pool = rayon::ThreadPoolBuilder::new().num_threads(workers).build();
@@ -135,7 +137,7 @@ impl<'a> Runner<'a> {
         let is_last_alone = self.chosen.len() % workers == 1 && workers > 1;
         let runs = self.chosen.iter().par_bridge().map(|&number| {
             let is_alone = is_last_alone && self.chosen.last() == Some(&number);
-            self.run_one(number, is_alone || spare_cores >= workers)
+            self.run_one(number, is_alone || spare_cores >= workers, meter.as_ref())
         });
         let mut runs = pool.install(|| runs.collect::<Result<Vec<_>>>())?;
         runs.sort_by_key(|run| run.number);
@@ -147,11 +149,12 @@ impl<'a> Runner<'a> {
         self.notes.get().cloned().unwrap_or_default()
     }
 
-    fn run_one(&self, number: usize, spare_core: bool) -> Result<Run> {
+    fn run_one(&self, number: usize, spare_core: bool, meter: Option<&Meter>) -> Result<Run> {
         let point = &self.points[(number - 1) / self.seeds.len()];
         let seed = self.seeds[(number - 1) % self.seeds.len()];
         let parts = Cell::new(0);
-        let reach = |now: u64| self.add_progress(now.saturating_sub(parts.replace(now)));
+        let reach =
+            |now: u64| meter.map_or((), |it| it.add(now.saturating_sub(parts.replace(now))));
         let part = point.workload.end.div_ceil(PARTS);
         let publish =
             self.notifications.map(|sink| move |events: &[Notification]| sink(number, events));
@@ -169,11 +172,29 @@ impl<'a> Runner<'a> {
         }
         Ok(Run { number, point: point.labels.clone(), seed, measured })
     }
+}
 
-    fn add_progress(&self, parts: u64) {
-        if let Some(report) = self.progress {
-            let done = self.parts_done.fetch_add(parts, Relaxed) + parts;
-            report(done as f64 / (PARTS * self.chosen.len() as u64) as f64);
-        }
+/// Adds up the progress of all runs.
+struct Meter<'a> {
+    report: &'a (dyn Fn(f64) + Sync),
+    runs: f64,
+    parts_done: AtomicU64,
+    /// The trace that the runs end with, and its bytes read before them.
+    trace: Option<(Input, u64)>,
+}
+
+impl<'a> Meter<'a> {
+    fn new(report: &'a (dyn Fn(f64) + Sync), point: &Point, runs: usize) -> Self {
+        let trace = point.recorded.trace_input().filter(|_| point.setup.duration.is_none());
+        let trace = trace.map(|input| (input.clone(), input.bytes_read()));
+        Self { report, runs: runs as f64, parts_done: AtomicU64::new(0), trace }
+    }
+
+    fn add(&self, parts: u64) {
+        let by_time = (self.parts_done.fetch_add(parts, Relaxed) + parts) as f64 / PARTS as f64;
+        let by_bytes = self.trace.as_ref().and_then(|(input, before)| {
+            Some((input.bytes_read() - before) as f64 / input.size()? as f64)
+        });
+        (self.report)((by_time.max(by_bytes.unwrap_or(0.0)) / self.runs).min(1.0));
     }
 }

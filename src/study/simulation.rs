@@ -43,7 +43,8 @@ impl Simulation<'_> {
         let mut playback = Playback::new(self.point, self.seed)?;
         playback.setup.log_notifications = self.watch.notifications.is_some();
         let servers = Servers::new(playback.setup.clone(), self.strategies)?;
-        let mut target = Simulated { servers, watch: self.watch };
+        let is_open_ended = playback.setup.duration.is_none();
+        let mut target = Simulated { servers, is_open_ended, watch: self.watch };
         playback.drive(&mut target, self.spare_core)?;
         let description = playback.trace.map(|trace| trace.describe()).unwrap_or_default();
         Ok((target.servers.finish(), description))
@@ -52,6 +53,8 @@ impl Simulation<'_> {
 
 struct Simulated<'a> {
     servers: Servers,
+    /// Whether the run ends with its trace, so that it is never told to advance.
+    is_open_ended: bool,
     watch: Watch<'a>,
 }
 
@@ -73,6 +76,11 @@ impl Target for Simulated<'_> {
 
     fn serve(&mut self, requests: &[Request]) -> Result<()> {
         self.servers.serve(requests);
+        if let Some((tell, last)) =
+            self.watch.time.zip(requests.last().filter(|_| self.is_open_ended))
+        {
+            tell(last.at);
+        }
         self.publish()
     }
 

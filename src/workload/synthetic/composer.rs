@@ -55,7 +55,7 @@ impl<'a> Composer<'a> {
         }
     }
 
-    /// Appends a request. It is filled in where it lies, which is twice as fast as copying it there.
+    /// Appends a request. It is filled in where it lies, since a copy would wait for those stores.
     #[inline(always)]
     pub fn append<'b>(
         &self,
