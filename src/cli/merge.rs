@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::Verdict;
 use super::run::Presentation;
-use crate::report::{join_notifications, join_shards};
+use crate::report::{Extras, join_notifications, join_shards};
 use crate::{Error, Result};
 
 /// Joins the shards of a sweep into the results of one whole run
@@ -30,7 +30,7 @@ impl Options {
             let why = "is one of the shards; choose another folder with --out";
             return Err(Error::input(format!("{} {why}", out.display())));
         }
-        let (mut folder, look) = self.presentation.prepare(&out)?;
+        let (mut folder, look) = self.presentation.prepare(&out, &subject, Extras::default())?;
         join_notifications(&self.shards, &mut folder)?;
         self.presentation.present(&subject, &results, folder, &look)
     }

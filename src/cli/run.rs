@@ -9,7 +9,7 @@ use crate::Result;
 use crate::engine::{Notification, Strategies};
 use crate::report::chart::Look;
 use crate::report::text::shell_word;
-use crate::report::{self, Folder, NotificationLog, Overview, Plot, Subject};
+use crate::report::{self, Extras, Folder, NotificationLog, Overview, Plot, Subject};
 use crate::study::{Results, Runner};
 
 #[derive(clap::Args)]
@@ -44,20 +44,22 @@ pub struct Presentation {
 }
 
 impl Options {
-    pub(super) fn execute(mut self) -> Result<Verdict> {
+    pub(super) fn execute(self) -> Result<Verdict> {
         let (scenario, strategies) = (self.scenario.load()?, Strategies::default());
         let runner = Runner::new(&scenario, &strategies)?;
         let mut subject = Subject::new(&scenario, runner.points(), &strategies);
         subject.command =
             reproducing_command(std::env::args_os().skip(1).map(|it| it.display().to_string()));
         let mut path = self.presentation.path(&subject.name);
-        if let Some((shard, of)) = self.shard {
-            self.presentation.no_charts = true;
-            if self.presentation.out.is_none() {
-                path.push(format!("shard-{shard}-of-{of}"));
-            }
+        if let Some((shard, of)) = self.shard.filter(|_| self.presentation.out.is_none()) {
+            path.push(format!("shard-{shard}-of-{of}"));
         }
-        let (mut folder, look) = self.presentation.prepare(&path)?;
+        let extras = Extras {
+            notifications: self.notifications,
+            shard: self.shard.is_some(),
+            report: false,
+        };
+        let (mut folder, look) = self.presentation.prepare(&path, &subject, extras)?;
         runner.remarks().into_iter().for_each(terminal::note);
 
         let results = self.simulate(runner, &mut subject, &mut folder)?;
@@ -115,9 +117,15 @@ impl Presentation {
     }
 
     /// Opens the folder and the font, so that a fault in either shows before the slow part.
-    pub(super) fn prepare(&self, path: &Path) -> Result<(Folder, Look)> {
+    pub(super) fn prepare(
+        &self,
+        path: &Path,
+        subject: &Subject,
+        extras: Extras,
+    ) -> Result<(Folder, Look)> {
         let look = Look::with_font(self.font.as_deref())?;
-        Ok((report::open_results_folder(path, !self.no_charts)?, look))
+        let extras = Extras { report: !self.no_charts && !extras.shard, ..extras };
+        Ok((report::open_results_folder(path, subject, extras)?, look))
     }
 
     /// Prints the results and writes their files. If either fails, the other is still done.

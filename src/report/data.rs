@@ -155,7 +155,8 @@ impl Reading {
         let seed = header.iter().rposition(|title| title == "seed");
         let seed = seed.filter(|&seed| header[0] == "run" && seed + 1 < header.len());
         let seed = seed.ok_or_else(|| {
-            Error::input("it does not start with the columns `run` and `seed`, as sim writes it")
+            Error::input("its first line is not the header that sim writes: `run`, the swept names, `seed` and \
+                 the metrics, separated by commas. If a spreadsheet has saved it, run the scenario again")
         })?;
         if sheet == Sheet::Summary {
             self.swept = header[1..seed].to_vec();
@@ -164,6 +165,9 @@ impl Reading {
         let columns: Vec<_> = sheet.table().metrics.iter().map(column_of).collect();
         let mut record = StringRecord::new();
         while csv.read_record(&mut record).map_err(Error::input)? {
+            if record.iter().all(str::is_empty) {
+                continue;
+            }
             let line = record.position().map_or(0, csv::Position::line);
             read_row(sheet.table(), &record, &columns)
                 .and_then(|row| self.add_row(sheet, &record, seed, row))

@@ -24,7 +24,7 @@ pub use folder::Folder;
 pub use notifications::{NotificationLog, join_notifications};
 pub use overview::Overview;
 pub use plots::Plot;
-pub use publish::{RUN_JOB, open_results_folder, write_data, write_report, write_shard};
+pub use publish::{Extras, RUN_JOB, open_results_folder, write_data, write_report, write_shard};
 pub use shards::join_shards;
 pub use subject::{Conditions, GroupConditions, Subject};
 

@@ -58,7 +58,7 @@ pub(super) fn summary_metric(name: &str) -> &'static Metric {
 
 /// The label of one value of the swept name at `place`.
 pub(super) fn value_label(swept: &[String], place: usize, value: &str) -> String {
-    let is_word = value.starts_with(char::is_alphabetic)
+    let is_word = value.starts_with(|first| !"0123456789+-.{[".contains(first))
         && !["yes", "no", "true", "false", "on", "off", "none", "null", "never"].contains(&value);
     if is_word { value.to_owned() } else { format!("{}={value}", short_name(swept, place)) }
 }

@@ -17,15 +17,31 @@ const RUN_FILE: &str = "run.json";
 const HTML_FILE: &str = "report.html";
 const MARKDOWN_FILE: &str = "report.md";
 
-/// Opens a folder for a run's files, with or without the report and its charts.
-pub fn open_results_folder(path: &Path, with_report: bool) -> Result<Folder> {
-    let data = Sheet::ALL.map(Sheet::file_name).into_iter();
-    let mut names: Vec<String> =
-        data.chain([RUN_FILE, SHARD_FILE, notifications::FILE]).map(String::from).collect();
-    if with_report {
-        names.extend([HTML_FILE, MARKDOWN_FILE].map(String::from));
-        names.extend(Plot::standard_files());
-    }
+/// What a results folder is to hold besides the files that it always has.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Extras {
+    /// The charts and reports.
+    pub report: bool,
+    /// The log of notifications.
+    pub notifications: bool,
+    /// The record of a shard.
+    pub shard: bool,
+}
+
+/// Opens a folder for the results of `subject`.
+pub fn open_results_folder(path: &Path, subject: &Subject, extras: Extras) -> Result<Folder> {
+    let has_nodes = subject.points.iter().any(|point| point.has_nodes);
+    let sheets = Sheet::ALL.map(|sheet| (sheet.file_name(), sheet != Sheet::Nodes || has_nodes));
+    let others = [
+        (RUN_FILE, true),
+        (SHARD_FILE, extras.shard),
+        (notifications::FILE, extras.notifications),
+        (HTML_FILE, extras.report),
+        (MARKDOWN_FILE, extras.report),
+    ];
+    let wanted = sheets.into_iter().chain(others).filter(|(_, is_wanted)| *is_wanted);
+    let charts = Plot::standard_files().filter(|_| extras.report);
+    let names: Vec<String> = wanted.map(|(name, _)| name.to_owned()).chain(charts).collect();
     Folder::open(path, RUN_JOB, &names)
 }
 

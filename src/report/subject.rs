@@ -61,6 +61,8 @@ pub struct Conditions {
     pub warmup_s: f64,
     /// Whether the traffic is synthetic and of one kind throughout, so that it should settle.
     pub is_steady: bool,
+    /// Whether there are several servers.
+    pub has_nodes: bool,
     /// Whether an event moves the wall clock forward.
     pub jumps_forward: bool,
     /// The synthetic key groups.
@@ -135,6 +137,7 @@ impl Conditions {
                 && !point.recorded.has_trace()
                 && point.actions.is_empty()
                 && point.workload.jobs.is_empty(),
+            has_nodes: point.setup.topology.is_cluster() || point.setup.topology.replicas > 0,
             jumps_forward: point.actions.iter().any(|(_, it)| matches!(it, Action::JumpClock(1..))),
             groups: point.workload.groups.iter().map(GroupConditions::new).collect(),
         }

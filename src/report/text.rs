@@ -107,7 +107,7 @@ pub fn paragraph(bullet: &str, text: &str) -> String {
     let indent = bullet.width();
     let (mut wrapped, mut column) = (bullet.to_owned(), indent);
     // Chinese has no spaces, and may break after any character. A number stays with its unit
-    // and a flag with its value.
+    // and a flag with its whole value.
     let mut last_word = String::new();
     let may_break = |character: char| {
         let binds = last_word.starts_with("--") || last_word.parse::<f64>().is_ok();
@@ -116,7 +116,8 @@ pub fn paragraph(bullet: &str, text: &str) -> String {
         } else {
             last_word.push(character)
         }
-        (character == ' ' && !binds) || character.width() == Some(2)
+        (character == ' ' && !binds)
+            || (character.width() == Some(2) && !last_word.contains(['.', '=']))
     };
     for word in printable(text).split_inclusive(may_break) {
         if column > indent && column + word.trim_end().width() > TERMINAL_WIDTH {

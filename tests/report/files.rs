@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use sim::measure::{Measurements, SERIES, SUMMARY};
-use sim::report::{Subject, open_results_folder, read_results, write_data};
+use sim::report::{Folder, Subject, read_results, write_data};
 use sim::study::{Results, Run};
 
 use crate::user::{SMALL, User};
@@ -97,7 +97,7 @@ proptest! {
         let runs = vec![Run { number: 1, point: vec![text.clone()], seed, measured }];
         let results = Results { swept: vec![text], runs };
         let user = User::with("");
-        let mut folder = open_results_folder(&user.path("out"), false).unwrap();
+        let mut folder = Folder::open(&user.path("out"), "run", &["run.json"]).unwrap();
         write_data(&Subject::default(), &results, &mut folder).unwrap();
         folder.commit().unwrap();
 

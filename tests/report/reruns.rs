@@ -11,12 +11,12 @@ fn a_rerun_leaves_the_users_files_and_none_of_the_earlier_runs() {
     let user = User::with(SMALL);
     user.run("--sweep hz=1,10,100 --out out");
     user.sim("plot out --metric keys");
-    user.write("out/notes.txt", "mine");
+    user.write("out/nodes.csv", "mine");
     user.write("out/charts/sketch.svg", "mine");
     user.run("--out out --no-charts");
     user.run("--out fresh --no-charts");
     let mut expected = user.files("fresh");
-    expected.extend(["notes.txt", "charts/sketch.svg"].map(|name| (name.into(), b"mine".into())));
+    expected.extend(["nodes.csv", "charts/sketch.svg"].map(|name| (name.into(), b"mine".into())));
     assert!(user.files("out") == expected, "{:?}", user.files("out").keys());
 }
 

@@ -115,16 +115,19 @@ fn markers<B: DrawingBackend>(
     const PER_CURVE: usize = 5;
     let mut marked: Vec<(usize, Point)> = Vec::new();
     for (index, (line, stretches)) in lines.iter().zip(placed).enumerate() {
-        let points = stretches.concat();
         let staggered = (0..PER_CURVE).filter_map(|turn| {
             let share =
                 (turn as f64 + (index as f64 + 0.5) / lines.len() as f64) / PER_CURVE as f64;
-            points.get(points.partition_point(|point| point.0 < plot.left + plot.width * share))
+            stretches
+                .iter()
+                .find_map(|stretch| point_above(stretch, plot.left + plot.width * share))
         });
         match line.style {
-            Style::Joined | Style::Points => marked.extend(points.iter().map(|&at| (index, at))),
+            Style::Joined | Style::Points => {
+                marked.extend(stretches.iter().flatten().map(|&at| (index, at)))
+            }
             Style::Solid if !line.label.is_empty() => {
-                marked.extend(staggered.map(|&at| (index, at)))
+                marked.extend(staggered.map(|at| (index, at)))
             }
             Style::Solid | Style::Dashed => {}
         }
@@ -204,6 +207,13 @@ fn cell<B: DrawingBackend>(cell: &Cell, pen: &Pen<B>, plot: &Plot) -> Drawn<B> {
         HPos::Center,
         font(size, ink),
     )
+}
+
+/// Where a curve crosses `x`, if it does.
+fn point_above(curve: &[Point], x: f64) -> Option<Point> {
+    let next = curve.partition_point(|point| point.0 < x);
+    let (from, to) = (curve.get(next.checked_sub(1)?)?, curve.get(next)?);
+    Some((x, from.1 + (to.1 - from.1) * (x - from.0) / (to.0 - from.0)))
 }
 
 fn distance(a: Point, b: Point) -> f64 {

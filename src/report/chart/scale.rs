@@ -64,8 +64,8 @@ impl Scale {
             data = data.start.min(0.0)..if data.end > 0.0 { data.end } else { 1.0 };
         }
         // Ninety seconds read better than one and a half minutes.
-        let is_time = matches!(unit, Unit::Seconds | Unit::Millis);
-        let (divisor, symbol) = unit.scale_for(data.end / if is_time { 4.5 } else { 1.0 });
+        let is_minutes = matches!(unit.scale_for(data.end).1, "min" | "h" | "d");
+        let (divisor, symbol) = unit.scale_for(data.end / if is_minutes { 4.5 } else { 1.0 });
         let is_whole = matches!(symbol, "" | "B") && data.end >= 1.0;
         let least = (data.end - data.start) / divisor / intervals;
         let step = round_step(if is_whole { least.max(1.0) } else { least }, symbol);
