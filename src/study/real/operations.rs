@@ -40,33 +40,45 @@ impl Fleet {
         if self.is_cluster() { Ok(()) } else { self.attach_replicas(shard) }
     }
 
-    /// Moves a slot as `redis-cli --cluster reshard` does. Gives the hits and misses that MIGRATE
-    /// caused on the source, where each key that moved is a hit.
-    pub(super) fn move_slot(&mut self, slot: usize, to: usize) -> Result<[f64; 2]> {
-        let from = self.owners[slot];
+    /// Moves slots of one shard as `redis-cli --cluster reshard` does. Gives the hits and misses
+    /// that MIGRATE caused on the source, where each key that moved is a hit.
+    pub(super) fn move_slots(
+        &mut self,
+        slots: &[usize],
+        from: usize,
+        to: usize,
+    ) -> Result<[f64; 2]> {
         let (source, target) = (self.primary(from).id.clone(), self.primary(to).id.clone());
-        self.set_slot(to, slot, "IMPORTING", &source)?;
-        self.set_slot(from, slot, "MIGRATING", &target)?;
-        let reads = self.move_keys(slot, from, to)?;
-        self.set_slot(to, slot, "NODE", &target)?;
-        self.set_slot(from, slot, "NODE", &target)?;
-        self.owners[slot] = to;
+        self.set_slots(to, slots, "IMPORTING", &source)?;
+        self.set_slots(from, slots, "MIGRATING", &target)?;
+        let reads = self.move_keys(slots, from, to)?;
+        self.set_slots(to, slots, "NODE", &target)?;
+        self.set_slots(from, slots, "NODE", &target)?;
+        slots.iter().for_each(|&slot| self.owners[slot] = to);
         Ok(reads)
     }
 
-    fn set_slot(&mut self, shard: usize, slot: usize, state: &str, id: &str) -> Result<()> {
-        self.primary(shard).connection().run(&format!("CLUSTER SETSLOT {slot} {state} {id}"))
+    fn set_slots(&mut self, shard: usize, slots: &[usize], state: &str, id: &str) -> Result<()> {
+        let connection = self.primary(shard).connection();
+        for slot in slots {
+            connection.queue(&words(&format!("CLUSTER SETSLOT {slot} {state} {id}")));
+        }
+        connection.replies::<()>().map(drop)
     }
 
-    fn move_keys(&mut self, slot: usize, from: usize, to: usize) -> Result<[f64; 2]> {
+    fn move_keys(&mut self, slots: &[usize], from: usize, to: usize) -> Result<[f64; 2]> {
         let mut migrate = cmd("MIGRATE");
         migrate.arg(("127.0.0.1", self.primary(to).port, "", 0, 60_000));
         migrate.arg(("AUTH", &self.password, "KEYS"));
         let connection = self.primary(from).connection();
-        let names: Vec<Vec<u8>> =
-            connection.call(words("CLUSTER GETKEYSINSLOT").arg(slot).arg(i32::MAX))?;
+        for slot in slots {
+            connection.queue(words("CLUSTER GETKEYSINSLOT").arg(slot).arg(i32::MAX));
+        }
+        let names = connection.replies::<Vec<Vec<u8>>>()?;
         connection.queue(&words("INFO stats"));
-        names.chunks(KEYS_PER_MIGRATION).for_each(|it| connection.queue(migrate.clone().arg(it)));
+        for some in names.iter().flat_map(|of_slot| of_slot.chunks(KEYS_PER_MIGRATION)) {
+            connection.queue(migrate.clone().arg(some));
+        }
         connection.queue(&words("INFO stats"));
         let replies = connection.replies::<String>()?;
         let (before, after) = (Info::parse(&replies[0]), Info::parse(&replies[replies.len() - 1]));

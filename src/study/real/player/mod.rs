@@ -1,6 +1,8 @@
 //! Plays a run on real servers, in real time. Each request is sent when it is due, pipelined with
 //! any others that are, and INFO is read at every sample.
 
+mod events;
+
 use std::collections::VecDeque;
 
 use super::client::Client;
@@ -14,9 +16,12 @@ use super::spelling::Speller;
 use super::{ServerBinary, preload};
 use crate::Result;
 use crate::command::Request;
-use crate::engine::{Action, Setup, StoredKey};
+use crate::engine::{Setup, StoredKey};
 use crate::measure::Measurements;
-use crate::units::{NEVER, Nanos};
+use crate::units::{MILLISECOND, NEVER, Nanos};
+
+/// How long a sample waits for the requests and events that come before it.
+const LONGEST_WAIT: Nanos = 50 * MILLISECOND;
 
 /// What real servers did.
 #[derive(Debug, Clone)]
@@ -41,7 +46,7 @@ pub(super) struct Player {
     end: Nanos,
     /// Requests due before this met a server that was down.
     down_until: Nanos,
-    /// Slots to move, with their new shards. They go one at a time, between requests.
+    /// Slots to move, with their new shards. They go between requests.
     moves: VecDeque<(usize, usize)>,
     /// The ledger as of the snapshot being written, and of the last one finished.
     saving: Option<Ledger>,
@@ -102,32 +107,6 @@ impl Player {
         self.queue(request)
     }
 
-    pub fn apply(&mut self, at: Nanos, action: &Action) -> Result<()> {
-        self.wait_until(at)?;
-        self.exchange()?;
-        if let Action::Migrate { slots, to } = action {
-            self.moves.extend(slots.clone().map(|slot| (slot, *to)));
-            return Ok(());
-        } else if self.is_over() {
-            return Ok(());
-        }
-        self.observer.read(&mut self.fleet)?;
-        match action {
-            Action::Configure(settings) => self.fleet.configure((**settings).clone())?,
-            Action::JumpClock(millis) => self.jump_clock(*millis)?,
-            Action::Snapshot(shard) => {
-                self.fleet.chosen(*shard).try_for_each(|s| self.snapshot(s))?
-            }
-            Action::Restart(_) => self.restart()?,
-            Action::Failover(shard) => {
-                self.fleet.chosen(*shard).try_for_each(|s| self.fail_over(s))?
-            }
-            Action::Migrate { .. } => {}
-        }
-        self.pace.excuse_until(self.clock.now());
-        Ok(())
-    }
-
     /// Plays on to the end. `node_names` are the simulator's names for the nodes.
     pub fn finish(mut self, node_names: &[String]) -> Result<Played> {
         self.wait_until(NEVER)?;
@@ -158,14 +137,14 @@ impl Player {
             let now = self.clock.now();
             if let Some(refills) = self.client.take_refills_due(now.min(sample_at)) {
                 refills.into_iter().try_for_each(|refill| self.queue(refill))?;
-            } else if now >= sample_at {
+            } else if now >= sample_at + if at <= sample_at { LONGEST_WAIT } else { 0 } {
                 self.sample()?;
             } else if now >= at {
                 break;
             } else if self.client.oldest_due().is_some() {
                 self.exchange()?;
-            } else if let Some((slot, to)) = self.moves.pop_front() {
-                self.move_slot(slot, to)?;
+            } else if !self.moves.is_empty() {
+                self.move_slots()?;
             } else {
                 let next_refill = self.client.next_refill_at().unwrap_or(NEVER);
                 self.clock.sleep_until(at.min(sample_at).min(next_refill));
@@ -203,59 +182,5 @@ impl Player {
     fn alive(&self) -> Option<f64> {
         let known = self.client.knows_keys && self.observer.total("evicted_keys") == 0.0;
         known.then(|| self.client.ledger.alive())
-    }
-
-    fn jump_clock(&mut self, millis: i64) -> Result<()> {
-        self.listener.iter_mut().for_each(|listener| listener.collect(&self.clock));
-        self.clock.jumped += millis;
-        self.fleet.nodes.iter().try_for_each(|it| it.process.set_clock_offset(self.clock.jumped))
-    }
-
-    fn snapshot(&mut self, shard: usize) -> Result<()> {
-        let sent = self.clock.now();
-        let began = self.fleet.snapshot(shard)?;
-        self.pace.exchanged(sent, sent, self.clock.now());
-        if began && let Some(finished) = self.saving.replace(self.client.ledger.clone()) {
-            self.saved = finished;
-        }
-        Ok(())
-    }
-
-    fn fail_over(&mut self, shard: usize) -> Result<()> {
-        self.observer.swapped([0, 1].map(|place| self.fleet.shards[shard][place]));
-        self.fleet.fail_over(shard)
-    }
-
-    fn move_slot(&mut self, slot: usize, to: usize) -> Result<()> {
-        let (from, began) = (self.fleet.owners[slot], self.clock.now());
-        if from != to {
-            let reads @ [moved, _] = self.fleet.move_slot(slot, to)?;
-            self.observer.discount_reads(self.fleet.shards[from][0], reads);
-            *self.observer.summary.entry("migrated_keys").or_default() += moved;
-            self.pace.exchanged(began, began, self.clock.now());
-        }
-        Ok(())
-    }
-
-    fn restart(&mut self) -> Result<()> {
-        let settings = self.fleet.settings.clone();
-        let primary = self.fleet.primary(0);
-        let is_saving = primary.connection().info()?.text("rdb_bgsave_in_progress") == "1";
-        let stopped = self.clock.now();
-        primary.restart(&settings)?;
-        self.down_until = self.clock.now();
-        self.listener.iter().try_for_each(|listener| listener.subscribe(&primary.process))?;
-        self.observer.restarted(self.fleet.shards[0][0]);
-        let downtime = (self.down_until - stopped) as f64 / 1e6;
-        *self.observer.summary.entry("downtime_ms").or_default() += downtime;
-        if let Some(finished) = self.saving.take().filter(|_| !is_saving) {
-            self.saved = finished;
-        }
-        if !settings.appendonly {
-            self.client.ledger = self.saved.clone();
-            // A rule's snapshots come at times that the client does not see.
-            self.client.knows_keys &= settings.save.is_empty();
-        }
-        Ok(())
     }
 }
