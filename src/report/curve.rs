@@ -13,10 +13,12 @@ pub enum Pooling {
 }
 
 impl Pooling {
-    /// None for levels and running totals, which belong to an instant.
+    /// None for running totals and the levels that move slowly.
     pub fn of(metric: &Metric) -> Option<Self> {
         match metric.name {
-            name if name.starts_with("latency") => Some(Self::Highest),
+            name if name.starts_with("latency") || name.contains("stale_bytes") => {
+                Some(Self::Highest)
+            }
             name if name.ends_with("hit_rate") => Some(Self::MeanOverReads),
             name if name.ends_with("_per_s") || name.ends_with("_pct") => Some(Self::MeanOverTime),
             _ => None,

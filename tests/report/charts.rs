@@ -40,6 +40,18 @@ fn a_metric_that_is_empty_has_no_chart() {
 }
 
 #[test]
+fn a_wave_between_two_samples_is_still_drawn() {
+    let user = User::with(
+        r#"{ "duration": "60s", "sample_every": "10s",
+          "keys": { "a": { "count": 20000, "ttl": "15s", "preload": true } } }"#,
+    );
+    user.run("--out out");
+    assert!(user.column("out/timeseries.csv", "stale_bytes").iter().all(|bytes| bytes == "0"));
+    // 20,000 keys of some 200 bytes.
+    assert!(user.read("out/charts/stale_bytes_over_time.svg").contains("\n3 MiB\n"));
+}
+
+#[test]
 fn plot_draws_from_the_files_what_the_run_drew() {
     let user = User::with(SMALL);
     user.run("--sweep hz=1,10,100 --repeats 2");

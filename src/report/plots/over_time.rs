@@ -3,7 +3,7 @@
 use super::{
     Dimension, MOST_LINES, evenly, extremes, interval, is_wide_latency, point_line, value_axis,
 };
-use crate::measure::Metric;
+use crate::measure::{Metric, Row};
 use crate::report::chart::{Axis, Chart, Line};
 use crate::report::curve::{self, Pooling};
 use crate::report::point::Point;
@@ -17,11 +17,11 @@ const MOST_TRAVEL: f64 = 6.0;
 pub fn chart(metric: &Metric, points: &[Point]) -> Chart {
     let mut chart = pooled_chart(metric, points, 1);
     let Some(pooling) = Pooling::of(metric) else { return chart };
-    let longest = chart.lines.iter().max_by_key(|line| line.points.len());
-    let Some(samples @ [first, second, ..]) = longest.map(|line| &line.points[..]) else {
-        return chart;
-    };
-    let (count, step) = (samples.len() - 1, second.0 - first.0);
+    let longest =
+        points.iter().map(|point| &point.runs[0].measured.series).max_by_key(|it| it.len());
+    let Some(samples @ [first, second, ..]) = longest.map(Vec::as_slice) else { return chart };
+    let time = |sample: &Row| sample.get("time_s").unwrap_or(0.0);
+    let (count, step) = (samples.len() - 1, time(second) - time(first));
     let round = (0..9).flat_map(|power| [2, 5, 10].map(|multiple| multiple * 10usize.pow(power)));
     for size in round.filter(|size| (40..=1000).contains(&(count / size))) {
         if travel(&chart) <= MOST_TRAVEL {
@@ -38,7 +38,10 @@ pub fn chart(metric: &Metric, points: &[Point]) -> Chart {
 fn pooled_chart(metric: &Metric, points: &[Point], size: usize) -> Chart {
     let dimensions = Dimension::all_of(points);
     let line = |(index, point): (usize, &Point)| {
-        let series = curve::of_repeats(point.runs, metric, size);
+        let mut series = curve::of_repeats(point.runs, metric, size);
+        if metric.name == "stale_bytes" {
+            add_missed_peak(&mut series, point);
+        }
         let mean = |&(at, it): &(f64, Option<Estimate>)| (at, it.map_or(f64::NAN, |it| it.mean));
         let band = |&(at, estimate): &(f64, Option<Estimate>)| {
             let (low, high) = estimate.and_then(|it| interval(metric, it)).unzip();
@@ -65,6 +68,18 @@ fn pooled_chart(metric: &Metric, points: &[Point], size: usize) -> Chart {
         }
     }
     chart
+}
+
+/// A wave can come and go between two samples. The summary has its height and time.
+fn add_missed_peak(series: &mut Vec<(f64, Option<Estimate>)>, point: &Point) {
+    let (peak, time) =
+        (point.estimate("stale_bytes_peak"), point.estimate("stale_bytes_peak_at_s"));
+    let (Some(peak), Some(time), [first, second, ..]) = (peak, time, &series[..]) else { return };
+    let highest = series.iter().filter_map(|(_, it)| *it).fold(0.0, |most, it| it.mean.max(most));
+    let repeats_agree = time.high() - time.low() <= second.0 - first.0;
+    if repeats_agree && peak.mean > 1.2 * highest {
+        series.insert(series.partition_point(|(at, _)| *at < time.mean), (time.mean, Some(peak)));
+    }
 }
 
 /// How often the most restless line goes up or down the range of the data.
