@@ -86,8 +86,10 @@ impl SlotMap {
         source.stall(Stall::Command, |source| {
             self.waiting_keys[&slot].iter().for_each(|&key| migrate(key, source, target));
         });
-        for (_, refill) in source.refills.extract_if(.., |_, refill| refill.key.slot() == slot) {
-            target.defer(refill);
+        for ((arrival, _), refill) in
+            source.refills.extract_if(.., |_, refill| refill.key.slot() == slot)
+        {
+            target.defer(arrival, refill);
         }
         self.owners[slot] = to as u16;
         self.next_move = source.keyspace.now().max(target.keyspace.now()) + PAUSE_BETWEEN_SLOTS;

@@ -126,8 +126,8 @@ impl Node {
             Chore::Tick => self.tick(),
             Chore::FollowPrimary => self.follow_primary(),
             Chore::Refill => {
-                if let Some((_, write)) = self.refills.pop_first() {
-                    self.refill(&write);
+                if let Some(((arrival, _), refill)) = self.refills.pop_first() {
+                    self.refill(arrival, refill);
                 }
             }
         }

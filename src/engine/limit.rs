@@ -3,6 +3,8 @@
 //! The check comes before every command, reads included, so a write may overshoot and the next
 //! command pays. The excess is worked out once, and there is no low-water mark.
 
+use multiversion::multiversion;
+
 use super::node::Node;
 use crate::keyspace::Cause;
 use crate::measure::{Count, Stall};
@@ -19,18 +21,24 @@ fn time_limit(tenacity: u64) -> Nanos {
     }
 }
 
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt"))]
+fn make_room(node: &mut Node) -> bool {
+    let began = node.keyspace.now();
+    let has_room = node.evict(began);
+    node.recorder.note_stall(Stall::Eviction, began..node.keyspace.now());
+    node.keyspace.books.server[Count::EvictNanos] += node.keyspace.now() - began;
+    has_room
+}
+
 impl Node {
     /// Evicts from a node that is over its limit. False if nothing is left to evict.
+    #[inline(always)]
     pub fn make_room(&mut self) -> bool {
-        let mut has_room = true;
-        let spent = self.stall(Stall::Eviction, |node| has_room = node.evict());
-        self.keyspace.books.server[Count::EvictNanos] += spent;
-        has_room
+        make_room(self)
     }
 
-    #[inline]
-    fn evict(&mut self) -> bool {
-        let began = self.keyspace.now();
+    #[inline(always)]
+    fn evict(&mut self, began: Nanos) -> bool {
         let lazily = self.keyspace.settings().lazyfree_eviction;
         let mut excess = self.keyspace.excess_memory() as i64;
         let mut victims: u64 = 0;
@@ -53,6 +61,7 @@ impl Node {
     }
 
     /// When time runs out the command goes ahead, over the limit.
+    #[cold]
     fn stops_evicting(&mut self, began: Nanos, lazily: bool) -> bool {
         if lazily {
             self.keyspace.collect_freed();
@@ -68,6 +77,7 @@ impl Node {
         timed_out
     }
 
+    #[cold]
     fn wait_for_background_thread(&mut self, began: Nanos) -> bool {
         while self.keyspace.next_background_free() != NEVER {
             let until =

@@ -2,13 +2,15 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use multiversion::multiversion;
+
 use super::Strategies;
 use super::event_loop::EventLoop;
 use super::persistence::Persistence;
 use super::recorder::Recorder;
 use super::{Setup, StoredKey};
 use crate::Result;
-use crate::command::{Command, Framing, Key, Read, Reply, Request};
+use crate::command::{Framing, Key, Presence, Read, Reply, Request, Ttl, Value};
 use crate::eviction::Eviction;
 use crate::expiration::{Expiration, StaleAccess};
 use crate::keyspace::{Change, Cursor, Entry, Keyspace, NO_DEADLINE, Surroundings};
@@ -28,6 +30,15 @@ pub(super) enum Role {
     Replica,
 }
 
+/// The write that follows a read, once the backend has answered.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Refill {
+    db: u16,
+    pub key: Key,
+    value: Value,
+    ttl: Ttl,
+}
+
 pub(super) struct Node {
     pub keyspace: Keyspace,
     pub role: Role,
@@ -42,10 +53,21 @@ pub(super) struct Node {
     /// Where each database's SCAN has got to.
     pub scan_cursors: Vec<Cursor>,
     /// Writes that wait for the backend, by arrival and then in the order asked for.
-    pub refills: BTreeMap<(Nanos, u64), Request>,
+    pub refills: BTreeMap<(Nanos, u64), Refill>,
     refills_asked: u64,
     /// A replica's changes from its primary, each stamped with its arrival.
     pub inbox: VecDeque<Change>,
+}
+
+/// Executes requests in order, loading their keys ahead of time.
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt"))]
+pub(super) fn serve(node: &mut Node, requests: &[Request]) {
+    for (index, request) in requests.iter().enumerate() {
+        if let Some(later) = requests.get(index + PREFETCH_DISTANCE) {
+            node.keyspace.prefetch(later.db, later.key);
+        }
+        node.execute(request);
+    }
 }
 
 impl Node {
@@ -129,90 +151,79 @@ impl Node {
         self.keyspace.clock.set_alarm(0);
     }
 
-    /// Executes requests in order, loading their keys ahead of time.
-    pub fn serve(&mut self, requests: &[Request]) {
-        for (index, request) in requests.iter().enumerate() {
-            if let Some(later) = requests.get(index + PREFETCH_DISTANCE) {
-                self.keyspace.prefetch(later.db, later.key);
-            }
-            self.execute(request);
-        }
-    }
-
     /// Serves a request at the later of its arrival and the thread's next free moment.
     #[inline(always)]
     pub fn execute(&mut self, request: &Request) -> Reply {
-        let clock = &self.keyspace.clock;
-        let up = request.at.max(clock.now()) < clock.alarm() || self.prepare_for(request.at);
-        if request.framing == Framing::SameCommand {
-            return if up { self.continue_command(request) } else { Reply::Unserved };
-        }
-        self.keyspace.books.count(request.key.group, Count::Requests);
-        if !up {
-            self.keyspace.books.count(request.key.group, Count::Unserved);
+        let (clock, group) = (&self.keyspace.clock, request.key.group);
+        let is_up = request.at.max(clock.now()) < clock.alarm() || self.prepare_for(request.at);
+        let is_command = request.framing != Framing::SameCommand;
+        self.keyspace.books.add(group, Count::Requests, is_command.into());
+        if !is_up {
+            self.keyspace.books.add(group, Count::Unserved, is_command.into());
             return Reply::Unserved;
         }
-        let (reply, follow_up) = self.run_command(request, |node| node.dispatch(request));
-        if let Some(refill) = follow_up {
-            self.follow_up(request, refill);
+        let wakes = request.at > self.keyspace.now() || request.framing == Framing::RoundTrip;
+        self.keyspace.clock.wait_until(request.at);
+        self.keyspace.read_clock();
+
+        let began = if is_command { self.begin_command(wakes) } else { self.continue_command() };
+        let (reply, follow_up) = self.dispatch(request);
+        if is_command {
+            self.end_command(request.at, began);
+        }
+        if let Some(read) = follow_up {
+            let Read { value, ttl, backend_delay_us, .. } = *read;
+            let refill = Refill { db: request.db, key: request.key, value, ttl };
+            if backend_delay_us == 0 && self.role == Role::Primary {
+                self.refill(self.keyspace.now(), refill);
+            } else {
+                self.defer(
+                    self.keyspace.now() + Nanos::from(backend_delay_us) * MICROSECOND,
+                    refill,
+                );
+            }
         }
         reply
     }
 
-    /// What surrounds every command: waking, making room, and the client's wait.
+    /// Makes room and pays a command's overhead. Gives the time at which its own work began.
     #[inline(always)]
-    pub fn run_command<T>(&mut self, request: &Request, body: impl FnOnce(&mut Self) -> T) -> T {
-        let costs = &self.keyspace.settings().costs;
-        let wakes = request.at > self.keyspace.now() || request.framing == Framing::RoundTrip;
-        let overhead = costs.command_ns + costs.round_trip_ns * u64::from(wakes);
-        self.keyspace.clock.wait_until(request.at);
-        self.keyspace.read_clock();
+    fn begin_command(&mut self, wakes: bool) -> Nanos {
         self.out_of_memory = self.keyspace.is_over_limit() && !self.make_room();
+        let (began, costs) = (self.keyspace.now(), &self.keyspace.settings().costs);
+        self.keyspace.spend(costs.command_ns + costs.round_trip_ns * u64::from(wakes));
+        began
+    }
 
-        let began = self.keyspace.now();
-        self.keyspace.spend(overhead);
-        let outcome = body(self);
+    /// The same for a further key of a command.
+    fn continue_command(&mut self) -> Nanos {
+        self.keyspace.spend_on_looking(1, 0);
+        self.keyspace.now()
+    }
+
+    #[inline(always)]
+    fn end_command(&mut self, arrival: Nanos, began: Nanos) {
         let now = self.keyspace.now();
         self.recorder.stalls[Stall::Command].observe(now - began, began);
-        self.recorder.timeline.latency.record(now - request.at);
-        outcome
+        self.recorder.timeline.latency.record(now - arrival);
     }
 
-    /// A further key of a command that has paid its overhead already.
-    fn continue_command(&mut self, request: &Request) -> Reply {
-        self.keyspace.clock.wait_until(request.at);
-        self.keyspace.read_clock();
-        self.keyspace.spend_on_looking(1, 0);
-        let (reply, follow_up) = self.dispatch(request);
-        if let Some(refill) = follow_up {
-            self.follow_up(request, refill);
-        }
-        reply
-    }
-
-    /// Writes the key that a read asked the backend for: at once, or when the backend answers.
-    #[inline(always)]
-    fn follow_up(&mut self, read: &Request, refill: &Read) {
-        let at = self.keyspace.now() + Nanos::from(refill.backend_delay_us) * MICROSECOND;
-        let command = Command::set(refill.value, refill.ttl);
-        let write =
-            Request { at, to_replica: false, framing: Framing::Pipelined, command, ..*read };
-        if refill.backend_delay_us == 0 && self.role == Role::Primary {
-            self.refill(&write);
-        } else {
-            self.defer(write);
-        }
-    }
-
-    pub fn defer(&mut self, refill: Request) {
+    #[inline(never)]
+    pub fn defer(&mut self, arrival: Nanos, refill: Refill) {
         self.refills_asked += 1;
-        self.refills.insert((refill.at, self.refills_asked), refill);
-        self.keyspace.clock.wake_by(refill.at);
+        self.refills.insert((arrival, self.refills_asked), refill);
+        self.keyspace.clock.wake_by(arrival);
     }
 
     #[inline(always)]
-    pub fn refill(&mut self, write: &Request) {
-        self.keyspace.books.count(write.key.group, Count::Refills);
-        self.run_command(write, |node| node.dispatch(write).0);
+    pub fn refill(&mut self, arrival: Nanos, Refill { db, key, value, ttl }: Refill) {
+        self.keyspace.books.count(key.group, Count::Refills);
+        let began = self.begin_command(false);
+        if self.out_of_memory {
+            self.keyspace.books.count_rejection(key.group, began);
+        } else {
+            self.set(db, key, (value, ttl), Presence::Any, false);
+        }
+        self.end_command(arrival, began);
     }
 }

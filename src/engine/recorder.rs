@@ -149,7 +149,11 @@ impl Node {
     pub(super) fn server_counts(&self, at: Nanos) -> Counts {
         let mut counts = self.keyspace.books.server;
         counts[Count::BusyNanos] = at.saturating_sub(self.keyspace.clock.idle());
-        for (count, cause) in [(Count::ExpireNanos, Stall::Expiry), (Count::CycleNanos, Stall::Expiry), (Count::EvictNanos, Stall::Eviction)] {
+        for (count, cause) in [
+            (Count::ExpireNanos, Stall::Expiry),
+            (Count::CycleNanos, Stall::Expiry),
+            (Count::EvictNanos, Stall::Eviction),
+        ] {
             let span = &self.recorder.latest_stalls[cause];
             counts[count] =
                 counts[count].saturating_sub(span.end.saturating_sub(at.max(span.start)));

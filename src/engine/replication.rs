@@ -48,9 +48,10 @@ impl ReplicaSet {
         let served =
             Served { reply: node.execute(request), done_at: node.keyspace.now().max(request.at) };
         while at_replica
-            && let Some((_, refill)) = self.replicas[self.last_reader].refills.pop_first()
+            && let Some(((arrival, _), refill)) =
+                self.replicas[self.last_reader].refills.pop_first()
         {
-            self.primary.defer(refill);
+            self.primary.defer(arrival, refill);
         }
         served
     }

@@ -1,7 +1,7 @@
 //! A run's servers: one node, or a cluster with replicas, on a shared clock.
 
 use super::cluster::SlotMap;
-use super::node::{Node, PREFETCH_DISTANCE};
+use super::node::{self, Node, PREFETCH_DISTANCE};
 use super::replication::ReplicaSet;
 use super::{Action, Notification, Setup, StoredKey, Strategies, results};
 use crate::Result;
@@ -90,7 +90,7 @@ impl Servers {
         if let [ReplicaSet { primary, replicas, .. }] = &mut self.sets[..]
             && replicas.is_empty()
         {
-            return primary.serve(requests);
+            return node::serve(primary, requests);
         }
         for (index, request) in requests.iter().enumerate() {
             if let Some(later) = requests.get(index + PREFETCH_DISTANCE) {

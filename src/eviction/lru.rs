@@ -2,15 +2,15 @@
 //! a few seconds evicts almost at random.
 
 use super::Eviction;
-use super::pool::Pooled;
+use super::sampled::Sampled;
 use crate::keyspace::{Among, Candidate, Keyspace, Tracking};
 
 pub(super) fn by_use(among: Among) -> Box<dyn Eviction> {
-    Box::new(Pooled::new(among, Tracking::Recency, idleness))
+    Box::new(Sampled::new(among, Tracking::Recency, idleness))
 }
 
 pub(super) fn by_change(among: Among) -> Box<dyn Eviction> {
-    Box::new(Pooled::new(among, Tracking::Modification, idleness))
+    Box::new(Sampled::new(among, Tracking::Modification, idleness))
 }
 
 fn idleness(keyspace: &Keyspace, key: &Candidate) -> u64 {

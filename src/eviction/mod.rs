@@ -8,6 +8,7 @@ mod lru;
 mod noeviction;
 mod pool;
 mod random;
+mod sampled;
 mod ttl;
 
 use crate::keyspace::Among::{AllKeys, KeysWithTtl};

@@ -1,110 +1,80 @@
-//! The candidate pool that the sampled policies share (`evictionPoolPopulate` in evict.c).
+//! The pool of the 16 best candidates for eviction. Of equal scores, the first to enter is best.
 //!
-//! For each victim, every database adds a sample to a pool of the 16 best candidates seen so far,
-//! and the best that still exists is evicted. A score is frozen when it enters, so a key that has
-//! been read since is evicted all the same.
+//! Candidates stay in their seats while their ranks are kept sorted, by minima and maxima alone:
+//! a branch here would be mispredicted several times for each victim.
 
-use super::Eviction;
-use crate::keyspace::{Among, Candidate, Keyspace, Tracking};
+use wide::f64x2;
 
 const POOL_SIZE: usize = 16;
+const ROWS: usize = POOL_SIZE / 2;
 const SEAT_BITS: u32 = 5;
-const ARRIVAL_BITS: u32 = 16;
+const ARRIVAL_BITS: u32 = 15;
 
 /// Scores fit in 42 bits, which holds deadlines up to the year 2109.
-pub(super) const HIGHEST_SCORE: u64 = (1 << (63 - ARRIVAL_BITS - SEAT_BITS)) - 1;
+pub(super) const HIGHEST_SCORE: u64 = (1 << (62 - ARRIVAL_BITS - SEAT_BITS)) - 1;
 
-/// A policy that evicts the highest `score`.
-pub(super) struct Pooled<S> {
-    among: Among,
-    tracking: Tracking,
-    score: S,
-    pool: Pool<Candidate>,
-}
-
-impl<S: Fn(&Keyspace, &Candidate) -> u64> Pooled<S> {
-    pub fn new(among: Among, tracking: Tracking, score: S) -> Self {
-        Self { among, tracking, score, pool: Pool::new() }
-    }
-}
-
-impl<S: Fn(&Keyspace, &Candidate) -> u64 + Send> Eviction for Pooled<S> {
-    fn tracking(&self) -> Tracking {
-        self.tracking
-    }
-
-    fn choose(&mut self, keyspace: &mut Keyspace) -> Option<Candidate> {
-        let samples = keyspace.settings().maxmemory_samples as usize;
-        while keyspace.len(self.among) > 0 {
-            for db in keyspace.databases() {
-                keyspace.sample(db, self.among, samples);
-                for key in keyspace.sampled() {
-                    self.pool.offer((self.score)(keyspace, &key), key);
-                }
-            }
-            while let Some(key) = self.pool.take_best() {
-                if keyspace.contains(&key, self.among) {
-                    return Some(key);
-                }
-            }
-        }
-        None
-    }
-}
-
-/// Candidates stay in their seats while their ranks are kept sorted, which needs no branch.
-///
-/// A rank is the score, then the order of arrival so that the first of equals wins, then the seat.
-/// An empty place has only its seat.
-struct Pool<T> {
-    /// Rising.
-    ranks: [u64; POOL_SIZE],
+pub(super) struct Pool<T> {
+    /// A rank is a score, a countdown of arrivals and a seat; an empty place has only its seat.
+    /// Their bits are held as floats, which sort alike and which every processor can compare two
+    /// at a time. They rise down the first lane, then down the second.
+    ranks: [f64x2; ROWS],
     seats: [T; 1 << SEAT_BITS],
-    free_seat: u64,
+    free_seats: [u8; POOL_SIZE],
     countdown: u64,
 }
 
 impl<T: Copy + Default> Pool<T> {
-    fn new() -> Self {
+    pub fn new() -> Self {
+        let empty = |seat: usize| f64::from_bits(seat as u64);
         Self {
-            ranks: std::array::from_fn(|seat| seat as u64),
+            ranks: std::array::from_fn(|row| f64x2::new([empty(row), empty(ROWS + row)])),
             seats: [T::default(); 1 << SEAT_BITS],
-            free_seat: POOL_SIZE as u64,
+            free_seats: std::array::from_fn(|index| (POOL_SIZE + index) as u8),
             countdown: 0,
         }
     }
 
-    /// Lets the key in, and drops whichever is then the lowest.
-    #[inline]
-    fn offer(&mut self, score: u64, key: T) {
-        self.countdown =
-            self.countdown.checked_sub(1).filter(|&n| n > 0).unwrap_or((1 << ARRIVAL_BITS) - 1);
-        let rank = (score << ARRIVAL_BITS | self.countdown) << SEAT_BITS | self.free_seat;
-        self.seats[seat_of(rank)] = key;
-        let old = self.ranks;
-        self.free_seat = seat_of(rank.min(old[0])) as u64;
-        self.ranks = std::array::from_fn(|place| {
-            old[place].max(rank.min(*old.get(place + 1).unwrap_or(&rank)))
-        });
+    /// Lets each candidate in, and drops whichever is then the lowest.
+    #[inline(always)]
+    pub fn offer(&mut self, scored: impl Iterator<Item = (u64, T)>) {
+        let (mut ranks, mut countdown) = (self.ranks, self.countdown);
+        for (score, candidate) in scored {
+            countdown = countdown.wrapping_sub(1) % (1 << ARRIVAL_BITS);
+            let free_seat = &mut self.free_seats[countdown as usize % POOL_SIZE];
+            let bits =
+                ((score + 1) << ARRIVAL_BITS | countdown) << SEAT_BITS | u64::from(*free_seat);
+            self.seats[seat_of(bits)] = candidate;
+
+            let rank = f64x2::splat(f64::from_bits(bits));
+            *free_seat = seat_of(ranks[0].fast_min(rank).to_array()[0].to_bits()) as u8;
+            let after_last_row = f64x2::new([ranks[0].to_array()[1], f64::INFINITY]);
+            for row in 0..ROWS {
+                let next = *ranks.get(row + 1).unwrap_or(&after_last_row);
+                ranks[row] = ranks[row].fast_max(next.fast_min(rank));
+            }
+        }
+        (self.ranks, self.countdown) = (ranks, countdown);
     }
 
-    #[inline]
-    fn take_best(&mut self) -> Option<T> {
-        let best = self.ranks[POOL_SIZE - 1];
-        if best >> SEAT_BITS == 0 {
+    #[inline(always)]
+    pub fn take_best(&mut self) -> Option<T> {
+        let [middle, best] = self.ranks[ROWS - 1].to_array();
+        let seat = seat_of(best.to_bits());
+        if best.to_bits() == seat as u64 {
             return None;
         }
-        let (old, empty) = (self.ranks, seat_of(best) as u64);
-        self.ranks = std::array::from_fn(|place| {
-            old[place].min(empty.max(*old.get(place.wrapping_sub(1)).unwrap_or(&empty)))
-        });
-        Some(self.seats[seat_of(best)])
+        let empty = f64x2::splat(f64::from_bits(seat as u64));
+        let mut previous = f64x2::new([0.0, middle]);
+        for row in &mut self.ranks {
+            previous = std::mem::replace(row, row.fast_min(previous.fast_max(empty)));
+        }
+        Some(self.seats[seat])
     }
 }
 
-#[inline]
+#[inline(always)]
 fn seat_of(rank: u64) -> usize {
-    (rank & ((1 << SEAT_BITS) - 1)) as usize
+    (rank % (1 << SEAT_BITS)) as usize
 }
 
 #[cfg(test)]
@@ -127,7 +97,7 @@ mod tests {
             let (mut pool, mut best_first) = (Pool::new(), Vec::new());
             for (number, step) in steps.into_iter().enumerate() {
                 if let Some(score) = step {
-                    pool.offer(score, number);
+                    pool.offer([(score, number)].into_iter());
                     let after_equals = best_first.partition_point(|&(other, _)| other >= score);
                     best_first.insert(after_equals, (score, number));
                     best_first.truncate(POOL_SIZE);

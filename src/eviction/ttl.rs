@@ -1,11 +1,12 @@
 //! The earliest deadline goes first. This is the one policy that favours stale keys.
 
 use super::Eviction;
-use super::pool::{HIGHEST_SCORE, Pooled};
+use super::pool::HIGHEST_SCORE;
+use super::sampled::Sampled;
 use crate::keyspace::{Among, Tracking};
 
 pub(super) fn build() -> Box<dyn Eviction> {
-    Box::new(Pooled::new(Among::KeysWithTtl, Tracking::Recency, |_, key| {
+    Box::new(Sampled::new(Among::KeysWithTtl, Tracking::Recency, |_, key| {
         key.deadline().map_or(0, |deadline| HIGHEST_SCORE.saturating_sub(deadline as u64))
     }))
 }

@@ -80,11 +80,16 @@ impl Books {
 
     #[inline]
     pub fn count(&mut self, group: GroupId, count: Count) {
-        self.groups[usize::from(group)].counts[count] += 1;
+        self.add(group, count, 1);
+    }
+
+    #[inline]
+    pub fn add(&mut self, group: GroupId, count: Count, amount: u64) {
+        self.groups[usize::from(group)].counts[count] += amount;
     }
 
     /// Counts a read of a key that is not there, or is there but `hidden` because it is stale.
-    #[inline]
+    #[inline(always)]
     pub fn count_miss(&mut self, key: Key, hidden: bool) {
         let cause =
             if hidden { Some((Count::MissesOfExpired, 1)) } else { self.fates.explain_miss(key) };
@@ -102,7 +107,7 @@ impl Books {
     }
 
     /// Counts a key that has left. `idle_seconds` matters only for an eviction.
-    #[inline]
+    #[inline(always)]
     pub(super) fn count_removal(
         &mut self,
         entry: &Entry,

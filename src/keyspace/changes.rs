@@ -59,7 +59,7 @@ impl Keyspace {
     }
 
     /// Adds a key that is not there.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn insert(&mut self, db: u16, key: Key, value: Value, deadline: UnixMillis) {
         let shard = self.shards.find_or_make(db, key);
         let entry = Entry::new(key, value, deadline, self.first_stamp(shard, key.hash));
@@ -80,7 +80,7 @@ impl Keyspace {
         self.place(shard, entry);
     }
 
-    #[inline]
+    #[inline(always)]
     fn place(&mut self, shard: usize, entry: Entry) {
         if self.shards[shard].keys.insert(entry) {
             self.grow_host_table(shard);
@@ -134,7 +134,7 @@ impl Keyspace {
     }
 
     /// Removes a key and frees its value, `lazily` in the background if that is worth it.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn remove(&mut self, place: Place, cause: Cause, lazily: bool) {
         let (entry, weight) = self.take_out(place, cause, lazily);
         self.free(entry.group, entry.value, weight, lazily);
@@ -145,7 +145,7 @@ impl Keyspace {
         self.take_out(place, Cause::Deleted, true).0
     }
 
-    #[inline]
+    #[inline(always)]
     fn take_out(
         &mut self,
         Place { shard, slot }: Place,
@@ -191,7 +191,7 @@ impl Keyspace {
         self.clock.spend(messages * self.settings.costs.notify_ns);
     }
 
-    #[inline]
+    #[inline(always)]
     fn free(&mut self, group: GroupId, value: Value, weight: Weight, lazily: bool) {
         let costs = &self.settings.costs;
         self.clock.spend(u64::from(weight.allocations) * costs.free_ns);
@@ -204,7 +204,7 @@ impl Keyspace {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn weigh_in(&mut self, entry: &Entry) {
         let Weight { mut bytes, free_effort, .. } = self.weigher.weigh_entry(entry);
         self.items += free_effort;
@@ -219,7 +219,7 @@ impl Keyspace {
         self.note_memory();
     }
 
-    #[inline]
+    #[inline(always)]
     fn weigh_out(&mut self, entry: &Entry) -> Weight {
         let mut weight = self.weigher.weigh_entry(entry);
         if entry.has_ttl() {
@@ -231,7 +231,7 @@ impl Keyspace {
         weight
     }
 
-    #[inline]
+    #[inline(always)]
     fn record(&mut self, shard: usize, entry: &Entry, edit: Edit) {
         self.changes += 1;
         if let Some(journal) = &mut self.journal {

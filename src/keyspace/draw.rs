@@ -99,15 +99,12 @@ impl Keyspace {
         let (sampling, size) = (self.profile.sampling, self.reservoir.size);
         let buckets = self.shards[shard].table(among).fuller();
         let enough = size.min(self.reservoir.offered + self.shards[shard].keys.len(among));
-        let lines = self.shards[shard]
-            .keys
-            .lines_for(size + 1 + 3 * usize::from(sampling == Sampling::WholeBuckets));
         let (jump_after, mut steps) = match sampling {
             Sampling::WholeBuckets => (u64::MAX, i64::MAX),
             _ => ((size as u64 + 1).max(5), 10 * size as i64),
         };
         while steps > 0 {
-            let start = self.draw_bucket(shard, buckets, lines);
+            let start = self.draw_bucket((shard, among), buckets, 8);
             let (keys, reservoir) = (&self.shards[shard].keys, &mut self.reservoir);
             let mut slots = keys.slots_from(buckets.start_of(start), among);
             let (mut previous, mut wrapped) = (start.wrapping_sub(1), false);
@@ -148,7 +145,7 @@ impl Keyspace {
         (self.reservoir.size, self.reservoir.offered) = (1, 0);
         let mut tries = 0;
         while self.reservoir.offered < enough {
-            let bucket = self.draw_bucket(shard, buckets, 2);
+            let bucket = self.draw_bucket((shard, among), buckets, 3 + enough);
             let chain = self.shards[shard].keys.entries_from(buckets.start_of(bucket), among);
             for (slot, _) in chain.take_while(|(_, entry)| buckets.of(entry.hash) == bucket) {
                 self.reservoir.offer(Place { shard, slot });
@@ -169,10 +166,15 @@ impl Keyspace {
     }
 
     /// A uniform bucket. The bits that it leaves over become the reservoir's dice.
-    #[inline]
-    fn draw_bucket(&mut self, shard: usize, buckets: Buckets, lines_to_prefetch: usize) -> u64 {
+    #[inline(always)]
+    fn draw_bucket(
+        &mut self,
+        (shard, among): (usize, Among),
+        buckets: Buckets,
+        keys_read: usize,
+    ) -> u64 {
         let later = self.random.bits();
-        self.shards[shard].keys.prefetch(buckets.start_of(buckets.of(later)), lines_to_prefetch);
+        self.shards[shard].keys.prefetch_run(buckets.start_of(buckets.of(later)), among, keys_read);
         let Upcoming { numbers, next } = &mut self.upcoming;
         *next = (*next + 1) % numbers.len();
         let bits = std::mem::replace(&mut numbers[*next], later);

@@ -48,7 +48,7 @@ impl Fates {
         Self { hasher, by_index: by_index.collect(), by_hash: FxHashMap::default(), one_in: 1 }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn remember(&mut self, key: Key, fate: Fate) {
         if let Some(fates) = &mut self.by_index[usize::from(key.group)] {
             let index = self.hasher.index_of(key) as usize;
@@ -72,17 +72,19 @@ impl Fates {
     }
 
     /// What a miss of `key` counts as, and how many misses it stands for.
-    #[inline]
+    #[inline(always)]
     pub fn explain_miss(&self, key: Key) -> Option<(Count, u64)> {
         if let Some(fates) = &self.by_index[usize::from(key.group)] {
             let index = self.hasher.index_of(key) as usize;
             let fate = fates.get(index / 4).map_or(0, |four| four >> (index % 4 * 2) & 3);
             return Some((MISS_COUNTS[usize::from(fate)], 1));
         }
-        is_sampled(key.hash, self.one_in).then(|| {
-            let fate = self.by_hash.get(&{ key.hash }).map_or(0, |&fate| fate as usize);
-            (MISS_COUNTS[fate], self.one_in)
-        })
+        is_sampled(key.hash, self.one_in).then(|| (self.explain_by_hash(key.hash), self.one_in))
+    }
+
+    #[cold]
+    fn explain_by_hash(&self, hash: u64) -> Count {
+        MISS_COUNTS[self.by_hash.get(&hash).map_or(0, |&fate| fate as usize)]
     }
 }
 

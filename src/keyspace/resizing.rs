@@ -11,7 +11,7 @@ const STEPS_PER_BATCH: u64 = 100;
 
 impl Keyspace {
     /// Follows an insertion into, or a removal from, one of a shard's tables.
-    #[inline]
+    #[inline(always)]
     pub(super) fn count_changed(&mut self, shard: usize, among: Among, change: i64) {
         self.shards.add_to_len(shard, among, change);
         if self.shards[shard].table(among).needs_review(self.shards[shard].len(among)) {

@@ -150,7 +150,7 @@ impl Keyspace {
     }
 
     /// Reads the wall clock again. It has just been read when a strategy is called.
-    #[inline]
+    #[inline(always)]
     pub fn read_clock(&mut self) {
         self.clock.read_wall();
         if self.next_deadline < self.clock.wall() {
@@ -191,21 +191,21 @@ impl Keyspace {
     }
 
     /// Whether a key that was seen earlier is still `among` those of its database.
-    #[inline]
+    #[inline(always)]
     pub fn contains(&self, key: &Candidate, among: Among) -> bool {
         self.find_again(key).is_some_and(|at| among == Among::AllKeys || self.entry(at).has_ttl())
     }
 
     /// Starts to load what a look-up of `key` will need.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn prefetch(&self, db: u16, key: Key) {
         if let Some(shard) = self.shards.find(db, key) {
-            self.shards[shard].keys.prefetch(key.hash, 2);
+            self.shards[shard].keys.prefetch(key.hash, 3);
         }
     }
 
     /// Finds a key as a command does, which moves on any rehash.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn look_up(&mut self, db: u16, key: Key) -> Option<Place> {
         let shard = self.shards.find(db, key)?;
         let place = self.find_in(shard, key.hash);
@@ -221,7 +221,7 @@ impl Keyspace {
         self.find_in(self.shards.find(db, key)?, key.hash)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn find_again(&self, key: &Candidate) -> Option<Place> {
         let (shard, slot) = (key.shard as usize, key.slot);
         if self.shards[shard].keys.holds(slot, key.hash) {
@@ -231,7 +231,7 @@ impl Keyspace {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn find_in(&self, shard: usize, hash: u64) -> Option<Place> {
         self.shards[shard].keys.find(hash).map(|slot| Place { shard, slot })
     }
@@ -279,7 +279,12 @@ impl Keyspace {
         let by_memory = self.memory_limit.saturating_sub(self.fixed_memory()) as f64
             / (self.used_memory - self.fixed_memory()).max(1) as f64;
         let headroom = by_memory.min(self.key_limit as f64 / keys);
-        let factor = if (0.0..2.5).contains(&headroom) { (1.02 * headroom).max(1.25) } else { 2.0 };
+        // A table that eviction will keep full is worth a longer leap.
+        let factor = if headroom < 12.0 && self.shards.count() == 1 {
+            (1.01 * headroom).max(1.25)
+        } else {
+            2.0
+        };
         self.shards[shard].keys.grow(factor);
     }
 

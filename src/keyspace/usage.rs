@@ -149,7 +149,7 @@ impl Keyspace {
     }
 
     /// Notes an access. While a child process lives the server notes none, to spare its pages.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn touch(&mut self, place: Place, access: Access) {
         let new = match self.usage.tracking {
             tracking if (tracking == Tracking::Modification) != (access == Access::Change) => {

@@ -1,6 +1,7 @@
 //! What a server is set to, which version it is, and what its work costs.
 
 mod costs;
+mod default_costs;
 mod directives;
 mod forms;
 mod profile;

@@ -1,6 +1,6 @@
 //! The modelled versions. Each is data that picks among a few mechanisms.
 
-use super::Costs;
+use super::{Costs, default_costs};
 
 /// How the active cycle chooses the keys that it looks at.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -167,35 +167,7 @@ pub(super) const REDIS_5_0: Profile = Profile {
         counts_new_key: false,
         expire_counts: false,
     },
-    costs: Costs {
-        round_trip_ns: 5000,
-        command_ns: 600,
-        write_ns: 500,
-        element_write_ns: 200,
-        key_check_ns: 150,
-        bucket_check_ns: 10,
-        key_delete_ns: 500,
-        free_ns: 70,
-        element_free_ns: 40,
-        key_rehash_ns: 100,
-        bucket_rehash_ns: 4,
-        tick_delay_ns: 150_000,
-        pace_spread_percent: 20,
-        notify_ns: 400,
-        timer_set_ns: 50,
-        timer_clear_ns: 200,
-        timer_bytes: 40,
-        index_insert_ns: 150,
-        index_remove_ns: 100,
-        index_bytes: 30,
-        fork_mib_ns: 12_000,
-        save_item_ns: 600,
-        load_item_ns: 800,
-        restart_ns: 20_000_000,
-        empty_server_bytes: 900_000,
-        cluster_bytes: 750_000,
-        client_bytes: 50_000,
-    },
+    costs: default_costs::REDIS_5_0,
 };
 
 pub(super) const REDIS_6_2: Profile = Profile {
@@ -203,6 +175,7 @@ pub(super) const REDIS_6_2: Profile = Profile {
     key_choice: KeyChoice::IndexSweep,
     tables: TableRules { refuse_growth_below: 1618, grows_for_double: false, ..REDIS_5_0.tables },
     exists_touches: false,
+    costs: default_costs::REDIS_6_2,
     ..REDIS_5_0
 };
 
@@ -213,7 +186,7 @@ pub(super) const REDIS_7_0: Profile = Profile {
     slot_index_bytes: 16,
     replicates_ttls: false,
     copy_counts_as_read: true,
-    costs: Costs { empty_server_bytes: 1_050_000, client_bytes: 39_000, ..REDIS_6_2.costs },
+    costs: default_costs::REDIS_7_0,
     ..REDIS_6_2
 };
 
@@ -223,7 +196,7 @@ pub(super) const REDIS_7_2: Profile = Profile {
     allocator: Allocator::Jemalloc,
     compact_sets: true,
     rename_keeps_frequency: false,
-    costs: Costs { client_bytes: 38_000, ..REDIS_7_0.costs },
+    costs: default_costs::REDIS_7_2,
     ..REDIS_7_0
 };
 
@@ -240,7 +213,7 @@ pub(super) const REDIS_7_4: Profile = Profile {
         cron_rehash: CronRehash::Millisecond,
         ..REDIS_7_2.tables
     },
-    costs: Costs { cluster_bytes: 1_590_000, ..REDIS_7_2.costs },
+    costs: default_costs::REDIS_7_4,
     ..REDIS_7_2
 };
 
@@ -253,7 +226,7 @@ pub(super) const REDIS_8_8: Profile = Profile {
         counts_new_key: true,
         expire_counts: false,
     },
-    costs: Costs { client_bytes: 18_000, ..REDIS_7_4.costs },
+    costs: default_costs::REDIS_8_8,
     ..REDIS_7_4
 };
 
@@ -276,6 +249,6 @@ pub(super) const VALKEY_9_1: Profile = Profile {
         expire_counts: true,
         ..REDIS_8_8.past_deadline
     },
-    costs: Costs { cluster_bytes: 1_870_000, client_bytes: 17_000, ..REDIS_7_4.costs },
+    costs: default_costs::VALKEY_9_1,
     ..REDIS_7_4
 };

@@ -58,7 +58,9 @@ impl Node {
     /// A write's look-up: an access, but neither a hit nor a miss.
     #[inline(always)]
     pub(super) fn find_for_write(&mut self, db: u16, key: Key) -> Option<Place> {
-        self.find_live(db, key).inspect(|&place| self.keyspace.touch(place, Access::Use))
+        let place = self.find_live(db, key)?;
+        self.keyspace.touch(place, Access::Use);
+        Some(place)
     }
 
     /// The deadline that `ttl` gives a key whose own is `current`.

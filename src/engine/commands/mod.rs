@@ -39,27 +39,26 @@ impl Node {
     /// Runs a command. If its client goes on to write the key, also gives the read that says how.
     #[inline(always)]
     pub(super) fn dispatch<'a>(&mut self, request: &'a Request) -> (Reply, Option<&'a Read>) {
-        let Request { db, key, .. } = *request;
-        let done = match request.command {
-            Command::Get(ref read) => return self.get(request, read),
-            _ if self.out_of_memory && request.command.needs_room() => {
-                return (self.refuse(request), None);
+        match &request.command {
+            Command::Get(read) => self.get(request, read),
+            command if self.out_of_memory && command.needs_room() => (self.refuse(request), None),
+            command if self.role == Role::Replica && !command.only_reads() => {
+                (Reply::Nothing, None)
             }
-            _ if self.role == Role::Replica && !request.command.only_reads() => None,
-            Command::Set { value, ttl, only_if, get } => {
-                self.set(db, key, (value, ttl), only_if, get)
-            }
-            _ => self.dispatch_rarer(request),
-        };
-        (done.map_or(Reply::Nothing, |()| Reply::Done), None)
+            _ => (self.run(request).map_or(Reply::Nothing, |()| Reply::Done), None),
+        }
     }
 
     /// None where the server would answer nil, 0 or an error.
-    fn dispatch_rarer(&mut self, request: &Request) -> Option<()> {
+    #[inline(never)]
+    fn run(&mut self, request: &Request) -> Option<()> {
         let Request { db, key, .. } = *request;
         let settings = self.keyspace.settings();
         match request.command {
-            Command::Get(_) | Command::Set { .. } => unreachable!("`dispatch` runs these itself"),
+            Command::Get(_) => self.read(db, key).map(drop),
+            Command::Set { value, ttl, only_if, get } => {
+                self.set(db, key, (value, ttl), only_if, get)
+            }
             Command::Exists if settings.profile().exists_touches => self.read(db, key).map(drop),
             Command::Exists | Command::Inspect => self.inspect(db, key).map(drop),
             Command::GetDel => self.get_and_delete(db, key),

@@ -14,7 +14,7 @@ fn is_invalid(ttl: Ttl) -> bool {
 
 impl Node {
     #[inline(always)]
-    pub(super) fn set(
+    pub(in crate::engine) fn set(
         &mut self,
         db: u16,
         key: Key,
@@ -87,7 +87,11 @@ impl Node {
     ) -> Option<()> {
         let counts_expiries = self.keyspace.settings().profile().past_deadline.counts_new_key;
         if let Some(place) = self.keyspace.find(db, key).filter(|_| replace && !counts_expiries) {
-            self.keyspace.remove(place, Cause::Deleted, self.keyspace.settings().lazyfree_server_del);
+            self.keyspace.remove(
+                place,
+                Cause::Deleted,
+                self.keyspace.settings().lazyfree_server_del,
+            );
         }
         self.clear_target(db, key, replace)?;
         let deadline = self.deadline_from(ttl, NO_DEADLINE);

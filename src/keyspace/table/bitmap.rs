@@ -75,7 +75,7 @@ pub(crate) struct Members<'a> {
 impl Iterator for Members<'_> {
     type Item = usize;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<usize> {
         if self.bits == 0 {
             *self = self.bitmap.from(self.bitmap.first_from(self.base + 64)?);

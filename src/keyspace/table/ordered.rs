@@ -11,10 +11,10 @@ use crate::keyspace::{Among, Entry};
 /// Hence the table never shrinks, and grows when an insertion moves this many keys.
 const LONGEST_SHIFT: usize = 512;
 
-/// A full table is 60% full, or up to 75% where the host's memory matters more than speed.
+/// A sparse table is quicker and a dense one smaller. Full, a small one is 30% full and a huge one
+/// 75%.
 fn homes_for(keys: usize) -> usize {
-    const ROOMY_KEYS: usize = 1 << 23;
-    (keys + keys / 3 + keys.min(ROOMY_KEYS) / 3).max(8)
+    (keys + keys / 3 + keys.min(1 << 23) / 3 + keys.min(1 << 17) * 5 / 3).max(8)
 }
 
 #[derive(Debug, Clone)]
@@ -82,12 +82,6 @@ impl OrderedTable {
         self.reserve((self.room as f64 * factor) as usize + 1);
     }
 
-    /// The cache lines that this many neighbouring keys are likely to span.
-    #[inline]
-    pub fn lines_for(&self, keys: usize) -> usize {
-        (keys * self.homes / self.len.max(1) / 2 + 2).min(16)
-    }
-
     #[inline]
     pub fn holds(&self, slot: usize, hash: u64) -> bool {
         self.slots.get(slot).is_some_and(|entry| entry.hash == hash)
@@ -115,8 +109,21 @@ impl OrderedTable {
         (0..lines).for_each(|line| prefetch(home.wrapping_add(2 * line)));
     }
 
+    /// Starts to load the home of `hash` and the next few `keys`.
+    #[inline(always)]
+    pub fn prefetch_run(&self, hash: u64, among: Among, keys: usize) {
+        let home = self.home(hash);
+        let (start, mut members) =
+            (self.slots.as_ptr().wrapping_add(home), self.members(among).window(home));
+        prefetch(start);
+        for _ in 0..keys {
+            prefetch(start.wrapping_add(members.trailing_zeros() as usize % 64));
+            members &= members.wrapping_sub(1);
+        }
+    }
+
     /// The slot where `hash` is, or would be put.
-    #[inline]
+    #[inline(always)]
     fn seek(&self, hash: u64) -> usize {
         let mut slot = self.home(hash);
         // Most searches end within a few slots, and these steps have no branch to mispredict.
@@ -130,7 +137,7 @@ impl OrderedTable {
         slot
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, hash: u64) -> Option<usize> {
         let slot = self.seek(hash);
         (self.slots[slot].hash == hash).then_some(slot)
@@ -147,7 +154,7 @@ impl OrderedTable {
     }
 
     /// Adds a key that is not in the table. True if the table must now [`grow`](Self::grow).
-    #[inline]
+    #[inline(always)]
     #[must_use]
     pub fn insert(&mut self, entry: Entry) -> bool {
         let first = self.seek(entry.hash);
@@ -177,7 +184,7 @@ impl OrderedTable {
         self.with_ttl.set(slot, entry.has_ttl());
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn remove(&mut self, slot: usize) -> Entry {
         let removed = self.slots[slot];
         let mut last = slot;
@@ -195,7 +202,7 @@ impl OrderedTable {
         removed
     }
 
-    #[inline]
+    #[inline(always)]
     fn mark_ttls(&mut self, first: usize, last: usize) {
         for slot in first..last + 1 {
             self.with_ttl.set(slot, self.slots[slot].has_ttl());
@@ -203,7 +210,7 @@ impl OrderedTable {
     }
 
     /// The slots of the keys whose hash is `lowest` or more, in order.
-    #[inline]
+    #[inline(always)]
     pub fn slots_from(&self, lowest: u64, among: Among) -> Members<'_> {
         self.members(among).from(self.seek(lowest))
     }

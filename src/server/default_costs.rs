@@ -1,0 +1,84 @@
+//! Each version's costs on the machine that the recordings were made on, a shared AMD EPYC core.
+//! `sim calibrate` measures them on another.
+
+use super::Costs;
+
+pub(super) const REDIS_5_0: Costs = Costs {
+    round_trip_ns: 5000,
+    command_ns: 600,
+    write_ns: 500,
+    element_write_ns: 200,
+    key_check_ns: 400,
+    bucket_check_ns: 60,
+    key_delete_ns: 850,
+    free_ns: 40,
+    element_free_ns: 40,
+    key_rehash_ns: 100,
+    bucket_rehash_ns: 4,
+    tick_delay_ns: 150_000,
+    pace_spread_percent: 20,
+    notify_ns: 400,
+    timer_set_ns: 50,
+    timer_clear_ns: 200,
+    timer_bytes: 40,
+    index_insert_ns: 150,
+    index_remove_ns: 100,
+    index_bytes: 30,
+    fork_mib_ns: 12_000,
+    save_item_ns: 600,
+    load_item_ns: 800,
+    restart_ns: 20_000_000,
+    empty_server_bytes: 890_000,
+    cluster_bytes: 750_000,
+    client_bytes: 50_000,
+};
+
+pub(super) const REDIS_6_2: Costs = Costs {
+    key_check_ns: 120,
+    bucket_check_ns: 5,
+    key_delete_ns: 650,
+    empty_server_bytes: 910_000,
+    ..REDIS_5_0
+};
+
+pub(super) const REDIS_7_0: Costs =
+    Costs { empty_server_bytes: 1_000_000, client_bytes: 39_000, ..REDIS_6_2 };
+
+/// In SCAN order each bucket is a cache miss.
+pub(super) const REDIS_7_2: Costs = Costs {
+    key_check_ns: 150,
+    bucket_check_ns: 130,
+    key_delete_ns: 760,
+    free_ns: 25,
+    empty_server_bytes: 990_000,
+    client_bytes: 38_000,
+    ..REDIS_7_0
+};
+
+pub(super) const REDIS_7_4: Costs = Costs {
+    key_delete_ns: 790,
+    empty_server_bytes: 1_070_000,
+    cluster_bytes: 1_590_000,
+    ..REDIS_7_2
+};
+
+pub(super) const REDIS_8_8: Costs = Costs {
+    bucket_check_ns: 40,
+    key_delete_ns: 570,
+    free_ns: 220,
+    empty_server_bytes: 830_000,
+    client_bytes: 18_000,
+    ..REDIS_7_4
+};
+
+pub(super) const VALKEY_9_1: Costs = Costs {
+    key_check_ns: 100,
+    bucket_check_ns: 60,
+    key_delete_ns: 320,
+    free_ns: 190,
+    bucket_rehash_ns: 25,
+    empty_server_bytes: 1_020_000,
+    cluster_bytes: 1_870_000,
+    client_bytes: 17_000,
+    ..REDIS_7_4
+};
