@@ -8,17 +8,20 @@ use multiversion::multiversion;
 use super::node::Node;
 use crate::keyspace::Cause;
 use crate::measure::{Count, Stall};
+use crate::server::Settings;
 use crate::units::{MICROSECOND, NEVER, Nanos};
 
 const VICTIMS_PER_TIME_CHECK: u64 = 16;
 
 /// How long one call may evict for.
-fn time_limit(tenacity: u64) -> Nanos {
-    match tenacity {
+fn time_limit(settings: &Settings) -> Nanos {
+    let tenacity = settings.eviction_tenacity;
+    let limit = match tenacity {
         0..=10 => 50 * MICROSECOND * tenacity,
         11..100 => (500e3 * libm::pow(1.15, tenacity as f64 - 10.0)) as Nanos,
         _ => NEVER,
-    }
+    };
+    limit.saturating_mul(settings.scale)
 }
 
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt"))]
@@ -69,8 +72,7 @@ impl Node {
                 return true;
             }
         }
-        let timed_out =
-            self.keyspace.now() - began > time_limit(self.keyspace.settings().eviction_tenacity);
+        let timed_out = self.keyspace.now() - began > time_limit(self.keyspace.settings());
         if timed_out {
             self.keep_evicting();
         }
@@ -80,8 +82,7 @@ impl Node {
     #[cold]
     fn wait_for_background_thread(&mut self, began: Nanos) -> bool {
         while self.keyspace.next_background_free() != NEVER {
-            let until =
-                began.saturating_add(time_limit(self.keyspace.settings().eviction_tenacity));
+            let until = began.saturating_add(time_limit(self.keyspace.settings()));
             let next = self.keyspace.next_background_free();
             self.keyspace.spend(next.min(until).saturating_sub(self.keyspace.now()));
             self.keyspace.collect_freed();

@@ -12,6 +12,7 @@ mod persistence;
 mod recorder;
 mod replication;
 mod results;
+mod sampling;
 mod servers;
 mod setup;
 mod strategies;

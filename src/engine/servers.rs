@@ -3,6 +3,7 @@
 use super::cluster::SlotMap;
 use super::node::{self, Node, PREFETCH_DISTANCE};
 use super::replication::ReplicaSet;
+use super::sampling::Sampler;
 use super::{Action, Notification, Setup, StoredKey, Strategies, results};
 use crate::Result;
 use crate::command::{Command, Framing, GroupId, Key, Reply, Request};
@@ -24,6 +25,7 @@ pub struct Servers {
     strategies: Strategies,
     sets: Vec<ReplicaSet>,
     slots: SlotMap,
+    sampler: Option<Sampler>,
     /// The primary that took the last command without a key.
     last_keyless: usize,
     started: bool,
@@ -31,13 +33,15 @@ pub struct Servers {
 
 impl Servers {
     /// Empty servers. Fails if the settings name a strategy that is not among `strategies`.
-    pub fn new(setup: Setup, strategies: &Strategies) -> Result<Self> {
+    pub fn new(mut setup: Setup, strategies: &Strategies) -> Result<Self> {
+        setup.settings = setup.settings.for_sample(setup.scale);
         let primaries = setup.topology.primaries;
         Ok(Self {
             sets: (0..primaries)
                 .map(|index| ReplicaSet::new(&setup, strategies, index))
                 .collect::<Result<_>>()?,
             slots: SlotMap::new(primaries),
+            sampler: Sampler::of(&setup),
             strategies: strategies.clone(),
             setup,
             last_keyless: 0,
@@ -58,6 +62,9 @@ impl Servers {
     /// Stores keys that exist at time zero. Their loading is in no counter.
     pub fn load(&mut self, keys: &[StoredKey]) {
         for (index, stored) in keys.iter().enumerate() {
+            if self.sampler.as_ref().is_some_and(|sampler| !sampler.has(stored.key)) {
+                continue;
+            }
             if let Some(later) = keys.get(index + 2 * PREFETCH_DISTANCE) {
                 self.prefetch(later.db, later.key);
             }
@@ -87,6 +94,16 @@ impl Servers {
     /// Serves requests in order.
     pub fn serve(&mut self, requests: &[Request]) {
         self.start();
+        let Some(mut sampler) = self.sampler.take() else { return self.serve_all(requests) };
+        // In short stretches, so that each sample of the time series is in line too.
+        for stretch in requests.chunks(256) {
+            self.serve_all(&sampler.pick(stretch));
+            sampler.make_up(&mut self.sets[0].primary.keyspace.books);
+        }
+        self.sampler = Some(sampler);
+    }
+
+    fn serve_all(&mut self, requests: &[Request]) {
         if let [ReplicaSet { primary, replicas, .. }] = &mut self.sets[..]
             && replicas.is_empty()
         {
@@ -151,9 +168,9 @@ impl Servers {
                 continue;
             }
             match &action {
-                Action::Configure(settings) => {
-                    set.nodes().for_each(|node| node.reconfigure(settings, &self.strategies))
-                }
+                Action::Configure(settings) => set.nodes().for_each(|node| {
+                    node.reconfigure(&settings.for_sample(self.setup.scale), &self.strategies)
+                }),
                 Action::JumpClock(millis) => {
                     set.nodes().for_each(|node| node.keyspace.jump_clock(*millis))
                 }
@@ -209,7 +226,7 @@ impl Servers {
         self.nodes().for_each(|node| node.recorder.end_at(end));
         self.advance(end);
         self.nodes().for_each(|node| _ = node.look_until(NEVER));
-        results::measurements(self.sets, &self.setup.groups)
+        results::measurements(self.sets, &self.setup.groups).at_full_size(self.setup.scale)
     }
 
     /// Gives the time at which every node is then free.

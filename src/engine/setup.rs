@@ -26,6 +26,9 @@ pub struct Setup {
     pub sample_every: Option<Nanos>,
     /// The span that the summary leaves out.
     pub warmup: Nanos,
+    /// Simulates one key in this many, and reports full-size figures. Groups that are
+    /// [`KeyNaming::Indexed`] must come sampled; the engine samples the others.
+    pub scale: u64,
     /// Whether to keep each `expired` and `evicted` event until it is collected.
     pub log_notifications: bool,
     /// Whether a restart may come. If none does, snapshots need not be kept.
@@ -49,6 +52,7 @@ impl Setup {
             duration: None,
             sample_every: None,
             warmup: 0,
+            scale: 1,
             log_notifications: false,
             restarts: true,
             loaded_from_snapshot: false,

@@ -4,6 +4,7 @@
 //! TTL and expires the stale ones, and another follows only if enough of them were stale. So the
 //! cycle works hard on a wave, but stale keys that hide among many live ones can wait for hours.
 
+use super::allowance::Allowance;
 use super::pacing::{Budget, Cycle, Outcome, Tuning};
 use crate::keyspace::{Among, Candidate, Cursor, Keyspace};
 use crate::server::{KeyChoice, Settings};
@@ -16,6 +17,8 @@ const ROUNDS_PER_TIME_CHECK: u64 = 16;
 pub(super) struct ActiveCycle {
     next_database: usize,
     cursors: Vec<Cursor>,
+    /// Used only on a sample of the keys.
+    allowances: Vec<Allowance>,
     found: Vec<Candidate>,
 }
 
@@ -59,6 +62,7 @@ impl Cycle for ActiveCycle {
         let mut turns = if budget.after_time_out { databases } else { DATABASES_PER_CYCLE };
         let mut progress = Progress { pace: draw_pace(keyspace), ..Progress::default() };
         self.cursors.resize(keyspace.databases().end, Cursor::default());
+        self.allowances.resize(keyspace.databases().end, Allowance::default());
         for _ in 0..databases {
             let db = self.next_database;
             self.next_database = if db as u64 + 1 < databases { db + 1 } else { 0 };
@@ -86,6 +90,8 @@ impl ActiveCycle {
         (tuning, budget): (&Tuning, Budget),
         progress: &mut Progress,
     ) {
+        let scale = keyspace.settings().scale;
+        self.allowances[db].grant(scale);
         loop {
             progress.rounds += 1;
             let quota = tuning.keys_per_round.min(keyspace.len_of(db, Among::KeysWithTtl));
@@ -93,6 +99,9 @@ impl ActiveCycle {
                 return;
             }
             keyspace.read_clock();
+            if scale > 1 && !self.allowances[db].pay(keyspace, quota, tuning.repeat_percent) {
+                return;
+            }
             let began = keyspace.now();
             let round = match keyspace.settings().cycle_key_choice {
                 KeyChoice::Random => draw_round(keyspace, db, quota),
@@ -101,10 +110,14 @@ impl ActiveCycle {
             keyspace.clock.stretch(began, progress.pace);
             progress.seen += round.seen;
             progress.stale += round.stale;
-            progress.timed_out =
-                progress.rounds.is_multiple_of(ROUNDS_PER_TIME_CHECK) && budget.is_spent(keyspace);
-            let mostly_live =
-                round.seen > 0 && round.stale * 100 < (tuning.repeat_percent + 1) * round.seen;
+            let (checks_time, mostly_live) = if scale > 1 {
+                self.allowances[db].observe(round.seen, round.stale);
+                (true, false)
+            } else {
+                let few_stale = round.stale * 100 < (tuning.repeat_percent + 1) * round.seen;
+                (progress.rounds.is_multiple_of(ROUNDS_PER_TIME_CHECK), few_stale)
+            };
+            progress.timed_out = checks_time && budget.is_spent(keyspace);
             if progress.timed_out || round.ends_turn || mostly_live {
                 return;
             }

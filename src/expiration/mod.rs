@@ -2,6 +2,7 @@
 //! [`STRATEGIES`].
 
 mod active_cycle;
+mod allowance;
 mod combined;
 mod indexed;
 mod lazy;

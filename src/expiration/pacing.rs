@@ -74,6 +74,7 @@ pub(super) struct Paced<C> {
     timed_out: bool,
     behind: bool,
     next_fast_cycle: Nanos,
+    last_ended: Nanos,
     stale_estimate: Option<f64>,
 }
 
@@ -85,6 +86,7 @@ impl<C: Cycle> Paced<C> {
             timed_out: false,
             behind: false,
             next_fast_cycle: 0,
+            last_ended: 0,
             stale_estimate: C::FIRST_ESTIMATE,
         }
     }
@@ -96,7 +98,7 @@ impl<C: Cycle> Paced<C> {
         keyspace.books.server[Count::CycleNanos] += keyspace.now() - began;
         keyspace.books.server[Count::CycleTimeouts] += u64::from(outcome.timed_out);
 
-        self.timed_out = outcome.timed_out;
+        (self.timed_out, self.last_ended) = (outcome.timed_out, keyspace.now());
         // The floor keeps a decaying estimate out of the slow, subnormal numbers.
         let smoothed = |(old, new): (f64, f64)| (0.95 * old + 0.05 * new).max(1e-12);
         self.stale_estimate = self.stale_estimate.zip(outcome.stale_share).map(smoothed);
@@ -136,7 +138,10 @@ impl<C: Cycle> Expiration for Paced<C> {
         if keyspace.now() >= self.next_fast_cycle {
             let tuning = Tuning::of(keyspace.settings());
             self.next_fast_cycle = keyspace.now() + 2 * tuning.fast_budget;
-            self.run(keyspace, &tuning, tuning.fast_budget);
+            // On a sample of the keys a wake stands for many, which take up to half of the time.
+            let longest = tuning.fast_budget * keyspace.settings().scale;
+            let budget = (keyspace.now() - self.last_ended).clamp(tuning.fast_budget, longest);
+            self.run(keyspace, &tuning, budget);
         }
     }
 

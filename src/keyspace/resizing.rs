@@ -9,12 +9,32 @@ const BOTH_TABLES: [Among; 2] = [Among::AllKeys, Among::KeysWithTtl];
 const SHARDS_CHECKED_PER_TICK: usize = 16;
 const STEPS_PER_BATCH: u64 = 100;
 
+/// Tables come in powers of two and a sample need not. So that its tables resize when the whole
+/// server's do, they count each key as this many 65,536ths, and their bytes as that much less.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Crowding(u64);
+
+impl Crowding {
+    pub fn at_scale(scale: u64) -> Self {
+        Self((scale << 16) / (scale * 3 / 4 + 1).next_power_of_two())
+    }
+
+    fn bytes(self, of_table: u64) -> u64 {
+        (of_table << 16) / self.0
+    }
+}
+
 impl Keyspace {
+    #[inline(always)]
+    fn keys_in_table(&self, shard: usize, among: Among) -> u64 {
+        (self.shards[shard].len(among) * self.crowding.0) >> 16
+    }
+
     /// Follows an insertion into, or a removal from, one of a shard's tables.
     #[inline(always)]
     pub(super) fn count_changed(&mut self, shard: usize, among: Among, change: i64) {
         self.shards.add_to_len(shard, among, change);
-        if self.shards[shard].table(among).needs_review(self.shards[shard].len(among)) {
+        if self.shards[shard].table(among).needs_review(self.keys_in_table(shard, among)) {
             self.resize_if_due(
                 shard,
                 among,
@@ -26,10 +46,11 @@ impl Keyspace {
 
     #[cold]
     fn resize_if_due(&mut self, shard: usize, among: Among, may_grow: bool, may_shrink: bool) {
-        let (rules, keys) = (&self.profile.tables, self.shards[shard].len(among));
+        let (rules, keys) = (&self.profile.tables, self.keys_in_table(shard, among));
         let table = self.shards[shard].table(among);
         let fits = |new: &Buckets| {
-            self.used_memory + new.bytes(self.profile.layout) <= self.memory_limit
+            self.used_memory + self.crowding.bytes(new.bytes(self.profile.layout))
+                <= self.memory_limit
                 || table.load(keys - 1, rules) >= rules.refuse_growth_below
         };
         let larger = table.growth(keys, rules, self.has_child).filter(|_| may_grow).filter(fits);
@@ -42,10 +63,11 @@ impl Keyspace {
 
     #[cold]
     fn review_table(&mut self, shard: usize, among: Among) {
-        let keys = self.shards[shard].len(among);
+        let keys = self.keys_in_table(shard, among);
         let table = self.shards[shard].table_mut(among);
         self.used_memory -= table.bytes;
         table.review(keys, &self.profile.tables, self.profile.layout);
+        table.bytes = self.crowding.bytes(table.bytes);
         self.used_memory += table.bytes;
         if table.old().is_some() {
             self.rehashing.insert((shard, among as usize));
@@ -92,7 +114,7 @@ impl Keyspace {
             let shard = self.next_size_check;
             for among in BOTH_TABLES {
                 let (table, keys) =
-                    (self.shards[shard].table(among), self.shards[shard].len(among));
+                    (self.shards[shard].table(among), self.keys_in_table(shard, among));
                 // Versions that shrink on deletion also let cron make up for refused growth.
                 let may_grow =
                     rules.shrinks_on_delete && table.growth(keys, rules, false).is_some();
@@ -129,7 +151,7 @@ impl Keyspace {
             }
             for among in BOTH_TABLES {
                 let settled =
-                    ModelledTable::settled(self.shards[shard].len(among), &self.profile.tables);
+                    ModelledTable::settled(self.keys_in_table(shard, among), &self.profile.tables);
                 self.used_memory -=
                     std::mem::replace(self.shards[shard].table_mut(among), settled).bytes;
                 self.review_table(shard, among);

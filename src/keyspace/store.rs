@@ -8,6 +8,7 @@ use super::draw::{Reservoir, Upcoming};
 use super::fates::Fates;
 use super::lazyfree::FreeingThread;
 use super::memory::Weigher;
+use super::resizing::Crowding;
 use super::shards::Shards;
 use super::staleness::Staleness;
 use super::usage::Usage;
@@ -48,6 +49,7 @@ pub struct Keyspace {
     /// The shard and table of each rehash under way.
     pub(super) rehashing: BTreeSet<(usize, usize)>,
     pub(super) next_size_check: usize,
+    pub(super) crowding: Crowding,
     /// No live key has an earlier deadline.
     pub(super) next_deadline: UnixMillis,
     pub(super) deadlines: Option<DeadlineIndex>,
@@ -82,9 +84,13 @@ impl Keyspace {
             clustered: around.clustered,
             settings: settings.clone(),
             profile: settings.profile(),
-            shards: Shards::new(&settings.profile().tables, around.clustered),
+            shards: Shards::new(
+                &settings.profile().tables,
+                around.clustered && settings.scale == 1,
+            ),
             rehashing: BTreeSet::new(),
             next_size_check: 0,
+            crowding: Crowding::at_scale(settings.scale),
             deadlines: None,
             usage: Usage::new((around.started / 1000) as u32),
             weigher: Weigher::new(settings, around.clustered),

@@ -139,6 +139,15 @@ impl Row {
         self.table.metrics.iter().zip(self.values.iter().copied())
     }
 
+    pub(super) fn scale_up(&mut self, scale: f64) {
+        let mut values = self.values.iter();
+        *self = self.table.row(|metric| {
+            let adds_up = matches!(metric.unit, Unit::Count | Unit::Bytes | Unit::PerSecond);
+            let value = values.next()?.filter(|_| metric.survives_scaling)?;
+            Some(if adds_up { value * scale } else { value })
+        });
+    }
+
     /// Whether the true value of a summary's `metric` may be higher than the one given.
     pub fn is_lower_bound(&self, metric: &Metric) -> bool {
         metric.censored && self.get("stale_keys_end") > Some(0.0)

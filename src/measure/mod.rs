@@ -28,3 +28,15 @@ pub struct Measurements {
     /// Each node's name and summary, if there are several.
     pub nodes: Vec<(String, Row)>,
 }
+
+impl Measurements {
+    /// What the whole would have measured, if these are of one key in `scale`.
+    #[must_use]
+    pub(crate) fn at_full_size(mut self, scale: u64) -> Self {
+        let named = self.groups.iter_mut().chain(&mut self.nodes).map(|(_, row)| row);
+        for row in named.chain(&mut self.series).chain([&mut self.summary]).filter(|_| scale > 1) {
+            row.scale_up(scale as f64);
+        }
+        self
+    }
+}

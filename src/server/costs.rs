@@ -89,7 +89,11 @@ costs! {
 impl CostDefinition {
     /// This cost's value in `costs`.
     pub fn get(&self, mut costs: Costs) -> u64 {
-        *(self.field)(&mut costs)
+        *self.of(&mut costs)
+    }
+
+    pub(super) fn of<'a>(&self, costs: &'a mut Costs) -> &'a mut u64 {
+        (self.field)(costs)
     }
 }
 
@@ -105,7 +109,7 @@ impl Costs {
         if value > Self::LARGEST {
             return Err(Error::input(format!("`{name}` can be at most {}", Self::LARGEST)));
         }
-        *(cost.field)(self) = value;
+        *cost.of(self) = value;
         Ok(())
     }
 }

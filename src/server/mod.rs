@@ -6,6 +6,7 @@ mod directives;
 mod forms;
 mod profile;
 mod registered;
+mod scaling;
 mod settings;
 mod version;
 

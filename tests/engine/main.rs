@@ -10,4 +10,5 @@ mod model;
 mod persistence;
 mod replicas;
 mod rig;
+mod scaling;
 mod tables;

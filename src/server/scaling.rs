@@ -1,0 +1,25 @@
+//! The server that stands for a real one in a run on a sample of the keys.
+
+use super::{COSTS, Settings};
+
+impl Settings {
+    /// The server for one key in `scale`. It has that share of the memory and is that much slower,
+    /// so it is as full and as busy as the whole.
+    #[must_use]
+    pub(crate) fn for_sample(&self, scale: u64) -> Self {
+        let mut sample = Self { scale, ..self.clone() };
+        for cost in COSTS.iter().filter(|cost| cost.name.ends_with("_ns")) {
+            *cost.of(&mut sample.costs) *= scale;
+        }
+        let costs = &mut sample.costs;
+        (costs.tick_delay_ns, costs.restart_ns) = (self.costs.tick_delay_ns, self.costs.restart_ns);
+        let fixed =
+            [&mut costs.empty_server_bytes, &mut costs.cluster_bytes, &mut costs.client_bytes];
+        let limits = [&mut sample.other_memory, &mut sample.maxmemory, &mut sample.maxkeys];
+        let changes = sample.save.iter_mut().map(|rule| &mut rule.changes);
+        for amount in fixed.into_iter().chain(limits).chain(changes) {
+            *amount = amount.div_ceil(scale);
+        }
+        sample
+    }
+}
