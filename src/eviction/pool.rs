@@ -27,7 +27,7 @@ impl<T: Copy + Default> Pool<T> {
     pub fn new() -> Self {
         let empty = |seat: usize| f64::from_bits(seat as u64);
         Self {
-            ranks: std::array::from_fn(|row| f64x2::new([empty(row), empty(ROWS + row)])),
+            ranks: std::array::from_fn(|row| f64x2::from_array([empty(row), empty(ROWS + row)])),
             seats: [T::default(); 1 << SEAT_BITS],
             free_seats: std::array::from_fn(|index| (POOL_SIZE + index) as u8),
             countdown: 0,
@@ -47,7 +47,7 @@ impl<T: Copy + Default> Pool<T> {
 
             let rank = f64x2::splat(f64::from_bits(bits));
             *free_seat = seat_of(ranks[0].fast_min(rank).to_array()[0].to_bits()) as u8;
-            let after_last_row = f64x2::new([ranks[0].to_array()[1], f64::INFINITY]);
+            let after_last_row = f64x2::from_array([ranks[0].to_array()[1], f64::INFINITY]);
             for row in 0..ROWS {
                 let next = *ranks.get(row + 1).unwrap_or(&after_last_row);
                 ranks[row] = ranks[row].fast_max(next.fast_min(rank));
@@ -64,7 +64,7 @@ impl<T: Copy + Default> Pool<T> {
             return None;
         }
         let empty = f64x2::splat(f64::from_bits(seat as u64));
-        let mut previous = f64x2::new([0.0, middle]);
+        let mut previous = f64x2::from_array([0.0, middle]);
         for row in &mut self.ranks {
             previous = std::mem::replace(row, row.fast_min(previous.fast_max(empty)));
         }

@@ -10,7 +10,7 @@ pub(super) const REDIS_5_0: Costs = Costs {
     element_write_ns: 200,
     key_check_ns: 400,
     bucket_check_ns: 60,
-    key_delete_ns: 850,
+    key_delete_ns: 1050,
     free_ns: 40,
     element_free_ns: 40,
     key_rehash_ns: 100,
@@ -47,7 +47,7 @@ pub(super) const REDIS_7_0: Costs =
 /// In SCAN order each bucket is a cache miss.
 pub(super) const REDIS_7_2: Costs = Costs {
     key_check_ns: 150,
-    bucket_check_ns: 130,
+    bucket_check_ns: 170,
     key_delete_ns: 760,
     free_ns: 25,
     empty_server_bytes: 990_000,
@@ -56,7 +56,7 @@ pub(super) const REDIS_7_2: Costs = Costs {
 };
 
 pub(super) const REDIS_7_4: Costs = Costs {
-    key_delete_ns: 790,
+    key_delete_ns: 810,
     empty_server_bytes: 1_070_000,
     cluster_bytes: 1_590_000,
     ..REDIS_7_2
