@@ -78,6 +78,7 @@ impl Node {
             namings: setup.groups.iter().map(|group| group.naming).collect(),
             hasher: setup.hasher(),
             clustered: setup.topology.is_cluster(),
+            replicated: setup.topology.replicas > 0,
             has_replicas: role == Role::Primary && setup.topology.replicas > 0,
             log_notifications: role == Role::Primary && setup.log_notifications,
         };
@@ -134,9 +135,9 @@ impl Node {
         }
     }
 
-    /// Forgets the cursors and candidates that a new process would not have.
+    /// Forgets the candidates that a new process would not have. The cycle's cursor stays: a new
+    /// process hashes keys anew, so it does not start among those just swept either.
     pub fn start_afresh(&mut self, strategies: &Strategies) {
-        self.expiration = strategies.expiration(self.keyspace.settings()).expect(CHECKED);
         self.eviction = strategies.eviction(self.keyspace.settings()).expect(CHECKED);
         self.scan_cursors.clear();
     }

@@ -25,6 +25,8 @@ pub(crate) struct Surroundings {
     pub namings: Vec<KeyNaming>,
     pub hasher: KeyHasher,
     pub clustered: bool,
+    /// Whether it has replicas or is one.
+    pub replicated: bool,
     pub has_replicas: bool,
     pub log_notifications: bool,
 }
@@ -42,6 +44,7 @@ pub struct Keyspace {
     /// Whether a forked child is alive.
     pub(crate) has_child: bool,
     pub(crate) clustered: bool,
+    replicated: bool,
 
     pub(super) settings: Settings,
     pub(super) profile: &'static Profile,
@@ -82,6 +85,7 @@ impl Keyspace {
             changes: 0,
             has_child: false,
             clustered: around.clustered,
+            replicated: around.replicated,
             settings: settings.clone(),
             profile: settings.profile(),
             shards: Shards::new(
@@ -123,7 +127,12 @@ impl Keyspace {
     fn fixed_memory(&self) -> u64 {
         let Settings { costs, clients, other_memory, .. } = &self.settings;
         let cluster = if self.clustered { costs.cluster_bytes } else { 0 };
-        costs.empty_server_bytes + cluster + (clients - 1) * costs.client_bytes + other_memory
+        let backlog = if self.replicated { self.settings.repl_backlog_size } else { 0 };
+        costs.empty_server_bytes
+            + cluster
+            + backlog
+            + (clients - 1) * costs.client_bytes
+            + other_memory
     }
 
     /// The server's settings.

@@ -15,7 +15,12 @@ impl Settings {
         (costs.tick_delay_ns, costs.restart_ns) = (self.costs.tick_delay_ns, self.costs.restart_ns);
         let fixed =
             [&mut costs.empty_server_bytes, &mut costs.cluster_bytes, &mut costs.client_bytes];
-        let limits = [&mut sample.other_memory, &mut sample.maxmemory, &mut sample.maxkeys];
+        let limits = [
+            &mut sample.other_memory,
+            &mut sample.repl_backlog_size,
+            &mut sample.maxmemory,
+            &mut sample.maxkeys,
+        ];
         let changes = sample.save.iter_mut().map(|rule| &mut rule.changes);
         for amount in fixed.into_iter().chain(limits).chain(changes) {
             *amount = amount.div_ceil(scale);

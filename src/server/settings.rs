@@ -63,6 +63,7 @@ pub struct Settings {
     pub save: Vec<SaveRule>,
     pub appendonly: bool,
     pub replica_ignore_maxmemory: bool,
+    pub repl_backlog_size: u64,
     pub notify_keyspace_events: String,
     pub notify_within: Nanos,
 }
@@ -72,7 +73,7 @@ impl Settings {
     pub fn new(version: Version) -> Self {
         let profile = version.profile();
         let has = |name| Directive::named(name).is_ok_and(|it| it.releases.contains(version));
-        let lazyfree = Releases::since_valkey(8, 0).contains(version);
+        let valkey_defaults = Releases::since_valkey(8, 0).contains(version);
         Self {
             version,
             costs: profile.costs,
@@ -99,11 +100,11 @@ impl Settings {
             eviction_tenacity: if has("maxmemory-eviction-tenacity") { 10 } else { 100 },
             lfu_log_factor: 10,
             lfu_decay_time: 1,
-            lazyfree_expire: lazyfree,
-            lazyfree_eviction: lazyfree,
-            lazyfree_server_del: lazyfree,
-            lazyfree_user_del: lazyfree,
-            lazyfree_user_flush: lazyfree,
+            lazyfree_expire: valkey_defaults,
+            lazyfree_eviction: valkey_defaults,
+            lazyfree_server_del: valkey_defaults,
+            lazyfree_user_del: valkey_defaults,
+            lazyfree_user_flush: valkey_defaults,
             hash_packed_entries: 512,
             hash_packed_value: 64,
             set_packed_entries: if profile.compact_sets { 128 } else { 0 },
@@ -114,6 +115,7 @@ impl Settings {
             save: Vec::new(),
             appendonly: false,
             replica_ignore_maxmemory: true,
+            repl_backlog_size: if valkey_defaults { 10 << 20 } else { 1 << 20 },
             notify_keyspace_events: String::new(),
             notify_within: SECOND,
         }
