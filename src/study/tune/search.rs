@@ -147,7 +147,7 @@ mod tests {
         fn a_threshold_is_found_within_two_percent(
             quantity in prop::sample::select(&[Quantity::Count, Quantity::Size, Quantity::Number]),
             high in 2..1_000_000_000_u32,
-            share in 0.001..1.0,
+            share in 0.001..1.0_f64,
         ) {
             let threshold = (f64::from(high) * share).ceil();
             let (answer, tried) = search(quantity, high.into(), |x| vec![1.0 - x / threshold]);
