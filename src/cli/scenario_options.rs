@@ -54,6 +54,9 @@ pub struct Overrides {
     /// Leave this much of the start out of the summary
     #[arg(long, value_name = "SPAN", help_heading = "Scenario")]
     pub warmup: Option<String>,
+    /// Simulate this share of the keys, such as 1/100, and report full-size figures
+    #[arg(long, value_name = "1/N", help_heading = "Scenario")]
+    pub scale: Option<String>,
     /// Costs measured by `sim calibrate`
     #[arg(long, value_name = "FILE", help_heading = "Scenario")]
     pub costs: Option<PathBuf>,
@@ -115,6 +118,7 @@ impl Overrides {
             ("group-by", "group_by", json!(Some(group_by).filter(|it| !it.is_empty()))),
             ("seed", "seed", json!(self.seed)),
             ("repeats", "repeats", json!(self.repeats)),
+            ("scale", "scale", json!(self.scale)),
             ("warmup", "warmup", json!(self.warmup)),
         ];
         let mut fields = Vec::from(own.map(|(flag, name, it)| (flag.into(), name.into(), it)));

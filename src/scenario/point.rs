@@ -9,10 +9,12 @@ use super::fault::{Checked, Within, require};
 use super::names::setting_name;
 use super::recorded::{Files, Recorded};
 use super::rules::{Rules, SettingsCheck, check_name};
+use super::scale::Scale;
 use super::spec::{Operation, Spec};
 use crate::Error;
 use crate::command::MAX_GROUPS;
 use crate::engine::{Action, Group, KeyNaming, Setup, Topology};
+use crate::measure::Measurements;
 use crate::server::{Directive, Settings, Version};
 use crate::units::{DAY, MILLISECOND, NEVER, Nanos, exact_span};
 use crate::workload::spec::{KeyGroup, Named, Span};
@@ -28,7 +30,7 @@ pub struct Point {
     pub labels: Vec<String>,
     /// The servers, under the scenario's first seed.
     pub setup: Setup,
-    /// The key groups and traffic.
+    /// The key groups and traffic. Under `scale`, counts and rates are those of the sample.
     pub workload: Synthetic,
     /// The trace and the dump.
     pub recorded: Recorded,
@@ -51,9 +53,16 @@ impl Point {
         Setup { seed, ..self.setup.clone() }
     }
 
-    /// The number of keys in each database at time zero.
+    /// Refuses a run on a sample of a trace, if the sample has turned out too small.
+    pub(crate) fn check_sample(&self, measured: &Measurements) -> crate::Result<()> {
+        let scale = Scale(if self.recorded.has_trace() { self.setup.scale } else { 1 });
+        scale.check_outcome(measured)
+    }
+
+    /// The number of simulated keys in each database at time zero.
     pub fn keys_at_start(&self) -> BTreeMap<u16, u64> {
         let dumped = self.recorded.dump.iter().flat_map(|dump| dump.databases.iter().copied());
+        let dumped = dumped.map(|(db, keys)| (db, keys.div_ceil(self.setup.scale)));
         let groups = self.workload.groups.iter().map(|group| &group.initial);
         let mut keys = BTreeMap::new();
         for (db, count) in dumped.chain(groups.map(|it| (it.db.0 as u16, it.preloaded()))) {
@@ -86,7 +95,9 @@ impl Point {
         workload.traffic = timelines(&spec.traffic);
         let mut agenda = Agenda::new(rules, tree, workload);
         agenda.play(&spec.events)?;
-        let Agenda { workload, actions, .. } = agenda;
+        let Agenda { mut workload, actions, .. } = agenda;
+        spec.scale.check(&workload, &recorded, setup.started)?;
+        workload.keep_one_in(spec.scale.0);
         let remarks = remarks_on(spec, &setup, &workload);
         Ok(Self { labels: Vec::new(), setup, workload, recorded, actions, remarks })
     }
@@ -125,6 +136,7 @@ fn setup_of(spec: &Spec, recorded: &Recorded) -> Checked<Setup> {
         started: written.unwrap_or(Setup::MIDNIGHT + time_of_day),
         sample_every: spec.sample_every.map(|span| span.0),
         warmup: spec.warmup.0,
+        scale: spec.scale.0,
         restarts: spec.events.iter().any(|event| event.operation == Some(Operation::Restart)),
         loaded_from_snapshot: written.is_some(),
         ..Setup::new(settings_of(spec)?)
@@ -151,7 +163,7 @@ fn duration_of(spec: &Spec) -> Checked<Option<Nanos>> {
 
 fn groups_of(spec: &Spec, recorded: &Recorded) -> Checked<Vec<Group>> {
     let own = |(name, group): (&str, &KeyGroup)| {
-        let is_indexed = group.size() <= Point::MOST_INDEXED;
+        let is_indexed = group.size() / spec.scale.0 <= Point::MOST_INDEXED;
         let naming = if is_indexed { KeyNaming::Indexed } else { KeyNaming::Arbitrary };
         Group { name: name.to_owned(), naming }
     };
@@ -205,6 +217,13 @@ fn remarks_on(spec: &Spec, setup: &Setup, workload: &Synthetic) -> Vec<String> {
     let mut remarks = Vec::from_iter(version.stand_in_remark());
     if let Some(measured) = spec.calibrated_for.as_ref().filter(|it| it.0 != version.to_string()) {
         remarks.push(format!("the costs were measured with {}, not {version}", measured.0));
+    }
+    if setup.scale > 1 {
+        remarks.push(format!(
+            "one key in {} is simulated; figures are for the full size, and those that a sample \
+             cannot tell, such as latency and stalls, are left empty",
+            setup.scale
+        ));
     }
     for (name, _) in spec.config.iter().filter(|(name, _)| lacks(version, name)) {
         remarks.push(format!("{version} has no `{name}`, so it runs without that setting"));

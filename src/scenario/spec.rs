@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::fault::{Checked, require};
+use super::scale::Scale;
 use crate::units::MILLISECOND;
 use crate::workload::spec::{
     Condition, Count, KeyGroup, Lifetime, Mix, Named, Number, Span, Spread, Text, TimeOfDay,
@@ -55,6 +56,8 @@ pub(super) struct Spec {
     pub seed: Count,
     /// The number of seeds for each point of the sweep.
     pub repeats: Count,
+    /// Simulates this share of the keys, such as "1/100", and reports full-size figures.
+    pub scale: Scale,
     /// Primaries. More than one make a cluster.
     pub nodes: Count,
     /// Replicas of each primary.
@@ -105,6 +108,7 @@ impl Default for Spec {
             start_at: None,
             seed: Count(1),
             repeats: Count(1),
+            scale: Scale(1),
             nodes: Count(1),
             replicas: Count(0),
             replica_lag: Span(MILLISECOND),

@@ -44,7 +44,8 @@ impl Demand {
         let samples = setup.duration.zip(setup.sample_every).map(|(all, step)| (all / step) as f64);
         let bytes = keys * HOST_BYTES_PER_KEY as f64 + run.indexes() / 4.0 * nodes;
         let trace_bytes = point.recorded.trace_input().and_then(|input| input.size()).unwrap_or(0);
-        let traced = (trace_bytes as f64 / BYTES_PER_TRACE_ROW).min(run.key_limit());
+        let traced =
+            ((trace_bytes / setup.scale) as f64 / BYTES_PER_TRACE_ROW).min(run.key_limit());
         Self {
             keys,
             bytes,
@@ -115,7 +116,7 @@ impl<'a> Outlook<'a> {
     fn new(point: &'a Point) -> Self {
         let (setup, workload) = (&point.setup, &point.workload);
         let span = setup.duration.unwrap_or(0) as f64;
-        let command_ns = setup.settings.costs.command_ns.max(1) as f64;
+        let command_ns = setup.settings.costs.command_ns.max(1) as f64 * setup.scale as f64;
         let capacity = span / command_ns * setup.topology.primaries as f64;
         // Overload cuts a run short only if it reaches every primary.
         let is_uneven = workload.groups.iter().any(|group| group.initial.hash_tags.is_some())
@@ -222,7 +223,8 @@ impl<'a> Outlook<'a> {
         let limit = |amount: u64| if amount == 0 { f64::INFINITY } else { amount as f64 };
         let limits =
             self.settings().map(|it| limit(it.maxkeys).min(limit(it.maxmemory) / smallest));
-        limits.fold(0.0, f64::max) * self.point.setup.topology.primaries as f64
+        let setup = &self.point.setup;
+        limits.fold(0.0, f64::max) * setup.topology.primaries as f64 / setup.scale as f64
     }
 }
 

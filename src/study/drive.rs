@@ -20,6 +20,9 @@ const WORTH_MAKING: f64 = 1e7;
 
 /// What a run is played to. Time never goes back from one call to the next.
 pub(crate) trait Target {
+    /// Whether it can stand for full-size servers when it gets a sample of the keys.
+    const SCALES: bool = false;
+
     /// Hears how many keys a database will get, before any is loaded.
     fn reserve(&mut self, _db: u16, _keys: u64) {}
 
@@ -67,7 +70,10 @@ impl<'a> Playback<'a> {
     }
 
     /// Loads the keys and plays the whole run. A `spare_core` makes the keys and requests.
-    pub fn drive(&mut self, target: &mut impl Target, spare_core: bool) -> Result<()> {
+    pub fn drive<T: Target>(&mut self, target: &mut T, spare_core: bool) -> Result<()> {
+        if self.setup.scale > 1 && !T::SCALES {
+            return Err(Error::input("a real server needs all keys; leave out `scale`"));
+        }
         self.load(target, spare_core)?;
         let (point, setup) = (self.point, &self.setup);
         let mut synthetic = point.workload.open_loop(setup);

@@ -1,12 +1,12 @@
 //! One run: a point of a scenario, played to simulated servers.
 
 use super::drive::{Playback, Target};
-use crate::Result;
 use crate::command::{GroupId, Reply, Request};
 use crate::engine::{Action, Notification, Servers, StoredKey, Strategies};
 use crate::measure::Measurements;
 use crate::scenario::Point;
 use crate::units::{MILLISECOND, Nanos};
+use crate::{Error, Result};
 
 /// How long a closed-loop client waits before it tries a server that is down again.
 const RETRY_AFTER: Nanos = 10 * MILLISECOND;
@@ -40,6 +40,9 @@ pub(super) struct Simulation<'a> {
 impl Simulation<'_> {
     /// Gives the measurements, and what there is to say of the trace.
     pub fn run(self) -> Result<(Measurements, Vec<String>)> {
+        if self.point.setup.scale > 1 && self.watch.notifications.is_some() {
+            return Err(Error::input("a log of notifications needs all keys; leave out `scale`"));
+        }
         let mut playback = Playback::new(self.point, self.seed)?;
         playback.setup.log_notifications = self.watch.notifications.is_some();
         let servers = Servers::new(playback.setup.clone(), self.strategies)?;
@@ -47,7 +50,9 @@ impl Simulation<'_> {
         let mut target = Simulated { servers, is_open_ended, watch: self.watch };
         playback.drive(&mut target, self.spare_core)?;
         let description = playback.trace.map(|trace| trace.describe()).unwrap_or_default();
-        Ok((target.servers.finish(), description))
+        let measured = target.servers.finish();
+        self.point.check_sample(&measured)?;
+        Ok((measured, description))
     }
 }
 
@@ -65,6 +70,8 @@ impl Simulated<'_> {
 }
 
 impl Target for Simulated<'_> {
+    const SCALES: bool = true;
+
     fn reserve(&mut self, db: u16, keys: u64) {
         self.servers.reserve(db, keys);
     }

@@ -100,6 +100,10 @@ fn senseless_combinations_are_refused() {
         ("keys.cache.count=null", "no `count` to pick from"),
         ("keys.cache.elements=5", "it needs a `type`"),
         ("keys.b={} & nodes=2 & traffic.reads.op=copy & traffic.reads.to_keys=b", "across slots"),
+        ("scale=100", "is not 1/N"),
+        ("scale=1/2", "keys.cache has about 100 keys, and 1/2 of them is too few"),
+        ("scale=1/100 & keys.cache.count=2e5", "use 1/40"),
+        ("scale=1/2 & traffic.reads.rate=null & traffic.reads.clients=1", "needs all keys"),
         ("warmup=10s", "leaves nothing"),
         ("trace.speed=2", "there is no trace"),
     ]);

@@ -8,6 +8,7 @@ mod preload;
 mod reading;
 mod recordings;
 mod running;
+mod scale;
 mod traffic;
 
 use sim::command::Request;

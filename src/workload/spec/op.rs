@@ -81,6 +81,11 @@ impl Verb {
         !matches!(self, Scan | Keys | RandomKey | FlushDb | FlushAll | Ping)
     }
 
+    /// Whether one such command acts on every key, so that a sample of the keys gets them all.
+    pub fn is_wholesale(self) -> bool {
+        matches!(self, Self::Keys | Self::FlushDb | Self::FlushAll)
+    }
+
     /// Whether it reads a value, so that a miss can be refilled.
     pub fn is_read(self) -> bool {
         matches!(self, Self::Get | Self::GetMany | Self::GetEx)

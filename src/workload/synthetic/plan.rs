@@ -9,7 +9,7 @@ use super::{Clients, OpenLoop, preload};
 use crate::command::GroupId;
 use crate::engine::{Setup, StoredKey};
 use crate::units::{NEVER, Nanos, UnixMillis};
-use crate::workload::spec::{KeyGroup, Text, Traffic, Verb};
+use crate::workload::spec::{Count, KeyGroup, Number, Pick, Text, Traffic, Verb};
 
 /// A key group or stream of traffic, as events change it.
 #[derive(Debug, Clone, PartialEq)]
@@ -28,6 +28,10 @@ impl<T> Timeline<T> {
         let passed = self.changes.partition_point(|&(at, _)| at <= time);
         let current = self.changes[..passed].last().map_or(&self.initial, |(_, it)| it);
         (current, self.changes.get(passed).map_or(NEVER, |&(at, _)| at))
+    }
+
+    fn versions_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        [&mut self.initial].into_iter().chain(self.changes.iter_mut().map(|(_, it)| it))
     }
 
     /// Everything that it ever is.
@@ -56,6 +60,8 @@ pub struct Synthetic {
     pub jobs: Vec<Job>,
     /// When all traffic stops.
     pub end: Nanos,
+    /// The keys of the full-size workload that each key stands for.
+    pub(super) scale: u64,
     ids: HashMap<String, GroupId>,
 }
 
@@ -63,7 +69,26 @@ impl Synthetic {
     /// These groups, with no traffic yet.
     pub(crate) fn new(groups: Vec<Timeline<KeyGroup>>, end: Nanos) -> Self {
         let ids = groups.iter().map(|group| group.name.clone()).zip(0..).collect();
-        Self { groups, traffic: Vec::new(), jobs: Vec::new(), end, ids }
+        Self { groups, traffic: Vec::new(), jobs: Vec::new(), end, scale: 1, ids }
+    }
+
+    /// Shrinks it to a sample of the keys, which gets the same share of the requests.
+    pub(crate) fn keep_one_in(&mut self, scale: u64) {
+        self.scale = scale;
+        let fewer = |keys: u64| (keys + scale / 2) / scale;
+        let slower = |rate: Number| Number(rate.0 / scale as f64);
+        for group in self.groups.iter_mut().flat_map(Timeline::versions_mut) {
+            group.count = group.count.map(|count| Count(fewer(count.0)));
+        }
+        let jobs = self.jobs.iter_mut().map(|job| Arc::make_mut(&mut job.traffic));
+        let all = self.traffic.iter_mut().flat_map(Timeline::versions_mut).chain(jobs);
+        for traffic in all.filter(|traffic| !traffic.op.any(Verb::is_wholesale)) {
+            traffic.rate = traffic.rate.map(slower);
+            traffic.drift = traffic.drift.map(slower);
+            if let Pick::Recent(among) = &mut traffic.pick {
+                *among = fewer(*among).max(1);
+            }
+        }
     }
 
     /// Whether there is neither traffic nor a job.

@@ -98,7 +98,11 @@ impl<'a> Stream<'a> {
             Pick::Recent(among) => return shared.new.recent(keys.id, among, &mut self.picks),
             Pick::Uniform => self.picks.below(count),
             Pick::Zipf(alpha) => {
-                self.zipf.get_or_insert_with(|| shared.law(count, alpha)).draw(&mut self.picks)
+                // A key of a sample stands for neighbouring ranks, and has their mean popularity.
+                let scale = self.workload.scale;
+                let law = self.zipf.get_or_insert_with(|| shared.law(count * scale, alpha));
+                let rank = law.draw(&mut self.picks);
+                if scale == 1 { rank } else { rank / scale }
             }
             Pick::Sequential => {
                 let index = self.next_in_sequence;
