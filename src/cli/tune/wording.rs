@@ -104,6 +104,11 @@ pub fn caveats(question: &Question, answer: &Answer) -> Vec<String> {
         "Its mean meets the goals, but by less than the noise; more --repeats may settle it.",
     );
     add(
+        answer.is_on_plateau(range),
+        "The metric changes less here than it does from seed to seed, so somewhat less may do, \
+         and a single run may miss.",
+    );
+    add(
         any_figure(|mean| matches!(mean, Reading::AtLeast(_))),
         "Keys still stale at the end make the lag a lower bound, which cannot meet `<=`. Try a \
          goal on `expired_on_time_rate`.",

@@ -2,7 +2,7 @@
 //!
 //! The search runs on one seed. Its answer, and a value a tenth lower, are then run on fresh
 //! seeds. If those contradict it, noise matters, and the search goes on with several seeds a value.
-//! Where even those cannot tell the two values apart, it steps down with many.
+//! Where even those cannot tell the two values apart, it ends with many.
 
 mod deadlines;
 mod lab;
@@ -24,6 +24,7 @@ const SEEDS_ON_A_PLATEAU: u64 = 20;
 /// depend on the machine.
 const ON_ONE_SEED: Pace = Pace { width: 2, resolution: 1.02, exact_up_to: 1000.0 };
 const ON_SEVERAL_SEEDS: Pace = Pace { width: 1, resolution: 1.04, exact_up_to: 0.0 };
+const ON_A_PLATEAU: Pace = Pace { width: 1, resolution: 1.2, exact_up_to: 0.0 };
 
 /// A question of the form: how little of this is enough?
 #[derive(Debug, Clone)]
@@ -55,36 +56,39 @@ impl Answer {
         self.trials.iter().find(|trial| trial.is_met()).or_else(closest).expect("a value was tried")
     }
 
-    /// A value a little below the choice that fresh seeds have shown not to be enough.
+    /// A value about a tenth below the choice that fresh seeds have not shown to be enough.
     pub fn runner_up(&self, range: &Range) -> Option<&Trial> {
         let choice = self.choice();
-        let near = range.just_below(choice.value).filter(|_| choice.is_met())?..choice.value;
-        self.trials.iter().find(|trial| trial.is_confirmation && near.contains(&trial.value))
+        let below = range.just_below(choice.value).filter(|_| choice.is_met())?;
+        let near = below.min(choice.value * 0.85)..=below.max(choice.value * 0.93);
+        self.trials.iter().rfind(|trial| trial.is_confirmation && near.contains(&trial.value))
     }
 
-    /// The values that must still be run on fresh seeds.
-    fn unconfirmed(&self, range: &Range) -> Vec<f64> {
+    /// Whether the runner-up misses by less than the noise.
+    pub fn is_on_plateau(&self, range: &Range) -> bool {
+        self.runner_up(range).map(Trial::mark).is_some_and(|mark| mark.shortfall < mark.noise)
+    }
+
+    /// The values that must still be run on this many fresh seeds.
+    fn unconfirmed(&self, range: &Range, seeds: u64) -> Vec<f64> {
+        let is_due = |trial: &&Trial| !trial.is_confirmation || trial.seed_count() < seeds;
         let choice = self.choice();
-        let needs_runner_up = choice.is_met() && self.runner_up(range).is_none();
-        let below = range.just_below(choice.value).filter(|_| needs_runner_up);
-        below.into_iter().chain((!choice.is_confirmation).then_some(choice.value)).collect()
-    }
-
-    /// A value below the choice that may yet prove to be enough on this many seeds.
-    fn undecided_below(&self, range: &Range, seeds: u64) -> Option<f64> {
-        let Some(below) = self.runner_up(range) else {
-            return self.unconfirmed(range).first().copied();
+        let below = match self.runner_up(range) {
+            Some(below) => (is_due(&below) && self.is_on_plateau(range)).then_some(below.value),
+            None => range.just_below(choice.value).filter(|_| choice.is_met()),
         };
-        let mark = below.mark();
-        (below.seed_count() < seeds && mark.shortfall < mark.noise).then_some(below.value)
+        below.into_iter().chain(Some(choice).filter(is_due).map(|it| it.value)).collect()
     }
 
-    /// Takes in a trial, and tells whether it contradicts what was known.
-    fn add(&mut self, trial: Trial) -> bool {
-        let was_met = self.trials.iter().any(|it| it.value <= trial.value && it.is_met());
-        let contradicts = trial.is_confirmation && trial.is_met() != was_met;
-        self.trials.retain(|other| other.value != trial.value);
-        self.trials.insert(self.trials.partition_point(|it| it.value < trial.value), trial);
+    /// Takes in trials, and tells whether fresh seeds contradict what was known.
+    fn add(&mut self, trials: Vec<Trial>) -> bool {
+        let mut contradicts = false;
+        for trial in trials {
+            let was_met = self.trials.iter().any(|it| it.value <= trial.value && it.is_met());
+            contradicts |= trial.is_confirmation && trial.is_met() != was_met;
+            self.trials.retain(|other| other.value != trial.value);
+            self.trials.insert(self.trials.partition_point(|it| it.value < trial.value), trial);
+        }
         contradicts
     }
 }
@@ -131,23 +135,37 @@ impl Question {
         loop {
             let (pace, seeds) =
                 if is_noisy { (ON_SEVERAL_SEEDS, several) } else { (ON_ONE_SEED, 1) };
-            let marks: Vec<_> = answer.trials.iter().map(Trial::mark).collect();
-            let next = search::next(&self.range, &marks, pace);
-            let trials = if next.is_empty() {
-                let unconfirmed = answer.unconfirmed(&self.range);
-                if unconfirmed.is_empty() {
-                    break;
-                }
-                lab.confirm(&unconfirmed, several)?
-            } else {
-                lab.try_values(&next, &(0..seeds))?
+            let trials = match self.next_step(&answer, pace, several) {
+                Step::Search(values) => lab.try_values(&values, &(0..seeds))?,
+                Step::Confirm(values) => lab.confirm(&values, several)?,
+                Step::Stop => break,
             };
-            trials.into_iter().for_each(|trial| is_noisy |= answer.add(trial));
+            is_noisy |= answer.add(trials);
         }
-        let many = several.max(SEEDS_ON_A_PLATEAU);
-        while let Some(value) = answer.undecided_below(&self.range, many) {
-            lab.confirm(&[value], many)?.into_iter().for_each(|trial| _ = answer.add(trial));
+        if answer.is_on_plateau(&self.range) {
+            let many = several.max(SEEDS_ON_A_PLATEAU);
+            while let Step::Search(values) | Step::Confirm(values) =
+                self.next_step(&answer, ON_A_PLATEAU, many)
+            {
+                answer.add(lab.confirm(&values, many)?);
+            }
         }
         Ok(Answer { runs: lab.runs, ..answer })
     }
+
+    fn next_step(&self, answer: &Answer, pace: Pace, fresh_seeds: u64) -> Step {
+        let marks: Vec<_> = answer.trials.iter().map(Trial::mark).collect();
+        let values = search::next(&self.range, &marks, pace);
+        if !values.is_empty() {
+            return Step::Search(values);
+        }
+        let values = answer.unconfirmed(&self.range, fresh_seeds);
+        if values.is_empty() { Step::Stop } else { Step::Confirm(values) }
+    }
+}
+
+enum Step {
+    Search(Vec<f64>),
+    Confirm(Vec<f64>),
+    Stop,
 }
