@@ -11,6 +11,7 @@ use super::verify::{ServerOptions, note_client_delay};
 use super::{Verdict, terminal};
 use crate::report::text::{TextTable, printable};
 use crate::scenario::CostFile;
+use crate::server::COSTS;
 use crate::study::real::{Calibration, ServerBinary, calibrate};
 use crate::{Error, Result};
 
@@ -55,7 +56,7 @@ impl Options {
 
     fn save(&self, binary: &ServerBinary, calibration: &Calibration) -> Result<()> {
         let about = format!("Measured by `sim calibrate` with {}", binary.release());
-        let costs = calibration.measured.iter().map(|&(cost, value)| (cost.name, value));
+        let costs = COSTS.iter().map(|cost| (cost.name, cost.get(calibration.costs)));
         let text = CostFile::new(binary.version(), Some(about), costs).to_json();
         let mut draft = draft_of(&self.out)?;
         draft.write_all(text.as_bytes()).map_err(|cause| Error::writing(&self.out, cause))?;
@@ -80,7 +81,8 @@ fn draft_of(path: &Path) -> Result<NamedTempFile> {
 
 fn table(binary: &ServerBinary, calibration: &Calibration) -> TextTable {
     let mut table = TextTable::new(["Cost", "Default", "Measured"], 1);
-    for &(cost, value) in &calibration.measured {
+    for cost in &calibration.measured {
+        let value = cost.get(calibration.costs);
         let default = cost.get(binary.version().profile().costs);
         table.push([cost.name.to_owned(), default.to_string(), value.to_string()]);
     }

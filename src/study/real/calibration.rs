@@ -1,7 +1,7 @@
 //! Measures costs on this machine: plays small scenarios on a real server, then finds the costs
 //! with which the engine reproduces what they measured.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::connection::words;
 use super::player::Played;
@@ -71,8 +71,10 @@ fn cycle_per_key(run: &Measurements) -> Option<f64> {
 /// The costs of one server on this machine.
 #[derive(Debug, Clone)]
 pub struct Calibration {
+    /// Every cost. Those measured hold only together with the defaults that they were fitted beside.
+    pub costs: Costs,
     /// Each cost that was measured, in the order of [`COSTS`].
-    pub measured: Vec<(&'static CostDefinition, u64)>,
+    pub measured: Vec<&'static CostDefinition>,
     /// The costs that a probe should have given, but that this server or run did not show.
     pub missed: Vec<&'static str>,
     /// The most that the client fell behind in a light probe: a sign of a busy machine.
@@ -87,7 +89,7 @@ struct Probe<'a> {
 struct Solver<'a> {
     probes: BTreeMap<String, Probe<'a>>,
     costs: Costs,
-    found: BTreeMap<&'static str, u64>,
+    found: BTreeSet<&'static str>,
 }
 
 /// Measures the costs, in some 40 s. `progress` hears the share done.
@@ -104,7 +106,7 @@ pub fn calibrate(binary: &ServerBinary, progress: &dyn Fn(f64)) -> Result<Calibr
         spent += needed;
     }
     let costs = binary.version().profile().costs;
-    let mut solver = Solver { probes, costs, found: BTreeMap::new() };
+    let mut solver = Solver { probes, costs, found: BTreeSet::new() };
     solver.keep("round_trip_ns", time_round_trips(binary)?)?;
     solver.time_the_snapshot()?;
     FITS.iter().try_for_each(|fit| solver.fit(fit))?;
@@ -112,8 +114,9 @@ pub fn calibrate(binary: &ServerBinary, progress: &dyn Fn(f64)) -> Result<Calibr
     let missed = COSTS.iter().map(|cost| cost.name).filter(|&name| wanted(name));
     let delays = BOTH_WAVES.iter().map(|(name, _)| solver.probes[*name].played.client_delay);
     Ok(Calibration {
-        measured: COSTS.iter().filter_map(|it| Some((it, *solver.found.get(it.name)?))).collect(),
-        missed: missed.filter(|name| !solver.found.contains_key(name)).collect(),
+        costs: solver.costs,
+        measured: COSTS.iter().filter(|cost| solver.found.contains(cost.name)).collect(),
+        missed: missed.filter(|name| !solver.found.contains(name)).collect(),
         client_delay: delays.max().unwrap_or(0),
     })
 }
@@ -151,7 +154,7 @@ fn time_round_trips(binary: &ServerBinary) -> Result<u64> {
 
 impl Solver<'_> {
     fn keep(&mut self, name: &'static str, value: u64) -> Result<()> {
-        self.found.insert(name, value);
+        self.found.insert(name);
         self.costs.set(name, value)
     }
 

@@ -98,6 +98,9 @@ fn check(binary: &ServerBinary, point: &Point) -> Result<()> {
     for (_, action) in &point.actions {
         configuration::check_action(action, settings, topology.is_cluster(), binary)?;
     }
+    if point.setup.scale > 1 {
+        return Err(Error::input("a real server cannot play a sample of the keys; remove `scale`"));
+    }
     if point.workload.traffic.iter().any(|traffic| traffic.initial.clients.is_some()) {
         return Err(closed_loop());
     }
