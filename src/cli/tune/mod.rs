@@ -23,7 +23,7 @@ const FORMAT: u64 = 1;
 
 const EXAMPLES: &str = "\
 Examples:
-  sim tune --scenario mass_expiry --vary keys.cache.jitter=0s..5s --goal 'stale_bytes_peak<=150mb'
+  sim tune --scenario mass_expiry --vary keys.cache.jitter=0s..5s --goal 'stale_bytes_peak<=220mb'
   sim tune --trace monitor.log --set maxmemory-policy=allkeys-lru \\
       --vary maxmemory=16mb..4gb --goal 'hit_rate from 1m >= 90%'
 

@@ -76,10 +76,13 @@ pub(super) fn next(range: &Range, marks: &[Mark], pace: Pace) -> Vec<f64> {
 /// Whether the shortfall is at a local minimum, and fell so steeply that it may reach zero nearby.
 fn is_dip(range: &Range, marks: &[Mark], at: usize) -> bool {
     let mark = &marks[at];
-    let neighbours = [at.wrapping_sub(1), at + 1].into_iter().filter_map(|at| marks.get(at));
+    // Two equal marks may lie on either side of the bottom.
+    let has_twin = marks.get(at + 1).is_some_and(|next| next.shortfall == mark.shortfall);
+    let right = at + 1 + usize::from(has_twin);
+    let neighbours = [at.wrapping_sub(1), right].into_iter().filter_map(|at| marks.get(at));
     let falls: Vec<_> = neighbours.map(|other| other.shortfall - mark.shortfall).collect();
     let is_steep = |fall: &f64| fall.is_finite() && *fall > mark.shortfall / 2.0 + mark.noise;
-    let is_frontier = at + 1 == marks.len() && mark.value < range.high;
+    let is_frontier = right == marks.len() && marks[right - 1].value < range.high;
     !is_frontier && falls.iter().all(|&fall| fall > 0.0) && falls.iter().any(is_steep)
 }
 
