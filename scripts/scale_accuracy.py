@@ -17,7 +17,8 @@ TRACE_KEYS = 10_000_000
 TRACE_ALPHA = 0.8
 
 WORKLOADS = {
-    "A wave of 1M keys": "--scenario mass_expiry --set expiration=combined",
+    "A wave of 1M keys": "--scenario mass_expiry --set expiration=combined"
+    " --set traffic.profile_reads.rate=8e4 --set traffic.cache_reads.rate=2e4",
     "300k cold keys among 4M": "--scenario cold_keys --set expiration=combined"
     " --set hz=100 --set keys.accounts.count=4e6 --set keys.exports.count=3e5",
     "50k new keys a second": "--scenario twitter_write_once --set version=7.2"

@@ -218,13 +218,7 @@ fn remarks_on(spec: &Spec, setup: &Setup, workload: &Synthetic) -> Vec<String> {
     if let Some(measured) = spec.calibrated_for.as_ref().filter(|it| it.0 != version.to_string()) {
         remarks.push(format!("the costs were measured with {}, not {version}", measured.0));
     }
-    if setup.scale > 1 {
-        remarks.push(format!(
-            "one key in {} is simulated; figures are for the full size, and those that a sample \
-             cannot tell, such as latency and stalls, are left empty",
-            setup.scale
-        ));
-    }
+    remarks.extend(spec.scale.remarks(workload, setup.started));
     for (name, _) in spec.config.iter().filter(|(name, _)| lacks(version, name)) {
         remarks.push(format!("{version} has no `{name}`, so it runs without that setting"));
     }

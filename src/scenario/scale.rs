@@ -12,6 +12,8 @@ use crate::{Error, Result};
 
 const FEWEST_IN_GROUP: f64 = 100.0;
 const FEWEST_IN_ALL: f64 = 5000.0;
+/// Two standard errors of a hit rate are then at most one point.
+const FEWEST_READS: f64 = 10_000.0;
 
 /// One key in this many is simulated.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -81,6 +83,27 @@ impl Scale {
         }
         let dumped = recorded.dump.iter().flat_map(|dump| &dump.databases).map(|it| it.1 as f64);
         self.check_size(dumped.chain(keys).sum(), FEWEST_IN_ALL, "the run").within(&["scale"])
+    }
+
+    /// What the user should know of a run of this sample.
+    pub fn remarks(self, sample: &Synthetic, started: UnixMillis) -> Vec<String> {
+        if self.0 == 1 {
+            return Vec::new();
+        }
+        let mut remarks = vec![format!(
+            "one key in {} is simulated; figures are for the full size, and those that a sample \
+             cannot tell, such as latency and stalls, are left empty",
+            self.0
+        )];
+        let reads = sample.traffic.iter().filter(|stream| stream.initial.op.any(Verb::is_read));
+        let reads: f64 = reads.map(|stream| sample.arrivals(stream, 0, started)).sum();
+        if reads > 0.0 && reads < FEWEST_READS {
+            remarks.push(format!(
+                "the sample gets only about {reads:.0} reads, so its hit rate may be off by a point \
+                 or more"
+            ));
+        }
+        remarks
     }
 
     /// Refuses a run whose trace has turned out to have too few keys.

@@ -45,6 +45,15 @@ fn figures_are_those_of_the_full_size() {
 }
 
 #[test]
+fn a_sample_with_few_reads_comes_with_a_warning() {
+    let warns = |traffic| {
+        let scenario = sampled(traffic);
+        scenario.remarks(&scenario.points().unwrap()).iter().any(|it| it.contains("hit rate"))
+    };
+    assert_eq!((warns(r#""rate": 9000"#), warns(r#""rate": 11000"#)), (true, false));
+}
+
+#[test]
 fn a_trace_with_too_few_keys_is_refused_after_its_run() {
     let trace = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&trace, (0..3000).map(|key| format!("k{key}\n")).collect::<String>()).unwrap();
