@@ -1,7 +1,20 @@
 //! Predicts what a Redis or Valkey server does with expiring keys and limited memory.
 //!
-//! A module imports only from those before it in this list.
+//! ```
+//! let mut scenario = sim::scenario::Scenario::load("mass_expiry")?;
+//! scenario.set("expiration", "combined")?;
+//! scenario.set("keys.cache.count", "50000")?;
+//! let results = sim::study::run(&scenario)?;
+//! let summary = &results.runs[0].measured.summary;
+//! assert!(summary.get("longest_stall_ms") > Some(25.0));
+//! # Ok::<(), sim::Error>(())
+//! ```
+//!
+//! To bring a strategy of your own, implement [`expiration::Expiration`] or
+//! [`eviction::Eviction`] and add it to [`engine::Strategies`]. To make the requests yourself, use
+//! [`engine::Servers`].
 
+// A module imports only from those in the groups above its own.
 mod error;
 
 pub mod random;

@@ -6,7 +6,7 @@
 
 use super::allowance::Allowance;
 use super::pacing::{Budget, Cycle, Outcome, Tuning};
-use crate::keyspace::{Among, Candidate, Cursor, Keyspace};
+use crate::keyspace::{Among, Cursor, Keyspace, Stretch};
 use crate::server::{KeyChoice, Settings};
 
 const DATABASES_PER_CYCLE: u64 = 16;
@@ -19,7 +19,7 @@ pub(super) struct ActiveCycle {
     cursors: Vec<Cursor>,
     /// Used only on a sample of the keys.
     allowances: Vec<Allowance>,
-    found: Vec<Candidate>,
+    stretch: Stretch,
 }
 
 #[derive(Default)]
@@ -132,22 +132,20 @@ impl ActiveCycle {
         choice: KeyChoice,
     ) -> Round {
         let profile = keyspace.settings().profile();
-        let (cursor, found) = (&mut self.cursors[db], &mut self.found);
-        let (wanted, mut steps) = (quota as usize, quota * profile.steps_per_key);
-        found.clear();
+        let (cursor, stretch) = (&mut self.cursors[db], &mut self.stretch);
+        stretch.restart(quota as usize, quota * profile.steps_per_key);
         let mut ends_turn = false;
         if choice == KeyChoice::IndexSweep {
-            keyspace.sweep_by_index(db, cursor, (wanted, steps), found);
+            keyspace.sweep_by_index(db, cursor, stretch);
         } else {
-            while !ends_turn && found.len() < wanted && steps > 0 {
-                let wrapped =
-                    keyspace.scan((db, Among::KeysWithTtl), cursor, (wanted, &mut steps), found);
+            while !ends_turn && !stretch.is_done() {
+                let wrapped = keyspace.scan(db, Among::KeysWithTtl, cursor, stretch);
                 ends_turn = wrapped && profile.cycle_stops_at_wrap;
             }
         }
         // Last first, since a removal moves the keys after it.
-        let stale = found.iter().rev().filter(|key| keyspace.expire_if_stale(key)).count();
-        Round { seen: found.len() as u64, stale: stale as u64, ends_turn }
+        let stale = stretch.keys.iter().rev().filter(|key| keyspace.expire_if_stale(key)).count();
+        Round { seen: stretch.keys.len() as u64, stale: stale as u64, ends_turn }
     }
 }
 

@@ -33,6 +33,6 @@ pub(crate) use shards::Place;
 pub(crate) use staleness::Stale;
 pub use store::Keyspace;
 pub(crate) use store::Surroundings;
-pub use sweep::Cursor;
+pub use sweep::{Cursor, Stretch};
 pub(crate) use usage::Access;
 pub use usage::Tracking;

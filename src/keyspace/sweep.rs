@@ -11,80 +11,105 @@ pub struct Cursor {
     position: u64,
 }
 
+/// A part of a sweep: how far it may go, and the keys that it has met.
+#[derive(Debug, Clone, Default)]
+pub struct Stretch {
+    /// The keys so far. Buckets are taken whole, so there may be more than were wanted.
+    pub keys: Vec<Candidate>,
+    wanted: usize,
+    buckets_left: u64,
+}
+
+impl Stretch {
+    /// A stretch that ends after this many keys or this many buckets.
+    pub fn new(keys: usize, buckets: u64) -> Self {
+        Self { keys: Vec::new(), wanted: keys, buckets_left: buckets }
+    }
+
+    /// The same, keeping this one's allocation.
+    pub fn restart(&mut self, keys: usize, buckets: u64) {
+        self.keys.clear();
+        (self.wanted, self.buckets_left) = (keys, buckets);
+    }
+
+    /// Whether it has come to either limit.
+    #[inline]
+    pub fn is_done(&self) -> bool {
+        self.keys.len() >= self.wanted || self.buckets_left == 0
+    }
+}
+
 impl Keyspace {
-    /// Takes whole buckets in SCAN order until `seen` holds `wanted` keys or `steps` buckets have
-    /// been passed, and spends the time for it. True if it stopped at the end of the database,
-    /// which puts the cursor back at the beginning.
+    /// Goes on with `stretch` in SCAN order, and spends the time for it. True if it stopped at the
+    /// end of the database, which puts the cursor back at the beginning.
     pub fn scan(
         &mut self,
-        (db, among): (usize, Among),
+        db: usize,
+        among: Among,
         cursor: &mut Cursor,
-        (wanted, steps): (usize, &mut u64),
-        seen: &mut Vec<Candidate>,
+        stretch: &mut Stretch,
     ) -> bool {
-        let before = (seen.len(), *steps);
+        let (keys_before, buckets_before) = (stretch.keys.len(), stretch.buckets_left);
         let ended = loop {
-            let Some(shard) = self.shards.next_filled(db, among, cursor.shard) else { break true };
-            if shard != cursor.shard {
-                *cursor = Cursor { shard, position: 0 };
+            let Some(index) = self.shards.next_filled(db, among, cursor.shard) else { break true };
+            if index != cursor.shard {
+                *cursor = Cursor { shard: index, position: 0 };
             }
-            if seen.len() >= wanted || *steps == 0 {
+            if stretch.is_done() {
                 break false;
             }
-            let keys = &self.shards[shard];
-            if among == Among::KeysWithTtl && keys.table(among).is_sparse(keys.len(among)) {
-                (*steps, cursor.position) = (*steps - 1, 0);
+            let shard = &self.shards[index];
+            if among == Among::KeysWithTtl && shard.is_sparse() {
+                stretch.buckets_left -= 1;
+                cursor.position = 0;
             } else {
-                keys.scan(among, cursor, (wanted, steps), seen);
+                shard.scan(among, cursor, stretch);
             }
             cursor.shard += usize::from(cursor.position == 0);
         };
         if ended {
             *cursor = Cursor::default();
         }
-        self.spend_on_looking(seen.len() - before.0, before.1 - *steps);
+        self.spend_on_looking(
+            stretch.keys.len() - keys_before,
+            buckets_before - stretch.buckets_left,
+        );
         ended
     }
 
     /// The same for keys with a TTL, by a plain count through the array. It comes round unnoticed.
-    pub(crate) fn sweep_by_index(
-        &mut self,
-        db: usize,
-        cursor: &mut Cursor,
-        (wanted, steps): (usize, u64),
-        seen: &mut Vec<Candidate>,
-    ) {
+    pub(crate) fn sweep_by_index(&mut self, db: usize, cursor: &mut Cursor, stretch: &mut Stretch) {
         const PREFETCH_AHEAD: u64 = 12;
         let among = Among::KeysWithTtl;
         let next = |start| self.shards.next_filled(db, among, start);
         let Some(index) = next(cursor.shard + 1).or_else(|| next(0)) else { return };
         cursor.shard = index;
-        let (shard, mut passed) = (&self.shards[index], 0);
+        let (shard, buckets_before) = (&self.shards[index], stretch.buckets_left);
         let table = shard.table(among);
-        while seen.len() < wanted && passed < steps {
+        while !stretch.is_done() {
             for array in table.old().into_iter().chain([table.buckets()]) {
                 let later = array.reversed(cursor.position + PREFETCH_AHEAD);
                 shard.keys.prefetch(array.start_of(later), 2);
                 let bucket = array.reversed(cursor.position);
-                let chain = shard.keys.entries_from(array.start_of(bucket), among);
-                let chain = chain.take_while(|(_, entry)| array.of(entry.hash) == bucket);
-                let here = chain.filter(|(_, entry)| table.holder_of(entry.hash) == array);
-                seen.extend(
-                    here.map(|(slot, entry)| Candidate::of(entry, Place { shard: index, slot })),
-                );
-                passed += 1;
+                for (slot, entry) in shard.keys.entries_from(array.start_of(bucket), among) {
+                    if array.of(entry.hash) != bucket {
+                        break;
+                    }
+                    if table.holder_of(entry.hash) == array {
+                        stretch.keys.push(Candidate::of(entry, Place { shard: index, slot }));
+                    }
+                }
+                stretch.buckets_left = stretch.buckets_left.saturating_sub(1);
             }
             cursor.position += 1;
         }
-        self.spend_on_looking(seen.len(), passed);
+        self.spend_on_looking(stretch.keys.len(), buckets_before - stretch.buckets_left);
     }
 
     /// Whether the active cycle passes over this database until its TTL table has shrunk. Tables
     /// per slot are passed over one by one, in [`scan`](Self::scan).
     pub(crate) fn is_sparse(&self, db: usize) -> bool {
-        let among = Among::KeysWithTtl;
-        !self.shards.is_per_slot()
-            && self.shards[db].table(among).is_sparse(self.shards[db].len(among))
+        !self.shards.is_per_slot() && self.shards[db].is_sparse()
     }
 
     #[inline]
@@ -95,27 +120,25 @@ impl Keyspace {
 }
 
 impl Shard {
-    fn scan(
-        &self,
-        among: Among,
-        cursor: &mut Cursor,
-        (wanted, steps): (usize, &mut u64),
-        seen: &mut Vec<Candidate>,
-    ) {
+    fn is_sparse(&self) -> bool {
+        self.table(Among::KeysWithTtl).is_sparse(self.len(Among::KeysWithTtl))
+    }
+
+    fn scan(&self, among: Among, cursor: &mut Cursor, stretch: &mut Stretch) {
         let buckets = self.table(among).smaller();
         let first = buckets.of(cursor.position);
-        let mut end = buckets.count().min(first.saturating_add(*steps));
+        let mut end = buckets.count().min(first.saturating_add(stretch.buckets_left));
         for (slot, entry) in self.keys.entries_from(buckets.start_of(first), among) {
             let bucket = buckets.of(entry.hash);
             if bucket >= end {
                 break;
             }
-            seen.push(Candidate::of(entry, Place { shard: cursor.shard, slot }));
-            if seen.len() == wanted {
+            stretch.keys.push(Candidate::of(entry, Place { shard: cursor.shard, slot }));
+            if stretch.keys.len() == stretch.wanted {
                 end = bucket + 1;
             }
         }
-        *steps -= end - first;
+        stretch.buckets_left -= end - first;
         cursor.position = buckets.start_of(end);
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::engine::node::Node;
 use crate::expiration::StaleAccess;
-use crate::keyspace::{Among, Cursor};
+use crate::keyspace::{Among, Cursor, Stretch};
 
 /// SCAN passes at most this many buckets for each key of its COUNT.
 const STEPS_PER_KEY: u64 = 10;
@@ -14,16 +14,11 @@ impl Node {
         if self.scan_cursors.len() <= db {
             self.scan_cursors.resize(db + 1, Cursor::default());
         }
-        let (mut found, mut steps) = (Vec::new(), u64::from(count) * STEPS_PER_KEY + 1);
-        self.keyspace.scan(
-            (db, Among::AllKeys),
-            &mut self.scan_cursors[db],
-            (count as usize, &mut steps),
-            &mut found,
-        );
+        let mut found = Stretch::new(count.max(1) as usize, u64::from(count) * STEPS_PER_KEY + 1);
+        self.keyspace.scan(db, Among::AllKeys, &mut self.scan_cursors[db], &mut found);
         // Each key is looked up once more, for its deadline.
-        self.keyspace.spend_on_looking(found.len(), 0);
-        for key in &found {
+        self.keyspace.spend_on_looking(found.keys.len(), 0);
+        for key in &found.keys {
             if let Some(place) = self.keyspace.find_stale(key) {
                 self.meet_stale(place);
             }
