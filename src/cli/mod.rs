@@ -44,7 +44,6 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-#[expect(clippy::large_enum_variant, reason = "there is one job in a process")]
 enum Job {
     Check(check::Options),
     Tune(tune::Options),

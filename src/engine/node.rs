@@ -19,8 +19,13 @@ use crate::random::{Purpose, Random};
 use crate::server::Settings;
 use crate::units::{MICROSECOND, Nanos};
 
-/// How many requests ahead keys are prefetched: enough to cover the latency of main memory.
-pub(super) const PREFETCH_DISTANCE: usize = 12;
+/// Short runs of `items`, each with the next, whose keys are to be prefetched meanwhile. A prefetch
+/// blocks while its address is translated, so they are issued together to overlap.
+#[inline(always)]
+pub(super) fn with_lookahead<T>(items: &[T]) -> impl Iterator<Item = (&[T], &[T])> {
+    const RUN: usize = 16;
+    items.chunks(RUN).zip(items.chunks(RUN).skip(1).chain([&[][..]]))
+}
 
 const CHECKED: &str = "settings are checked before they are applied";
 
@@ -62,11 +67,13 @@ pub(super) struct Node {
 /// Executes requests in order, loading their keys ahead of time.
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt"))]
 pub(super) fn serve(node: &mut Node, requests: &[Request]) {
-    for (index, request) in requests.iter().enumerate() {
-        if let Some(later) = requests.get(index + PREFETCH_DISTANCE) {
-            node.keyspace.prefetch(later.db, later.key);
+    for (requests, later) in with_lookahead(requests) {
+        for request in later {
+            node.keyspace.prefetch(request.db, request.key);
         }
-        node.execute(request);
+        for request in requests {
+            node.execute(request);
+        }
     }
 }
 

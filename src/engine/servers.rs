@@ -1,7 +1,7 @@
 //! A run's servers: one node, or a cluster with replicas, on a shared clock.
 
 use super::cluster::SlotMap;
-use super::node::{self, Node, PREFETCH_DISTANCE};
+use super::node::{self, Node, with_lookahead};
 use super::replication::ReplicaSet;
 use super::sampling::Sampler;
 use super::{Action, Notification, Setup, StoredKey, Strategies, results};
@@ -61,14 +61,15 @@ impl Servers {
 
     /// Stores keys that exist at time zero. Their loading is in no counter.
     pub fn load(&mut self, keys: &[StoredKey]) {
-        for (index, stored) in keys.iter().enumerate() {
-            if self.sampler.as_ref().is_some_and(|sampler| !sampler.has(stored.key)) {
-                continue;
+        let sampled: Option<Vec<_>> = self
+            .sampler
+            .as_ref()
+            .map(|sampler| keys.iter().filter(|it| sampler.has(it.key)).copied().collect());
+        for (keys, later) in with_lookahead(sampled.as_deref().unwrap_or(keys)) {
+            later.iter().for_each(|stored| self.prefetch(stored.db, stored.key));
+            for stored in keys {
+                self.sets[self.slots.owner(stored.key)].nodes().for_each(|node| node.load(stored));
             }
-            if let Some(later) = keys.get(index + 2 * PREFETCH_DISTANCE) {
-                self.prefetch(later.db, later.key);
-            }
-            self.sets[self.slots.owner(stored.key)].nodes().for_each(|node| node.load(stored));
         }
     }
 
@@ -109,11 +110,9 @@ impl Servers {
         {
             return node::serve(primary, requests);
         }
-        for (index, request) in requests.iter().enumerate() {
-            if let Some(later) = requests.get(index + PREFETCH_DISTANCE) {
-                self.prefetch(later.db, later.key);
-            }
-            self.execute(request);
+        for (requests, later) in with_lookahead(requests) {
+            later.iter().for_each(|request| self.prefetch(request.db, request.key));
+            requests.iter().for_each(|request| _ = self.execute(request));
         }
     }
 

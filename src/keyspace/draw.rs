@@ -11,10 +11,13 @@ use crate::server::Sampling;
 /// The largest sample: the limit of `maxmemory-samples`.
 const LARGEST_SAMPLE: usize = 64;
 
-/// Random numbers drawn a few turns early, so that the keys they lead to can be prefetched.
+/// Random numbers are drawn this many at a time, and one such run early.
+const RUN: usize = 8;
+
+/// Random numbers drawn early, so that the keys they lead to can be prefetched.
 #[derive(Debug)]
 pub(super) struct Upcoming {
-    numbers: [u64; 4],
+    numbers: [u64; 2 * RUN],
     next: usize,
 }
 
@@ -104,7 +107,7 @@ impl Keyspace {
             _ => ((size as u64 + 1).max(5), 10 * size as i64),
         };
         while steps > 0 {
-            let start = self.draw_bucket((shard, among), buckets, 8);
+            let start = self.draw_bucket(shard, among, buckets);
             let (keys, reservoir) = (&self.shards[shard].keys, &mut self.reservoir);
             let mut slots = keys.slots_from(buckets.start_of(start), among);
             let (mut previous, mut wrapped) = (start.wrapping_sub(1), false);
@@ -145,7 +148,7 @@ impl Keyspace {
         (self.reservoir.size, self.reservoir.offered) = (1, 0);
         let mut tries = 0;
         while self.reservoir.offered < enough {
-            let bucket = self.draw_bucket((shard, among), buckets, 3 + enough);
+            let bucket = self.draw_bucket(shard, among, buckets);
             let chain = self.shards[shard].keys.entries_from(buckets.start_of(bucket), among);
             for (slot, _) in chain.take_while(|(_, entry)| buckets.of(entry.hash) == bucket) {
                 self.reservoir.offer(Place { shard, slot });
@@ -167,17 +170,17 @@ impl Keyspace {
 
     /// A uniform bucket. The bits that it leaves over become the reservoir's dice.
     #[inline(always)]
-    fn draw_bucket(
-        &mut self,
-        (shard, among): (usize, Among),
-        buckets: Buckets,
-        keys_read: usize,
-    ) -> u64 {
-        let later = self.random.bits();
-        self.shards[shard].keys.prefetch_run(buckets.start_of(buckets.of(later)), among, keys_read);
-        let Upcoming { numbers, next } = &mut self.upcoming;
-        *next = (*next + 1) % numbers.len();
-        let bits = std::mem::replace(&mut numbers[*next], later);
+    fn draw_bucket(&mut self, shard: usize, among: Among, buckets: Buckets) -> u64 {
+        let (keys, Upcoming { numbers, next }) = (&self.shards[shard].keys, &mut self.upcoming);
+        let bits = numbers[*next % (2 * RUN)];
+        *next += 1;
+        if next.is_multiple_of(RUN) {
+            for used in &mut numbers[(*next + RUN) % (2 * RUN)..][..RUN] {
+                *used = self.random.bits();
+                keys.prefetch(buckets.round_down(*used));
+            }
+        }
+        keys.prefetch_run(buckets.round_down(numbers[(*next + 2) % (2 * RUN)]), among);
         self.reservoir.dice = bits.wrapping_mul(buckets.count());
         buckets.of(bits)
     }

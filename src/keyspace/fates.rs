@@ -5,8 +5,10 @@ use rustc_hash::FxHashMap;
 use crate::command::{Key, KeyHasher};
 use crate::measure::Count;
 
-/// The most keys remembered by hash. Past it, the sample is halved.
-const LARGEST_SAMPLE: usize = 57_000;
+/// The most keys remembered by hash while all are.
+const MOST_KEYS: usize = 57_000;
+/// The most once they are a sample, which is halved as needed. It stays in the processor's cache.
+const LARGEST_SAMPLE: usize = 14_000;
 
 /// Where a group's keys come from, which decides how the causes of misses are found.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -65,9 +67,10 @@ impl Fates {
     #[cold]
     fn remember_by_hash(&mut self, hash: u64, fate: Fate) {
         self.by_hash.insert(hash, fate);
-        if self.by_hash.len() > LARGEST_SAMPLE {
+        while self.by_hash.len() > if self.one_in == 1 { MOST_KEYS } else { LARGEST_SAMPLE } {
             self.one_in *= 2;
-            self.by_hash.retain(|&hash, _| is_sampled(hash, self.one_in));
+            self.by_hash =
+                self.by_hash.drain().filter(|&(hash, _)| is_sampled(hash, self.one_in)).collect();
         }
     }
 

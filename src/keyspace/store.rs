@@ -215,7 +215,7 @@ impl Keyspace {
     #[inline(always)]
     pub(crate) fn prefetch(&self, db: u16, key: Key) {
         if let Some(shard) = self.shards.find(db, key) {
-            self.shards[shard].keys.prefetch(key.hash, 3);
+            self.shards[shard].keys.prefetch(key.hash);
         }
     }
 

@@ -89,7 +89,7 @@ impl Keyspace {
         while !stretch.is_done() {
             for array in table.old().into_iter().chain([table.buckets()]) {
                 let later = array.reversed(cursor.position + PREFETCH_AHEAD);
-                shard.keys.prefetch(array.start_of(later), 2);
+                shard.keys.prefetch(array.start_of(later));
                 let bucket = array.reversed(cursor.position);
                 for (slot, entry) in shard.keys.entries_from(array.start_of(bucket), among) {
                     if array.of(entry.hash) != bucket {

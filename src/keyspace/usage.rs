@@ -111,7 +111,7 @@ impl Keyspace {
         const PREFETCH_AHEAD: usize = 12;
         loop {
             if let Some(later) = self.usage.order.get(PREFETCH_AHEAD) {
-                self.shards[later.shard as usize].keys.prefetch(later.hash, 1);
+                self.shards[later.shard as usize].keys.prefetch(later.hash);
             }
             let visit = self.usage.order.pop_front()?;
             if let Some(place) = self.place_of_latest(&visit) {

@@ -1,5 +1,7 @@
 //! A set of small numbers that skips long empty stretches quickly.
 
+use super::pages::prefetch;
+
 #[derive(Debug, Clone)]
 pub(crate) struct Bitmap {
     words: Vec<u64>,
@@ -32,6 +34,11 @@ impl Bitmap {
     #[inline]
     pub fn set(&mut self, index: usize, present: bool) {
         if present { self.insert(index) } else { self.remove(index) }
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, index: usize) {
+        prefetch(self.words.as_ptr().wrapping_add(index / 64));
     }
 
     /// The 64 bits from `start` on.

@@ -46,6 +46,12 @@ impl Buckets {
         bucket << 1 << (63 - self.bits)
     }
 
+    /// The lowest hash in the bucket of `hash`.
+    #[inline]
+    pub fn round_down(self, hash: u64) -> u64 {
+        hash & !(u64::MAX >> self.bits)
+    }
+
     /// Turns an index into the server's array into a place in SCAN order, and back.
     #[inline]
     pub fn reversed(self, bucket: u64) -> u64 {

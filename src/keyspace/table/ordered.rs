@@ -102,22 +102,25 @@ impl OrderedTable {
         ((u128::from(hash) * self.homes as u128) >> 64) as usize
     }
 
-    /// Starts to load the first `lines` cache lines that a search for `hash` would read.
-    #[inline]
-    pub fn prefetch(&self, hash: u64, lines: usize) {
-        let home = self.slots.as_ptr().wrapping_add(self.home(hash));
-        (0..lines).for_each(|line| prefetch(home.wrapping_add(2 * line)));
+    /// Starts to load what finding, adding or removing `hash` will most likely touch.
+    #[inline(always)]
+    pub fn prefetch(&self, hash: u64) {
+        let home = self.home(hash);
+        (0..3).for_each(|line| prefetch(self.slots.as_ptr().wrapping_add(home + 2 * line)));
+        self.occupied.prefetch(home);
+        if self.len_with_ttl > 0 {
+            self.with_ttl.prefetch(home);
+        }
     }
 
-    /// Starts to load the home of `hash` and the next few `keys`.
+    /// Starts to load the slots that the first few keys from `hash` on are in.
     #[inline(always)]
-    pub fn prefetch_run(&self, hash: u64, among: Among, keys: usize) {
+    pub fn prefetch_run(&self, hash: u64, among: Among) {
+        const KEYS: usize = 8;
         let home = self.home(hash);
-        let (start, mut members) =
-            (self.slots.as_ptr().wrapping_add(home), self.members(among).window(home));
-        prefetch(start);
-        for _ in 0..keys {
-            prefetch(start.wrapping_add(members.trailing_zeros() as usize % 64));
+        let mut members = self.members(among).window(home);
+        for _ in 0..KEYS {
+            prefetch(self.slots.as_ptr().wrapping_add(home + members.trailing_zeros() as usize));
             members &= members.wrapping_sub(1);
         }
     }
@@ -127,10 +130,9 @@ impl OrderedTable {
     fn seek(&self, hash: u64) -> usize {
         let mut slot = self.home(hash);
         // Most searches end within a few slots, and these steps have no branch to mispredict.
-        let near = &self.slots[slot..slot + 3];
-        let [first, second, third] = [0, 1, 2].map(|step| near[step].hash < hash);
-        slot +=
-            usize::from(first) + usize::from(first & second) + usize::from(first & second & third);
+        for _ in 0..3 {
+            slot += usize::from(self.slots[slot].hash < hash);
+        }
         while self.slots[slot].hash < hash {
             slot += 1;
         }
