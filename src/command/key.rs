@@ -3,7 +3,7 @@
 //! The top bits of a hash place the key in the modelled tables. In a cluster the low 14 bits are
 //! its slot.
 
-use crc::{CRC_16_XMODEM, Crc};
+use crc::{CRC_16_XMODEM, Crc, Table};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::random::{Purpose, Random};
@@ -23,6 +23,8 @@ const IDENTITY_MASK: u64 = (1 << IDENTITY_BITS) - 1;
 const INDEX_BITS: u32 = 38;
 const MULTIPLIERS: [u64; 2] = [0xbf58_476d_1ce4_e5b9, 0x94d0_49bb_1331_11eb];
 const INVERSES: [u64; 2] = [0x96de_1b17_3f11_9089, 0x3196_42b2_d24d_8ec3];
+
+static XMODEM: Crc<u16, Table<16>> = Crc::<u16, Table<16>>::new(&CRC_16_XMODEM);
 
 /// What the server knows of a key's name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
@@ -83,7 +85,7 @@ impl KeyHasher {
         let identity = (u64::from(group) << INDEX_BITS | index) ^ (self.salt & IDENTITY_MASK);
         let hash = scramble::<IDENTITY_BITS>(identity, MULTIPLIERS) << SLOT_BITS;
         let key = Key { hash, size, group };
-        if self.clustered { key.in_slot(slot_of_name(&synthetic_name(key, index))) } else { key }
+        if self.clustered { key.in_slot(slot_of_synthetic(key, index)) } else { key }
     }
 
     /// The index that [`synthetic`](Self::synthetic) made this key from.
@@ -105,14 +107,37 @@ fn scramble<const BITS: u32>(mut bits: u64, multipliers: [u64; 2]) -> u64 {
 
 /// The name of a synthetic key on a real server: `GROUP:INDEX` in hexadecimal, padded to its size.
 pub fn synthetic_name(key: Key, index: u64) -> Vec<u8> {
-    let mut name = format!("{:x}:{index:x}", { key.group }).into_bytes();
-    name.resize(name.len().max(key.size.into()), b'_');
+    let mut name = Vec::with_capacity(key.size.into());
+    spell(key, index, |part| name.extend_from_slice(part));
     name
+}
+
+/// Hands over a synthetic name in parts, so that its slot needs no allocation.
+#[inline]
+fn spell(key: Key, index: u64, mut write: impl FnMut(&[u8])) {
+    const ROOM: usize = 24;
+    let (mut name, mut length) = ([b':'; ROOM], 0);
+    for number in [key.group.into(), index] {
+        for digit in (0..=number.max(1).ilog2() / 4).rev() {
+            name[length] = b"0123456789abcdef"[(number >> (4 * digit)) as usize % 16];
+            length += 1;
+        }
+        length += 1;
+    }
+    write(&name[..length - 1]);
+    for padded in (length - 1..key.size.into()).step_by(ROOM) {
+        write(&[b'_'; ROOM][..ROOM.min(usize::from(key.size) - padded)]);
+    }
+}
+
+fn slot_of_synthetic(key: Key, index: u64) -> u16 {
+    let mut digest = XMODEM.digest();
+    spell(key, index, |part| digest.update(part));
+    digest.finalize() & SLOT_MASK as u16
 }
 
 /// The cluster slot of a name: CRC16 of its hash tag if it has one, else of all of it.
 pub fn slot_of_name(name: &[u8]) -> u16 {
-    static XMODEM: Crc<u16> = Crc::<u16>::new(&CRC_16_XMODEM);
     let tag = name.iter().position(|&byte| byte == b'{').and_then(|open| {
         let rest = &name[open + 1..];
         Some(&rest[..rest.iter().position(|&byte| byte == b'}')?])
@@ -130,6 +155,16 @@ mod tests {
         assert_eq!(slot_of_name(b"foo"), 12182);
         assert_eq!(slot_of_name(b"user:{foo}:{bar}"), 12182);
         assert_ne!(slot_of_name(b"{}{foo}"), 12182);
+    }
+
+    #[test]
+    fn a_synthetic_key_is_in_the_slot_of_its_name() {
+        for (size, padding) in [(3, 0), (8, 1), (60, 53)] {
+            let key = KeyHasher::new(7, true).synthetic(10, 0xbeef0, size);
+            let name = format!("a:beef0{}", "_".repeat(padding));
+            assert_eq!(synthetic_name(key, 0xbeef0), name.as_bytes());
+            assert_eq!(key.slot(), slot_of_name(name.as_bytes()).into());
+        }
     }
 
     #[test]

@@ -5,13 +5,11 @@
 //! cycle works hard on a wave, but stale keys that hide among many live ones can wait for hours.
 
 use super::allowance::Allowance;
-use super::pacing::{Budget, Cycle, Outcome, Tuning};
+use super::pacing::{Budget, Cycle, Outcome, ROUNDS_PER_TIME_CHECK, Tuning};
 use crate::keyspace::{Among, Cursor, Keyspace, Stretch};
 use crate::server::{KeyChoice, Settings};
 
 const DATABASES_PER_CYCLE: u64 = 16;
-/// The budget is looked at only this often, so a cycle overshoots it.
-const ROUNDS_PER_TIME_CHECK: u64 = 16;
 
 #[derive(Default)]
 pub(super) struct ActiveCycle {
@@ -111,7 +109,7 @@ impl ActiveCycle {
             progress.seen += round.seen;
             progress.stale += round.stale;
             let (checks_time, mostly_live) = if scale > 1 {
-                self.allowances[db].observe(round.seen, round.stale);
+                self.allowances[db].observe(keyspace, round.seen, round.stale);
                 (true, false)
             } else {
                 let few_stale = round.stale * 100 < (tuning.repeat_percent + 1) * round.seen;

@@ -13,7 +13,8 @@ const KEYS_REMEMBERED: f64 = 500.0;
 #[derive(Debug, Clone, Default)]
 pub(super) struct Allowance {
     ticks: f64,
-    stale_share: f64,
+    /// How much staler the keys at the cursor are than all keys, having waited longest.
+    excess: f64,
     round_size: u64,
     /// The stale share that the price was last worked out for, and that price.
     price: Option<(f64, f64)>,
@@ -27,10 +28,7 @@ impl Allowance {
 
     /// Pays for a round, if that can be afforded.
     pub fn pay(&mut self, keyspace: &Keyspace, quota: u64, repeat_percent: u64) -> bool {
-        // A wave shows in the true share at once, as it would in the whole server's next round.
-        let true_share =
-            keyspace.levels().stale_keys as f64 / keyspace.len(Among::KeysWithTtl) as f64;
-        let share = self.stale_share.max(true_share);
+        let share = (true_share(keyspace) + self.excess).max(0.0);
         if self.price.is_none_or(|(priced, _)| (priced - share).abs() > 0.001) {
             self.price = Some((
                 share,
@@ -42,11 +40,17 @@ impl Allowance {
         price.is_some()
     }
 
-    pub fn observe(&mut self, seen: u64, stale: u64) {
+    pub fn observe(&mut self, keyspace: &Keyspace, seen: u64, stale: u64) {
         let weight = (seen as f64 / KEYS_REMEMBERED).min(1.0);
-        self.stale_share += weight * (stale as f64 / seen.max(1) as f64 - self.stale_share);
+        let excess = stale as f64 / seen.max(1) as f64 - true_share(keyspace);
+        self.excess += weight * (excess - self.excess);
         (self.round_size, self.price) = (seen, None);
     }
+}
+
+/// A wave shows in this at once, as it would in the whole server's next round.
+fn true_share(keyspace: &Keyspace) -> f64 {
+    keyspace.levels().stale_keys as f64 / keyspace.len(Among::KeysWithTtl).max(1) as f64
 }
 
 /// The binomial chance that a round of `keys` finds too few stale for another to follow.

@@ -11,6 +11,9 @@ use crate::measure::Count;
 use crate::server::{Costs, KeyChoice, Settings};
 use crate::units::{MICROSECOND, Nanos, Unit};
 
+/// The budget is looked at only this often, so a cycle overshoots it.
+pub(super) const ROUNDS_PER_TIME_CHECK: u64 = 16;
+
 /// The cycle's constants, as version, effort and any overrides give them.
 pub(super) struct Tuning {
     pub keys_per_round: u64,
@@ -32,6 +35,16 @@ impl Tuning {
             slow_budget: cpu_percent * 10_000 / settings.effective_hz() * MICROSECOND,
             fast_budget: (1000 + 250 * extra_effort) * MICROSECOND,
         }
+    }
+
+    /// The mean length of a fast cycle on the whole server, with its overshoot, and of the gap after.
+    fn fast_rhythm(&self, settings: &Settings) -> (Nanos, Nanos) {
+        let costs = &settings.costs;
+        let key =
+            (costs.key_check_ns + costs.bucket_check_ns + costs.key_delete_ns) / settings.scale;
+        let overshoot =
+            (ROUNDS_PER_TIME_CHECK / 2 * self.keys_per_round * key).min(self.fast_budget / 2);
+        (self.fast_budget + overshoot, self.fast_budget - overshoot)
     }
 }
 
@@ -135,14 +148,21 @@ impl<C: Cycle> Expiration for Paced<C> {
     }
 
     fn before_sleep(&mut self, keyspace: &mut Keyspace) {
-        if keyspace.now() >= self.next_fast_cycle {
-            let tuning = Tuning::of(keyspace.settings());
-            self.next_fast_cycle = keyspace.now() + 2 * tuning.fast_budget;
-            // On a sample of the keys a wake stands for many, which take up to half of the time.
-            let longest = tuning.fast_budget * keyspace.settings().scale;
-            let budget = (keyspace.now() - self.last_ended).clamp(tuning.fast_budget, longest);
-            self.run(keyspace, &tuning, budget);
+        let began = keyspace.now();
+        if began < self.next_fast_cycle {
+            return;
         }
+        let tuning = Tuning::of(keyspace.settings());
+        if keyspace.settings().scale == 1 {
+            self.next_fast_cycle = began + 2 * tuning.fast_budget;
+            return self.run(keyspace, &tuning, tuning.fast_budget);
+        }
+        // On a sample of the keys one wake stands for many, and one round outlasts the budget. So
+        // only the proportion of work to rest is kept.
+        let (work, rest) = tuning.fast_rhythm(keyspace.settings());
+        let earned = (began - self.last_ended).saturating_mul(work) / rest;
+        self.run(keyspace, &tuning, earned.clamp(work, work * keyspace.settings().scale));
+        self.next_fast_cycle = keyspace.now() + (keyspace.now() - began) * rest / work;
     }
 
     fn stale_estimate(&self) -> Option<f64> {

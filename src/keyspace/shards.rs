@@ -52,7 +52,8 @@ pub(super) struct Shards {
 #[derive(Debug)]
 struct SlotIndex {
     shard_of_slot: Vec<Option<u16>>,
-    /// Fenwick trees of the shards' counts of keys, one for each [`Among`].
+    slot_of_shard: Vec<u16>,
+    /// Fenwick trees of the slots' counts of keys, one for each [`Among`].
     weights: [Vec<u64>; 2],
 }
 
@@ -60,7 +61,11 @@ impl Shards {
     pub fn new(rules: &'static TableRules, clustered: bool) -> Self {
         let slots = (clustered && rules.per_slot).then(|| {
             let weights = [vec![0; SLOTS + 1], vec![0; SLOTS + 1]];
-            Box::new(SlotIndex { shard_of_slot: vec![None; SLOTS], weights })
+            Box::new(SlotIndex {
+                shard_of_slot: vec![None; SLOTS],
+                slot_of_shard: Vec::new(),
+                weights,
+            })
         });
         Self { list: Vec::new(), rules, slots, len: [0; 2] }
     }
@@ -85,6 +90,7 @@ impl Shards {
         if let Some(slots) = &mut self.slots {
             shard = self.list.len();
             slots.shard_of_slot[key.slot()] = Some(shard as u16);
+            slots.slot_of_shard.push(key.slot() as u16);
         }
         let table = ModelledTable::settled(0, self.rules);
         self.list.resize(
@@ -133,7 +139,7 @@ impl Shards {
         let len = &mut self.len[among as usize];
         *len = len.wrapping_add_signed(change);
         if let Some(slots) = &mut self.slots {
-            let mut node = shard + 1;
+            let mut node = usize::from(slots.slot_of_shard[shard]) + 1;
             while let Some(weight) = slots.weights[among as usize].get_mut(node) {
                 *weight = weight.wrapping_add_signed(change);
                 node += 1 << node.trailing_zeros();
@@ -144,18 +150,25 @@ impl Shards {
     /// The shard of a database's `rank`th key, counted from 0.
     pub fn holding(&self, db: usize, among: Among, mut rank: u64) -> usize {
         let Some(slots) = &self.slots else { return db };
-        (0..SLOTS.ilog2()).rev().fold(0, |passed, level| {
+        let slot = (0..SLOTS.ilog2()).rev().fold(0, |passed, level| {
             let weight = slots.weights[among as usize][passed + (1 << level)];
             let beyond = weight <= rank;
             rank -= if beyond { weight } else { 0 };
             passed + (usize::from(beyond) << level)
-        })
+        });
+        slots.shard_of_slot[slot].map_or(0, usize::from)
     }
 
-    /// The first of a database's shards, from `start` on, that holds keys.
+    /// A shard's place in a sweep of its database, which takes slots in rising order.
+    #[inline]
+    pub fn turn_of(&self, shard: usize) -> usize {
+        self.slots.as_ref().map_or(0, |slots| slots.slot_of_shard[shard].into())
+    }
+
+    /// The first of a database's shards, from the turn `start` on, that holds keys.
     pub fn next_filled(&self, db: usize, among: Among, start: usize) -> Option<usize> {
         let Some(slots) = &self.slots else {
-            return (start <= db && self.len_of(db, among) > 0).then_some(db);
+            return (start == 0 && self.len_of(db, among) > 0).then_some(db);
         };
         let (mut before, mut node) = (0, start);
         while node > 0 {

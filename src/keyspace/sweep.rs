@@ -6,7 +6,8 @@ use super::{Among, Candidate, Keyspace, Place};
 /// A place in a sweep of one database. It starts at the beginning.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Cursor {
-    shard: usize,
+    /// Which of the database's shards it is in.
+    turn: usize,
     /// The lowest hash still to be seen; for a sweep by index, the bucket counter.
     position: u64,
 }
@@ -51,9 +52,9 @@ impl Keyspace {
     ) -> bool {
         let (keys_before, buckets_before) = (stretch.keys.len(), stretch.buckets_left);
         let ended = loop {
-            let Some(index) = self.shards.next_filled(db, among, cursor.shard) else { break true };
-            if index != cursor.shard {
-                *cursor = Cursor { shard: index, position: 0 };
+            let Some(index) = self.shards.next_filled(db, among, cursor.turn) else { break true };
+            if self.shards.turn_of(index) != cursor.turn {
+                *cursor = Cursor { turn: self.shards.turn_of(index), position: 0 };
             }
             if stretch.is_done() {
                 break false;
@@ -63,9 +64,9 @@ impl Keyspace {
                 stretch.buckets_left -= 1;
                 cursor.position = 0;
             } else {
-                shard.scan(among, cursor, stretch);
+                shard.scan(index, among, cursor, stretch);
             }
-            cursor.shard += usize::from(cursor.position == 0);
+            cursor.turn += usize::from(cursor.position == 0);
         };
         if ended {
             *cursor = Cursor::default();
@@ -82,8 +83,8 @@ impl Keyspace {
         const PREFETCH_AHEAD: u64 = 12;
         let among = Among::KeysWithTtl;
         let next = |start| self.shards.next_filled(db, among, start);
-        let Some(index) = next(cursor.shard + 1).or_else(|| next(0)) else { return };
-        cursor.shard = index;
+        let Some(index) = next(cursor.turn + 1).or_else(|| next(0)) else { return };
+        cursor.turn = self.shards.turn_of(index);
         let (shard, buckets_before) = (&self.shards[index], stretch.buckets_left);
         let table = shard.table(among);
         while !stretch.is_done() {
@@ -124,7 +125,7 @@ impl Shard {
         self.table(Among::KeysWithTtl).is_sparse(self.len(Among::KeysWithTtl))
     }
 
-    fn scan(&self, among: Among, cursor: &mut Cursor, stretch: &mut Stretch) {
+    fn scan(&self, index: usize, among: Among, cursor: &mut Cursor, stretch: &mut Stretch) {
         let buckets = self.table(among).smaller();
         let first = buckets.of(cursor.position);
         let mut end = buckets.count().min(first.saturating_add(stretch.buckets_left));
@@ -133,7 +134,7 @@ impl Shard {
             if bucket >= end {
                 break;
             }
-            stretch.keys.push(Candidate::of(entry, Place { shard: cursor.shard, slot }));
+            stretch.keys.push(Candidate::of(entry, Place { shard: index, slot }));
             if stretch.keys.len() == stretch.wanted {
                 end = bucket + 1;
             }
