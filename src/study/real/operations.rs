@@ -31,11 +31,13 @@ impl Fleet {
         if self.is_cluster() {
             self.nodes[new].connection().run("CLUSTER FAILOVER")?;
         } else {
-            let command = format!("FAILOVER TO 127.0.0.1 {}", self.nodes[new].port);
+            // Unforced, it pauses for up to a second until the replica next reports its progress.
+            let command = format!("FAILOVER TO 127.0.0.1 {} FORCE TIMEOUT 2", self.nodes[new].port);
+            self.wait_for_replicas(shard)?;
             self.nodes[old].connection().run(&command)?;
         }
-        self.nodes[new].wait_for_field("the replica to take over", "role", "master")?;
         self.nodes[old].wait_for_field("the primary to step down", "role", "slave")?;
+        self.nodes[new].wait_for_field("the replica to take over", "role", "master")?;
         self.nodes.swap(old, new);
         if self.is_cluster() { Ok(()) } else { self.attach_replicas(shard) }
     }

@@ -34,6 +34,8 @@ impl Player {
 
     fn jump_clock(&mut self, millis: i64) -> Result<()> {
         self.listener.iter_mut().for_each(|listener| listener.collect(&self.clock));
+        // Going back revives only the keys that the server has not yet removed.
+        self.client.knows_keys &= millis >= 0;
         self.clock.jumped += millis;
         self.fleet.nodes.iter().try_for_each(|it| it.process.set_clock_offset(self.clock.jumped))
     }
