@@ -5,7 +5,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use redis::{Connection, InfoDict, cmd};
+use redis::{Cmd, Connection, InfoDict, cmd};
 use sim::command::Request;
 use sim::engine::{Servers, Setup, Strategies};
 use sim::server::{Releases, Settings, Version};
@@ -52,25 +52,33 @@ fn add(totals: &mut [f64; 3], counts: [f64; 3]) {
     totals.iter_mut().zip(counts).for_each(|(total, count)| *total += count);
 }
 
+fn millis((seconds, micros): (i64, i64)) -> UnixMillis {
+    seconds * 1000 + micros / 1000
+}
+
 struct Real(Connection);
 
 impl Real {
     fn run<T: redis::FromRedisValue>(&mut self, words: &str) -> T {
-        redis::Cmd::new().arg(Vec::from_iter(words.split(' '))).query(&mut self.0).unwrap()
+        Cmd::new().arg(Vec::from_iter(words.split(' '))).query(&mut self.0).unwrap()
     }
 
     fn now(&mut self) -> UnixMillis {
-        let (seconds, micros): (i64, i64) = self.run("TIME");
-        seconds * 1000 + micros / 1000
+        millis(self.run("TIME"))
     }
 
-    /// Runs a command, which may be refused, and gives what it added to the counters.
-    fn execute(&mut self, command: &RandomCommand) -> [f64; 3] {
+    /// Runs a command, which may be refused. Gives the server's clock just before and after it,
+    /// and what it added to the counters.
+    fn execute(&mut self, command: &RandomCommand) -> ([UnixMillis; 2], [f64; 3]) {
         self.run::<()>(&format!("SELECT {}", command.db));
         self.run::<()>("CONFIG RESETSTAT");
-        let _ = redis::Cmd::new().arg(&command.words).exec(&mut self.0);
+        let mut timed = redis::pipe();
+        timed.cmd("TIME").add_command(Cmd::new().arg(&command.words).take()).cmd("TIME");
+        self.0.send_packed_command(&timed.get_packed_pipeline()).unwrap();
+        let [before, _, after] = [(); 3].map(|()| self.0.recv_response().unwrap());
+        let times = [before, after].map(|time| millis(redis::from_redis_value(time).unwrap()));
         let info: InfoDict = self.run("INFO stats");
-        COUNTERS.map(|name| info.get(name).unwrap())
+        (times, COUNTERS.map(|name| info.get(name).unwrap()))
     }
 
     /// The least and greatest deadline that a key may have: -2 if it is absent, -1 if it has none.
@@ -105,9 +113,10 @@ fn play(real: &mut Real, version: Version, seed: u64) -> Option<Sequence> {
         Sequence { setup, steps: Vec::new(), slack: 0, totals: [0.0; 3], difference: None };
     let mut engine = sequence.engine();
     while sequence.steps.len() < COMMANDS && sequence.difference.is_none() {
-        let (command, sent) = (commands.draw(), real.now());
-        add(&mut sequence.totals, real.execute(&command));
-        let took = real.now() - sent;
+        let command = commands.draw();
+        let ([sent, done], counted) = real.execute(&command);
+        add(&mut sequence.totals, counted);
+        let took = done - sent;
         if command.has_short_ttl && took >= SHORT_TTL_MS.cast_signed() {
             return None;
         } else if command.has_short_ttl {
