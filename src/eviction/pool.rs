@@ -3,21 +3,24 @@
 //! Candidates stay in their seats while their ranks are kept sorted, by minima and maxima alone:
 //! a branch here would be mispredicted several times for each victim.
 
-use wide::f64x2;
+use std::array::from_fn;
 
 const POOL_SIZE: usize = 16;
-const ROWS: usize = POOL_SIZE / 2;
+const LANES: usize = 4;
+const ROWS: usize = POOL_SIZE / LANES;
 const SEAT_BITS: u32 = 5;
 const ARRIVAL_BITS: u32 = 15;
 
 /// Scores fit in 42 bits, which holds deadlines up to the year 2109.
 pub(super) const HIGHEST_SCORE: u64 = (1 << (62 - ARRIVAL_BITS - SEAT_BITS)) - 1;
 
+type Row = [f64; LANES];
+
 pub(super) struct Pool<T> {
     /// A rank is a score, a countdown of arrivals and a seat; an empty place has only its seat.
-    /// Their bits are held as floats, which sort alike and which every processor can compare two
-    /// at a time. They rise down the first lane, then down the second.
-    ranks: [f64x2; ROWS],
+    /// Their bits are held as floats, which sort alike and which every processor can compare several
+    /// at a time. They rise down the first lane, then down the next.
+    ranks: [Row; ROWS],
     seats: [T; 1 << SEAT_BITS],
     free_seats: [u8; POOL_SIZE],
     countdown: u64,
@@ -25,11 +28,11 @@ pub(super) struct Pool<T> {
 
 impl<T: Copy + Default> Pool<T> {
     pub fn new() -> Self {
-        let empty = |seat: usize| f64::from_bits(seat as u64);
+        let empty = |row, lane| f64::from_bits((lane * ROWS + row) as u64);
         Self {
-            ranks: std::array::from_fn(|row| f64x2::from_array([empty(row), empty(ROWS + row)])),
+            ranks: from_fn(|row| from_fn(|lane| empty(row, lane))),
             seats: [T::default(); 1 << SEAT_BITS],
-            free_seats: std::array::from_fn(|index| (POOL_SIZE + index) as u8),
+            free_seats: from_fn(|index| (POOL_SIZE + index) as u8),
             countdown: 0,
         }
     }
@@ -45,12 +48,12 @@ impl<T: Copy + Default> Pool<T> {
                 ((score + 1) << ARRIVAL_BITS | countdown) << SEAT_BITS | u64::from(*free_seat);
             self.seats[seat_of(bits)] = candidate;
 
-            let rank = f64x2::splat(f64::from_bits(bits));
-            *free_seat = seat_of(ranks[0].fast_min(rank).to_array()[0].to_bits()) as u8;
-            let after_last_row = f64x2::from_array([ranks[0].to_array()[1], f64::INFINITY]);
-            for row in 0..ROWS {
-                let next = *ranks.get(row + 1).unwrap_or(&after_last_row);
-                ranks[row] = ranks[row].fast_max(next.fast_min(rank));
+            let rank = [f64::from_bits(bits); LANES];
+            *free_seat = seat_of(bits.min(ranks[0][0].to_bits())) as u8;
+            let [_, second, third, fourth] = ranks[0];
+            let mut next = [second, third, fourth, f64::INFINITY];
+            for row in ranks.iter_mut().rev() {
+                next = std::mem::replace(row, max(*row, min(next, rank)));
             }
         }
         (self.ranks, self.countdown) = (ranks, countdown);
@@ -58,18 +61,29 @@ impl<T: Copy + Default> Pool<T> {
 
     #[inline(always)]
     pub fn take_best(&mut self) -> Option<T> {
-        let [middle, best] = self.ranks[ROWS - 1].to_array();
+        let [first, second, third, best] = self.ranks[ROWS - 1];
         let seat = seat_of(best.to_bits());
         if best.to_bits() == seat as u64 {
             return None;
         }
-        let empty = f64x2::splat(f64::from_bits(seat as u64));
-        let mut previous = f64x2::from_array([0.0, middle]);
+        let empty = [f64::from_bits(seat as u64); LANES];
+        let mut previous = [0.0, first, second, third];
         for row in &mut self.ranks {
-            previous = std::mem::replace(row, row.fast_min(previous.fast_max(empty)));
+            previous = std::mem::replace(row, min(*row, max(previous, empty)));
         }
         Some(self.seats[seat])
     }
+}
+
+// `f64::min` and `f64::max` would spend instructions on NaN.
+#[inline(always)]
+fn min(a: Row, b: Row) -> Row {
+    from_fn(|lane| if a[lane] < b[lane] { a[lane] } else { b[lane] })
+}
+
+#[inline(always)]
+fn max(a: Row, b: Row) -> Row {
+    from_fn(|lane| if a[lane] > b[lane] { a[lane] } else { b[lane] })
 }
 
 #[inline(always)]

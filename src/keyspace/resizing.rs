@@ -57,6 +57,8 @@ impl Keyspace {
         let smaller = table.shrinkage(keys, rules, self.has_child).filter(|_| may_shrink);
         if let Some(buckets) = larger.or(smaller) {
             self.shards[shard].table_mut(among).begin_rehash(buckets, keys);
+        } else if table.is_weighed_for(keys) {
+            return;
         }
         self.review_table(shard, among);
     }

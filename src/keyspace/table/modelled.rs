@@ -1,6 +1,8 @@
 //! A server's hash table (dict.c, hashtable.c), reduced to its size, its old size and how far the
 //! rehash has come.
 
+use std::ops::Range;
+
 use crate::server::{Layout, TableRules};
 
 /// Rehash progress is counted in 256ths of a bucket, since a step covers a mean number of them.
@@ -71,8 +73,10 @@ pub(crate) struct ModelledTable {
     old_load: f64,
     /// What the table adds to `used_memory`.
     pub bytes: u64,
-    /// The table needs no review while its count of keys stays within this range.
-    calm: std::ops::Range<u64>,
+    /// The counts of keys for which `bytes` is near enough.
+    weighed: Range<u64>,
+    /// Those of them that call for no resize either.
+    calm: Range<u64>,
 }
 
 impl ModelledTable {
@@ -86,6 +90,7 @@ impl ModelledTable {
             stride: 0,
             old_load: 0.0,
             bytes: 0,
+            weighed: 0..0,
             calm: 0..0,
         }
     }
@@ -131,6 +136,10 @@ impl ModelledTable {
     #[inline]
     pub fn needs_review(&self, keys: u64) -> bool {
         !self.calm.contains(&keys)
+    }
+
+    pub fn is_weighed_for(&self, keys: u64) -> bool {
+        self.weighed.contains(&keys)
     }
 
     /// Keys per 1000 places.
@@ -196,6 +205,7 @@ impl ModelledTable {
         let shrinks_below = (places * rules.shrink_load).div_ceil(1000);
         let drift = keys / 1024;
         let (mut lowest, mut highest) = (keys - drift, keys + drift);
+        self.weighed = lowest..highest + 1;
         if self.old.is_none() {
             highest = highest.min(places);
             lowest = if rules.shrinks_on_delete { lowest.max(shrinks_below) } else { lowest };

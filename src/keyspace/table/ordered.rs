@@ -130,7 +130,7 @@ impl OrderedTable {
     fn seek(&self, hash: u64) -> usize {
         let mut slot = self.home(hash);
         // Most searches end within a few slots, and these steps have no branch to mispredict.
-        for _ in 0..3 {
+        for _ in 0..2 {
             slot += usize::from(self.slots[slot].hash < hash);
         }
         while self.slots[slot].hash < hash {
