@@ -8,7 +8,7 @@ use super::scenario_options::Reading;
 use super::{Verdict, terminal};
 use crate::scenario::derive::derive;
 use crate::scenario::{STARTER, shipped};
-use crate::workload::trace::Input;
+use crate::workload::Input;
 use crate::{Error, Result};
 
 const EXAMPLES: &str = "\

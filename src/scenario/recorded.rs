@@ -10,7 +10,8 @@ use crate::Result;
 use crate::command::GroupId;
 use crate::engine::{Group, Setup};
 use crate::workload::dump::Dump;
-use crate::workload::trace::{Input, Keying, TraceOptions, TraceReader};
+use crate::workload::trace::{TraceOptions, TraceReader};
+use crate::workload::{Input, Keying};
 
 /// The files opened so far. All points and copies of a scenario share them, so that a dump is
 /// surveyed once and a pipe is read once.

@@ -15,7 +15,7 @@ use super::simulation::{Simulation, Watch};
 use super::{Results, Run, machine};
 use crate::engine::{Notification, Strategies};
 use crate::scenario::{Point, Scenario};
-use crate::workload::trace::Input;
+use crate::workload::Input;
 use crate::{Error, Result};
 
 /// Progress is counted in this many parts of a run.

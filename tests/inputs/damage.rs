@@ -5,7 +5,8 @@ use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 use sim::scenario::config::Config;
 use sim::scenario::derive::derive;
-use sim::workload::trace::{Input, TraceOptions};
+use sim::workload::Input;
+use sim::workload::trace::TraceOptions;
 
 use crate::dumps::{every_type, load};
 use crate::support::*;

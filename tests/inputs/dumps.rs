@@ -4,7 +4,7 @@ use sim::Result;
 use sim::command::{KeyHasher, Kind, Value};
 use sim::engine::StoredKey;
 use sim::workload::dump::Dump;
-use sim::workload::trace::{Input, Keying};
+use sim::workload::{Input, Keying};
 
 use crate::support::*;
 

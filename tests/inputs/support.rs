@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use sim::Result;
 use sim::command::{Key, KeyHasher, Request};
-use sim::workload::RequestSource;
-use sim::workload::trace::{Input, Keying, TraceReader};
+use sim::workload::trace::TraceReader;
+use sim::workload::{Input, Keying, RequestSource};
 use tempfile::NamedTempFile;
 
 pub fn data(name: &str) -> PathBuf {

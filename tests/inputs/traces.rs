@@ -5,7 +5,8 @@ use std::io::Write;
 use serde_json::json;
 use sim::command::{Command, Framing, Read, Request, Ttl, Value};
 use sim::units::{MICROSECOND, MILLISECOND, SECOND};
-use sim::workload::trace::{Input, TraceOptions, TraceReader};
+use sim::workload::Input;
+use sim::workload::trace::{TraceOptions, TraceReader};
 
 use crate::support::*;
 

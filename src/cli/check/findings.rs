@@ -2,6 +2,7 @@
 
 use crate::report::text::{TextTable, markdown_text, printable};
 use crate::study::check::{Comparison, Reading, Standard};
+use crate::workload::counted;
 
 /// All the comparisons of one scenario.
 pub struct Findings {
@@ -25,11 +26,10 @@ impl Findings {
     }
 
     fn outcome(&self) -> String {
-        let checks = match self.comparisons.len() {
-            0 => return "no bounds to check".to_owned(),
-            1 => "1 check".to_owned(),
-            count => format!("{count} checks"),
-        };
+        if self.comparisons.is_empty() {
+            return "no bounds to check".to_owned();
+        }
+        let checks = counted(self.comparisons.len() as u64, "check");
         match self.failures().count() {
             0 => format!("passed {checks}"),
             failed => format!("FAILED {failed} of {checks}"),

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{Config, modelled, read_text, words};
-use crate::workload::trace::Input;
+use crate::workload::Input;
 use crate::{Error, Result};
 
 const DEEPEST_INCLUDE: usize = 16;

@@ -10,9 +10,8 @@ use std::io::Read;
 use std::path::Path;
 
 use crate::server::{Directive, Settings, Version};
-use crate::workload::trace::Input;
-use crate::workload::trace::input::as_text;
-use crate::workload::trace::wording::counted;
+use crate::workload::stream::{NOT_TEXT, as_text};
+use crate::workload::{Input, counted};
 use crate::{Error, Result};
 
 /// A commented redis.conf has some 100 kB.
@@ -128,8 +127,7 @@ pub(crate) fn read_text(input: &Input) -> Result<String> {
         return Err(Error::input("it is larger than the limit of 16 MiB").at(input));
     }
     if bytes.contains(&0) {
-        let cause = "it is binary, or UTF-16 without a byte-order mark (save that as UTF-8)";
-        return Err(Error::input(cause).at(input));
+        return Err(Error::input(NOT_TEXT).at(input));
     }
     Ok(String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
 }

@@ -9,8 +9,8 @@ use super::values::{Family, Lifetimes, Sizes};
 use crate::command::KeyHasher;
 use crate::engine::Group;
 use crate::units::DAY;
+use crate::workload::Keying;
 use crate::workload::dump::Dump;
-use crate::workload::trace::Keying;
 use crate::{Error, Result};
 
 /// Collections longer than this have a group of their own, so that rounding cannot lose the few

@@ -11,7 +11,7 @@ use crate::keyspace::key_bytes;
 use crate::scenario::config::read_text;
 use crate::server::{Settings, Version};
 use crate::units::{HOUR, MILLISECOND, SECOND, exact_bytes, exact_span};
-use crate::workload::trace::Input;
+use crate::workload::Input;
 use crate::{Error, Result};
 
 const KEY_SIZE: u16 = 24;

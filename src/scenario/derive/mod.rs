@@ -9,8 +9,9 @@ mod values;
 
 use crate::Result;
 use crate::workload::dump::{Dump, recognises};
-use crate::workload::trace::input::{as_text, peek};
-use crate::workload::trace::{Input, Keying, TraceOptions};
+use crate::workload::stream::{as_text, peek};
+use crate::workload::trace::TraceOptions;
+use crate::workload::{Input, Keying};
 
 /// Enough of a file to tell what it is.
 const HEAD: usize = 4096;

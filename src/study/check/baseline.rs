@@ -6,8 +6,8 @@ use std::io::{self, BufReader, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::{Deserialize, Serialize};
+use serde_json::error::Category;
 use serde_json::{Map, Value, json};
 
 use super::tolerance::STANDARD;
@@ -15,6 +15,7 @@ use super::{Check, Comparison, Reading, Standard, Tolerance};
 use crate::measure::{Metric, SUMMARY};
 use crate::study::Results;
 use crate::units::parse_number;
+use crate::workload::stream::as_text;
 use crate::{Error, Result};
 
 const FORMAT: u64 = 1;
@@ -62,10 +63,14 @@ impl Baseline {
             io::ErrorKind::NotFound => Error::reading(path, "it is missing; make it with --update"),
             _ => Error::reading(path, cause),
         })?;
-        let text = DecodeReaderBytesBuilder::new().strip_bom(true).build(file);
         let not_one = |cause: String| Error::reading(path, format!("it is no baseline: {cause}"));
-        let tree: Value = serde_json::from_reader(BufReader::new(text))
-            .map_err(|cause| not_one(format!("{cause}; it must be JSON without comments")))?;
+        let text = BufReader::new(as_text(Box::new(file)));
+        let tree: Value =
+            serde_json::from_reader(text).map_err(|cause| match cause.classify() {
+                Category::Io => Error::reading(path, cause),
+                Category::Eof => not_one("it is empty or cut short".to_owned()),
+                _ => not_one(format!("{cause}; it must be JSON without comments")),
+            })?;
         if let Some(format) = tree["format"].as_u64().filter(|&format| format > FORMAT) {
             return Err(Error::reading(path, format!("format {format} needs a later sim")));
         }

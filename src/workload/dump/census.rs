@@ -9,7 +9,7 @@ use super::Entry;
 use crate::command::{Kind, Value};
 use crate::measure::Measurements;
 use crate::units::{Unit, UnixMillis};
-use crate::workload::trace::wording::counted;
+use crate::workload::counted;
 
 const BIGGEST_SHOWN: usize = 3;
 /// A wave takes in the seconds beside its peak that have at least this part of the peak's keys.

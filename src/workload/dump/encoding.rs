@@ -7,7 +7,7 @@ use crc::{CRC_64_REDIS, Crc, Digest, Table};
 use super::elements::{LONGEST_INTEGER, integer};
 use super::lzf;
 use crate::command::Value;
-use crate::workload::trace::input::{read_block, read_failure};
+use crate::workload::stream::{read_block, read_failure};
 use crate::{Error, Result};
 
 static CHECKSUM: Crc<u64, Table<16>> = Crc::<u64, Table<16>>::new(&CRC_64_REDIS);

@@ -8,8 +8,8 @@ use crate::command::Value;
 use crate::engine::Setup;
 use crate::server::Version;
 use crate::units::UnixMillis;
-use crate::workload::trace::input::{Stream, peek, read_failure};
-use crate::workload::trace::wording::counted;
+use crate::workload::counted;
+use crate::workload::stream::{Stream, peek, read_failure};
 use crate::{Error, Result};
 
 const BLOCK: usize = 256 << 10;

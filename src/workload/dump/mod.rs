@@ -17,8 +17,7 @@ pub(crate) use values::value_of_payload;
 
 use self::census::Census;
 use self::file::DumpFile;
-use super::BATCH;
-use super::trace::{Input, Keying};
+use super::{BATCH, Input, Keying};
 use crate::engine::StoredKey;
 use crate::measure::Measurements;
 use crate::server::Version;

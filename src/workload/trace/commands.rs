@@ -1,6 +1,5 @@
 //! Turns a Redis command into requests.
 
-use super::Keying;
 use super::arguments::{self, after, count, is, positive_ttl};
 use super::members::{Members, Target};
 use super::shapes::{Shape, shape_of};
@@ -8,6 +7,7 @@ use super::survey::Name;
 use crate::Result;
 use crate::command::{Command, Framing, Key, Kind, Read, Request, Ttl, TtlCondition, Value};
 use crate::units::Nanos;
+use crate::workload::Keying;
 use crate::workload::dump::{Elements, integer, string_value};
 
 const DEFAULT_SCAN_COUNT: u64 = 10;

@@ -1,10 +1,8 @@
 //! Tells a trace's format from its first bytes, and starts the reader for it.
 
-use super::Keying;
 use super::Rows;
 use super::columns::Role;
 use super::commands::CommandReader;
-use super::input::{Stream, as_text, peek, read_failure};
 use super::layout::Layout;
 use super::monitor::{self, Monitor};
 use super::options::{Format, Refill, Rules};
@@ -13,7 +11,8 @@ use super::refill::Refiller;
 use super::survey::Survey;
 use super::table::Table;
 use crate::units::UnixMillis;
-use crate::workload::dump;
+use crate::workload::stream::{NOT_TEXT, Stream, as_text, peek, read_failure};
+use crate::workload::{Keying, dump};
 use crate::{Error, Result};
 
 const HEAD: usize = 64 << 10;
@@ -53,9 +52,7 @@ pub(super) fn open(
         return Err(refusal("it holds no requests"));
     }
     if head.iter().filter(|&&byte| byte == 0).count() * 3 > head.len() {
-        return Err(refusal(
-            "it is binary, or UTF-16 without a byte-order mark (save that as UTF-8)",
-        ));
+        return Err(refusal(NOT_TEXT));
     }
     let started = monitor::first_time(&head);
     if is(Format::Monitor, started.is_some()) {

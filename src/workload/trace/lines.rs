@@ -1,7 +1,7 @@
 //! Cuts a stream into lines, in place.
 
-use super::input::{Stream, read_block};
 use crate::units::Unit;
+use crate::workload::stream::{Stream, read_block};
 use crate::{Error, Result};
 
 const BLOCK: usize = 128 << 10;

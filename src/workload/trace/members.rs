@@ -5,9 +5,9 @@ use std::collections::HashSet;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::keying::ByHash;
 use crate::command::{Command, Key, Kind, Request, Ttl, Value};
 use crate::units::{MILLISECOND, NEVER, Nanos};
+use crate::workload::ByHash;
 use crate::workload::dump::Elements;
 
 /// Past this many members it starts afresh, which bounds its memory at some 100 MB.

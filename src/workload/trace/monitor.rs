@@ -3,7 +3,6 @@
 use super::Rows;
 use super::cells::digits;
 use super::commands::CommandReader;
-use super::input::Stream;
 use super::lines::{Lines, malformed};
 use super::options::Rules;
 use super::pacer::LONGEST_TRACE;
@@ -12,6 +11,7 @@ use super::survey::{Name, Survey};
 use super::what_if::ttl_of;
 use crate::command::{Framing, Request, Ttl};
 use crate::units::{MICROSECOND, MILLISECOND, Nanos, UnixMillis};
+use crate::workload::stream::Stream;
 use crate::{Error, Result};
 
 /// Values are written out in full, a byte taking up to four characters.

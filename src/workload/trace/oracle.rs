@@ -1,13 +1,12 @@
 //! libCacheSim's oracleGeneral: packed records of a time, an object, its size and its next use.
 
-use super::Keying;
 use super::Rows;
-use super::input::{Stream, read_block};
 use super::options::{LARGEST_VALUE, Refill, Rules};
 use super::survey::Survey;
 use crate::command::{Command, Read, Request, Ttl, Value};
 use crate::units::{Nanos, SECOND};
-use crate::workload::BATCH;
+use crate::workload::stream::{Stream, read_block};
+use crate::workload::{BATCH, Keying};
 use crate::{Error, Result};
 
 const RECORD: usize = 24;

@@ -3,10 +3,9 @@
 use super::Rows;
 use super::options::Rules;
 use super::survey::Survey;
-use super::wording::counted;
 use crate::command::{Framing, Request};
 use crate::units::{DAY, MILLISECOND, Nanos, SECOND, Unit};
-use crate::workload::BATCH;
+use crate::workload::{BATCH, counted};
 use crate::{Error, Result};
 
 /// The longest trace, which keeps sums of times inside 64 bits.

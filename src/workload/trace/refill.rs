@@ -1,9 +1,9 @@
 //! Decides whether a read that misses is followed by a write, and of what.
 
-use super::keying::ByHash;
 use super::options::Refill;
 use crate::command::{Command, OnHit, Read, Request, Ttl, Value};
 use crate::units::UnixMillis;
+use crate::workload::ByHash;
 
 /// Gives reads their refills: the row's size or else the key's last, and the key's last TTL.
 pub(super) struct Refiller {

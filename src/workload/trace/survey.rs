@@ -3,8 +3,8 @@
 use std::fmt::{self, Display};
 
 use super::options::{Format, Refill};
-use super::wording::counted;
 use crate::units::{Nanos, SECOND, Unit};
+use crate::workload::counted;
 
 /// Real traffic uses a few dozen commands.
 const MOST_NAMES: usize = 300;

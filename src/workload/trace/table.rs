@@ -2,12 +2,10 @@
 
 use std::ops::Range;
 
-use super::Keying;
 use super::Rows;
 use super::cells::{self, Numerals};
 use super::clock::Clock;
 use super::columns::{Role, plain};
-use super::input::Stream;
 use super::layout::{Layout, TWITTER_WIDTH, is_empty_row};
 use super::lines::{Line, Lines, malformed};
 use super::options::{Format, LARGEST_VALUE, Refill, Rules};
@@ -17,7 +15,8 @@ use super::survey::Survey;
 use super::verbs::{Verb, Verbs};
 use crate::command::Request;
 use crate::units::{Nanos, SECOND};
-use crate::workload::BATCH;
+use crate::workload::stream::Stream;
+use crate::workload::{BATCH, Keying};
 use crate::{Error, Result};
 
 const LONGEST_LINE: usize = 1 << 20;

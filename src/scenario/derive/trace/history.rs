@@ -4,7 +4,7 @@ use enum_map::Enum;
 
 use crate::command::{Command, GroupId, OnHit, Request, Ttl, Value};
 use crate::units::{MILLISECOND, NEVER, Nanos, UnixMillis};
-use crate::workload::trace::keying::ByHash;
+use crate::workload::ByHash;
 
 /// A command this soon after another on the same key is taken to be the client's next move.
 const PROMPTLY: Nanos = 200 * MILLISECOND;

@@ -22,8 +22,8 @@ use super::draft::Draft;
 use crate::command::{KeyHasher, Request};
 use crate::engine::Group;
 use crate::units::{MILLISECOND, SECOND, Unit, UnixMillis};
-use crate::workload::RequestSource;
-use crate::workload::trace::{Input, Keying, TraceOptions, TraceReader};
+use crate::workload::trace::{TraceOptions, TraceReader};
+use crate::workload::{Input, Keying, RequestSource};
 use crate::{Error, Result};
 
 /// Bounds the time and memory that a long trace takes.

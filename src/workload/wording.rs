@@ -1,4 +1,4 @@
-//! Phrases that the descriptions of traces and dumps share.
+//! Phrases that the descriptions of inputs share.
 
 /// `1 row`, `12000 rows`.
 pub(crate) fn counted(count: u64, noun: &str) -> String {
