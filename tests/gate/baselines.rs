@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::user::User;
+use crate::common::User;
 
 const CHECK: &str = "check --scenario mine.json --baseline base.json";
 

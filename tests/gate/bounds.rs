@@ -1,6 +1,6 @@
 //! `expect` lines.
 
-use crate::user::User;
+use crate::common::User;
 
 const CHECK: &str = "check --scenario mine.json";
 

@@ -5,7 +5,7 @@ use std::{env, fs};
 use sim::measure::SUMMARY;
 use sim::study::check::Reading;
 
-use crate::user::User;
+use crate::common::User;
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/claims.md");
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use sim::units::parse_span;
 
-use crate::user::User;
+use crate::common::User;
 
 const TUNE: &str = "tune --scenario mine.json --out out --no-charts";
 
@@ -55,7 +55,7 @@ fn a_trace_from_a_pipe_serves_every_run() {
     let keys: String = (0..740).map(|n| format!("key{}\n", n % 37)).collect();
     let tune = "tune --trace - --refill always --set maxmemory-policy=exact-lru --out out \
                 --vary maxkeys=1..100 --goal hit_rate>=0.9";
-    assert_cmd::Command::from_std(user.command(tune)).write_stdin(keys).assert().success();
+    user.pipes(keys, tune);
     assert_eq!(user.json("out/tune.json")["best"], json!({ "maxkeys": 37 }));
     assert!(user.read("out/charts/tune_1_hit_rate.svg").contains("answer: 37"));
 }

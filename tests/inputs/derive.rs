@@ -6,16 +6,15 @@ use std::path::Path;
 use sim::random::{Purpose, Random};
 use tempfile::NamedTempFile;
 
+use crate::common::User;
 use crate::support::*;
 
 const REQUESTS: u64 = 200_000;
 
 fn scenario_from(source: &Path) -> NamedTempFile {
-    let mut sim = assert_cmd::Command::new(env!("CARGO_BIN_EXE_sim"));
-    let scenario =
-        sim.args(["init", "--from"]).arg(source).assert().success().get_output().stdout.clone();
-    assert_says(String::from_utf8_lossy(&scenario), &["GUESSED"]);
-    assert!(scenario.len() < 5000 && !scenario.windows(6).any(|six| six == b"secret"));
+    let scenario = User::new().sim(&format!("init --from '{}'", source.display()));
+    assert_says(&scenario, &["GUESSED"]);
+    assert!(scenario.len() < 5000 && !scenario.contains("secret"));
     saved(scenario)
 }
 

@@ -2,6 +2,8 @@
 
 mod captures;
 mod commands;
+#[path = "../common/mod.rs"]
+mod common;
 mod config;
 mod damage;
 mod derive;

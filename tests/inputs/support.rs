@@ -10,6 +10,8 @@ use sim::workload::trace::TraceReader;
 use sim::workload::{Input, Keying, RequestSource};
 use tempfile::NamedTempFile;
 
+use crate::common::User;
+
 pub fn data(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/inputs/data").join(name)
 }
@@ -72,21 +74,17 @@ pub fn assert_says(text: impl ToString, parts: &[&str]) {
 /// The result of running `sim`.
 pub struct Run {
     pub printed: String,
-    out: tempfile::TempDir,
+    user: User,
 }
 
 impl Run {
     pub fn new(arguments: &[&str], stdin: &[u8]) -> Self {
-        let out = tempfile::tempdir().unwrap();
-        let mut sim = assert_cmd::Command::new(env!("CARGO_BIN_EXE_sim"));
-        sim.args(arguments).arg("--no-charts").arg("--out").arg(out.path()).write_stdin(stdin);
-        let output = sim.assert().success().get_output().clone();
-        Self { printed: String::from_utf8([output.stdout, output.stderr].concat()).unwrap(), out }
+        let (user, arguments) = (User::new(), shlex::try_join(arguments.iter().copied()).unwrap());
+        Self { printed: user.pipes(stdin, &format!("{arguments} --no-charts --out out")), user }
     }
 
     pub fn column(&self, file: &str, name: &str) -> Vec<f64> {
-        let mut table = csv::Reader::from_path(self.out.path().join(file)).unwrap();
-        let place = table.headers().unwrap().iter().position(|title| title == name).unwrap();
-        table.records().map(|row| row.unwrap()[place].parse().unwrap()).collect()
+        let cells = self.user.column(&format!("out/{file}"), name);
+        cells.iter().map(|cell| cell.parse().unwrap()).collect()
     }
 }

@@ -2,7 +2,8 @@
 
 use std::process::Command;
 
-use crate::user::{SMALL, User};
+use crate::SMALL;
+use crate::common::User;
 
 const AWKWARD: &str = r#"{
   "description": "</title><script>console.error('ran')</script><img src='stray.png'>",
@@ -66,7 +67,7 @@ fn visit(user: &User, page: &str) -> Option<Visit> {
 
 #[test]
 fn the_report_shows_its_charts_without_errors_or_requests() {
-    let user = User::with("");
+    let user = User::new();
     user.sim("--scenario cold_keys --set expiration=combined --sweep hz=1,10,100,500 --repeats 5 --set duration=2m --out out");
     let charts = user.files("out/charts").len() / 2;
     // Alone in a folder, it can lean on no other file.

@@ -1,6 +1,7 @@
 //! Which charts are drawn, and drawing them again.
 
-use crate::user::{SMALL, User};
+use crate::SMALL;
+use crate::common::User;
 
 fn png_size(user: &User, name: &str) -> (u32, u32) {
     let file = std::fs::File::open(user.path(name)).unwrap();

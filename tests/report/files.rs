@@ -6,7 +6,8 @@ use sim::measure::{Measurements, SERIES, SUMMARY};
 use sim::report::{Folder, Subject, read_results, write_data};
 use sim::study::{Results, Run};
 
-use crate::user::{SMALL, User};
+use crate::SMALL;
+use crate::common::User;
 
 #[test]
 fn rows_start_with_the_run_the_swept_names_and_the_seed() {
@@ -96,7 +97,7 @@ proptest! {
         };
         let runs = vec![Run { number: 1, point: vec![text.clone()], seed, measured }];
         let results = Results { swept: vec![text], runs };
-        let user = User::with("");
+        let user = User::new();
         let mut folder = Folder::open(&user.path("out"), "run", &["run.json"]).unwrap();
         write_data(&Subject::default(), &results, &mut folder).unwrap();
         folder.commit().unwrap();

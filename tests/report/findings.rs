@@ -1,6 +1,6 @@
 //! Each finding appears where its trouble is, and goes when its advice is followed.
 
-use crate::user::User;
+use crate::common::User;
 
 /// The titles of the findings, and their texts as one.
 fn findings(scenario: &str, arguments: &str) -> (Vec<String>, String) {

@@ -4,7 +4,8 @@ use std::process::{Command, Stdio};
 
 use assert_cmd::assert::OutputAssertExt;
 
-use crate::user::{SMALL, User};
+use crate::SMALL;
+use crate::common::User;
 
 #[test]
 fn a_rerun_leaves_the_users_files_and_none_of_the_earlier_runs() {

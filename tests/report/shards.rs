@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use crate::user::{SMALL, User};
+use crate::SMALL;
+use crate::common::User;
 
 const SWEEP: &str =
     "--sweep hz=1,10,100 --repeats 2 --set notify-keyspace-events=Ex --notifications";

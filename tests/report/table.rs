@@ -2,7 +2,8 @@
 
 use unicode_width::UnicodeWidthStr;
 
-use crate::user::{SMALL, User};
+use crate::SMALL;
+use crate::common::User;
 
 #[test]
 fn the_output_fits_a_hundred_columns_however_much_is_swept() {
@@ -67,7 +68,7 @@ fn a_dump_without_traffic_gets_a_forecast_for_each_point_and_shard() {
         dump.extend([0, 1, name, 1, b'v']);
     }
     dump.extend(b"\xff\0\0\0\0\0\0\0\0");
-    let user = User::with("");
+    let user = User::new();
     std::fs::write(user.path("dump.rdb"), dump).unwrap();
     let run = "--dump dump.rdb --set duration=5m --sweep hz=1,10";
     let printed = user.sim(&format!("{run} --out whole")).replace('\n', " ");

@@ -1,12 +1,11 @@
 //! `sim list`, `init`, `schema` and `completions`.
 
 use sim::scenario::{SHIPPED, STARTER, Scenario};
-use tempfile::TempDir;
+
+use crate::common::User;
 
 fn output(arguments: &str) -> String {
-    let folder = TempDir::new().unwrap();
-    let finished = crate::sim(folder.path(), arguments).assert().success();
-    String::from_utf8(finished.get_output().stdout.clone()).unwrap()
+    User::new().sim(arguments)
 }
 
 #[test]
@@ -22,10 +21,10 @@ fn list_names_everything_within_100_columns() {
 
 #[test]
 fn init_writes_a_scenario_but_never_over_a_file() {
-    let folder = TempDir::new().unwrap();
-    crate::sim(folder.path(), "init --like locks mine.json").assert().success();
-    crate::sim(folder.path(), "init mine.json").assert().code(2);
-    let written = Scenario::load(folder.path().join("mine.json")).unwrap();
+    let user = User::new();
+    user.sim("init --like locks mine.json");
+    user.is_refused("init mine.json", 2, "mine.json");
+    let written = Scenario::load(user.path("mine.json")).unwrap();
     assert_eq!(written.description(), Scenario::load("locks").unwrap().description());
     assert_eq!(output("init"), STARTER);
 }

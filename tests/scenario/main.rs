@@ -2,6 +2,8 @@
 
 mod bad_input;
 mod commands;
+#[path = "../common/mod.rs"]
+mod common;
 mod events;
 mod overrides;
 mod preload;
@@ -61,10 +63,4 @@ fn summary(scenario: &Scenario) -> Row {
 #[track_caller]
 fn assert_near(value: f64, expected: f64, share: f64) {
     assert!((value - expected).abs() <= expected * share, "{value} is not near {expected}");
-}
-
-fn sim(folder: &std::path::Path, arguments: &str) -> assert_cmd::Command {
-    let mut command = assert_cmd::Command::new(env!("CARGO_BIN_EXE_sim"));
-    command.current_dir(folder).args(arguments.split_whitespace());
-    command
 }

@@ -6,6 +6,7 @@ use sim::scenario::Scenario;
 use sim::study::run;
 use tempfile::TempDir;
 
+use crate::common::User;
 use crate::{point, scenario, summary, with};
 
 fn file(folder: &TempDir, name: &str, content: impl AsRef<[u8]>) -> String {
@@ -74,14 +75,11 @@ fn a_trace_that_does_not_suit_the_step_or_the_warmup_is_refused() {
 
 #[test]
 fn a_trace_on_the_standard_input_serves_a_whole_sweep() {
-    let folder = TempDir::new().unwrap();
+    let user = User::new();
     let arguments =
         "--trace - --set maxmemory-policy=exact-lru --sweep maxkeys=1,9 --out out --no-charts";
-    crate::sim(folder.path(), arguments).write_stdin("a\nb\nc\n".repeat(4)).assert().success();
-    let results = sim::report::read_results(&folder.path().join("out")).unwrap();
-    let hits: Vec<_> =
-        results.runs.iter().map(|it| it.measured.summary.get("keyspace_hits")).collect();
-    assert_eq!(hits, [Some(0.0), Some(9.0)]);
+    user.pipes("a\nb\nc\n".repeat(4), arguments);
+    assert_eq!(user.column("out/summary.csv", "keyspace_hits"), ["0", "9"]);
 }
 
 #[test]
