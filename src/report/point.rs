@@ -47,7 +47,7 @@ impl<'a> Point<'a> {
         let bound = if is_lower_bound(&self.summaries(), metric) { "at least " } else { "" };
         let mean = self.mean(name);
         let mean = if metric.unit == Unit::Count { mean.round() } else { mean };
-        format!("{bound}{}", show(metric.unit, Estimate { mean, margin: None }))
+        format!("{bound}{}", metric.unit.show(mean))
     }
 }
 
@@ -85,33 +85,10 @@ pub(super) fn is_lower_bound(rows: &[&Row], metric: &Metric) -> bool {
 
 /// A table's cell for a metric over the repeats' rows: `191 ±2 MiB`, `≥30.0 s` or `–`.
 pub(super) fn cell(rows: &[&Row], metric: &Metric) -> String {
+    let bound = if is_lower_bound(rows, metric) { "≥" } else { "" };
     match Estimate::of(rows.iter().filter_map(|row| row.get(metric.name))) {
+        Some(it) => format!("{bound}{}", metric.unit.show_within(it.mean, it.margin)),
         None => "–".to_owned(),
-        Some(estimate) if is_lower_bound(rows, metric) => {
-            format!("≥{}", show(metric.unit, estimate))
-        }
-        Some(estimate) => show(metric.unit, estimate),
-    }
-}
-
-/// The mean with its margin, which is left out if it is below the last digit.
-pub(super) fn show(unit: Unit, estimate: Estimate) -> String {
-    let (divisor, _) = unit.scale_for(estimate.mean);
-    let shown = unit.show(estimate.mean);
-    let (number, symbol) =
-        shown.split_at(shown.find(|c: char| !"0123456789.-".contains(c)).unwrap_or(shown.len()));
-    let scaled = estimate.mean / divisor;
-    let decimals = match scaled.abs() {
-        _ if symbol == " B" => 0,
-        size if size > 0.0 && size < 0.01 => 4,
-        size if size > 0.0 && size < 0.1 => 3,
-        _ => number.split_once('.').map_or(0, |(_, fraction)| fraction.len()),
-    };
-    let margin = format!("{:.decimals$}", estimate.margin.unwrap_or(0.0) / divisor);
-    if margin.contains(|digit| ('1'..='9').contains(&digit)) {
-        format!("{scaled:.decimals$} ±{margin}{symbol}")
-    } else {
-        format!("{scaled:.decimals$}{symbol}")
     }
 }
 
@@ -120,19 +97,5 @@ pub(super) fn in_sentence(label: &str) -> String {
     match label.split_at_checked(1) {
         Some((first, rest)) if !rest.starts_with(char::is_uppercase) => first.to_lowercase() + rest,
         _ => label.to_owned(),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_margin_has_the_unit_and_digits_of_its_mean() {
-        let shown = |unit, mean, margin| show(unit, Estimate { mean, margin: Some(margin) });
-        assert_eq!(shown(Unit::Bytes, 20.5 * 1024.0, 512.0), "20.5 ±0.5 KiB");
-        assert_eq!(shown(Unit::Share, 0.931, 0.002), "93.1 ±0.2%");
-        assert_eq!(shown(Unit::Share, 0.931, 0.0001), "93.1%");
-        assert_eq!(shown(Unit::Percent, 0.0042, 0.0), "0.0042%");
     }
 }

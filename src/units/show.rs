@@ -45,15 +45,26 @@ impl Unit {
 
     /// The value to about three digits, with its symbol: `191 MiB`, `26.5 ms`, `93.1%`.
     pub fn show(self, value: f64) -> String {
+        self.show_within(value, None)
+    }
+
+    /// The same with a margin, which is left out if it is below the last digit: `191 ±2 MiB`.
+    pub fn show_within(self, value: f64, margin: Option<f64>) -> String {
         let (divisor, symbol) = self.scale_for(value);
         let scaled = value / divisor;
         let decimals = match scaled.abs() {
-            size if size >= 99.95 || (size.fract() == 0.0 && divisor == 1.0) || size == 0.0 => 0,
+            size if size >= 99.95 || size == 0.0 || symbol == "B" => 0,
+            size if size.fract() == 0.0 && divisor == 1.0 => 0,
             size if size >= 9.995 => 1,
+            // Two digits that are not zero, so that a little never reads as none.
+            size if size < 0.1 => (1.0 - libm::log10(size).floor()).min(9.0) as usize,
             _ => 2,
         };
+        let margin = format!(" ±{:.decimals$}", margin.unwrap_or(0.0) / divisor);
+        let margin =
+            if margin.contains(|digit| ('1'..='9').contains(&digit)) { &margin } else { "" };
         let gap = if matches!(self, Self::Bytes | Self::Millis | Self::Seconds) { " " } else { "" };
-        format!("{scaled:.decimals$}{gap}{symbol}")
+        format!("{scaled:.decimals$}{margin}{gap}{symbol}")
     }
 }
 
@@ -93,6 +104,21 @@ mod tests {
         assert_eq!(Unit::Share.show(0.9312), "93.1%");
         assert_eq!(Unit::Count.show(7.0), "7");
         assert_eq!(Unit::Count.show(1_250_000.0), "1.25M");
+    }
+
+    #[test]
+    fn a_small_share_is_not_shown_as_none() {
+        assert_eq!(Unit::Share.show(0.000_042), "0.0042%");
+        assert_eq!(Unit::Share.show(2e-8), "0.0000020%");
+        assert_eq!(Unit::Percent.show(0.011), "0.011%");
+        assert_eq!(Unit::Share.show(0.0), "0%");
+    }
+
+    #[test]
+    fn a_margin_has_the_unit_and_digits_of_its_value() {
+        assert_eq!(Unit::Bytes.show_within(20.5 * 1024.0, Some(512.0)), "20.5 ±0.5 KiB");
+        assert_eq!(Unit::Share.show_within(0.931, Some(0.002)), "93.1 ±0.2%");
+        assert_eq!(Unit::Share.show_within(0.931, Some(0.0001)), "93.1%");
     }
 
     #[test]

@@ -39,8 +39,7 @@ fn is_met_on_average(question: &Question, trial: &Trial) -> bool {
 }
 
 fn show(goal: &Bound, figure: &Figure) -> String {
-    let (unit, margin) = (goal.metric.unit, figure.margin.filter(|&margin| margin > 0.0));
-    figure.mean.show(unit) + &margin.map_or(String::new(), |it| format!(" ± {}", unit.show(it)))
+    figure.mean.show_within(goal.metric.unit, figure.margin)
 }
 
 fn verdict(question: &Question, answer: &Answer) -> String {

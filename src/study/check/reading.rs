@@ -35,10 +35,15 @@ impl Reading {
 
     /// The reading for people.
     pub fn show(self, unit: Unit) -> String {
+        self.show_within(unit, None)
+    }
+
+    /// The same with a margin.
+    pub fn show_within(self, unit: Unit, margin: Option<f64>) -> String {
         match self {
             Self::Empty => "empty".to_owned(),
-            Self::Exactly(value) => unit.show(value),
-            Self::AtLeast(value) => format!("at least {}", unit.show(value)),
+            Self::Exactly(value) => unit.show_within(value, margin),
+            Self::AtLeast(value) => format!("at least {}", unit.show_within(value, margin)),
         }
     }
 }
