@@ -47,6 +47,10 @@ impl Options {
     pub(super) fn execute(self) -> Result<Verdict> {
         let (scenario, strategies) = (self.scenario.load()?, Strategies::default());
         let runner = Runner::new(&scenario, &strategies)?;
+        if self.shard.is_some() {
+            // A merge compares the fingerprints of the inputs, and a pipe has none.
+            scenario.keep_pipes()?;
+        }
         let mut subject = Subject::new(&scenario, runner.points(), &strategies);
         subject.command =
             reproducing_command(std::env::args_os().skip(1).map(|it| it.display().to_string()));

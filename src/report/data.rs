@@ -16,7 +16,7 @@ use crate::{Error, Result};
 
 /// One of the CSV files. Its rows start with `run`, the swept names and `seed`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Sheet {
+pub enum Sheet {
     Summary,
     Series,
     Groups,

@@ -31,7 +31,7 @@ pub struct Document<'a> {
     footnotes: Vec<String>,
     steps: Vec<String>,
     verdicts: Vec<String>,
-    causes: Vec<(&'static str, TextTable)>,
+    causes: Vec<(String, TextTable)>,
     settings: TextTable,
     plots: &'a [Plot],
 }
@@ -55,19 +55,7 @@ impl<'a> Document<'a> {
     pub fn new(overview: &'a Overview, plots: &'a [Plot]) -> Self {
         let tables = Tables { points: &overview.points, width: PAGE_WIDTH };
         let (comparison, metrics) = tables.comparison();
-        let causes = [
-            ("Why reads missed", tables.of_points(MISSES)),
-            ("How keys expired", tables.of_points(EXPIRY)),
-            ("What the memory limit did", tables.of_points(EVICTION)),
-            ("The longest stall", tables.stalls(&["longest_stall_at_s", "busy_pct"])),
-            ("Key groups", tables.of_parts(GROUPS, PARTS)),
-            ("Why each group's reads missed", tables.of_parts(GROUPS, MISSES)),
-            ("How each group's keys expired", tables.of_parts(GROUPS, EXPIRY)),
-            ("What the memory limit did to each group", tables.of_parts(GROUPS, EVICTION)),
-            ("Nodes", tables.of_parts(NODES, PARTS)),
-        ];
-        let causes: Vec<_> =
-            causes.into_iter().filter_map(|(title, it)| Some((title, it?))).collect();
+        let causes = causes(&tables);
         let all: Vec<&TextTable> =
             causes.iter().map(|(_, table)| table).chain([&comparison]).collect();
         let mut settings = TextTable::new(["Setting", "Value"], 2);
@@ -102,6 +90,32 @@ impl<'a> Document<'a> {
         let ticks = self.subject.command.split(|c| c != '`').map(str::len).max().unwrap_or(0);
         Markdown { it: self, fence: "`".repeat(ticks.max(2) + 1) }.to_string() + "\n"
     }
+}
+
+/// The tables of causes that have something to say, each with its heading.
+fn causes(tables: &Tables) -> Vec<(String, TextTable)> {
+    let whole = [
+        ("Why reads missed", tables.of_points(MISSES)),
+        ("How keys expired", tables.of_points(EXPIRY)),
+        ("What the memory limit did", tables.of_points(EVICTION)),
+        ("The longest stall", tables.stalls(&["longest_stall_at_s", "busy_pct"])),
+    ];
+    let by_part = [
+        ("Key groups", GROUPS, PARTS),
+        ("Why each group's reads missed", GROUPS, MISSES),
+        ("How each group's keys expired", GROUPS, EXPIRY),
+        ("What the memory limit did to each group", GROUPS, EVICTION),
+        ("Nodes", NODES, PARTS),
+    ];
+    let by_part = by_part.into_iter().filter_map(|(title, parts, metrics)| {
+        let table = tables.of_parts(parts, metrics)?;
+        let (shown, all) = (table.rows.len(), parts.rows(tables.points));
+        let cut =
+            format!(" (the first {shown} of {all} rows; {} has all)", parts.sheet.file_name());
+        Some((format!("{title}{}", if shown < all { &cut } else { "" }), table))
+    });
+    let whole = whole.into_iter().filter_map(|(title, table)| Some((title.to_owned(), table?)));
+    whole.chain(by_part).collect()
 }
 
 /// Explains the swept settings and the comparison's terms.

@@ -41,20 +41,12 @@ impl<'a> Overview<'a> {
         let Subject { name, description, .. } = self.subject;
         let title =
             if description.is_empty() { name.clone() } else { format!("{name}: {description}") };
-        let tables = Tables { points: &self.points, width: TERMINAL_WIDTH };
-        let lesser = [GROUPS, NODES]
-            .map(|parts| (self.points.len() <= 2).then(|| tables.of_parts(parts, PARTS)).flatten());
-        let lesser = [tables.stalls(CAUSES)]
-            .into_iter()
-            .chain(lesser)
-            .flatten()
-            .filter(|table| table.rows.len() <= MOST_LESSER_ROWS);
-        let shown: Vec<TextTable> = [tables.comparison().0].into_iter().chain(lesser).collect();
+        let (shown, left_out) = self.terminal_tables();
 
         let setup = lines([self.fixed_settings()].into_iter().chain(self.algorithms()).collect());
         let mut blocks = vec![format!("{}\n{setup}", styled(bold, paragraph("", &title)))];
         blocks.extend(shown.iter().map(TextTable::terminal));
-        let footnotes = lines(self.footnotes(&shown.iter().collect::<Vec<_>>()));
+        let footnotes = lines([self.footnotes(&Vec::from_iter(&shown)), left_out].concat());
         blocks.extend((!footnotes.is_empty()).then(|| styled(dim, footnotes)));
         blocks.extend(self.forecasts().iter().map(|forecast| paragraph("", forecast)));
         for Finding { title, text, .. } in &self.findings {
@@ -103,6 +95,22 @@ impl<'a> Overview<'a> {
         })
     }
 
+    /// The tables that are worth a terminal's room, and notes on those that are too long.
+    fn terminal_tables(&self) -> (Vec<TextTable>, Vec<String>) {
+        let tables = Tables { points: &self.points, width: TERMINAL_WIDTH };
+        let (mut shown, mut notes) = (vec![tables.comparison().0], Vec::new());
+        shown.extend(tables.stalls(CAUSES).filter(|it| it.rows.len() <= MOST_LESSER_ROWS));
+        for parts in [GROUPS, NODES].into_iter().filter(|_| self.points.len() <= 2) {
+            if parts.rows(&self.points) <= MOST_LESSER_ROWS {
+                shown.extend(tables.of_parts(parts, PARTS));
+            } else {
+                let (title, file) = (parts.title, parts.sheet.file_name());
+                notes.push(format!("The {title}s are too many to list here; {file} has them."));
+            }
+        }
+        (shown, notes)
+    }
+
     /// The listed settings that are the same at every point.
     fn fixed_settings(&self) -> String {
         let fixed = self.subject.settings.iter().filter(|(_, values)| values.len() == 1);
@@ -132,6 +140,11 @@ impl<'a> Overview<'a> {
             (
                 has('≥'),
                 "≥ A lower bound: keys still stale at the end count at their age so far."
+                    .to_owned(),
+            ),
+            (
+                self.subject.points.iter().any(|point| point.is_sample),
+                "Full-size figures from a sample of the keys, which cannot tell latency or stalls."
                     .to_owned(),
             ),
             (

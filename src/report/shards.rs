@@ -98,9 +98,13 @@ fn check_fit(shards: &[(&Path, Record)]) -> Result<()> {
     for pair in shards.windows(2) {
         let ((one, first), (other, second)) = (&pair[0], &pair[1]);
         let (a, b) = (&first.subject, &second.subject);
+        let changed =
+            a.fingerprints.iter().find(|&(name, it)| b.fingerprints.get(name) != Some(it));
         let why = if (&a.run_json, &a.points) != (&b.run_json, &b.points) {
             "are shards of different scenarios, settings or seeds; compare their run.json"
                 .to_owned()
+        } else if let Some((input, _)) = changed {
+            format!("were run on different contents of {input}; run every shard on the same data")
         } else if first.of != second.of {
             format!("split the sweep differently, into {} and {} shards", first.of, second.of)
         } else if first.shard == second.shard {

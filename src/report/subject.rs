@@ -31,6 +31,8 @@ pub struct Subject {
     pub run_json: String,
     /// What was understood of its input files.
     pub inputs: Vec<String>,
+    /// The fingerprint of each trace and dump, by its name.
+    pub fingerprints: BTreeMap<String, String>,
     /// The settings worth listing, each with the values that it takes.
     pub settings: Vec<(String, Vec<String>)>,
     /// The seeds of each point.
@@ -61,6 +63,8 @@ pub struct Conditions {
     pub warmup_s: f64,
     /// Whether the traffic is synthetic and of one kind throughout, so that it should settle.
     pub is_steady: bool,
+    /// Whether only a sample of the keys is simulated, which tells nothing of latency and stalls.
+    pub is_sample: bool,
     /// Whether there are several servers.
     pub has_nodes: bool,
     /// Whether an event moves the wall clock forward.
@@ -77,8 +81,8 @@ pub struct GroupConditions {
     pub name: String,
     /// Its jitter, in seconds.
     pub jitter_s: f64,
-    /// Its longest TTL with the jitter, in seconds.
-    pub lifetime_s: Option<f64>,
+    /// Its longest TTL without the jitter, in seconds.
+    pub ttl_s: Option<f64>,
     /// Whether its values have elements, each of which must be freed.
     pub is_collection: bool,
 }
@@ -90,6 +94,7 @@ impl Subject {
             name: scenario.name().to_owned(),
             description: scenario.description().to_owned(),
             run_json: scenario.to_json(),
+            fingerprints: fingerprints(points),
             settings: listed_settings(points),
             repeats: scenario.seeds().len(),
             points: points.iter().map(|point| Conditions::new(point, strategies)).collect(),
@@ -137,6 +142,7 @@ impl Conditions {
                 && !point.recorded.has_trace()
                 && point.actions.is_empty()
                 && point.workload.jobs.is_empty(),
+            is_sample: point.setup.scale > 1,
             has_nodes: point.setup.topology.is_cluster() || point.setup.topology.replicas > 0,
             jumps_forward: point.actions.iter().any(|(_, it)| matches!(it, Action::JumpClock(1..))),
             groups: point.workload.groups.iter().map(GroupConditions::new).collect(),
@@ -150,10 +156,16 @@ impl GroupConditions {
         Self {
             name: name.clone(),
             jitter_s: seconds(group.jitter.0),
-            lifetime_s: ttl.map(|ttl| seconds(ttl + group.jitter.0)),
+            ttl_s: ttl.map(seconds),
             is_collection: group.kind.is_collection(),
         }
     }
+}
+
+fn fingerprints(points: &[Point]) -> BTreeMap<String, String> {
+    let inputs = points.iter().flat_map(|point| point.recorded.inputs());
+    let distinct: BTreeMap<_, _> = inputs.map(|input| (input.to_string(), input)).collect();
+    distinct.into_iter().filter_map(|(name, input)| Some((name, input.fingerprint()?))).collect()
 }
 
 fn seconds(span: Nanos) -> f64 {
@@ -174,6 +186,9 @@ fn listed_settings(points: &[Point]) -> Vec<(String, Vec<String>)> {
     add("duration", &|point| point.setup.duration.map(exact_span));
     add("warmup", &|point| (point.setup.warmup > 0).then(|| exact_span(point.setup.warmup)));
     add("seed", &|point| Some(point.setup.seed.to_string()));
+    if points.iter().any(|point| point.setup.scale > 1) {
+        add("scale", &|point| Some(format!("1/{}", point.setup.scale)));
+    }
     add("nodes", &|point| above(point.setup.topology.primaries, 1));
     add("replicas", &|point| above(point.setup.topology.replicas, 0));
     let defaults: Vec<Settings> =

@@ -2,6 +2,7 @@
 
 use unicode_width::UnicodeWidthStr;
 
+use super::data::Sheet;
 use super::point::{Point, cell, is_lower_bound, short_name, summary_metric};
 use super::text::{TextTable, shorten};
 use crate::measure::{Measurements, Metric, Row, Stall, Worse};
@@ -94,10 +95,25 @@ pub struct Tables<'a> {
     pub width: usize,
 }
 
-/// Key groups or nodes: the title of their column, and where a run has them.
-pub type Parts = (&'static str, fn(&Measurements) -> &[(String, Row)]);
-pub const GROUPS: Parts = ("group", |measured| &measured.groups);
-pub const NODES: Parts = ("node", |measured| &measured.nodes);
+/// Key groups or nodes.
+#[derive(Clone, Copy)]
+pub struct Parts {
+    /// The title of their column.
+    pub title: &'static str,
+    /// The file that has them all.
+    pub sheet: Sheet,
+    of: fn(&Measurements) -> &[(String, Row)],
+}
+
+pub const GROUPS: Parts = Parts { title: "group", sheet: Sheet::Groups, of: |run| &run.groups };
+pub const NODES: Parts = Parts { title: "node", sheet: Sheet::Nodes, of: |run| &run.nodes };
+
+impl Parts {
+    /// The rows that a table of them would have if it were not cut.
+    pub fn rows(self, points: &[Point]) -> usize {
+        points.iter().map(|point| (self.of)(&point.runs[0].measured).len()).sum()
+    }
+}
 
 /// A row to be: its names, and the figures of each repeat.
 type Entry<'a> = (Vec<String>, Vec<&'a Row>);
@@ -143,7 +159,8 @@ impl<'a> Tables<'a> {
     }
 
     /// A row for each point and part, if there are several parts.
-    pub fn of_parts(&self, (title, parts): Parts, metrics: &[&str]) -> Option<TextTable> {
+    pub fn of_parts(&self, parts: Parts, metrics: &[&str]) -> Option<TextTable> {
+        let Parts { title, of: parts, .. } = parts;
         let names = |point: &Point<'a>| parts(&point.runs[0].measured).iter().map(|part| &part.0);
         self.points.iter().find(|point| names(point).len() > 1)?;
         let entries = self.points.iter().flat_map(|point| {

@@ -102,6 +102,11 @@ impl Recorded {
         self.files.trace(&self.trace.as_ref()?.0).ok()
     }
 
+    /// The files of the trace and the dump.
+    pub(crate) fn inputs(&self) -> impl Iterator<Item = Input> {
+        self.trace_input().into_iter().chain(self.dump.iter().map(|dump| dump.input.clone()))
+    }
+
     /// The groups of the recorded keys, which follow the scenario's own.
     pub(super) fn groups(&self) -> Checked<Vec<Group>> {
         let has_keys = self.has_trace() || self.dump.is_some();

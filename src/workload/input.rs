@@ -3,11 +3,13 @@
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Read};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use tempfile::NamedTempFile;
+use xxhash_rust::xxh3::Xxh3;
 
 use super::stream::{Stream, read_failure, unpack};
 use crate::{Error, Result};
@@ -59,12 +61,22 @@ impl Input {
 
     /// Its size as it is stored; none for a pipe.
     pub fn size(&self) -> Option<u64> {
-        let path = match &self.origin {
-            Origin::File => &self.path,
-            Origin::Copy(copy) => copy.path(),
-            Origin::Pipe { .. } => return None,
-        };
-        Some(path.metadata().ok()?.len())
+        Some(self.stored_at()?.metadata().ok()?.len())
+    }
+
+    /// Its size and a hash of blocks from its start to its end, which cover all of a small file.
+    /// A pipe has none.
+    pub(crate) fn fingerprint(&self) -> Option<String> {
+        const BLOCKS: u64 = 64;
+        const BLOCK: u64 = 16 << 10;
+        let (file, size) = (File::open(self.stored_at()?).ok()?, self.size()?);
+        let (mut block, mut hasher) = (vec![0; size.min(BLOCK) as usize], Xxh3::new());
+        for index in 0..BLOCKS {
+            file.read_exact_at(&mut block, size.saturating_sub(BLOCK) * index / (BLOCKS - 1))
+                .ok()?;
+            hasher.update(&block);
+        }
+        Some(format!("{size}-{:016x}", hasher.digest()))
     }
 
     /// The stored bytes that all readers of it and of its clones have read so far.
@@ -83,6 +95,14 @@ impl Input {
     /// The error for a read that failed.
     pub(crate) fn unreadable(&self, cause: io::Error) -> Error {
         read_failure(cause).at(self)
+    }
+
+    fn stored_at(&self) -> Option<&Path> {
+        match &self.origin {
+            Origin::File => Some(&self.path),
+            Origin::Copy(copy) => Some(copy.path()),
+            Origin::Pipe { .. } => None,
+        }
     }
 
     fn raw(&self) -> io::Result<Stream> {

@@ -139,6 +139,10 @@ fn a_question_that_makes_no_sense_is_refused() {
         ("--vary expiration=1..2 --goal hit_rate>=1", "does not take a number"),
         ("--vary active-expire-effort=1..11 --goal hit_rate>=1", "active-expire-effort=11"),
         ("--vary hz=1..9 --goal hit_rate=1", "neither"),
+        (
+            "--vary hz=1..9 --goal 'latency_max_ms<=9' --set keys.k.count=20000 --scale 1/2",
+            "without --scale",
+        ),
         ("--vary hz=1..9 --goal 'hit_rate of j>=1'", "unknown key group"),
         ("--vary hz=1..9 --goal 'hit_rate>=1 when hz=1'", "use --set"),
         ("--vary hz=1..9 --goal hit_rate>=1 --set hz=2", "set it or vary it"),

@@ -53,6 +53,27 @@ fn a_shared_deadline() {
 }
 
 #[test]
+fn jitter_that_outlasts_the_run_comes_with_a_longer_run() {
+    let (_, text) = findings(WAVE, "--set duration=3s");
+    // 200,000 keys at 4,000 a tick take 5 s, from 1 s on.
+    let advice = "--set keys.cache.jitter=5s with --set duration=10s";
+    assert!(text.contains(advice) && text.contains("more than their TTL of 1 s"), "{text}");
+    assert!(findings(WAVE, &advice.replace("with ", "")).0.is_empty());
+    assert!(!findings(WAVE, "").1.contains("duration"));
+}
+
+#[test]
+fn a_sample_finds_waves_and_overload_without_the_figures_that_it_lacks() {
+    let (titles, text) = findings(WAVE, "--scale 1/10");
+    assert!(titles == ["Shared deadline"] && text.contains("full size"), "{text}");
+    let flood = r#"{ "duration": "1s", "keys": { "a": { "count": 100000, "preload": true } },
+      "traffic": { "reads": { "op": "get", "rate": 8000000 } } }"#;
+    let (titles, text) = findings(flood, "--scale 1/10");
+    assert!(titles == ["Overload"] && !text.contains("behind"), "{text}");
+    assert!(findings(flood, "--scale 1/10 --set traffic.reads.rate=100000").0.is_empty());
+}
+
+#[test]
 fn a_finding_is_made_once_and_names_its_runs() {
     let (titles, text) =
         findings(WAVE, "--sweep hz=5,10 --sweep keys.cache.jitter=0s,15s --repeats 2");

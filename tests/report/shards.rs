@@ -63,6 +63,22 @@ fn shards_that_do_not_fit_are_refused_with_the_cause() {
 }
 
 #[test]
+fn shards_of_different_traces_under_one_name_are_refused() {
+    let user = User::new();
+    for source in ["keys.txt", "-"] {
+        for (keys, shard, out) in
+            [("a\nb\n", 1, "1"), ("a\nb\n", 2, "same"), ("a\na\n", 2, "other")]
+        {
+            user.write("keys.txt", keys);
+            let part = format!("--sweep hz=1,10 --shard {shard}/2 --out {out}");
+            user.pipes(if source == "-" { keys } else { "" }, &format!("--trace {source} {part}"));
+        }
+        user.sim("merge 1 same --no-charts");
+        user.is_refused("merge 1 other", 2, "different contents");
+    }
+}
+
+#[test]
 fn a_shard_outside_its_count_is_refused() {
     for shard in ["0/2", "3/2", "1", "a/b"] {
         User::with(SMALL).is_refused(&format!("--scenario mine.json --shard {shard}"), 2, "I/N");

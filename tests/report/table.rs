@@ -59,6 +59,22 @@ fn a_lag_is_a_lower_bound_while_keys_still_wait() {
 }
 
 #[test]
+fn a_sample_is_named_in_the_heading_and_the_report() {
+    let user = User::with(SMALL);
+    let printed = user.run("--set keys.long.count=50000 --scale 1/10 --out out");
+    assert!(printed.contains("scale=1/10") && !printed.contains("Latency"), "{printed}");
+    let report = user.read("out/report.md");
+    assert!(report.contains("| scale | 1/10 |") && report.contains("a sample of the keys"));
+}
+
+#[test]
+fn tables_that_are_cut_or_left_out_say_so() {
+    let user = User::with(SMALL);
+    assert!(user.run("--set nodes=101 --out out").contains("nodes.csv has them"));
+    assert!(user.read("out/report.md").contains("the first 100 of 101 rows; nodes.csv has all"));
+}
+
+#[test]
 fn a_dump_without_traffic_gets_a_forecast_for_each_point_and_shard() {
     // An RDB with no checksum: its time of writing, then three keys that are due 90 s later.
     let mut dump = b"REDIS0009\xfa\x05ctime\x0a1700000000\xfe\x00".to_vec();

@@ -6,18 +6,20 @@ use crate::study::statistics::Estimate;
 use crate::units::Unit;
 
 pub fn overload(case: &Case) -> Option<(f64, String)> {
-    let backlog = case.mean("backlog_end_ms");
     is_overloaded(case).then(|| {
+        let backlog = format!(
+            ", and was {} behind at the end, so the latencies are those of a queue",
+            case.show("backlog_end_ms")
+        );
         let text = format!(
-            "Requests arrive faster than the server can serve them. It managed {}, left {} of {} \
-             unserved and was {} behind at the end, so the latencies are those of a queue. Try a \
-             lower rate or more nodes.",
+            "Requests arrive faster than the server can serve them. It managed {} and left {} of {} \
+             unserved{}. Try a lower rate or more nodes.",
             case.show("ops_per_s"),
             case.show("unserved_requests"),
             case.show("requests"),
-            case.show("backlog_end_ms"),
+            if case.set.is_sample { "" } else { &backlog },
         );
-        (backlog, text)
+        (case.share("unserved_requests", "requests"), text)
     })
 }
 
@@ -37,6 +39,11 @@ pub fn passing_overload(case: &Case) -> Option<(f64, String)> {
 
 /// A run that merely ends during a stall has a backlog too, but none longer than the stall.
 fn is_overloaded(case: &Case) -> bool {
+    if case.set.is_sample {
+        // A sample tells neither, so only a larger loss that no restart explains will do.
+        return case.mean("downtime_ms") == 0.0
+            && case.share("unserved_requests", "requests") >= 0.05;
+    }
     let is_behind = case.mean("backlog_end_ms") > 2.0 * case.mean("longest_stall_ms");
     let is_far = case.mean("backlog_end_ms") >= 100.0 || case.mean("busy_pct") >= 99.0;
     is_behind && is_far && case.share("unserved_requests", "requests") >= 0.001
@@ -127,7 +134,8 @@ pub fn unsettled(case: &Case) -> Option<(f64, String)> {
         let [.., a, b, c, d] = eighths(&case.curve(metric))?;
         let is_rising = a < b && b < c && c < d && d - c > 0.1 * (d - a);
         (is_rising && d - b > f64::max(share * d, least)).then(|| {
-            let lifetimes = case.set.groups.iter().filter_map(|group| group.lifetime_s);
+            let lifetimes =
+                case.set.groups.iter().filter_map(|group| Some(group.ttl_s? + group.jitter_s));
             let longer = 3.0 * case.duration();
             let longer =
                 lifetimes.filter(|&it| it < 10.0 * longer).fold(longer, |a, b| a.max(2.0 * b));

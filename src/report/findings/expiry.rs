@@ -1,48 +1,72 @@
 //! Findings on how keys expire.
 
-use super::{Case, round_span};
+use super::{Case, round_seconds, round_span};
 use crate::report::subject::GroupConditions;
 use crate::report::text::shell_word;
 use crate::units::Unit;
 
 /// A stall that clients notice.
 const STALL_MS: f64 = 10.0;
-/// The deadlines per second that the advice on jitter aims at.
-const GENTLE_WAVE: f64 = 10_000.0;
+/// The small keys that one tick removes in about half of that.
+const KEYS_PER_TICK: f64 = 4000.0;
+/// The deadlines in one second whose removal clients are likely to notice.
+const LARGE_WAVE: f64 = 20_000.0;
 /// Too few deadlines in a second for their number to explain a stall.
 const FEW_KEYS: f64 = 2000.0;
 /// Less stale memory than this is nobody's problem.
 const LEAST_STALE_BYTES: f64 = 1024.0 * 1024.0;
 
 pub fn shared_deadline(case: &Case) -> Option<(f64, String)> {
-    let stall = case.mean("stall_expiry_ms");
-    if stall < STALL_MS || !has_wave(case) {
+    let (stall, wave) = (case.mean("stall_expiry_ms"), case.mean("wave_keys"));
+    let may_stall = case.set.is_sample && wave >= LARGE_WAVE && case.mean("expired_active") > 0.0;
+    if !(stall >= STALL_MS || may_stall) || !has_wave(case) {
         return None;
     }
-    let remedy = if case.set.jumps_forward {
-        "The clock's step brought them due together: try slewing it instead".to_owned()
+    let effect = if may_stall {
+        "only a run at full size tells how long removing them stalls the server".to_owned()
     } else {
-        format!("Spread the deadlines: try {}", more_jitter(case))
+        format!("removing them stalls the server for up to {}", case.show("stall_expiry_ms"))
     };
+    let remedy = if case.set.jumps_forward {
+        "The clock's step brought them due together: try slewing it instead.".to_owned()
+    } else {
+        more_jitter(case)
+    };
+    let (keys, at) = (case.show("wave_keys"), case.show("wave_at_s"));
     let text = format!(
-        "{} keys reach their deadline within one second at {}, and removing them stalls the \
-         server for up to {}. {remedy}.",
-        case.show("wave_keys"),
-        case.show("wave_at_s"),
-        case.show("stall_expiry_ms"),
+        "{keys} keys reach their deadline within one second at {at}, and {effect}. {remedy}"
     );
     Some((stall, text))
 }
 
+/// The least round jitter that leaves each tick few keys, and a run long enough to show them all.
 fn more_jitter(case: &Case) -> String {
-    let wave = case.mean("wave_keys");
-    let Some(group) = most_stale(case, |_| true) else {
-        return format!("a random extra of up to {} on each TTL", round_span(wave / GENTLE_WAVE));
-    };
+    let (wave, group) = (case.mean("wave_keys"), most_stale(case, |_| true));
+    let present = group.map_or(0.0, |group| group.jitter_s);
     // Jitter that is there already has spread a larger wave than one second shows.
-    let whole_wave = (wave * group.jitter_s).min(case.mean("expired_keys")).max(wave);
-    let jitter = round_span((whole_wave / GENTLE_WAVE).max(2.0 * group.jitter_s).max(10.0));
-    format!("--set {}", shell_word(&format!("keys.{}.jitter={jitter}", group.name)))
+    let whole_wave = (wave * present).min(case.mean("expired_keys")).max(wave);
+    let gentle_rate = KEYS_PER_TICK * case.set.hz.min(10) as f64;
+    let jitter = round_seconds((whole_wave / gentle_rate).max(2.0 * present));
+    let span = round_span(jitter);
+    let mut advice = match group {
+        Some(group) => {
+            format!("--set {}", shell_word(&format!("keys.{}.jitter={span}", group.name)))
+        }
+        None => format!("a random extra of up to {span} on each TTL"),
+    };
+    let last_deadline = case.mean("wave_at_s") + jitter;
+    if last_deadline >= case.duration() {
+        let longer = round_span(last_deadline + 1.0);
+        advice += &format!(" with --set duration={longer}, or the run ends before they do");
+    }
+    let caveat = match group.and_then(|group| group.ttl_s) {
+        Some(ttl) if ttl < jitter => format!(
+            " That is more than their TTL of {}; if they may not live so long, spread their writes.",
+            Unit::Seconds.show(ttl)
+        ),
+        _ => String::new(),
+    };
+    format!("Spread the deadlines: try {advice}.{caveat}")
 }
 
 pub fn big_values(case: &Case) -> Option<(f64, String)> {
@@ -134,7 +158,7 @@ pub fn stale_reads(case: &Case) -> Option<(f64, String)> {
 fn has_wave(case: &Case) -> bool {
     let (wave, span) = (case.mean("wave_keys"), (case.duration() - case.set.warmup_s).max(1.0));
     let all = case.mean("expired_keys") + case.mean("stale_keys_end");
-    let stands_out = wave >= all / 3.0 || (wave >= 2.0 * GENTLE_WAVE && wave >= 5.0 * all / span);
+    let stands_out = wave >= all / 3.0 || (wave >= LARGE_WAVE && wave >= 5.0 * all / span);
     stands_out && wave >= FEW_KEYS && wave >= 3.0 * case.mean("created_keys") / span
 }
 

@@ -11,6 +11,7 @@ use super::curve::{self, series_metric};
 use super::point::{Point, in_sentence, labels};
 use super::subject::{Conditions, Subject};
 use crate::study::statistics::Estimate;
+use crate::units::{SECOND, exact_span};
 
 /// Something that the figures of one or more points show.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -128,10 +129,14 @@ impl Case<'_> {
     }
 }
 
-/// A round span of at least these seconds, as `--set` takes it.
+/// The first round span of at least these seconds.
+fn round_seconds(seconds: f64) -> f64 {
+    const ROUND: [u32; 13] = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21_600];
+    let round = ROUND.into_iter().map(f64::from).find(|&round| round >= seconds);
+    round.unwrap_or((seconds / 86_400.0).ceil() * 86_400.0)
+}
+
+/// That span, as `--set` takes it.
 fn round_span(seconds: f64) -> String {
-    const ROUND: [u64; 13] = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21_600];
-    let round = ROUND.into_iter().find(|&round| round as f64 >= seconds);
-    let seconds = round.unwrap_or((seconds / 86_400.0).ceil() as u64 * 86_400);
-    crate::units::exact_span(seconds.saturating_mul(crate::units::SECOND))
+    exact_span((round_seconds(seconds) as u64).saturating_mul(SECOND))
 }

@@ -15,7 +15,7 @@ pub use self::range::Range;
 use self::search::Pace;
 pub use self::trial::{Figure, Horizon, Trial};
 use super::check::{Bound, Simulate};
-use crate::scenario::Scenario;
+use crate::scenario::{Point, Scenario};
 use crate::{Error, Result};
 
 const FEWEST_FRESH_SEEDS: u64 = 5;
@@ -107,8 +107,9 @@ impl Question {
             let mut at_end = scenario.clone();
             at_end.set_from(&format!("{}={end}", range.name), &range.name, &end)?;
             for point in at_end.points()? {
-                let fits =
-                    |it: &Bound| it.check_fit(&point).map_err(|e| e.at(format!("the goal `{it}`")));
+                let fits = |it: &Bound| {
+                    check_goal(it, &point).map_err(|e| e.at(format!("the goal `{it}`")))
+                };
                 goals.iter().try_for_each(fits)?;
             }
         }
@@ -162,6 +163,13 @@ impl Question {
         let values = answer.unconfirmed(&self.range, fresh_seeds);
         if values.is_empty() { Step::Stop } else { Step::Confirm(values) }
     }
+}
+
+fn check_goal(goal: &Bound, point: &Point) -> Result<()> {
+    if point.setup.scale > 1 && !goal.metric.survives_scaling {
+        return Err(Error::input("a sample cannot tell this metric; tune without --scale"));
+    }
+    goal.check_fit(point)
 }
 
 enum Step {

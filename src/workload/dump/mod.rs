@@ -33,7 +33,7 @@ pub struct Dump {
     pub written: UnixMillis,
     /// Each database that has keys, and how many.
     pub databases: Vec<(u16, u64)>,
-    input: Input,
+    pub(crate) input: Input,
     census: Census,
     remarks: Vec<String>,
 }
