@@ -51,7 +51,7 @@ impl Options {
         let mut folder = Folder::open(out, RUN_JOB, &[""; 0])?.keeping_earlier_files();
         Plot::save_all(&plots, &mut folder, &look)?;
         commit(folder)?;
-        note_missing_characters(&plots, &look);
+        note_missing_characters(plots.iter().map(|plot| &plot.chart), &look);
         for plot in &plots {
             terminal::print(format_args!("{}.svg and .png", out.join(&plot.name).display()))?;
         }

@@ -211,3 +211,45 @@ fn read_row(table: &'static Table, cells: &StringRecord, columns: &[Option<usize
 fn whole_number<T: std::str::FromStr>(cell: &str) -> Result<T> {
     cell.parse().map_err(|_| Error::input(format!("`{cell}` is not a whole number")))
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn any_text_and_number_reads_back_and_no_cell_is_a_formula(
+            text in "[-=+@' \t\r\n,\"1a会]{0,5}",
+            mantissa in 0.0..10.0f64,
+            power in -7..16,
+            seed: u64,
+        ) {
+            let value = Some(mantissa * 10f64.powi(power));
+            let measured = Measurements {
+                summary: SUMMARY.row(|metric| value.filter(|_| !metric.censored)),
+                series: vec![SERIES.row(|_| value)],
+                groups: vec![(text.clone(), SUMMARY.row(|metric| value.filter(|_| metric.per_group)))],
+                nodes: vec![(text.clone(), SUMMARY.row(|_| value))],
+            };
+            let runs = vec![Run { number: 1, point: vec![text.clone()], seed, measured }];
+            let results = Results { swept: vec![text], runs };
+            let out = tempfile::tempdir().unwrap();
+            let mut folder = Folder::open(out.path(), "run", &["groups.csv"]).unwrap();
+            write_sheets(&results, &mut folder).unwrap();
+            folder.commit().unwrap();
+
+            prop_assert_eq!(read_results(out.path()).unwrap(), results);
+            let mut groups = csv::Reader::from_path(out.path().join("groups.csv")).unwrap();
+            let cell = &groups.records().next().unwrap().unwrap()[3];
+            let is_formula = cell.starts_with(['=', '+', '-', '@', '\t', '\r']);
+            prop_assert!(!is_formula || cell.parse::<f64>().is_ok());
+        }
+    }
+}

@@ -43,6 +43,12 @@ impl Folder {
     /// replace those that it wrote before, and leave other jobs' alone.
     pub fn open(path: &Path, job: &'static str, names: &[impl AsRef<str>]) -> Result<Self> {
         let is_new = !path.exists();
+        if path.is_file() {
+            return Err(Error::writing(
+                path,
+                io::Error::other("it is a file; --out takes a folder"),
+            ));
+        }
         fs::create_dir_all(path).map_err(|error| Error::writing(path, error))?;
         let path = path.to_owned();
         let folder =

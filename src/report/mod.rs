@@ -1,7 +1,7 @@
 //! Everything that a user sees of a run: files, tables, charts, findings and reports.
 
 mod algorithms;
-pub mod chart;
+pub(crate) mod chart;
 mod curve;
 mod data;
 mod document;
@@ -18,15 +18,18 @@ mod tables;
 pub mod text;
 mod verdicts;
 
-pub use data::{read_results, spreadsheet_text};
-pub use findings::Finding;
-pub use folder::Folder;
-pub use notifications::{NotificationLog, join_notifications};
-pub use overview::Overview;
-pub use plots::Plot;
-pub use publish::{Extras, RUN_JOB, open_results_folder, write_data, write_report, write_shard};
-pub use shards::join_shards;
-pub use subject::{Conditions, GroupConditions, Subject};
+pub use data::read_results;
+pub(crate) use data::spreadsheet_text;
+pub(crate) use findings::Finding;
+pub(crate) use folder::Folder;
+pub(crate) use notifications::{NotificationLog, join_notifications};
+pub(crate) use overview::Overview;
+pub(crate) use plots::Plot;
+pub(crate) use publish::{
+    Extras, RUN_JOB, open_results_folder, write_data, write_report, write_shard,
+};
+pub(crate) use shards::join_shards;
+pub(crate) use subject::Subject;
 
 /// The program and its version, as results name them.
 const PROGRAM: &str = concat!("sim ", env!("CARGO_PKG_VERSION"));

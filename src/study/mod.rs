@@ -8,8 +8,8 @@ pub mod real;
 mod results;
 mod runner;
 mod simulation;
-pub mod statistics;
-pub mod tune;
+pub(crate) mod statistics;
+pub(crate) mod tune;
 
 pub use results::{Results, Run};
 pub use runner::{Runner, run};

@@ -1,11 +1,5 @@
 //! The data files.
 
-use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
-use sim::measure::{Measurements, SERIES, SUMMARY};
-use sim::report::{Folder, Subject, read_results, write_data};
-use sim::study::{Results, Run};
-
 use crate::SMALL;
 use crate::common::User;
 
@@ -74,36 +68,4 @@ fn json_is_all_that_is_printed_and_agrees_with_the_files() {
         user.column("out/summary.csv", "requests").iter().map(|it| it.parse().unwrap()).collect();
     assert_eq!(json["runs"][1]["summary"]["requests"].as_f64(), Some(requests[1]));
     assert_eq!(json["points"][0]["summary"]["requests"]["mean"], (requests[0] + requests[1]) / 2.0);
-}
-
-proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
-    })]
-
-    #[test]
-    fn any_text_and_number_reads_back_and_no_cell_is_a_formula(
-        text in "[-=+@' \t\r\n,\"1a会]{0,5}",
-        mantissa in 0.0..10.0f64,
-        power in -7..16,
-        seed: u64,
-    ) {
-        let value = Some(mantissa * 10f64.powi(power));
-        let measured = Measurements {
-            summary: SUMMARY.row(|metric| value.filter(|_| !metric.censored)),
-            series: vec![SERIES.row(|_| value)],
-            groups: vec![(text.clone(), SUMMARY.row(|metric| value.filter(|_| metric.per_group)))],
-            nodes: vec![(text.clone(), SUMMARY.row(|_| value))],
-        };
-        let runs = vec![Run { number: 1, point: vec![text.clone()], seed, measured }];
-        let results = Results { swept: vec![text], runs };
-        let user = User::new();
-        let mut folder = Folder::open(&user.path("out"), "run", &["run.json"]).unwrap();
-        write_data(&Subject::default(), &results, &mut folder).unwrap();
-        folder.commit().unwrap();
-
-        prop_assert_eq!(read_results(&user.path("out")).unwrap(), results);
-        let cell = &user.column("out/groups.csv", "group")[0];
-        prop_assert!(!cell.starts_with(['=', '+', '-', '@', '\t', '\r']) || cell.parse::<f64>().is_ok());
-    }
 }

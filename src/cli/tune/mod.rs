@@ -3,12 +3,10 @@
 mod charts;
 mod wording;
 
-use std::path::{Path, PathBuf};
-
 use serde_json::{Value, json};
 
 use super::check::simulator;
-use super::run::commit;
+use super::run::{Presentation, commit, note_missing_characters};
 use super::scenario_options::ScenarioOptions;
 use super::{Verdict, terminal};
 use crate::report::Folder;
@@ -32,6 +30,11 @@ Exit status: 0 found, 1 no value in the range meets the goals.";
 /// Finds the smallest value that meets your goals, and confirms it on fresh seeds
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, mut_arg("sweep", |sweep| sweep.hide(true)))]
+#[command(
+    mut_arg("out", |it| it.help("The folder for tune.json and the charts [default: results/NAME]")),
+    mut_arg("no_charts", |it| it.help("Write tune.json only")),
+    mut_arg("json", |it| it.help("Print tune.json in place of the table"))
+)]
 pub struct Options {
     /// The name to vary, as --set takes it, and its range
     #[arg(long, value_name = "NAME=LOW..HIGH")]
@@ -41,46 +44,35 @@ pub struct Options {
     goal: Vec<Bound>,
     #[command(flatten)]
     scenario: ScenarioOptions,
-    /// The folder for tune.json and the charts [default: results/NAME]
-    #[arg(long, value_name = "DIR", help_heading = "Output")]
-    out: Option<PathBuf>,
-    /// Write tune.json only
-    #[arg(long, help_heading = "Output")]
-    no_charts: bool,
-    /// Print tune.json in place of the table
-    #[arg(long, help_heading = "Output")]
-    json: bool,
-    /// A font file for characters that the built-in font lacks in PNG, such as Chinese
-    #[arg(long, value_name = "FILE", help_heading = "Output")]
-    font: Option<PathBuf>,
+    #[command(flatten)]
+    presentation: Presentation,
 }
 
 impl Options {
     pub(super) fn execute(self) -> Result<Verdict> {
         let question = self.question()?;
-        let look = Look::with_font(self.font.as_deref())?;
-        let charted = if self.no_charts { &[][..] } else { &question.goals };
+        let Presentation { no_charts, json, font, .. } = &self.presentation;
+        let look = Look::with_font(font.as_deref())?;
+        let charted = if *no_charts { &[][..] } else { &question.goals };
         let charts: Vec<_> = (1..).zip(charted).map(charts::name).collect();
         let pictures =
             charts.iter().flat_map(|name| ["svg", "png"].map(|it| format!("{name}.{it}")));
         let files: Vec<_> = pictures.chain([ANSWER_FILE.to_owned()]).collect();
-        let usual = Path::new("results").join(question.scenario().name());
-        let path = self.out.as_ref().unwrap_or(&usual);
-        let mut folder = Folder::open(path, "tune", &files)?;
+        let path = self.presentation.path(question.scenario().name());
+        let mut folder = Folder::open(&path, "tune", &files)?;
 
         let answer = question.answer(&simulator(self.scenario.overrides.jobs))?;
         let record = format!("{:#}", record(&question, &answer));
-        terminal::print(if self.json {
-            record.clone()
-        } else {
-            wording::report(&question, &answer)
-        })?;
+        terminal::print(if *json { record.clone() } else { wording::report(&question, &answer) })?;
         folder.write(ANSWER_FILE, record + "\n")?;
-        for (goal, name) in charts.iter().enumerate() {
-            charts::chart(&question, &answer, goal).save(&mut folder, name, &look)?;
+        let drawn =
+            Vec::from_iter((0..charts.len()).map(|it| charts::chart(&question, &answer, it)));
+        for (chart, name) in drawn.iter().zip(&charts) {
+            chart.save(&mut folder, name, &look)?;
         }
+        note_missing_characters(drawn.iter(), &look);
         commit(folder)?;
-        if !self.json {
+        if !json {
             terminal::print(format_args!("\nAnswer: {}", path.join(ANSWER_FILE).display()))?;
         }
         Ok(if answer.choice().is_met() { Verdict::Passed } else { Verdict::Failed })

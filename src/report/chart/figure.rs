@@ -111,7 +111,7 @@ fn axes<B: DrawingBackend>(
 }
 
 fn vertical_scale<B: DrawingBackend>(chart: &Chart, pen: &Pen<B>, length: f64) -> Scale {
-    let mut values: Vec<f64> = chart.references.iter().map(|(_, level)| *level).collect();
+    let mut values = Vec::new();
     for line in &chart.lines {
         values.extend(line.points.iter().map(|point| point.1));
         let lows = line.band.iter().map(|band| band.1).filter(|_| !chart.y.log);

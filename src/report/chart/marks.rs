@@ -53,11 +53,6 @@ pub fn draw<B: DrawingBackend>(chart: &Chart, pen: &Pen<B>, plot: &Plot) -> Draw
     for (line, stretches) in chart.lines.iter().zip(&placed) {
         stretches.iter().try_for_each(|stretch| curve(line, pen, &thin(stretch), width))?;
     }
-    for (label, level) in &chart.references {
-        let (right, y) = (plot.left + plot.width, plot.place((0.0, *level)).1);
-        pen.dashes(&[(plot.left, y), (right, y)], stroke(GREY, 1.0))?;
-        pen.text(label, (right - 4.0, y - 9.0), HPos::Right, font(SMALL, GREY))?;
-    }
     markers(&chart.lines, &placed, pen, plot)?;
     point_labels(&chart.lines, pen, plot)
 }

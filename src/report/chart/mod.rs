@@ -1,14 +1,4 @@
 //! Charts as SVG and PNG. This module knows nothing of runs: it draws what it is given.
-//!
-//! ```
-//! use sim::report::chart::{Axis, Chart, Line, Look};
-//! use sim::units::Unit;
-//!
-//! let (x, y) = (Axis::new("Time", Unit::Seconds), Axis::new("Memory", Unit::Bytes));
-//! let mut chart = Chart::new("Memory over time", x, y);
-//! chart.lines.push(Line::new("predicted", 0, vec![(0.0, 1e6), (60.0, 4e6)]));
-//! assert!(chart.svg(&Look::default()).contains("Memory over time"));
-//! ```
 
 mod figure;
 mod font;
@@ -47,8 +37,6 @@ pub struct Chart {
     pub bars: Vec<Bar>,
     /// The cells of a heat map, between two axes of names.
     pub cells: Vec<Cell>,
-    /// Labelled horizontal lines, such as a goal or a limit.
-    pub references: Vec<(String, f64)>,
 }
 
 /// An axis. Its range follows the data and its ticks are round, unless they are given.
@@ -195,16 +183,7 @@ impl Chart {
     /// An empty chart.
     pub fn new(title: impl Into<String>, x: Axis, y: Axis) -> Self {
         let (title, subtitle) = (title.into(), String::new());
-        Self {
-            title,
-            subtitle,
-            x,
-            y,
-            lines: vec![],
-            bars: vec![],
-            cells: vec![],
-            references: vec![],
-        }
+        Self { title, subtitle, x, y, lines: vec![], bars: vec![], cells: vec![] }
     }
 
     /// Adds to the subtitle.

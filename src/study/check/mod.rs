@@ -7,11 +7,10 @@ mod tolerance;
 
 use std::collections::BTreeSet;
 
-pub use baseline::Baseline;
-pub use bound::Bound;
-pub(crate) use bound::Window;
+pub(crate) use baseline::Baseline;
+pub(crate) use bound::{Bound, Window};
 pub use reading::Reading;
-pub use tolerance::Tolerance;
+pub(crate) use tolerance::Tolerance;
 
 use super::{Results, Run};
 use crate::Result;
@@ -19,11 +18,11 @@ use crate::measure::Metric;
 use crate::scenario::{Point, Scenario};
 
 /// Makes the runs of a scenario that have these numbers.
-pub type Simulate<'a> = &'a dyn Fn(&Scenario, Vec<usize>) -> Result<Results>;
+pub(crate) type Simulate<'a> = &'a dyn Fn(&Scenario, Vec<usize>) -> Result<Results>;
 
 /// One value of one run, and how it stands against what it was held to.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Comparison {
+pub(crate) struct Comparison {
     /// The name of the run.
     pub run: String,
     /// What was measured.
@@ -38,7 +37,7 @@ pub struct Comparison {
 
 /// What a value is held to.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Standard {
+pub(crate) enum Standard {
     /// An `expect` line.
     Bound(Bound),
     /// An earlier value.
@@ -47,7 +46,7 @@ pub enum Standard {
 
 /// A scenario whose bounds have been read and matched with its runs.
 #[derive(Debug, Clone)]
-pub struct Check {
+pub(crate) struct Check {
     scenario: Scenario,
     run_names: Vec<String>,
     /// Each bound, in the scenario's order, with the numbers of the runs that it picks.

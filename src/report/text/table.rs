@@ -1,9 +1,8 @@
-//! Tables and paragraphs for the terminal and for Markdown, in which users' text stays text.
+//! A table of text, for the terminal or as Markdown.
 
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_width::UnicodeWidthStr;
 
-/// The columns that terminal output keeps within.
-pub const TERMINAL_WIDTH: usize = 100;
+use super::{markdown_text, printable};
 
 const GAP: &str = "  ";
 
@@ -84,92 +83,6 @@ fn fold(title: &str, width: usize) -> (String, String) {
     (upper.to_owned(), lower.to_owned())
 }
 
-/// The text on one line, without the characters that steer a terminal or that XML forbids.
-pub fn printable(text: &str) -> String {
-    text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), " ")
-}
-
-/// The text cut to `width` terminal columns, with an ellipsis if anything is lost.
-pub fn shorten(text: &str, width: usize) -> String {
-    if text.width() <= width {
-        return text.to_owned();
-    }
-    let mut used = 0;
-    let kept = text.chars().take_while(|c| {
-        used += c.width().unwrap_or(1);
-        used < width
-    });
-    kept.chain(['…']).collect()
-}
-
-/// A paragraph broken to fit the terminal. `bullet` starts it, and later lines hang under it.
-pub fn paragraph(bullet: &str, text: &str) -> String {
-    let indent = bullet.width();
-    let (mut wrapped, mut column) = (bullet.to_owned(), indent);
-    // Chinese has no spaces, and may break after any character. A number stays with its unit
-    // and a flag with its whole value.
-    let mut last_word = String::new();
-    let may_break = |character: char| {
-        let binds = last_word.starts_with("--") || last_word.parse::<f64>().is_ok();
-        if character == ' ' {
-            last_word.clear()
-        } else {
-            last_word.push(character)
-        }
-        (character == ' ' && !binds)
-            || (character.width() == Some(2) && !last_word.contains(['.', '=']))
-    };
-    for word in printable(text).split_inclusive(may_break) {
-        if column > indent && column + word.trim_end().width() > TERMINAL_WIDTH {
-            wrapped = format!("{}\n{:indent$}", wrapped.trim_end(), "");
-            column = indent;
-        }
-        wrapped += word;
-        column += word.width();
-    }
-    wrapped
-}
-
-/// The text, escaped so that Markdown shows it as it is.
-pub fn markdown_text(text: &str) -> String {
-    let characters: Vec<char> = printable(text).chars().collect();
-    let is_letter = |at: usize| characters.get(at).is_some_and(|c| c.is_alphanumeric());
-    let mut escaped = String::new();
-    for (at, &character) in characters.iter().enumerate() {
-        match character {
-            '<' => escaped += "&lt;",
-            '>' => escaped += "&gt;",
-            '&' => escaped += "&amp;",
-            '_' if is_letter(at.wrapping_sub(1)) && is_letter(at + 1) => escaped.push('_'),
-            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '$' => {
-                escaped.extend(['\\', character]);
-            }
-            _ => escaped.push(character),
-        }
-    }
-    escaped
-}
-
-/// The text as one word of a shell command, quoted only if it must be.
-pub fn shell_word(text: &str) -> String {
-    let is_plain = |c: char| c.is_alphanumeric() || "_-+=.,/:@%".contains(c);
-    let quoted =
-        shlex::try_quote(text).ok().filter(|_| text.is_empty() || !text.chars().all(is_plain));
-    quoted.map_or_else(|| text.to_owned(), String::from)
-}
-
-/// `a`, `a and b`, or `a, b and c`; beyond `most` items, the rest are counted.
-pub fn list(items: &[String], most: usize) -> String {
-    match items {
-        [] => String::new(),
-        [only] => only.clone(),
-        _ if items.len() > most => {
-            format!("{} and {} more", items[..most - 1].join(", "), items.len() + 1 - most)
-        }
-        [others @ .., last] => format!("{} and {last}", others.join(", ")),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -186,19 +99,5 @@ mod tests {
                         a b          20 B";
         assert_eq!(table.terminal(), expected);
         assert_eq!(table.width(), 17);
-    }
-
-    #[test]
-    fn markup_in_a_cell_stays_text() {
-        assert_eq!(markdown_text("<b>|_a_b [x]"), r"&lt;b&gt;\|\_a_b \[x\]");
-    }
-
-    #[test]
-    fn paragraphs_fit_the_terminal_with_or_without_spaces() {
-        for text in ["word ".repeat(60), "会话".repeat(90)] {
-            let wrapped = paragraph("- ", &text);
-            assert!(wrapped.lines().all(|line| line.trim_end().width() <= TERMINAL_WIDTH));
-            assert_eq!(wrapped.replace(['-', ' ', '\n'], ""), text.replace(' ', ""));
-        }
     }
 }

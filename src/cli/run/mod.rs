@@ -1,15 +1,15 @@
 //! The main job: run a scenario, print the comparison and write the results.
 
-use std::path::{Path, PathBuf};
+mod presentation;
 
+pub(super) use self::presentation::{Presentation, commit, note_missing_characters};
 use super::progress::Progress;
 use super::scenario_options::ScenarioOptions;
 use super::{Verdict, terminal};
 use crate::Result;
 use crate::engine::{Notification, Strategies};
-use crate::report::chart::Look;
 use crate::report::text::shell_word;
-use crate::report::{self, Extras, Folder, NotificationLog, Overview, Plot, Subject};
+use crate::report::{self, Extras, Folder, NotificationLog, Subject};
 use crate::study::{Results, Runner};
 
 #[derive(clap::Args)]
@@ -24,23 +24,6 @@ pub struct Options {
     /// Run only part I of N of the sweep, for `sim merge` to join
     #[arg(long, value_name = "I/N", value_parser = parse_shard, help_heading = "Output")]
     shard: Option<(usize, usize)>,
-}
-
-/// Where and how results are shown. A merge has the same choices as a run.
-#[derive(clap::Args)]
-pub struct Presentation {
-    /// The results folder [default: results/NAME]
-    #[arg(long, value_name = "DIR", help_heading = "Output")]
-    out: Option<PathBuf>,
-    /// Write the data files only, without charts and reports
-    #[arg(long, help_heading = "Output")]
-    no_charts: bool,
-    /// Print the summary as JSON in place of the table
-    #[arg(long, help_heading = "Output")]
-    json: bool,
-    /// A font file for characters that the built-in font lacks in PNG, such as Chinese
-    #[arg(long, value_name = "FILE", help_heading = "Output")]
-    font: Option<PathBuf>,
 }
 
 impl Options {
@@ -111,65 +94,6 @@ impl Options {
         notes.into_iter().for_each(terminal::note);
         log.into_iter().try_for_each(|log| log.write(&results, folder))?;
         Ok(results)
-    }
-}
-
-impl Presentation {
-    /// The results folder of a scenario with this name.
-    pub(super) fn path(&self, name: &str) -> PathBuf {
-        self.out.clone().unwrap_or_else(|| Path::new("results").join(name))
-    }
-
-    /// Opens the folder and the font, so that a fault in either shows before the slow part.
-    pub(super) fn prepare(
-        &self,
-        path: &Path,
-        subject: &Subject,
-        extras: Extras,
-    ) -> Result<(Folder, Look)> {
-        let look = Look::with_font(self.font.as_deref())?;
-        let extras = Extras { report: !self.no_charts && !extras.shard, ..extras };
-        Ok((report::open_results_folder(path, subject, extras)?, look))
-    }
-
-    /// Prints the results and writes their files. If either fails, the other is still done.
-    pub(super) fn present(
-        &self,
-        subject: &Subject,
-        results: &Results,
-        mut folder: Folder,
-        look: &Look,
-    ) -> Result<Verdict> {
-        let overview = Overview::new(subject, results);
-        let answer = if self.json { format!("{:#}", overview.json()) } else { overview.terminal() };
-        let printed = terminal::print(answer);
-        report::write_data(subject, results, &mut folder)?;
-        let mut place = folder.path().to_owned();
-        if !self.no_charts {
-            note_missing_characters(&report::write_report(&overview, look, &mut folder)?, look);
-            place.push("report.html");
-        }
-        commit(folder)?;
-        printed?;
-        if !self.json {
-            let what = if self.no_charts { "Data" } else { "Report, beside the data and charts" };
-            terminal::print(format_args!("\n{what}: {}", place.display()))?;
-        }
-        Ok(Verdict::Passed)
-    }
-}
-
-/// Puts a job's files in place, and says what became of any that the user had edited.
-pub(super) fn commit(folder: Folder) -> Result<()> {
-    folder.commit()?.into_iter().for_each(terminal::note);
-    Ok(())
-}
-
-pub(super) fn note_missing_characters(plots: &[Plot], look: &Look) {
-    if !plots.iter().all(|plot| look.can_draw(&plot.chart)) {
-        terminal::note(
-            "the PNG charts show some characters as boxes; give a font that has them with --font FILE",
-        );
     }
 }
 

@@ -1,0 +1,86 @@
+//! Shows results and puts their files in place.
+
+use std::path::{Path, PathBuf};
+
+use crate::Result;
+use crate::cli::{Verdict, terminal};
+use crate::report::chart::{Chart, Look};
+use crate::report::{self, Extras, Folder, Overview, Subject};
+use crate::study::Results;
+
+/// Where and how results are shown. A run, a merge and tuning have the same choices.
+#[derive(clap::Args)]
+pub struct Presentation {
+    /// The results folder [default: results/NAME]
+    #[arg(long, value_name = "DIR", help_heading = "Output")]
+    pub out: Option<PathBuf>,
+    /// Write the data files only, without charts and reports
+    #[arg(long, help_heading = "Output")]
+    pub no_charts: bool,
+    /// Print the summary as JSON in place of the table
+    #[arg(long, help_heading = "Output")]
+    pub json: bool,
+    /// A font file for characters that the built-in font lacks in PNG, such as Chinese
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub font: Option<PathBuf>,
+}
+
+impl Presentation {
+    /// The results folder of a scenario with this name.
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.out.clone().unwrap_or_else(|| Path::new("results").join(name))
+    }
+
+    /// Opens the folder and the font, so that a fault in either shows before the slow part.
+    pub fn prepare(
+        &self,
+        path: &Path,
+        subject: &Subject,
+        extras: Extras,
+    ) -> Result<(Folder, Look)> {
+        let look = Look::with_font(self.font.as_deref())?;
+        let extras = Extras { report: !self.no_charts && !extras.shard, ..extras };
+        Ok((report::open_results_folder(path, subject, extras)?, look))
+    }
+
+    /// Prints the results and writes their files. If either fails, the other is still done.
+    pub fn present(
+        &self,
+        subject: &Subject,
+        results: &Results,
+        mut folder: Folder,
+        look: &Look,
+    ) -> Result<Verdict> {
+        let overview = Overview::new(subject, results);
+        let answer = if self.json { format!("{:#}", overview.json()) } else { overview.terminal() };
+        let printed = terminal::print(answer);
+        report::write_data(subject, results, &mut folder)?;
+        let mut place = folder.path().to_owned();
+        if !self.no_charts {
+            let plots = report::write_report(&overview, look, &mut folder)?;
+            note_missing_characters(plots.iter().map(|plot| &plot.chart), look);
+            place.push("report.html");
+        }
+        commit(folder)?;
+        printed?;
+        if !self.json {
+            let what = if self.no_charts { "Data" } else { "Report, beside the data and charts" };
+            terminal::print(format_args!("\n{what}: {}", place.display()))?;
+        }
+        Ok(Verdict::Passed)
+    }
+}
+
+/// Puts a job's files in place, and says what became of any that the user had edited.
+pub fn commit(folder: Folder) -> Result<()> {
+    folder.commit()?.into_iter().for_each(terminal::note);
+    Ok(())
+}
+
+pub fn note_missing_characters<'a>(mut charts: impl Iterator<Item = &'a Chart>, look: &Look) {
+    if !charts.all(|chart| look.can_draw(chart)) {
+        terminal::note(
+            "the PNG charts show some characters as boxes; give a font that has them with --font FILE",
+        );
+    }
+}
