@@ -1,10 +1,8 @@
 //! `sim calibrate`.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use clap::ValueHint;
-use tempfile::NamedTempFile;
 
 use super::progress::Progress;
 use super::verify::{ServerOptions, note_client_delay};
@@ -12,6 +10,7 @@ use super::{Verdict, terminal};
 use crate::report::text::{TextTable, printable};
 use crate::scenario::CostFile;
 use crate::server::COSTS;
+use crate::study::Draft;
 use crate::study::real::{Calibration, ServerBinary, calibrate};
 use crate::{Error, Result};
 
@@ -58,25 +57,19 @@ impl Options {
         let about = format!("Measured by `sim calibrate` with {}", binary.release());
         let costs = COSTS.iter().map(|cost| (cost.name, cost.get(calibration.costs)));
         let text = CostFile::new(binary.version(), Some(about), costs).to_json();
-        let mut draft = draft_of(&self.out)?;
-        draft.write_all(text.as_bytes()).map_err(|cause| Error::writing(&self.out, cause))?;
-        draft.persist(&self.out).map(drop).map_err(|cause| Error::writing(&self.out, cause))
+        draft_of(&self.out)?.finish(&text)
     }
 }
 
-/// A file that can take the place of `path` in one step. Only a cost file is ever replaced.
-fn draft_of(path: &Path) -> Result<NamedTempFile> {
+/// Only a cost file is ever replaced.
+fn draft_of(path: &Path) -> Result<Draft> {
     if path.metadata().is_ok_and(|it| !it.is_file() || it.len() > 0)
         && CostFile::read(path).is_err()
     {
         let cause = "it exists and is no cost file; give --out the name of a new file";
         return Err(Error::input(cause).at(path.display()));
     }
-    let folder = path.parent().unwrap_or(Path::new(""));
-    let draft = std::fs::create_dir_all(folder).and_then(|()| {
-        tempfile::Builder::new().make_in(folder, |name| std::fs::File::create_new(name))
-    });
-    draft.map_err(|cause| Error::writing(path, cause))
+    Draft::of(path)
 }
 
 fn table(binary: &ServerBinary, calibration: &Calibration) -> TextTable {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde_json::Value;
 
+use super::Scenario;
 use super::events::Agenda;
 use super::fault::{Checked, Within, require};
 use super::names::setting_name;
@@ -46,6 +47,12 @@ impl Point {
     /// Whether any requests arrive.
     pub fn has_traffic(&self) -> bool {
         !self.workload.is_quiet() || self.recorded.has_trace()
+    }
+
+    /// `NAME=VALUE` for each name that its scenario sweeps.
+    pub(crate) fn assignments(&self, scenario: &Scenario) -> Vec<String> {
+        let swept = scenario.swept().into_iter().zip(&self.labels);
+        swept.map(|(name, value)| format!("{name}={value}")).collect()
     }
 
     /// The servers under another seed.

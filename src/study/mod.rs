@@ -2,6 +2,7 @@
 
 pub mod check;
 mod demand;
+mod draft;
 pub(crate) mod drive;
 mod machine;
 pub mod real;
@@ -11,6 +12,7 @@ mod simulation;
 pub(crate) mod statistics;
 pub(crate) mod tune;
 
+pub(crate) use draft::Draft;
 pub use results::{Results, Run};
 pub use runner::{Runner, run};
-pub use simulation::simulate;
+pub(crate) use simulation::simulate;

@@ -47,6 +47,11 @@ impl Estimate {
     }
 }
 
+/// The mean of these values, if there are any.
+pub fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+    Estimate::of(values).map(|estimate| estimate.mean)
+}
+
 /// The places of the best estimate and of all that the noise cannot tell from it, best first.
 /// There is a winner only if there is exactly one.
 pub fn leaders(estimates: &[Estimate], worse: Worse) -> Vec<usize> {

@@ -11,7 +11,8 @@ use sim::engine::{Servers, Setup, Strategies};
 use sim::server::{Releases, Settings, Version};
 use sim::study::real::{ServerBinary, ServerProcess};
 use sim::units::{MILLISECOND, UnixMillis};
-use sim::workload::trace::{CommandReader, Keying};
+use sim::workload::Keying;
+use sim::workload::trace::CommandReader;
 
 use crate::commands::{Commands, DATABASES, KEYS, RandomCommand, SHORT_TTL_MS};
 use crate::servers;

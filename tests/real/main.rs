@@ -1,6 +1,8 @@
 //! The model against real servers: their recordings, and those installed on this machine.
 
 mod commands;
+#[path = "../common/mod.rs"]
+mod common;
 mod differential;
 mod recordings;
 mod servers;

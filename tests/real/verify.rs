@@ -9,28 +9,28 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
+use crate::common::User;
 use crate::servers;
 
 /// A user's folder, with a temporary folder of its own.
 struct Workplace {
-    folder: TempDir,
+    user: User,
     server: PathBuf,
 }
 
 impl Workplace {
     fn new(server: impl Into<PathBuf>, scenario: &Value) -> Self {
-        let folder = TempDir::new().unwrap();
-        fs::create_dir(folder.path().join("tmp")).unwrap();
-        fs::write(folder.path().join("case.json"), scenario.to_string()).unwrap();
-        Self { folder, server: server.into() }
+        let user = User::new();
+        fs::create_dir(user.path("tmp")).unwrap();
+        user.write("case.json", &scenario.to_string());
+        Self { user, server: server.into() }
     }
 
     fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_sim"));
+        let mut command = self.user.command("");
         command.args(arguments.split_whitespace()).arg("--server-binary").arg(&self.server);
-        command.current_dir(&self.folder).env("TMPDIR", self.folder.path().join("tmp"));
+        command.env("TMPDIR", self.user.path("tmp"));
         command
     }
 
@@ -48,12 +48,12 @@ impl Workplace {
     }
 
     fn server_folders(&self) -> Vec<PathBuf> {
-        let entries = fs::read_dir(self.folder.path().join("tmp")).unwrap();
+        let entries = fs::read_dir(self.user.path("tmp")).unwrap();
         entries.map(|entry| entry.unwrap().path()).collect()
     }
 
     fn rows(&self, file: &str) -> Vec<HashMap<String, String>> {
-        let mut file = csv::Reader::from_path(self.folder.path().join("out").join(file)).unwrap();
+        let mut file = csv::Reader::from_path(self.user.path("out").join(file)).unwrap();
         file.deserialize().map(Result::unwrap).collect()
     }
 
@@ -89,7 +89,7 @@ fn a_right_prediction_passes_and_is_written_beside_the_measurement() {
         assert_eq!(place.compared("stale_keys", "verdict"), "ok");
         assert_eq!(place.compared("latency_max_ms", "verdict"), "not judged");
         assert_eq!(place.rows("overlay.csv").len(), 31);
-        assert!(place.folder.path().join("out/charts/stale_keys.png").exists());
+        assert!(place.user.path("out/charts/stale_keys.png").exists());
     }
 }
 
@@ -198,13 +198,13 @@ fn the_server_ends_with_sim_however_that_ends() {
         notes.find(|note| note.as_ref().unwrap().contains("takes about")).unwrap().unwrap();
         let folder = eventually(|| place.server_folders().pop().filter(|it| is_listening(it)));
         // This name for the socket outlives the folder.
-        fs::hard_link(folder.join("socket"), place.folder.path().join("socket")).unwrap();
-        assert!(is_listening(place.folder.path()));
+        fs::hard_link(folder.join("socket"), place.user.path("socket")).unwrap();
+        assert!(is_listening(&place.user.path("")));
 
         let kill = format!("kill -{signal} {}", sim.id());
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
         assert!(!sim.wait().unwrap().success());
-        eventually(|| (!is_listening(place.folder.path())).then_some(()));
+        eventually(|| (!is_listening(&place.user.path(""))).then_some(()));
         assert!(signal == "KILL" || !folder.exists());
     }
 }

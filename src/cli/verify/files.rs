@@ -8,6 +8,7 @@ use crate::measure::{Measurements, Metric, SERIES};
 use crate::report::chart::{Axis, Chart, Line, Look, Style};
 use crate::report::{Folder, spreadsheet_text};
 use crate::study::real::Verified;
+use crate::study::statistics;
 use crate::units::Unit;
 
 pub const DATA: [&str; 2] = ["comparison.csv", "overlay.csv"];
@@ -77,7 +78,7 @@ fn overlay_rows(outcome: &Outcome) -> Vec<Vec<String>> {
 /// The mean over runs at one sample.
 fn mean(runs: &[Measurements], sample: usize, name: &str) -> Option<f64> {
     let values = runs.iter().map(|run| run.series.get(sample)?.get(name));
-    Some(values.sum::<Option<f64>>()? / runs.len() as f64)
+    statistics::mean(values.collect::<Option<Vec<_>>>()?)
 }
 
 pub fn write_charts(outcomes: &[Outcome], folder: &mut Folder) -> Result<()> {

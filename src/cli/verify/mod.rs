@@ -11,6 +11,7 @@ use clap::ValueHint;
 use self::outcome::Outcome;
 pub(super) use self::server_options::{ServerOptions, note_client_delay};
 use super::progress::Progress;
+use super::run::commit;
 use super::scenario_options::ScenarioOptions;
 use super::{Verdict, terminal};
 use crate::engine::Strategies;
@@ -78,7 +79,7 @@ impl Options {
             files::write_charts(&outcomes, &mut folder)?;
         }
         let path = printable(&folder.path().display().to_string());
-        folder.commit()?.iter().for_each(terminal::note);
+        commit(folder)?;
         terminal::print(format!("Results are in {path}"))?;
         Ok(if outcomes.iter().all(Outcome::passed) { Verdict::Passed } else { Verdict::Failed })
     }
@@ -114,7 +115,6 @@ fn announce(binary: &ServerBinary, plans: &[Verification]) {
 }
 
 fn title(scenario: &Scenario, point: &Point, binary: &ServerBinary) -> String {
-    let swept = scenario.swept().into_iter().zip(&point.labels);
-    let swept: String = swept.map(|(name, value)| format!(", {name}={value}")).collect();
-    printable(&format!("{} on {}{swept}", scenario.name(), binary.release()))
+    let place = format!("{} on {}", scenario.name(), binary.release());
+    printable(&[vec![place], point.assignments(scenario)].concat().join(", "))
 }

@@ -2,7 +2,7 @@
 
 use super::{Case, round_span};
 use crate::measure::Stall;
-use crate::study::statistics::Estimate;
+use crate::study::statistics;
 use crate::units::Unit;
 
 pub fn overload(case: &Case) -> Option<(f64, String)> {
@@ -156,7 +156,7 @@ pub fn unsettled(case: &Case) -> Option<(f64, String)> {
 fn eighths(curve: &[f64]) -> Option<[f64; 8]> {
     let mean = |eighth: usize| {
         let span = &curve[curve.len() * eighth / 8..curve.len() * (eighth + 1) / 8];
-        Some(Estimate::of(span.iter().copied().filter(|value| value.is_finite()))?.mean)
+        statistics::mean(span.iter().copied().filter(|value| value.is_finite()))
     };
     (0..8).map(mean).collect::<Option<Vec<f64>>>()?.try_into().ok()
 }

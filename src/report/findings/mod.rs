@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::curve::{self, series_metric};
 use super::point::{Point, in_sentence, labels};
 use super::subject::{Conditions, Subject};
-use crate::study::statistics::Estimate;
+use crate::study::statistics;
 use crate::units::{SECOND, exact_span};
 
 /// Something that the figures of one or more points show.
@@ -109,7 +109,7 @@ impl Case<'_> {
         let mean_at = |place: usize| {
             let values =
                 self.runs.iter().filter_map(|run| run.measured.groups.get(place)?.1.get(metric));
-            Estimate::of(values).map_or(0.0, |estimate| estimate.mean)
+            statistics::mean(values).unwrap_or(0.0)
         };
         let groups = self.runs[0].measured.groups.iter().enumerate();
         groups.map(|(place, (name, _))| (name.as_str(), mean_at(place))).collect()

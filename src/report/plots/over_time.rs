@@ -7,7 +7,7 @@ use crate::measure::{Metric, Row};
 use crate::report::chart::{Axis, Chart, Line};
 use crate::report::curve::{self, Pooling};
 use crate::report::point::Point;
-use crate::study::statistics::Estimate;
+use crate::study::statistics::{self, Estimate};
 use crate::units::{MICROSECOND, Unit, exact_span};
 
 /// A line that travels its chart's height more often than this is a blur.
@@ -99,7 +99,7 @@ fn travel(chart: &Chart) -> f64 {
 /// this factor. The `outliers` lowest and highest do not count.
 pub fn swings(chart: &Chart, (factor, outliers): (f64, usize)) -> bool {
     chart.lines.iter().any(|line| {
-        let mean = |span: &[(f64, f64)]| Some(Estimate::of(span.iter().map(|point| point.1))?.mean);
+        let mean = |span: &[(f64, f64)]| statistics::mean(span.iter().map(|point| point.1));
         let spans = line.points.chunks(line.points.len() / 20 + 1).skip(2);
         let mut means: Vec<f64> = spans.filter_map(mean).collect();
         means.sort_by(f64::total_cmp);

@@ -1,9 +1,8 @@
 //! The file of earlier values and their tolerances.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
-use std::io::{self, BufReader, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::fs::File;
+use std::io::{self, BufReader};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -13,7 +12,7 @@ use serde_json::{Map, Value, json};
 use super::tolerance::STANDARD;
 use super::{Check, Comparison, Reading, Standard, Tolerance};
 use crate::measure::{Metric, SUMMARY};
-use crate::study::Results;
+use crate::study::{Draft, Results};
 use crate::units::parse_number;
 use crate::workload::stream::as_text;
 use crate::{Error, Result};
@@ -127,17 +126,7 @@ impl Baseline {
 
     /// Replaces the file in one step.
     pub fn save(&self) -> Result<()> {
-        let path = self.path.canonicalize().unwrap_or_else(|_| self.path.clone());
-        let folder = path.parent().unwrap_or(Path::new(""));
-        let write = || {
-            fs::create_dir_all(folder)?;
-            let usual = fs::Permissions::from_mode(0o666);
-            let permissions = path.metadata().map_or(usual, |file| file.permissions());
-            let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?;
-            file.write_all(format!("{:#}\n", json!(self.contents)).as_bytes())?;
-            file.persist(&path).map(drop).map_err(io::Error::from)
-        };
-        write().map_err(|cause| Error::writing(&self.path, cause))
+        Draft::of(&self.path)?.finish(&format!("{:#}\n", json!(self.contents)))
     }
 
     /// The metrics recorded for a scenario; one that is switched off has no tolerance.

@@ -129,8 +129,7 @@ impl Check {
 }
 
 fn run_names(scenario: &Scenario, point: &Point) -> Vec<String> {
-    let swept = scenario.swept().into_iter().zip(&point.labels);
-    let swept: Vec<_> = swept.map(|(name, value)| format!("{name}={value}")).collect();
+    let swept = point.assignments(scenario);
     let point = if swept.is_empty() { "run".to_owned() } else { swept.join(", ") };
     let repeats = (2..=scenario.seeds().len()).map(|repeat| format!("{point}, repeat {repeat}"));
     [point.clone()].into_iter().chain(repeats).collect()

@@ -5,6 +5,7 @@
 //! allowance is added twice the mean error between runs that differ only by chance.
 
 use crate::measure::{Measurements, Metric, Row, SERIES, SUMMARY};
+use crate::study::statistics::mean;
 
 const WINDOWS: usize = 10;
 const LONGEST_STALLS: usize = 5;
@@ -103,7 +104,9 @@ impl Measure {
     /// None if the run did not measure this.
     fn reduce(&self, run: &Measurements) -> Option<Vec<f64>> {
         let (last, rows) = (run.series.last()?, &run.series[1..]);
-        let column = |rows: &[Row]| rows.iter().filter_map(|row| row.get(self.name)).collect();
+        let column = |rows: &[Row]| -> Vec<f64> {
+            rows.iter().filter_map(|row| row.get(self.name)).collect()
+        };
         let values: Vec<f64> = match self.reduction {
             Reduction::Curve => {
                 last.get(self.name)?;
@@ -127,11 +130,11 @@ impl Measure {
     fn reduce_all(&self, runs: &[Measurements]) -> Option<Vec<f64>> {
         let reduced: Vec<_> = runs.iter().map(|run| self.reduce(run)).collect::<Option<_>>()?;
         let places = 0..reduced.iter().map(Vec::len).min()?;
-        places.map(|place| mean(reduced.iter().map(|run| run[place]).collect())).collect()
+        places.map(|place| mean(reduced.iter().map(|run| run[place]))).collect()
     }
 
     fn error(&self, predicted: &[f64], real: &[f64]) -> f64 {
-        let differences = predicted.iter().zip(real).map(|(a, b)| (a - b).abs()).collect();
+        let differences = predicted.iter().zip(real).map(|(a, b)| (a - b).abs());
         let peak = real.iter().copied().fold(self.floor, f64::max);
         mean(differences).map_or(100.0, |difference| 100.0 * difference / peak)
     }
@@ -147,10 +150,6 @@ impl Measure {
         }
         mean(errors).unwrap_or(0.0)
     }
-}
-
-fn mean(values: Vec<f64>) -> Option<f64> {
-    (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
 }
 
 fn median_of_highest(mut values: Vec<f64>) -> Option<f64> {

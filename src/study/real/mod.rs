@@ -25,7 +25,8 @@ mod trial;
 mod verification;
 
 pub use binary::ServerBinary;
-pub use calibration::{Calibration, calibrate};
+pub(crate) use calibration::{Calibration, calibrate};
 pub use comparison::{Comparison, Leeway, MEASURES, Measure, compare};
-pub use process::{ServerProcess, stop_servers_and_exit};
-pub use verification::{Verification, Verified};
+pub use process::ServerProcess;
+pub(crate) use process::stop_servers_and_exit;
+pub(crate) use verification::{Verification, Verified};
