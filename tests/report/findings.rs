@@ -50,6 +50,8 @@ fn healthy_runs_get_none() {
 #[test]
 fn a_shared_deadline() {
     is_found_and_cured("Shared deadline", WAVE);
+    assert!(findings(WAVE, "").1.contains("--set hz=100"));
+    assert!(findings(WAVE, "--set hz=100").0.is_empty());
 }
 
 #[test]

@@ -32,14 +32,17 @@ pub fn shared_deadline(case: &Case) -> Option<(f64, String)> {
     } else {
         more_jitter(case)
     };
+    // Even under jitter, the cycle meets stale keys in bursts that use up its share of a tick.
+    let is_budget_long = case.samples_for_stale_keys() && case.set.hz < 100;
+    let shorter = if is_budget_long { " For shorter stalls, try --set hz=100." } else { "" };
     let (keys, at) = (case.show("wave_keys"), case.show("wave_at_s"));
     let text = format!(
-        "{keys} keys reach their deadline within one second at {at}, and {effect}. {remedy}"
+        "{keys} keys reach their deadline within one second at {at}, and {effect}. {remedy}{shorter}"
     );
     Some((stall, text))
 }
 
-/// The least round jitter that leaves each tick few keys, and a run long enough to show them all.
+/// The least round jitter that brings few keys due in each tick, and a run long enough to show them all.
 fn more_jitter(case: &Case) -> String {
     let (wave, group) = (case.mean("wave_keys"), most_stale(case, |_| true));
     let present = group.map_or(0.0, |group| group.jitter_s);
@@ -57,7 +60,7 @@ fn more_jitter(case: &Case) -> String {
     let last_deadline = case.mean("wave_at_s") + jitter;
     if last_deadline >= case.duration() {
         let longer = round_span(last_deadline + 1.0);
-        advice += &format!(" with --set duration={longer}, or the run ends before they do");
+        advice += &format!(" with --set duration={longer}, so that the run covers them");
     }
     let caveat = match group.and_then(|group| group.ttl_s) {
         Some(ttl) if ttl < jitter => format!(
