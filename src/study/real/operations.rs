@@ -11,6 +11,14 @@ use crate::Result;
 /// The most keys in one MIGRATE.
 const KEYS_PER_MIGRATION: usize = 1000;
 
+/// What a migration did.
+pub(super) struct Moved {
+    /// The keys that were alive to be moved.
+    pub keys: f64,
+    /// The hits and misses that it caused on the source, and on the target.
+    pub reads: [[f64; 2]; 2],
+}
+
 impl Fleet {
     /// One shard, or all.
     pub(super) fn chosen(&self, shard: Option<usize>) -> Range<usize> {
@@ -42,22 +50,16 @@ impl Fleet {
         if self.is_cluster() { Ok(()) } else { self.attach_replicas(shard) }
     }
 
-    /// Moves slots of one shard as `redis-cli --cluster reshard` does. Gives the hits and misses
-    /// that MIGRATE caused on the source, where each key that moved is a hit.
-    pub(super) fn move_slots(
-        &mut self,
-        slots: &[usize],
-        from: usize,
-        to: usize,
-    ) -> Result<[f64; 2]> {
+    /// Moves slots of one shard as `redis-cli --cluster reshard` does.
+    pub(super) fn move_slots(&mut self, slots: &[usize], from: usize, to: usize) -> Result<Moved> {
         let (source, target) = (self.primary(from).id.clone(), self.primary(to).id.clone());
         self.set_slots(to, slots, "IMPORTING", &source)?;
         self.set_slots(from, slots, "MIGRATING", &target)?;
-        let reads = self.move_keys(slots, from, to)?;
+        let moved = self.move_keys(slots, from, to)?;
         self.set_slots(to, slots, "NODE", &target)?;
         self.set_slots(from, slots, "NODE", &target)?;
         slots.iter().for_each(|&slot| self.owners[slot] = to);
-        Ok(reads)
+        Ok(moved)
     }
 
     fn set_slots(&mut self, shard: usize, slots: &[usize], state: &str, id: &str) -> Result<()> {
@@ -68,7 +70,8 @@ impl Fleet {
         connection.replies::<()>().map(drop)
     }
 
-    fn move_keys(&mut self, slots: &[usize], from: usize, to: usize) -> Result<[f64; 2]> {
+    fn move_keys(&mut self, slots: &[usize], from: usize, to: usize) -> Result<Moved> {
+        let target_before = self.primary(to).connection().info()?;
         let mut migrate = cmd("MIGRATE");
         migrate.arg(("127.0.0.1", self.primary(to).port, "", 0, 60_000));
         migrate.arg(("AUTH", &self.password, "KEYS"));
@@ -83,7 +86,14 @@ impl Fleet {
         }
         connection.queue(&words("INFO stats"));
         let replies = connection.replies::<String>()?;
-        let (before, after) = (Info::parse(&replies[0]), Info::parse(&replies[replies.len() - 1]));
-        Ok(READS.map(|name| after.number(name).unwrap_or(0.0) - before.number(name).unwrap_or(0.0)))
+        let source = [&replies[0], &replies[replies.len() - 1]].map(|text| Info::parse(text));
+        let target = [target_before, self.primary(to).connection().info()?];
+        let added = |[before, after]: &[Info; 2], name| {
+            after.number(name).unwrap_or(0.0) - before.number(name).unwrap_or(0.0)
+        };
+        Ok(Moved {
+            keys: names.iter().flatten().count() as f64 - added(&source, "expired_keys"),
+            reads: [&source, &target].map(|node| READS.map(|name| added(node, name))),
+        })
     }
 }

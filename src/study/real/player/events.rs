@@ -65,9 +65,11 @@ impl Player {
         let count = alike.count();
         let slots: Vec<_> = self.moves.drain(..count).map(|(slot, _)| slot).collect();
         if from != to {
-            let reads @ [moved, _] = self.fleet.move_slots(&slots, from, to)?;
-            self.observer.discount_reads(self.fleet.shards[from][0], reads);
-            *self.observer.summary.entry("migrated_keys").or_default() += moved;
+            let moved = self.fleet.move_slots(&slots, from, to)?;
+            for (shard, reads) in [from, to].into_iter().zip(moved.reads) {
+                self.observer.discount_reads(self.fleet.shards[shard][0], reads);
+            }
+            *self.observer.summary.entry("migrated_keys").or_default() += moved.keys;
             self.pace.exchanged(began, began, self.clock.now());
         }
         Ok(())
