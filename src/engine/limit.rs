@@ -47,7 +47,7 @@ impl Node {
         let mut victims: u64 = 0;
         while excess > 0 || self.keyspace.has_excess_keys() {
             let victim = self.eviction.choose(&mut self.keyspace);
-            let Some(place) = victim.and_then(|key| self.keyspace.find_again(&key)) else {
+            let Some(place) = victim.and_then(|key| self.keyspace.find_again(key)) else {
                 return self.wait_for_background_thread(began);
             };
             let before = self.keyspace.used_memory();

@@ -1,7 +1,7 @@
 //! The textbook LRU, to measure the sampled policies against.
 
 use super::Eviction;
-use crate::keyspace::{Candidate, Keyspace, Tracking};
+use crate::keyspace::{KeyId, Keyspace, Tracking};
 
 pub(super) struct ExactLru;
 
@@ -10,7 +10,7 @@ impl Eviction for ExactLru {
         Tracking::Order
     }
 
-    fn choose(&mut self, keyspace: &mut Keyspace) -> Option<Candidate> {
-        keyspace.pop_least_recent()
+    fn choose(&mut self, keyspace: &mut Keyspace) -> Option<KeyId> {
+        keyspace.pop_least_recent().map(|key| key.id)
     }
 }

@@ -12,7 +12,7 @@ mod sampled;
 mod ttl;
 
 use crate::keyspace::Among::{AllKeys, KeysWithTtl};
-use crate::keyspace::{Candidate, Keyspace, Tracking};
+use crate::keyspace::{KeyId, Keyspace, Tracking};
 use crate::server::{Registered, Releases};
 
 /// An eviction policy. The time that its calls spend counts as eviction CPU time.
@@ -23,7 +23,7 @@ pub trait Eviction: Send {
     }
 
     /// The next key to evict, which must still exist. None means that writes are refused.
-    fn choose(&mut self, keyspace: &mut Keyspace) -> Option<Candidate>;
+    fn choose(&mut self, keyspace: &mut Keyspace) -> Option<KeyId>;
 }
 
 const WITH_LRM: Releases = Releases::since_redis(8, 6);

@@ -1,7 +1,7 @@
 //! A random key of each database in turn.
 
 use super::Eviction;
-use crate::keyspace::{Among, Candidate, Keyspace};
+use crate::keyspace::{Among, KeyId, Keyspace};
 
 pub(super) fn build(among: Among) -> Box<dyn Eviction> {
     Box::new(RandomKey { among, last_database: 0 })
@@ -13,10 +13,10 @@ struct RandomKey {
 }
 
 impl Eviction for RandomKey {
-    fn choose(&mut self, keyspace: &mut Keyspace) -> Option<Candidate> {
+    fn choose(&mut self, keyspace: &mut Keyspace) -> Option<KeyId> {
         let databases = keyspace.databases();
         let mut in_turn = (self.last_database + 1..databases.end).chain(databases);
         self.last_database = in_turn.find(|&db| keyspace.len_of(db, self.among) > 0)?;
-        keyspace.draw(self.last_database, self.among)
+        keyspace.draw(self.last_database, self.among).map(|key| key.id)
     }
 }

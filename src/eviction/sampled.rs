@@ -8,14 +8,14 @@ use multiversion::multiversion;
 
 use super::Eviction;
 use super::pool::Pool;
-use crate::keyspace::{Among, Candidate, Keyspace, Tracking};
+use crate::keyspace::{Among, Candidate, KeyId, Keyspace, Tracking};
 
 /// A policy that evicts the highest `score`.
 pub(super) struct Sampled<S> {
     among: Among,
     tracking: Tracking,
     score: S,
-    pool: Pool<Candidate>,
+    pool: Pool<KeyId>,
 }
 
 impl<S: Fn(&Keyspace, &Candidate) -> u64> Sampled<S> {
@@ -29,13 +29,13 @@ impl<S: Fn(&Keyspace, &Candidate) -> u64 + Send> Eviction for Sampled<S> {
         self.tracking
     }
 
-    fn choose(&mut self, keyspace: &mut Keyspace) -> Option<Candidate> {
+    fn choose(&mut self, keyspace: &mut Keyspace) -> Option<KeyId> {
         choose(self, keyspace)
     }
 }
 
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt"))]
-fn choose<S>(policy: &mut Sampled<S>, keyspace: &mut Keyspace) -> Option<Candidate>
+fn choose<S>(policy: &mut Sampled<S>, keyspace: &mut Keyspace) -> Option<KeyId>
 where
     S: Fn(&Keyspace, &Candidate) -> u64,
 {
@@ -44,10 +44,10 @@ where
     while keyspace.len(among) > 0 {
         for db in keyspace.databases() {
             keyspace.sample(db, among, samples);
-            pool.offer(keyspace.sampled().map(|key| (score(keyspace, &key), key)));
+            pool.offer(keyspace.sampled().map(|key| (score(keyspace, &key), key.id)));
         }
         while let Some(key) = pool.take_best() {
-            if keyspace.contains(&key, among) {
+            if keyspace.contains(key, among) {
                 return Some(key);
             }
         }

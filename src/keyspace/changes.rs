@@ -54,7 +54,7 @@ impl Keyspace {
     pub(crate) fn find_stale(&self, key: &Candidate) -> Option<Place> {
         let now = self.clock.wall();
         (now > key.deadline)
-            .then(|| self.find_again(key))?
+            .then(|| self.find_again(key.id))?
             .filter(|&at| self.entry(at).is_stale(now))
     }
 

@@ -82,22 +82,42 @@ pub enum Among {
     KeysWithTtl,
 }
 
-/// A key as it was when a strategy looked at it. It may be kept after the key has gone.
+/// Names a key. It may be kept after the key has gone.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
-pub struct Candidate {
+pub struct KeyId {
     pub(super) hash: u64,
+    /// Where it was, and most likely still is. With two words in all, an id travels in registers.
+    shard_and_slot: u64,
+}
+
+impl KeyId {
+    const SLOT_BITS: u32 = 48;
+
+    #[inline(always)]
+    pub(super) fn last_place(self) -> Place {
+        let (shard, slot) =
+            (self.shard_and_slot >> Self::SLOT_BITS, self.shard_and_slot % (1 << Self::SLOT_BITS));
+        Place { shard: shard as usize, slot: slot as usize }
+    }
+}
+
+/// A key as it was when a strategy looked at it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Candidate {
+    /// Which key it is.
+    pub id: KeyId,
     pub(super) deadline: UnixMillis,
     pub(super) stamp: u32,
-    pub(super) shard: u32,
-    /// Where it was, and most likely still is.
-    pub(super) slot: usize,
 }
 
 impl Candidate {
-    #[inline]
+    #[inline(always)]
     pub(super) fn of(entry: &Entry, Place { shard, slot }: Place) -> Self {
-        let (hash, stamp) = (entry.hash, entry.stamp);
-        Self { hash, deadline: entry.deadline(), stamp, shard: shard as u32, slot }
+        let id = KeyId {
+            hash: entry.hash,
+            shard_and_slot: (shard as u64) << KeyId::SLOT_BITS | slot as u64,
+        };
+        Self { id, deadline: entry.deadline(), stamp: entry.stamp }
     }
 
     /// Its deadline, if it had one.

@@ -25,7 +25,7 @@ pub use books::Notification;
 pub(crate) use books::{Books, GroupBooks};
 pub(crate) use changes::{Cause, Change, Edit};
 pub use deadlines::IndexCosts;
-pub use entry::{Among, Candidate};
+pub use entry::{Among, Candidate, KeyId};
 pub(crate) use entry::{Entry, NO_DEADLINE};
 pub use fates::KeyNaming;
 pub use memory::key_bytes;

@@ -12,7 +12,7 @@ use super::resizing::Crowding;
 use super::shards::Shards;
 use super::staleness::Staleness;
 use super::usage::Usage;
-use super::{Among, Books, Candidate, Change, Entry, KeyNaming, Place};
+use super::{Among, Books, Candidate, Change, Entry, KeyId, KeyNaming, Place};
 use crate::command::{Key, KeyHasher};
 use crate::measure::Levels;
 use crate::random::Random;
@@ -207,7 +207,7 @@ impl Keyspace {
 
     /// Whether a key that was seen earlier is still `among` those of its database.
     #[inline(always)]
-    pub fn contains(&self, key: &Candidate, among: Among) -> bool {
+    pub fn contains(&self, key: KeyId, among: Among) -> bool {
         self.find_again(key).is_some_and(|at| among == Among::AllKeys || self.entry(at).has_ttl())
     }
 
@@ -237,8 +237,8 @@ impl Keyspace {
     }
 
     #[inline(always)]
-    pub(crate) fn find_again(&self, key: &Candidate) -> Option<Place> {
-        let (shard, slot) = (key.shard as usize, key.slot);
+    pub(crate) fn find_again(&self, key: KeyId) -> Option<Place> {
+        let Place { shard, slot } = key.last_place();
         if self.shards[shard].keys.holds(slot, key.hash) {
             Some(Place { shard, slot })
         } else {

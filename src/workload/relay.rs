@@ -1,12 +1,15 @@
 //! Hands batches from their maker to their user, across threads if a core is free.
 
-use std::sync::mpsc::{channel, sync_channel};
+use std::sync::mpsc::{TrySendError, channel, sync_channel};
 use std::thread;
+use std::time::Duration;
 
 use crate::Result;
 
 /// Batches that the maker may be ahead by.
-const LEAD: usize = 4;
+const LEAD: usize = 8;
+/// A maker that is ahead naps rather than waits, since waking it would cost the user a system call.
+const NAP: Duration = Duration::from_micros(50);
 
 /// Takes a batch and leaves an empty one. Says whether more are wanted.
 pub(crate) type Handover<'a, T> = &'a mut dyn FnMut(&mut Vec<T>) -> bool;
@@ -41,7 +44,12 @@ fn across_threads<T: Send>(
         let maker = scope.spawn(move || {
             make(&mut |batch| {
                 let empty = spare.try_recv().unwrap_or_default();
-                send_full.send(std::mem::replace(batch, empty)).is_ok()
+                let mut sent = send_full.try_send(std::mem::replace(batch, empty));
+                while let Err(TrySendError::Full(batch)) = sent {
+                    thread::sleep(NAP);
+                    sent = send_full.try_send(batch);
+                }
+                sent.is_ok()
             })
         });
         for mut batch in full {

@@ -85,6 +85,11 @@ impl Node {
         (value, ttl): (Value, Ttl),
         replace: bool,
     ) -> Option<()> {
+        if is_invalid(ttl) {
+            let looks_up =
+                !replace || self.keyspace.settings().profile().past_deadline.counts_new_key;
+            return looks_up.then(|| self.find_for_write(db, key)).and(None);
+        }
         let counts_expiries = self.keyspace.settings().profile().past_deadline.counts_new_key;
         if let Some(place) = self.keyspace.find(db, key).filter(|_| replace && !counts_expiries) {
             self.keyspace.remove(

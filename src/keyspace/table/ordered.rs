@@ -160,14 +160,15 @@ impl OrderedTable {
     #[must_use]
     pub fn insert(&mut self, entry: Entry) -> bool {
         let first = self.seek(entry.hash);
-        let (mut last, mut carried) = (first, entry);
-        loop {
-            std::mem::swap(&mut self.slots[last], &mut carried);
-            if carried.is_vacant() {
-                break;
+        let mut last = first;
+        if !self.slots[first].is_vacant() {
+            let mut carried = self.slots[first];
+            while !carried.is_vacant() {
+                last += 1;
+                std::mem::swap(&mut self.slots[last], &mut carried);
             }
-            last += 1;
         }
+        self.slots[first] = entry;
         self.occupied.insert(last);
         self.len += 1;
         self.len_with_ttl += usize::from(entry.has_ttl());

@@ -85,7 +85,12 @@ pub(super) fn expire(amount: &[u8], timing: Timing, options: &[&[u8]]) -> Option
 pub(super) fn restore(amount: &[u8], payload: &[u8], options: &[&[u8]]) -> Option<Command> {
     let has = |name| options.iter().any(|option| is(option, name));
     let timing = if has("ABSTTL") { AT_MILLI } else { MILLIS };
-    let ttl = if amount == b"0" { Ttl::Clear } else { positive_ttl(amount, timing)? };
+    let ttl = match integer(amount)? {
+        0 => Ttl::Clear,
+        // An error, but one that the server finds only after it has looked the key up.
+        ..0 => Ttl::In(-1),
+        _ => positive_ttl(amount, timing)?,
+    };
     Some(Command::Restore { value: value_of_payload(payload)?, ttl, replace: has("REPLACE") })
 }
 
