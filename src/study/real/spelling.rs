@@ -198,7 +198,7 @@ fn pop(kind: Kind) -> Option<&'static str> {
 fn slot_tags() -> Vec<String> {
     let mut tags = vec![String::new(); SLOTS];
     // Counting down leaves the shortest tag. These numbers reach every slot.
-    for tag in (0..0x4_0000).rev().map(|number| format!("{{{number:x}}}")) {
+    for tag in (0..110_000).rev().map(|number| format!("{{{number}}}")) {
         let slot = usize::from(slot_of_name(tag.as_bytes()));
         tags[slot] = tag;
     }
