@@ -1,7 +1,7 @@
 //! Reads traffic from trace files.
 //!
-//! A format's [`Rows`] make requests stamped with the trace's own times. The [`Pacer`] then gives
-//! each its arrival, and [`WhatIf`] changes what the user asked to change.
+//! A format's `Rows` make requests stamped with the trace's own times. The `Pacer` then gives
+//! each its arrival, and `WhatIf` changes what the user asked to change.
 
 mod arguments;
 mod cells;
