@@ -127,7 +127,7 @@ impl Node {
             Chore::FollowPrimary => self.follow_primary(),
             Chore::Refill => {
                 if let Some(((arrival, _), refill)) = self.refills.pop_first() {
-                    self.refill(arrival, refill);
+                    self.refill(arrival, refill, false);
                 }
             }
         }

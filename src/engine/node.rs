@@ -10,7 +10,7 @@ use super::persistence::Persistence;
 use super::recorder::Recorder;
 use super::{Setup, StoredKey};
 use crate::Result;
-use crate::command::{Framing, Key, Presence, Read, Reply, Request, Ttl, Value};
+use crate::command::{Framing, Key, Read, Reply, Request, Ttl, Value};
 use crate::eviction::Eviction;
 use crate::expiration::{Expiration, StaleAccess};
 use crate::keyspace::{Change, Cursor, Entry, Keyspace, NO_DEADLINE, Surroundings};
@@ -24,7 +24,8 @@ use crate::units::{MICROSECOND, Nanos};
 #[inline(always)]
 pub(super) fn with_lookahead<T>(items: &[T]) -> impl Iterator<Item = (&[T], &[T])> {
     const RUN: usize = 16;
-    items.chunks(RUN).zip(items.chunks(RUN).skip(1).chain([&[][..]]))
+    let run = |start: usize| &items[start.min(items.len())..(start + RUN).min(items.len())];
+    (0..items.len().div_ceil(RUN)).map(move |index| (run(index * RUN), run((index + 1) * RUN)))
 }
 
 const CHECKED: &str = "settings are checked before they are applied";
@@ -183,7 +184,7 @@ impl Node {
             let Read { value, ttl, backend_delay_us, .. } = *read;
             let refill = Refill { db: request.db, key: request.key, value, ttl };
             if backend_delay_us == 0 && self.role == Role::Primary {
-                self.refill(self.keyspace.now(), refill);
+                self.refill(self.keyspace.now(), refill, reply == Reply::Nothing);
             } else {
                 self.defer(
                     self.keyspace.now() + Nanos::from(backend_delay_us) * MICROSECOND,
@@ -224,13 +225,18 @@ impl Node {
     }
 
     #[inline(always)]
-    pub fn refill(&mut self, arrival: Nanos, Refill { db, key, value, ttl }: Refill) {
+    pub fn refill(
+        &mut self,
+        arrival: Nanos,
+        Refill { db, key, value, ttl }: Refill,
+        just_missed: bool,
+    ) {
         self.keyspace.books.count(key.group, Count::Refills);
         let began = self.begin_command(false);
         if self.out_of_memory {
             self.keyspace.books.count_rejection(key.group, began);
         } else {
-            self.set(db, key, (value, ttl), Presence::Any, false);
+            self.fill(db, key, (value, ttl), just_missed);
         }
         self.end_command(arrival, began);
     }

@@ -8,7 +8,7 @@ use crate::measure::Count;
 /// The most keys remembered by hash while all are.
 const MOST_KEYS: usize = 57_000;
 /// The most once they are a sample, which is halved as needed. It stays in the processor's cache.
-const LARGEST_SAMPLE: usize = 14_000;
+const LARGEST_SAMPLE: usize = 7_000;
 
 /// Where a group's keys come from, which decides how the causes of misses are found.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -231,6 +231,15 @@ impl Keyspace {
         place
     }
 
+    /// The same for a key that is known to be absent.
+    #[inline(always)]
+    pub(crate) fn look_up_in_vain(&mut self, db: u16, key: Key) -> Option<Place> {
+        if !self.rehashing.is_empty() {
+            self.operate_on(self.shards.find(db, key)?, Among::AllKeys, 1);
+        }
+        None
+    }
+
     /// Finds a key without any effect.
     pub(crate) fn find(&self, db: u16, key: Key) -> Option<Place> {
         self.find_in(self.shards.find(db, key)?, key.hash)

@@ -13,8 +13,7 @@ fn is_invalid(ttl: Ttl) -> bool {
 }
 
 impl Node {
-    #[inline(always)]
-    pub(in crate::engine) fn set(
+    pub(super) fn set(
         &mut self,
         db: u16,
         key: Key,
@@ -28,9 +27,29 @@ impl Node {
             return None;
         }
         let old = self.find_for_write(db, key);
-        if only_if == if old.is_some() { Presence::Absent } else { Presence::Present } {
-            return None;
-        }
+        let barred = if old.is_some() { Presence::Absent } else { Presence::Present };
+        (only_if != barred).then(|| self.store(db, key, (value, ttl), old))
+    }
+
+    /// The SET of a refill. One that follows its miss at once need not search for the key again.
+    #[inline(always)]
+    pub(in crate::engine) fn fill(
+        &mut self,
+        db: u16,
+        key: Key,
+        content: (Value, Ttl),
+        just_missed: bool,
+    ) {
+        let old = if just_missed {
+            self.keyspace.look_up_in_vain(db, key)
+        } else {
+            self.find_for_write(db, key)
+        };
+        self.store(db, key, content, old);
+    }
+
+    #[inline(always)]
+    fn store(&mut self, db: u16, key: Key, (value, ttl): (Value, Ttl), old: Option<Place>) {
         let deadline = self
             .deadline_from(ttl, old.map_or(NO_DEADLINE, |at| self.keyspace.entry(at).deadline()));
         self.spend_on_writing(value);
@@ -39,7 +58,6 @@ impl Node {
             Some(place) => self.keyspace.overwrite(place, value, deadline),
             None => self.keyspace.insert(db, key, value, deadline),
         }
-        Some(())
     }
 
     /// Newer versions store nothing for a deadline that has passed, and remove the old key.

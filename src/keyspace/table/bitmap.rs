@@ -18,8 +18,11 @@ impl Bitmap {
     #[inline]
     pub fn insert(&mut self, index: usize) {
         let word = index / 64;
-        self.words[word] |= 1 << (index % 64);
-        self.summary[word / 64] |= 1 << (word % 64);
+        let before = self.words[word];
+        self.words[word] = before | 1 << (index % 64);
+        if before == 0 {
+            self.summary[word / 64] |= 1 << (word % 64);
+        }
     }
 
     #[inline]
