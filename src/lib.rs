@@ -14,7 +14,8 @@
 //! [`eviction::Eviction`] and add it to [`engine::Strategies`]. To make the requests yourself, use
 //! [`engine::Servers`].
 
-// A module imports only from those in the groups above its own.
+// A module imports only from those above it. Hidden ones are public for the binary and the tests
+// alone, and may change in any release.
 mod error;
 
 pub mod random;
@@ -32,14 +33,17 @@ pub mod expiration;
 
 pub mod engine;
 
+#[doc(hidden)]
 pub mod workload;
 
 pub mod scenario;
 
 pub mod study;
 
+#[doc(hidden)]
 pub mod report;
 
+#[doc(hidden)]
 pub mod cli;
 
 pub use error::{Error, Result};

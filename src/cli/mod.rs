@@ -17,6 +17,7 @@ mod verify;
 
 use std::process::ExitCode;
 
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Parser, Subcommand};
 
 use crate::Error;
@@ -66,7 +67,13 @@ enum Verdict {
 
 /// Does what the process's arguments ask, and gives its exit status.
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::try_parse().unwrap_or_else(|mut error| {
+        if error.kind() == ErrorKind::InvalidSubcommand {
+            let tip = "to run a scenario, write `sim --scenario NAME`";
+            error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+        }
+        error.exit()
+    });
     let outcome = match cli.job {
         None => cli.run.execute(),
         Some(Job::Check(job)) => job.execute(),

@@ -163,7 +163,7 @@ mod tests {
             let key = KeyHasher::new(7, true).synthetic(10, 0xbeef0, size);
             let name = format!("a:beef0{}", "_".repeat(padding));
             assert_eq!(synthetic_name(key, 0xbeef0), name.as_bytes());
-            assert_eq!(key.slot(), slot_of_name(name.as_bytes()).into());
+            assert_eq!(key.slot(), usize::from(slot_of_name(name.as_bytes())));
         }
     }
 

@@ -23,7 +23,7 @@ pub struct Measurements {
     pub summary: Row,
     /// A row of [`SERIES`] for each sample.
     pub series: Vec<Row>,
-    /// Each key group's name and summary, in which only [`Metric::per_group`] metrics have values.
+    /// Each key group's name and summary, in which only [`per_group`](field@Metric::per_group) metrics have values.
     pub groups: Vec<(String, Row)>,
     /// Each node's name and summary, if there are several.
     pub nodes: Vec<(String, Row)>,

@@ -3,9 +3,11 @@
 //! A [`Scenario`] is a JSON document. Overrides edit that document, and each [`Point`] of the sweep
 //! is read from it anew, so a value is checked in the same way wherever it comes from.
 
+#[doc(hidden)]
 pub mod config;
 mod cost_file;
 mod definition;
+#[doc(hidden)]
 pub mod derive;
 mod document;
 mod events;

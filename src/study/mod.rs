@@ -1,10 +1,12 @@
 //! Runs scenarios and asks questions of them.
 
+#[doc(hidden)]
 pub mod check;
 mod demand;
 mod draft;
 pub(crate) mod drive;
 mod machine;
+#[doc(hidden)]
 pub mod real;
 mod results;
 mod runner;
