@@ -14,12 +14,14 @@ mod fates;
 mod lazyfree;
 mod memory;
 mod resizing;
+mod search;
 mod shards;
 mod staleness;
 mod store;
 mod sweep;
 mod table;
 mod usage;
+mod used_memory;
 
 pub use books::Notification;
 pub(crate) use books::{Books, GroupBooks};
