@@ -27,7 +27,7 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 
-import libcachesim  # type: ignore[import-untyped]
+import libcachesim  # type: ignore[import-untyped, import-not-found, unused-ignore]
 import numpy as np
 from numpy.typing import NDArray
 
