@@ -169,17 +169,23 @@ impl Node {
     }
 
     fn expire_in_background(&mut self, work: impl FnOnce(&mut Self)) {
-        let before = self.keyspace.books.server[Count::ExpireNanos];
-        // This replaces what the index has added for itself meanwhile.
-        self.keyspace.books.server[Count::ExpireNanos] = before + self.stall(Stall::Expiry, work);
+        self.count_as_expiry(|node| node.stall(Stall::Expiry, work));
     }
 
-    /// Does work that holds up every client, and gives its length.
+    /// Adds the length of `work` to the CPU time of expiry.
     #[inline]
-    pub fn stall(&mut self, cause: Stall, work: impl FnOnce(&mut Self)) -> Nanos {
+    pub fn count_as_expiry(&mut self, work: impl FnOnce(&mut Self)) {
+        let (began, before) = (self.keyspace.now(), self.keyspace.books.server[Count::ExpireNanos]);
+        work(self);
+        // This replaces what the index has added for itself meanwhile.
+        self.keyspace.books.server[Count::ExpireNanos] = before + self.keyspace.now() - began;
+    }
+
+    /// Does work that holds up every client.
+    #[inline]
+    pub fn stall(&mut self, cause: Stall, work: impl FnOnce(&mut Self)) {
         let began = self.keyspace.now();
         work(self);
         self.recorder.note_stall(cause, began..self.keyspace.now());
-        self.keyspace.now() - began
     }
 }

@@ -13,7 +13,7 @@ use crate::Result;
 use crate::command::{Framing, Key, Read, Reply, Request, Ttl, Value};
 use crate::eviction::Eviction;
 use crate::expiration::{Expiration, StaleAccess};
-use crate::keyspace::{Change, Cursor, Entry, Keyspace, NO_DEADLINE, Surroundings};
+use crate::keyspace::{Change, Cursor, Entry, Keyspace, NO_DEADLINE, Surroundings, deadline_at};
 use crate::measure::{Count, Stall};
 use crate::random::{Purpose, Random};
 use crate::server::Settings;
@@ -110,7 +110,7 @@ impl Node {
 
     pub fn load(&mut self, stored: &StoredKey) {
         let stamp = self.keyspace.stamp_for(stored.idle_seconds, stored.frequency);
-        let deadline = stored.deadline.map_or(NO_DEADLINE, |at| at.clamp(0, NO_DEADLINE - 1));
+        let deadline = stored.deadline.map_or(NO_DEADLINE, deadline_at);
         self.keyspace.preload(stored.db, Entry::new(stored.key, stored.value, deadline, stamp));
     }
 

@@ -9,6 +9,12 @@ const KEY_SIZE_BITS: u32 = 16;
 /// The deadline of a key without a TTL: later than any other.
 pub(crate) const NO_DEADLINE: UnixMillis = (1 << (64 - KEY_SIZE_BITS)) - 1;
 
+/// The deadline nearest to `instant` that a key can hold.
+#[inline(always)]
+pub(crate) fn deadline_at(instant: UnixMillis) -> UnixMillis {
+    instant.clamp(0, NO_DEADLINE - 1)
+}
+
 /// Everything that is kept of one key. Two fill a cache line.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[repr(C, align(32))]

@@ -28,7 +28,7 @@ pub(crate) use books::{Books, GroupBooks};
 pub(crate) use changes::{Cause, Change, Edit};
 pub use deadlines::IndexCosts;
 pub use entry::{Among, Candidate, KeyId};
-pub(crate) use entry::{Entry, NO_DEADLINE};
+pub(crate) use entry::{Entry, NO_DEADLINE, deadline_at};
 pub use fates::KeyNaming;
 pub use memory::key_bytes;
 pub(crate) use shards::Place;

@@ -12,6 +12,8 @@ pub(crate) enum Count {
     Hits,
     Misses,
     StaleReads,
+    /// Never read: the metric is the misses that the next three leave over. Counting it spares
+    /// each miss a branch.
     MissesOfUnwritten,
     MissesOfExpired,
     MissesOfEvicted,

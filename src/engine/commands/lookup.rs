@@ -3,7 +3,7 @@
 use crate::command::{Key, Ttl};
 use crate::engine::node::Node;
 use crate::expiration::StaleAccess;
-use crate::keyspace::{Access, Cause, NO_DEADLINE, Place};
+use crate::keyspace::{Access, Cause, NO_DEADLINE, Place, deadline_at};
 use crate::measure::Count;
 use crate::units::UnixMillis;
 
@@ -22,14 +22,8 @@ impl Node {
 
     pub(super) fn meet_stale(&mut self, place: Place) -> Option<Place> {
         if self.stale_access == StaleAccess::Expire {
-            let (began, before) =
-                (self.keyspace.now(), self.keyspace.books.server[Count::ExpireNanos]);
-            self.keyspace.remove(
-                place,
-                Cause::ExpiredLazily,
-                self.keyspace.settings().lazyfree_expire,
-            );
-            self.keyspace.books.server[Count::ExpireNanos] = before + self.keyspace.now() - began;
+            let lazily = self.keyspace.settings().lazyfree_expire;
+            self.count_as_expiry(|node| node.keyspace.remove(place, Cause::ExpiredLazily, lazily));
         }
         (self.stale_access == StaleAccess::Serve).then_some(place)
     }
@@ -69,10 +63,8 @@ impl Node {
         match ttl {
             Ttl::Keep => current,
             Ttl::Clear => NO_DEADLINE,
-            Ttl::In(span) => {
-                self.keyspace.wall_clock().saturating_add(span).clamp(0, NO_DEADLINE - 1)
-            }
-            Ttl::At(instant) => instant.clamp(0, NO_DEADLINE - 1),
+            Ttl::In(span) => deadline_at(self.keyspace.wall_clock().saturating_add(span)),
+            Ttl::At(instant) => deadline_at(instant),
         }
     }
 

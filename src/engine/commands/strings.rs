@@ -103,13 +103,12 @@ impl Node {
         (value, ttl): (Value, Ttl),
         replace: bool,
     ) -> Option<()> {
+        // Most versions delete the key that they replace without asking whether it is stale.
+        let looks_up = !replace || self.keyspace.settings().profile().past_deadline.counts_new_key;
         if is_invalid(ttl) {
-            let looks_up =
-                !replace || self.keyspace.settings().profile().past_deadline.counts_new_key;
             return looks_up.then(|| self.find_for_write(db, key)).and(None);
         }
-        let counts_expiries = self.keyspace.settings().profile().past_deadline.counts_new_key;
-        if let Some(place) = self.keyspace.find(db, key).filter(|_| replace && !counts_expiries) {
+        if !looks_up && let Some(place) = self.keyspace.find(db, key) {
             self.keyspace.remove(
                 place,
                 Cause::Deleted,
