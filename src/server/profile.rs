@@ -97,7 +97,7 @@ pub struct PastDeadline {
 /// The mechanisms of one version.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Profile {
-    /// The release that it was compared with.
+    /// The release that it describes.
     pub name: &'static str,
     /// The active cycle's choice of keys.
     pub key_choice: KeyChoice,
@@ -112,8 +112,6 @@ pub struct Profile {
     pub tables: TableRules,
     /// The memory layout.
     pub layout: Layout,
-    /// The default allocator.
-    pub allocator: Allocator,
     /// Whether small lists and sets of strings are packed, and large sets hold members without entries.
     pub compact_sets: bool,
     /// What a cluster's index of keys by slot adds to each key.
@@ -133,8 +131,16 @@ pub struct Profile {
 }
 
 /// Every profile, oldest first.
-pub static PROFILES: [&Profile; 7] =
-    [&REDIS_5_0, &REDIS_6_2, &REDIS_7_0, &REDIS_7_2, &REDIS_7_4, &REDIS_8_8, &VALKEY_9_1];
+pub static PROFILES: [&Profile; 8] = [
+    &REDIS_5_0,
+    &REDIS_6_0,
+    &REDIS_6_2,
+    &REDIS_7_0,
+    &REDIS_7_2,
+    &REDIS_7_4,
+    &REDIS_8_8,
+    &VALKEY_9_1,
+];
 
 pub(super) const REDIS_5_0: Profile = Profile {
     name: "redis-5.0",
@@ -154,7 +160,6 @@ pub(super) const REDIS_5_0: Profile = Profile {
         cron_rehash: CronRehash::OneTable,
     },
     layout: Layout::Separate,
-    allocator: Allocator::Jemalloc,
     compact_sets: false,
     slot_index_bytes: 40,
     replicates_ttls: true,
@@ -170,19 +175,23 @@ pub(super) const REDIS_5_0: Profile = Profile {
     costs: default_costs::REDIS_5_0,
 };
 
-pub(super) const REDIS_6_2: Profile = Profile {
-    name: "redis-6.2",
+pub(super) const REDIS_6_0: Profile = Profile {
+    name: "redis-6.0",
     key_choice: KeyChoice::IndexSweep,
-    tables: TableRules { refuse_growth_below: 1618, grows_for_double: false, ..REDIS_5_0.tables },
     exists_touches: false,
     costs: default_costs::REDIS_6_2,
     ..REDIS_5_0
 };
 
+pub(super) const REDIS_6_2: Profile = Profile {
+    name: "redis-6.2",
+    tables: TableRules { refuse_growth_below: 1618, grows_for_double: false, ..REDIS_6_0.tables },
+    ..REDIS_6_0
+};
+
 pub(super) const REDIS_7_0: Profile = Profile {
     name: "redis-7.0",
     sampling: Sampling::Reservoir,
-    allocator: Allocator::SystemJemalloc,
     slot_index_bytes: 16,
     replicates_ttls: false,
     copy_counts_as_read: true,
@@ -193,7 +202,6 @@ pub(super) const REDIS_7_0: Profile = Profile {
 pub(super) const REDIS_7_2: Profile = Profile {
     name: "redis-7.2",
     key_choice: KeyChoice::ScanSweep,
-    allocator: Allocator::Jemalloc,
     compact_sets: true,
     rename_keeps_frequency: false,
     costs: default_costs::REDIS_7_2,

@@ -77,7 +77,7 @@ impl Settings {
         Self {
             version,
             costs: profile.costs,
-            allocator: profile.allocator,
+            allocator: Allocator::Jemalloc,
             databases: 16,
             clients: 1,
             other_memory: 0,

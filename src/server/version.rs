@@ -5,7 +5,8 @@ use std::ops::Range;
 use std::str::FromStr;
 
 use super::profile::{
-    PROFILES, Profile, REDIS_5_0, REDIS_6_2, REDIS_7_0, REDIS_7_2, REDIS_7_4, REDIS_8_8, VALKEY_9_1,
+    PROFILES, Profile, REDIS_5_0, REDIS_6_0, REDIS_6_2, REDIS_7_0, REDIS_7_2, REDIS_7_4, REDIS_8_8,
+    VALKEY_9_1,
 };
 use crate::{Error, Result};
 
@@ -15,9 +16,10 @@ type Number = (u8, u8);
 const LATEST: Number = (u8::MAX, u8::MAX);
 
 /// The first release with each profile's mechanisms.
-const LINEAGE: [(Product, Number, &Profile); 9] = [
+const LINEAGE: [(Product, Number, &Profile); 10] = [
     (Product::Redis, (4, 0), &REDIS_5_0),
-    (Product::Redis, (6, 0), &REDIS_6_2),
+    (Product::Redis, (6, 0), &REDIS_6_0),
+    (Product::Redis, (6, 2), &REDIS_6_2),
     (Product::Redis, (7, 0), &REDIS_7_0),
     (Product::Redis, (7, 2), &REDIS_7_2),
     (Product::Redis, (7, 4), &REDIS_7_4),

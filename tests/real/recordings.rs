@@ -61,6 +61,10 @@ fn read(path: &Path) -> Measurements {
 fn simulate(case: &Path, version: &str) -> Vec<Measurements> {
     let mut scenario = Scenario::load(case.join("scenario.json")).unwrap();
     scenario.set("version", version).unwrap();
+    // The 7.0 that was recorded is Debian's build.
+    if version == "redis-7.0" {
+        scenario.set("allocator", "system-jemalloc").unwrap();
+    }
     scenario.set("repeats", SEEDS).unwrap();
     sim::study::run(&scenario).unwrap().runs.into_iter().map(|run| run.measured).collect()
 }

@@ -41,8 +41,19 @@ mod tests {
 
     const VERSIONS: [&str; 4] = ["7.2", "7.0", "8.8", "9.1"];
 
+    /// The 7.0 that was measured is Debian's build.
     fn settings(version: &str) -> Settings {
-        Settings::new(version.parse().unwrap())
+        let mut settings = Settings::new(version.parse().unwrap());
+        if version == "7.0" {
+            settings.set("allocator", "system-jemalloc").unwrap();
+        }
+        settings
+    }
+
+    #[test]
+    fn a_stock_7_0_has_the_size_classes_of_7_2() {
+        let stock = Settings::new("7.0".parse().unwrap());
+        assert_eq!(key_bytes(&stock, 16, Value::text(20), true), 112);
     }
 
     #[test]
