@@ -6,6 +6,8 @@
 mod cluster;
 mod commands;
 mod event_loop;
+pub(crate) mod footprint;
+mod joint;
 mod limit;
 mod node;
 mod persistence;
@@ -22,6 +24,3 @@ pub use crate::keyspace::{KeyNaming, Notification};
 pub use servers::{Served, Servers};
 pub use setup::{Action, Group, Setup, StoredKey, Topology};
 pub use strategies::Strategies;
-
-/// The simulator's own memory for each key that it holds, at most, unless its table is growing.
-pub const HOST_BYTES_PER_KEY: u64 = 48;

@@ -6,9 +6,10 @@ use multiversion::multiversion;
 
 use super::Strategies;
 use super::event_loop::EventLoop;
+use super::footprint::MOST_PRIMARIES_WITH_INDEXES;
 use super::persistence::Persistence;
 use super::recorder::Recorder;
-use super::{Setup, StoredKey};
+use super::{Group, KeyNaming, Setup, StoredKey};
 use crate::Result;
 use crate::command::{Framing, Key, Read, Reply, Request, Ttl, Value};
 use crate::eviction::Eviction;
@@ -45,6 +46,16 @@ pub(super) struct Refill {
     ttl: Ttl,
 }
 
+/// The latest command, whose further keys may follow.
+#[derive(Debug, Clone, Copy)]
+struct Running {
+    began: Nanos,
+    /// The time that it has held the thread for.
+    work: Nanos,
+    /// What has been recorded as its latency, if it was this node's to record.
+    latency: Option<Nanos>,
+}
+
 pub(super) struct Node {
     pub keyspace: Keyspace,
     pub role: Role,
@@ -56,6 +67,8 @@ pub(super) struct Node {
     pub persistence: Persistence,
     /// Whether the latest command found memory full and nothing to evict.
     pub out_of_memory: bool,
+    /// None if the latest command was not served.
+    running: Option<Running>,
     /// Where each database's SCAN has got to.
     pub scan_cursors: Vec<Cursor>,
     /// Writes that wait for the backend, by arrival and then in the order asked for.
@@ -81,9 +94,12 @@ pub(super) fn serve(node: &mut Node, requests: &[Request]) {
 impl Node {
     /// The `index`th node of a run.
     pub fn new(setup: &Setup, strategies: &Strategies, role: Role, index: usize) -> Result<Self> {
+        // Each node would keep two bits for every key of the cluster.
+        let is_large = setup.topology.primaries > MOST_PRIMARIES_WITH_INDEXES;
+        let naming = |group: &Group| if is_large { KeyNaming::Arbitrary } else { group.naming };
         let surroundings = Surroundings {
             started: setup.started,
-            namings: setup.groups.iter().map(|group| group.naming).collect(),
+            namings: setup.groups.iter().map(naming).collect(),
             hasher: setup.hasher(),
             clustered: setup.topology.is_cluster(),
             replicated: setup.topology.replicas > 0,
@@ -98,9 +114,10 @@ impl Node {
             eviction: strategies.eviction(&setup.settings)?,
             stale_access: StaleAccess::Expire,
             event_loop: EventLoop::new(&setup.settings),
-            recorder: Recorder::new(setup),
+            recorder: Recorder::new(setup, role),
             persistence: Persistence::new(setup.restarts),
             out_of_memory: false,
+            running: None,
             scan_cursors: Vec::new(),
             refills: BTreeMap::new(),
             refills_asked: 0,
@@ -163,36 +180,67 @@ impl Node {
     /// Serves a request at the later of its arrival and the thread's next free moment.
     #[inline(always)]
     pub fn execute(&mut self, request: &Request) -> Reply {
-        let (clock, group) = (&self.keyspace.clock, request.key.group);
-        let is_up = request.at.max(clock.now()) < clock.alarm() || self.prepare_for(request.at);
-        let is_command = request.framing != Framing::SameCommand;
-        self.keyspace.books.add(group, Count::Requests, is_command.into());
-        if !is_up {
-            self.keyspace.books.add(group, Count::Unserved, is_command.into());
+        if request.framing == Framing::SameCommand {
+            return self.continue_command(request);
+        }
+        self.keyspace.books.count(request.key.group, Count::Requests);
+        self.start_command(request, true)
+    }
+
+    /// Serves the first key here of a command that another node has counted.
+    pub fn execute_part(&mut self, request: &Request) -> Reply {
+        self.start_command(request, false)
+    }
+
+    #[inline(always)]
+    fn start_command(&mut self, request: &Request, is_counted: bool) -> Reply {
+        let clock = &self.keyspace.clock;
+        if request.at.max(clock.now()) >= clock.alarm() && !self.prepare_for(request.at) {
+            self.keyspace.books.add(request.key.group, Count::Unserved, is_counted.into());
+            self.running = None;
             return Reply::Unserved;
         }
         let wakes = request.at > self.keyspace.now() || request.framing == Framing::RoundTrip;
         self.keyspace.clock.wait_until(request.at);
         self.keyspace.read_clock();
 
-        let began = if is_command { self.begin_command(wakes) } else { self.continue_command() };
+        let began = self.begin_command(wakes);
         let (reply, follow_up) = self.dispatch(request);
-        if is_command {
-            self.end_command(request.at, began);
-        }
+        let latency = is_counted.then(|| self.keyspace.now() - request.at);
+        latency.inspect(|&latency| self.recorder.timeline.latency.record(latency));
+        self.running = Some(Running { began, work: self.end_command(began), latency });
         if let Some(read) = follow_up {
-            let Read { value, ttl, backend_delay_us, .. } = *read;
-            let refill = Refill { db: request.db, key: request.key, value, ttl };
-            if backend_delay_us == 0 && self.role == Role::Primary {
-                self.refill(self.keyspace.now(), refill, reply == Reply::Nothing);
-            } else {
-                self.defer(
-                    self.keyspace.now() + Nanos::from(backend_delay_us) * MICROSECOND,
-                    refill,
-                );
-            }
+            self.follow_read(request, read, reply == Reply::Nothing);
         }
         reply
+    }
+
+    /// Serves a further key of the latest command. Nothing can come between the two.
+    #[inline(never)]
+    fn continue_command(&mut self, request: &Request) -> Reply {
+        let Some(Running { began, work, latency }) = self.running else { return Reply::Unserved };
+        let before = self.keyspace.now();
+        self.keyspace.spend_on_looking(1, 0);
+        let (reply, follow_up) = self.dispatch(request);
+        let more = self.keyspace.now() - before;
+        self.recorder.stalls[Stall::Command].observe(work + more, began);
+        let latency = latency.and_then(|it| self.recorder.timeline.latency.raise(it, it + more));
+        self.running = Some(Running { began, work: work + more, latency });
+        if let Some(read) = follow_up {
+            self.follow_read(request, read, reply == Reply::Nothing);
+        }
+        reply
+    }
+
+    #[inline(always)]
+    fn follow_read(&mut self, request: &Request, read: &Read, just_missed: bool) {
+        let Read { value, ttl, backend_delay_us, .. } = *read;
+        let refill = Refill { db: request.db, key: request.key, value, ttl };
+        if backend_delay_us == 0 && self.role == Role::Primary {
+            self.refill(self.keyspace.now(), refill, just_missed);
+        } else {
+            self.defer(self.keyspace.now() + Nanos::from(backend_delay_us) * MICROSECOND, refill);
+        }
     }
 
     /// Makes room and pays a command's overhead. Gives the time at which its own work began.
@@ -204,17 +252,12 @@ impl Node {
         began
     }
 
-    /// The same for a further key of a command.
-    fn continue_command(&mut self) -> Nanos {
-        self.keyspace.spend_on_looking(1, 0);
-        self.keyspace.now()
-    }
-
+    /// Gives the time that the command has held the thread for.
     #[inline(always)]
-    fn end_command(&mut self, arrival: Nanos, began: Nanos) {
-        let now = self.keyspace.now();
-        self.recorder.stalls[Stall::Command].observe(now - began, began);
-        self.recorder.timeline.latency.record(now - arrival);
+    fn end_command(&mut self, began: Nanos) -> Nanos {
+        let work = self.keyspace.now() - began;
+        self.recorder.stalls[Stall::Command].observe(work, began);
+        work
     }
 
     #[inline(never)]
@@ -238,6 +281,7 @@ impl Node {
         } else {
             self.fill(db, key, (value, ttl), just_missed);
         }
-        self.end_command(arrival, began);
+        self.end_command(began);
+        self.recorder.timeline.latency.record(self.keyspace.now() - arrival);
     }
 }

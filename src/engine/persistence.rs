@@ -1,18 +1,15 @@
 //! Snapshots and restarts (rdb.c, aof.c).
 
 use super::node::Node;
-use crate::keyspace::Entry;
+use crate::keyspace::{Among, Snapshot};
 use crate::measure::{Count, Stall};
 use crate::units::{Nanos, SECOND};
-
-/// Keys with their databases, stale ones included.
-pub(super) type Contents = Vec<(u16, Entry)>;
 
 pub(super) struct Persistence {
     /// Whether a restart may come, so that snapshots are worth the host's time and memory.
     keeps_contents: bool,
     child: Option<Child>,
-    saved: Contents,
+    saved: Snapshot,
     saved_at: Nanos,
     changes_saved: u64,
 }
@@ -20,22 +17,24 @@ pub(super) struct Persistence {
 struct Child {
     done_at: Nanos,
     changes: u64,
-    contents: Contents,
+    contents: Snapshot,
 }
 
 impl Persistence {
     pub fn new(keeps_contents: bool) -> Self {
-        Self { keeps_contents, child: None, saved: Vec::new(), saved_at: 0, changes_saved: 0 }
+        Self {
+            keeps_contents,
+            child: None,
+            saved: Snapshot::default(),
+            saved_at: 0,
+            changes_saved: 0,
+        }
     }
 }
 
 impl Node {
-    pub fn contents(&self) -> Contents {
-        self.keyspace.entries().map(|(db, entry)| (db, *entry)).collect()
-    }
-
-    fn contents_to_keep(&self) -> Contents {
-        if self.persistence.keeps_contents { self.contents() } else { Vec::new() }
+    fn contents_to_keep(&self) -> Snapshot {
+        if self.persistence.keeps_contents { self.keyspace.snapshot() } else { Snapshot::default() }
     }
 
     /// Takes the keys that are there for the last snapshot.
@@ -88,18 +87,19 @@ impl Node {
     pub fn restart(&mut self) {
         let from_aof = self.keyspace.settings().appendonly;
         let now = self.keyspace.wall_clock();
-        let mut contents = if from_aof { self.contents() } else { self.persistence.saved.clone() };
-        let read = contents.len();
-        contents.retain(|(_, entry)| from_aof || !entry.is_stale(now));
+        (self.persistence.child, self.keyspace.has_child) = (None, false);
+        let mut dropped = 0;
         if from_aof {
             let fresh = self.keyspace.stamp_for(0, None);
-            contents.iter_mut().for_each(|(_, entry)| entry.stamp = fresh);
+            self.keyspace.restore(&self.keyspace.snapshot(), |entry| Some(entry.with_stamp(fresh)));
+        } else {
+            let saved = &self.persistence.saved;
+            self.keyspace.restore(saved, |entry| (!entry.is_stale(now)).then_some(*entry));
+            dropped = saved.len() as u64 - self.keyspace.len(Among::AllKeys);
         }
-        self.keyspace.replace_contents(&contents);
-        (self.persistence.child, self.keyspace.has_child) = (None, false);
 
         let costs = self.keyspace.settings().costs;
-        let items = self.keyspace.items() + (read - contents.len()) as u64;
+        let items = self.keyspace.items() + dropped;
         let downtime = costs.restart_ns + items * costs.load_item_ns;
         self.stall(Stall::Restart, |node| node.keyspace.spend(downtime));
         self.keyspace.books.server[Count::DownNanos] += downtime;

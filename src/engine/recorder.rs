@@ -7,21 +7,50 @@ use std::ops::Range;
 use enum_map::EnumMap;
 
 use super::Setup;
-use super::node::Node;
+use super::node::{Node, Role};
 use super::timeline::Timeline;
-use crate::keyspace::GroupBooks;
+use crate::keyspace::{GroupBooks, Stale};
 use crate::measure::{Count, Counts, Peak, Sample, SparseHistogram, Stall, add_counts};
 use crate::units::{NEVER, Nanos, SECOND};
 
 /// What peaked within one second. The primaries' seconds are added up to find their joint peaks.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Default)]
 pub(super) struct Second {
-    pub misses: u64,
+    pub began: Nanos,
+    pub all: GroupSecond,
+    pub groups: Vec<GroupSecond>,
     pub deadlines_passed: u64,
-    pub stale_keys: u64,
-    pub stale_bytes: u64,
     pub used_memory: u64,
     pub lazyfree_bytes: u64,
+}
+
+/// The part of that which each key group has too.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct GroupSecond {
+    pub misses: u64,
+    pub stale_keys: u64,
+    pub stale_bytes: u64,
+}
+
+impl Second {
+    pub fn add(&mut self, other: &Self) {
+        let pairs = self.groups.iter_mut().zip(&other.groups);
+        for (sum, more) in pairs.chain([(&mut self.all, &other.all)]) {
+            sum.misses += more.misses;
+            sum.stale_keys += more.stale_keys;
+            sum.stale_bytes += more.stale_bytes;
+        }
+        self.deadlines_passed += other.deadlines_passed;
+        self.used_memory += other.used_memory;
+        self.lazyfree_bytes += other.lazyfree_bytes;
+    }
+}
+
+impl GroupSecond {
+    fn take_peaks(&mut self, stale: &mut Stale) {
+        self.stale_keys = stale.keys.take_recent_peak();
+        self.stale_bytes = stale.bytes.take_recent_peak();
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -40,8 +69,7 @@ pub(super) struct Measured {
     pub wave: Peak,
     pub used_memory: u64,
     pub lazyfree_bytes: u64,
-    /// Kept only in a cluster.
-    pub seconds: Option<Vec<Second>>,
+    /// Empty without a warm-up.
     pub groups_before: Vec<Counts>,
 }
 
@@ -60,18 +88,19 @@ pub(super) struct Recorder {
     warming_up: bool,
     ended: bool,
     deadlines_counted: u64,
+    /// The measured seconds that have yet to be collected, on the primaries of a cluster.
+    seconds: Option<Vec<Second>>,
+    seconds_taken: usize,
 }
 
 impl Recorder {
-    pub fn new(setup: &Setup) -> Self {
+    pub fn new(setup: &Setup, role: Role) -> Self {
         Self {
             timeline: Timeline::new(setup.duration, setup.sample_every),
             stalls: EnumMap::default(),
             latest_stalls: EnumMap::default(),
             measured: Measured {
                 misses_by_group: vec![MissRate::default(); setup.groups.len()],
-                groups_before: vec![Counts::default(); setup.groups.len()],
-                seconds: setup.topology.is_cluster().then(Vec::new),
                 ..Measured::default()
             },
             warmup: setup.warmup,
@@ -82,6 +111,8 @@ impl Recorder {
             warming_up: setup.warmup > 0,
             ended: false,
             deadlines_counted: 0,
+            seconds: (setup.topology.is_cluster() && role == Role::Primary).then(Vec::new),
+            seconds_taken: 0,
         }
     }
 
@@ -94,6 +125,18 @@ impl Recorder {
         let latest = &mut self.latest_stalls[cause];
         *latest = if latest.end == span.start { latest.start..span.end } else { span };
         self.stalls[cause].observe(latest.end - latest.start, latest.start);
+    }
+
+    /// The samples since the last call, each with its number.
+    pub fn take_samples(&mut self) -> impl Iterator<Item = (usize, Sample)> {
+        self.timeline.take(self.ended)
+    }
+
+    /// The same for the seconds.
+    pub fn take_seconds(&mut self) -> impl Iterator<Item = (usize, Second)> {
+        let (first, seconds) = (self.seconds_taken, self.seconds.as_mut().map(std::mem::take));
+        self.seconds_taken += seconds.as_ref().map_or(0, Vec::len);
+        (first..).zip(seconds.into_iter().flatten())
     }
 
     pub fn note_unserved(&mut self, arrival: Nanos) {
@@ -177,32 +220,40 @@ impl Node {
     }
 
     fn close_second(&mut self, at: Nanos) {
-        let (keyspace, measured) = (&mut self.keyspace, &mut self.recorder.measured);
-        let mut misses = 0;
-        if std::mem::take(&mut keyspace.books.missed_lately) {
-            for (rate, group) in measured.misses_by_group.iter_mut().zip(&keyspace.books.groups) {
-                let new = group.counts[Count::Misses] - rate.counted;
-                *rate = MissRate { counted: rate.counted + new, peak: rate.peak.max(new) };
-                misses += new;
-            }
-        }
-        let passed = keyspace.staleness.passed;
+        let (keyspace, recorder) = (&mut self.keyspace, &mut self.recorder);
+        let log = recorder.seconds.as_mut().filter(|_| !recorder.warming_up);
+        let logged_groups = if log.is_some() { keyspace.books.groups.len() } else { 0 };
         let (used_memory, lazyfree_bytes) = keyspace.take_memory_peaks();
-        let second = Second {
-            misses,
-            deadlines_passed: passed
-                - std::mem::replace(&mut self.recorder.deadlines_counted, passed),
-            stale_keys: keyspace.staleness.total.keys.take_recent_peak(),
-            stale_bytes: keyspace.staleness.total.bytes.take_recent_peak(),
+        let passed = keyspace.staleness.passed;
+        let mut second = Second {
+            began: at / SECOND * SECOND,
+            all: GroupSecond::default(),
+            groups: vec![GroupSecond::default(); logged_groups],
+            deadlines_passed: passed - std::mem::replace(&mut recorder.deadlines_counted, passed),
             used_memory,
             lazyfree_bytes,
         };
-        measured.misses_per_second = measured.misses_per_second.max(misses);
-        measured.wave.observe(second.deadlines_passed, at / SECOND * SECOND);
+        let measured = &mut recorder.measured;
+        if std::mem::take(&mut keyspace.books.missed_lately) {
+            let groups = measured.misses_by_group.iter_mut().zip(&keyspace.books.groups);
+            for (id, (rate, group)) in groups.enumerate() {
+                let new = group.counts[Count::Misses] - rate.counted;
+                *rate = MissRate { counted: rate.counted + new, peak: rate.peak.max(new) };
+                second.all.misses += new;
+                if let Some(of_group) = second.groups.get_mut(id) {
+                    of_group.misses = new;
+                }
+            }
+        }
+        measured.misses_per_second = measured.misses_per_second.max(second.all.misses);
+        measured.wave.observe(second.deadlines_passed, second.began);
         measured.used_memory = measured.used_memory.max(used_memory);
         measured.lazyfree_bytes = measured.lazyfree_bytes.max(lazyfree_bytes);
-        if let Some(seconds) = &mut measured.seconds {
-            seconds.push(second);
+        if let Some(log) = log {
+            second.all.take_peaks(&mut keyspace.staleness.total);
+            let groups = second.groups.iter_mut().zip(keyspace.staleness.groups_mut());
+            groups.for_each(|(of_group, stale)| of_group.take_peaks(stale));
+            log.push(second);
         }
     }
 
@@ -217,7 +268,6 @@ impl Node {
             groups_before: groups.iter().map(|group| group.counts).collect(),
             misses_by_group: groups.iter().map(unmeasured).collect(),
             server_before: self.server_counts(self.recorder.warmup),
-            seconds: self.recorder.measured.seconds.as_ref().map(|_| Vec::new()),
             ..Measured::default()
         };
         self.recorder.timeline.cut_latency();

@@ -4,7 +4,7 @@
 use super::node::{Node, Role};
 use super::{Served, Setup, Strategies};
 use crate::Result;
-use crate::command::Request;
+use crate::command::{Framing, Request};
 use crate::keyspace::{Access, Cause, Change, Edit};
 use crate::units::{MILLISECOND, Nanos, UnixMillis};
 
@@ -14,6 +14,8 @@ pub(super) struct ReplicaSet {
     pub replicas: Vec<Node>,
     lag: Nanos,
     last_reader: usize,
+    /// The number of the last command that reached it.
+    last_command: u64,
 }
 
 impl ReplicaSet {
@@ -26,6 +28,7 @@ impl ReplicaSet {
             replicas: (1..=setup.topology.replicas).map(replica).collect::<Result<_>>()?,
             lag: setup.topology.replica_lag,
             last_reader: 0,
+            last_command: 0,
         })
     }
 
@@ -33,20 +36,21 @@ impl ReplicaSet {
         std::iter::once(&mut self.primary).chain(&mut self.replicas)
     }
 
+    /// Serves a request of the `command`th command. A cluster's client splits a command whose keys
+    /// are on several nodes, so its first request here need not be the command's first.
     #[inline]
-    pub fn execute(&mut self, request: &Request) -> Served {
-        if !self.replicas.is_empty() {
-            self.advance_replicas(request.at, request.to_replica);
-        }
+    pub fn execute(&mut self, request: &Request, command: u64) -> Served {
+        let is_first_here = std::mem::replace(&mut self.last_command, command) != command;
         let at_replica = request.to_replica && !self.replicas.is_empty();
-        let node = if at_replica {
-            self.last_reader = (self.last_reader + 1) % self.replicas.len();
-            &mut self.replicas[self.last_reader]
-        } else {
-            &mut self.primary
-        };
-        let served =
-            Served { reply: node.execute(request), done_at: node.keyspace.now().max(request.at) };
+        if is_first_here && !self.replicas.is_empty() {
+            self.advance_replicas(request.at, request.to_replica);
+            self.last_reader = (self.last_reader + usize::from(at_replica)) % self.replicas.len();
+        }
+        let node =
+            if at_replica { &mut self.replicas[self.last_reader] } else { &mut self.primary };
+        let is_split = is_first_here && request.framing == Framing::SameCommand;
+        let reply = if is_split { node.execute_part(request) } else { node.execute(request) };
+        let served = Served { reply, done_at: node.keyspace.now().max(request.at) };
         while at_replica
             && let Some(((arrival, _), refill)) =
                 self.replicas[self.last_reader].refills.pop_first()
@@ -89,7 +93,7 @@ impl ReplicaSet {
     /// Changes that had not reached it are lost.
     pub fn fail_over(&mut self) {
         let Some(successor) = self.replicas.first() else { return };
-        self.primary.keyspace.replace_contents(&successor.contents());
+        self.primary.keyspace.restore(&successor.keyspace.snapshot(), |entry| Some(*entry));
         self.primary.keyspace.journal = Some(Vec::new());
         self.replicas.iter_mut().for_each(|replica| replica.inbox.clear());
     }

@@ -1,14 +1,14 @@
 //! Turns what the nodes recorded into a run's measurements.
 
 use super::Group;
+use super::joint::Joint;
 use super::node::Node;
-use super::recorder::Second;
 use super::replication::ReplicaSet;
 use crate::keyspace::Stale;
 use crate::measure::{
-    Count, Counts, Interval, Measurements, Peak, Row, SUMMARY, Sample, Tally, add_counts,
+    Count, Counts, Interval, Measurements, Row, SUMMARY, Sample, Tally, add_counts,
 };
-use crate::units::{Nanos, SECOND};
+use crate::units::Nanos;
 
 /// The tallies of one node, or of several together.
 struct Tallies {
@@ -16,8 +16,12 @@ struct Tallies {
     groups: Vec<Tally>,
 }
 
-pub(super) fn measurements(mut sets: Vec<ReplicaSet>, groups: &[Group]) -> Measurements {
-    let (mut nodes, mut primaries) = (Vec::new(), Vec::new());
+pub(super) fn measurements(
+    mut sets: Vec<ReplicaSet>,
+    log: &Joint,
+    groups: &[Group],
+) -> Measurements {
+    let (mut nodes, mut joint) = (Vec::new(), None::<Tallies>);
     for (number, set) in (1..).zip(&mut sets) {
         let mut primary = tallies(&mut set.primary);
         let replicas: Vec<Tally> =
@@ -28,14 +32,16 @@ pub(super) fn measurements(mut sets: Vec<ReplicaSet>, groups: &[Group]) -> Measu
         nodes.extend(
             (1..).zip(replicas).map(|(nth, it)| (format!("replica-{number}-{nth}"), it.row())),
         );
-        primaries.push(primary);
+        match &mut joint {
+            Some(joint) => {
+                joint.whole.add(&primary.whole);
+                joint.groups.iter_mut().zip(&primary.groups).for_each(|(sum, more)| sum.add(more));
+            }
+            None => joint = Some(primary),
+        }
     }
-    let mut joint = primaries.remove(0);
-    for other in &primaries {
-        joint.whole.add(&other.whole);
-        joint.groups.iter_mut().zip(&other.groups).for_each(|(group, other)| group.add(other));
-    }
-    find_joint_peaks(&mut joint.whole, &sets);
+    let mut joint = joint.expect("a run has a primary");
+    log.apply_peaks(&mut joint.whole, &mut joint.groups);
 
     let measured = !sets[0].primary.recorder.is_warming_up();
     let unless_unmeasured = |row| if measured { row } else { SUMMARY.row(|_| None) };
@@ -45,7 +51,7 @@ pub(super) fn measurements(mut sets: Vec<ReplicaSet>, groups: &[Group]) -> Measu
         .map(|(group, it)| (group.name.clone(), unless_unmeasured(it.group_row())));
     Measurements {
         summary: unless_unmeasured(joint.whole.row()),
-        series: series(&sets),
+        series: series(&log.samples, sets.len() as u64),
         groups: rows.collect(),
         nodes: nodes
             .iter()
@@ -87,7 +93,10 @@ fn group_tallies(node: &mut Node) -> Vec<Tally> {
     let (now, staleness) = (keyspace.now(), &keyspace.staleness);
     let tallies = keyspace.books.groups.iter_mut().enumerate().map(|(id, books)| {
         let tally = Tally {
-            counts: since(&measured.groups_before[id], &books.counts),
+            counts: measured
+                .groups_before
+                .get(id)
+                .map_or(books.counts, |it| since(it, &books.counts)),
             end: levels[id],
             misses_per_second_peak: measured.misses_by_group[id].peak,
             first_rejected_write: books.first_rejected_write,
@@ -114,41 +123,8 @@ fn with_staleness(tally: Tally, stale: Option<&Stale>, until: Nanos) -> Tally {
     }
 }
 
-/// The primaries need not peak together, so their peaks are added up second by second.
-fn find_joint_peaks(joint: &mut Tally, sets: &[ReplicaSet]) {
-    let logs: Vec<&Vec<Second>> =
-        sets.iter().flat_map(|set| &set.primary.recorder.measured.seconds).collect();
-    let Some(length) = logs.first().map(|log| log.len()) else { return };
-    let first_second = sets[0].primary.recorder.warmup / SECOND;
-    let peak = |of: fn(&Second) -> u64| {
-        let mut peak = Peak::default();
-        for (index, second) in (0..length).zip(first_second..) {
-            peak.observe(logs.iter().map(|log| of(&log[index])).sum(), second * SECOND);
-        }
-        peak
-    };
-    joint.misses_per_second_peak = peak(|second| second.misses).value;
-    joint.wave = peak(|second| second.deadlines_passed);
-    joint.stale_keys_peak = Some(peak(|second| second.stale_keys).value);
-    joint.stale_bytes_peak = Some(peak(|second| second.stale_bytes));
-    joint.used_memory_peak = peak(|second| second.used_memory).value;
-    joint.lazyfree_bytes_peak = peak(|second| second.lazyfree_bytes).value;
-}
-
-fn series(sets: &[ReplicaSet]) -> Vec<Row> {
-    let joint_sample = |index: usize| {
-        let mut joint = sets[0].primary.recorder.timeline.samples[index].clone();
-        sets[1..].iter().for_each(|set| joint.add(&set.primary.recorder.timeline.samples[index]));
-        let replicas = sets.iter().flat_map(|set| &set.replicas);
-        let stale_bytes =
-            replicas.map(|node| node.recorder.timeline.samples[index].levels.stale_bytes);
-        Sample { replica_stale_bytes: stale_bytes.reduce(|a, b| a + b), ..joint }
-    };
-    let mut start = Sample::default();
-    let rows = (0..sets[0].primary.recorder.timeline.samples.len()).map(joint_sample).map(|end| {
-        let row = Interval { start: &start, end: &end, threads: sets.len() as u64 }.row();
-        start = end;
-        row
-    });
-    rows.collect()
+fn series(samples: &[Sample], threads: u64) -> Vec<Row> {
+    let zero = Sample::default();
+    let starts = [&zero].into_iter().chain(samples);
+    starts.zip(samples).map(|(start, end)| Interval { start, end, threads }.row()).collect()
 }

@@ -1,6 +1,7 @@
 //! A run's servers: one node, or a cluster with replicas, on a shared clock.
 
 use super::cluster::SlotMap;
+use super::joint::Joint;
 use super::node::{self, Node, with_lookahead};
 use super::replication::ReplicaSet;
 use super::sampling::Sampler;
@@ -25,6 +26,9 @@ pub struct Servers {
     strategies: Strategies,
     sets: Vec<ReplicaSet>,
     slots: SlotMap,
+    joint: Joint,
+    /// The number of commands so far.
+    commands: u64,
     sampler: Option<Sampler>,
     /// The primary that took the last command without a key.
     last_keyless: usize,
@@ -41,6 +45,8 @@ impl Servers {
                 .map(|index| ReplicaSet::new(&setup, strategies, index))
                 .collect::<Result<_>>()?,
             slots: SlotMap::new(primaries),
+            joint: Joint::new(primaries, setup.groups.len()),
+            commands: 0,
             sampler: Sampler::of(&setup),
             strategies: strategies.clone(),
             setup,
@@ -114,13 +120,17 @@ impl Servers {
             later.iter().for_each(|request| self.prefetch(request.db, request.key));
             requests.iter().for_each(|request| _ = self.execute(request));
         }
+        self.sets.iter_mut().for_each(|set| self.joint.collect(set));
     }
 
     /// Serves one request. As a cluster's client would, it takes the primaries in turn for SCAN
     /// and RANDOMKEY, and asks them all for KEYS and flushes.
     pub fn execute(&mut self, request: &Request) -> Served {
         self.start();
-        self.move_slots_until(request.at);
+        if request.framing != Framing::SameCommand {
+            self.commands += 1;
+            self.move_slots_until(request.at);
+        }
         self.slots.watch(request);
         let owner = match request.command {
             Command::Scan { .. } | Command::RandomKey | Command::Other => {
@@ -129,13 +139,16 @@ impl Servers {
             }
             Command::Keys | Command::Flush { .. } => {
                 for set in &mut self.sets[1..] {
-                    set.execute(&Request { framing: Framing::SameCommand, ..*request });
+                    set.execute(
+                        &Request { framing: Framing::SameCommand, ..*request },
+                        self.commands,
+                    );
                 }
                 0
             }
             _ => self.slots.owner(request.key),
         };
-        self.sets[owner].execute(request)
+        self.sets[owner].execute(request, self.commands)
     }
 
     #[inline]
@@ -149,7 +162,10 @@ impl Servers {
     pub fn advance(&mut self, at: Nanos) {
         self.start();
         self.move_slots_until(at);
-        self.sets.iter_mut().for_each(|set| set.advance(at));
+        for set in &mut self.sets {
+            set.advance(at);
+            self.joint.collect(set);
+        }
     }
 
     /// Acts on the servers, ahead of any cron tick or request of the same instant.
@@ -198,10 +214,18 @@ impl Servers {
     }
 
     /// Counts requests that were not worth making once the run [is past its end](Self::is_past_end).
-    pub fn count_unserved(&mut self, group: GroupId, requests: u64) {
-        let counts = &mut self.sets[0].primary.keyspace.books.groups[usize::from(group)].counts;
-        counts[Count::Requests] += requests;
-        counts[Count::Unserved] += requests;
+    /// The primaries share them as they have shared the group's requests so far.
+    pub fn count_unserved(&mut self, group: GroupId, mut requests: u64) {
+        let groups = self.sets.iter_mut().map(|set| &mut set.primary.keyspace.books.groups);
+        let counts: Vec<_> = groups.map(|groups| &mut groups[usize::from(group)].counts).collect();
+        let mut weights: u64 = counts.iter().map(|counts| counts[Count::Requests] + 1).sum();
+        for counts in counts {
+            let weight = counts[Count::Requests] + 1;
+            let share = (u128::from(requests) * u128::from(weight) / u128::from(weights)) as u64;
+            (requests, weights) = (requests - share, weights - weight);
+            counts[Count::Requests] += share;
+            counts[Count::Unserved] += share;
+        }
     }
 
     /// A key as its primary holds it, stale or not. Looking has no effect.
@@ -225,7 +249,9 @@ impl Servers {
         self.nodes().for_each(|node| node.recorder.end_at(end));
         self.advance(end);
         self.nodes().for_each(|node| _ = node.look_until(NEVER));
-        results::measurements(self.sets, &self.setup.groups).at_full_size(self.setup.scale)
+        self.sets.iter_mut().for_each(|set| self.joint.collect(set));
+        results::measurements(self.sets, &self.joint, &self.setup.groups)
+            .at_full_size(self.setup.scale)
     }
 
     /// Gives the time at which every node is then free.

@@ -20,7 +20,9 @@ fn round_steps() -> impl Iterator<Item = Nanos> {
 }
 
 pub(super) struct Timeline {
-    pub samples: Vec<Sample>,
+    samples: Vec<Sample>,
+    /// The number of samples before those, which have been taken.
+    taken: usize,
     /// The latencies since the last cut.
     pub latency: Histogram,
     /// Those before it that no sample has yet.
@@ -37,6 +39,7 @@ impl Timeline {
         };
         Self {
             samples: Vec::new(),
+            taken: 0,
             latency: Histogram::default(),
             unsampled: SparseHistogram::default(),
             step: step.or(duration.map(fitting)).unwrap_or(MILLISECOND).max(1),
@@ -45,7 +48,15 @@ impl Timeline {
     }
 
     pub fn next_sample(&self) -> Nanos {
-        self.step.saturating_mul(self.samples.len() as u64)
+        self.step.saturating_mul((self.taken + self.samples.len()) as u64)
+    }
+
+    /// The samples since the last call, each with its number. While the step may yet widen, they
+    /// are kept until the run `has_ended`.
+    pub fn take(&mut self, has_ended: bool) -> impl Iterator<Item = (usize, Sample)> {
+        let ready = if self.widens && !has_ended { 0 } else { self.samples.len() };
+        self.taken += ready;
+        (self.taken - ready..).zip(self.samples.drain(..ready))
     }
 
     /// The latencies since the last cut. They also go into the next sample.

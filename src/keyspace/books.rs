@@ -128,12 +128,23 @@ impl Books {
         group.counts[count] += 1;
         if cause == Cause::Evicted {
             group.idle_at_eviction.record(idle_seconds.into());
-        } else if cause.is_expiry() {
+        }
+        if cause.is_expiry() {
             let lag = (now - entry.deadline()).max(0) as u64;
             group.expiry_lag.record(lag);
-            group.counts[Count::ExpiredOnTime] += u64::from(lag <= self.audience.on_time_ms);
+            let on_time = lag <= self.audience.on_time_ms;
+            group.counts[if on_time { Count::ExpiredOnTime } else { Count::NotExpiredOnTime }] += 1;
+        } else if stale {
+            // It leaves without an `expired` event.
+            group.counts[Count::NotExpiredOnTime] += 1;
         }
         self.fates.remember(entry.key(), fate);
+    }
+
+    /// Counts a key that is still stale at the end of the run, `lag` milliseconds after its deadline.
+    pub(super) fn count_stale_at_end(&mut self, group: GroupId, lag: u64) {
+        self.groups[usize::from(group)].expiry_lag.record(lag);
+        self.add(group, Count::NotExpiredOnTime, (lag > self.audience.on_time_ms).into());
     }
 
     #[inline]

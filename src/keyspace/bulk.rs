@@ -1,13 +1,34 @@
 //! Work on all keys at once: loading, flushing, replacing, and the count at the end of a run.
 
-use rustc_hash::FxHashSet;
-
 use super::{Among, Cause, Entry, Keyspace};
 use crate::command::Key;
 use crate::measure::{Count, Levels};
 use crate::units::Nanos;
 
+/// A copy of each database's keys, stale ones included, in order of hash.
+#[derive(Debug, Default)]
+pub(crate) struct Snapshot(Vec<Vec<Entry>>);
+
+impl Snapshot {
+    pub fn len(&self) -> usize {
+        self.0.iter().map(Vec::len).sum()
+    }
+
+    fn find(&self, db: u16, hash: u64) -> Option<&Entry> {
+        let entries = self.0.get(usize::from(db))?;
+        entries.binary_search_by_key(&hash, |entry| entry.hash).ok().map(|index| &entries[index])
+    }
+}
+
 impl Keyspace {
+    pub(crate) fn snapshot(&self) -> Snapshot {
+        let room = |db| Vec::with_capacity(self.len_of(db, Among::AllKeys) as usize);
+        let mut databases: Vec<Vec<Entry>> = self.databases().map(room).collect();
+        self.entries().for_each(|(db, entry)| databases[usize::from(db)].push(*entry));
+        databases.iter_mut().for_each(|entries| entries.sort_unstable_by_key(|entry| entry.hash));
+        Snapshot(databases)
+    }
+
     /// Makes room on the host for more keys. Tables per slot grow as they fill.
     pub(crate) fn reserve(&mut self, db: u16, more_keys: u64) {
         if !self.shards.is_per_slot() {
@@ -35,6 +56,7 @@ impl Keyspace {
     /// Does work that is not the thread's, and gives the time that it would have taken.
     pub(crate) fn off_the_clock(&mut self, work: impl FnOnce(&mut Self)) -> Nanos {
         let (clock, server) = (self.clock.clone(), self.books.server);
+        self.clock.pause();
         work(self);
         let spent = self.now() - clock.now();
         (self.clock, self.books.server) = (clock, server);
@@ -62,12 +84,15 @@ impl Keyspace {
         }
     }
 
-    /// Comes to hold exactly these keys, as a process that has just loaded them would.
-    pub(crate) fn replace_contents(&mut self, contents: &[(u16, Entry)]) {
+    /// Comes to hold exactly the keys of `snapshot` that are `kept`, as a process that has just
+    /// loaded them would.
+    pub(crate) fn restore(&mut self, snapshot: &Snapshot, kept: impl Fn(&Entry) -> Option<Entry>) {
         self.off_the_clock(|keyspace| {
-            let kept: FxHashSet<_> = contents.iter().map(|(db, entry)| (*db, entry.hash)).collect();
-            keyspace.delete_where(|db, entry| !kept.contains(&(db, entry.hash)));
-            for &(db, entry) in contents {
+            keyspace
+                .delete_where(|db, entry| snapshot.find(db, entry.hash).and_then(&kept).is_none());
+            let databases = (0..).zip(&snapshot.0);
+            let keys = databases.flat_map(|(db, entries)| entries.iter().map(move |it| (db, it)));
+            for (db, entry) in keys.filter_map(|(db, entry)| Some((db, kept(entry)?))) {
                 if keyspace.find(db, entry.key()).is_none() {
                     keyspace.books.count(entry.group, Count::Created);
                 }
@@ -87,7 +112,7 @@ impl Keyspace {
             levels[group].keys_with_ttl += u64::from(entry.has_ttl());
             if entry.is_stale(now) {
                 levels[group].stale_keys += 1;
-                self.books.groups[group].expiry_lag.record((now - entry.deadline()) as u64);
+                self.books.count_stale_at_end(entry.group, (now - entry.deadline()) as u64);
             }
         }
         levels

@@ -111,6 +111,11 @@ impl Keyspace {
             }
             if old.has_ttl() {
                 self.remove_from_index();
+                self.books.add(
+                    old.group,
+                    Count::NotExpiredOnTime,
+                    old.is_stale(self.clock.wall()).into(),
+                );
             }
             if new.has_ttl() {
                 self.add_to_index(shard, &new);
@@ -199,6 +204,7 @@ impl Keyspace {
         if lazily && weight.free_effort > LAZYFREE_THRESHOLD {
             self.books.count(group, Count::LazyFreed);
             self.free_in_background(self.weigher.contents(value).bytes, inner_work);
+            self.note_memory();
         } else {
             self.clock.spend(inner_work);
         }
@@ -236,7 +242,7 @@ impl Keyspace {
         self.changes += 1;
         if let Some(journal) = &mut self.journal {
             let db = self.shards.database_of(shard);
-            journal.push(Change { at: self.clock.now(), db, entry: *entry, edit });
+            journal.push(Change { at: self.clock.instant(), db, entry: *entry, edit });
         }
     }
 }

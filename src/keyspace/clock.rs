@@ -1,6 +1,6 @@
 //! The server thread's virtual time, on a monotonic and a wall clock.
 
-use crate::units::{MILLISECOND, Nanos, UnixMillis};
+use crate::units::{MILLISECOND, NEVER, Nanos, UnixMillis};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Clock {
@@ -14,16 +14,29 @@ pub(crate) struct Clock {
     wall: UnixMillis,
     /// No request may start at or after this before the node has looked at its chores.
     alarm: Nanos,
+    /// When the work that is being done outside the thread began, if any is.
+    paused_at: Nanos,
 }
 
 impl Clock {
     pub fn new(origin: UnixMillis) -> Self {
-        Self { now: 0, idle: 0, origin, wall: origin, alarm: 0 }
+        Self { now: 0, idle: 0, origin, wall: origin, alarm: 0, paused_at: NEVER }
     }
 
     #[inline]
     pub fn now(&self) -> Nanos {
         self.now
+    }
+
+    /// When the change that is being made takes effect.
+    #[inline]
+    pub fn instant(&self) -> Nanos {
+        self.now.min(self.paused_at)
+    }
+
+    /// Makes all further changes take effect now, whatever time is spent on them.
+    pub fn pause(&mut self) {
+        self.paused_at = self.instant();
     }
 
     #[inline]

@@ -109,6 +109,7 @@ impl Keyspace {
         if self.index_bytes() != bytes_before {
             let keys = self.shards.len(Among::KeysWithTtl);
             self.used_memory = self.used_memory + keys * self.index_bytes() - keys * bytes_before;
+            self.note_memory();
             self.recount_staleness();
         }
     }

@@ -72,6 +72,11 @@ impl Entry {
         Self::new(self.key(), self.value, later, self.stamp)
     }
 
+    #[must_use]
+    pub fn with_stamp(&self, stamp: u32) -> Self {
+        Self { stamp, ..*self }
+    }
+
     /// At its deadline's own millisecond a key is still alive.
     #[inline]
     pub fn is_stale(&self, now: UnixMillis) -> bool {

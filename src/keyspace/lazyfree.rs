@@ -17,6 +17,10 @@ pub(super) struct FreeingThread {
 
 impl FreeingThread {
     pub fn hand_over(&mut self, now: Nanos, bytes: u64, work: Nanos) {
+        // Jobs are collected only while bytes are pending, so an empty one would stay for ever.
+        if bytes == 0 {
+            return;
+        }
         let start = self.jobs.back().map_or(now, |&(done, _)| done.max(now));
         self.jobs.push_back((start + work, bytes));
         self.pending_bytes += bytes;

@@ -5,6 +5,7 @@
 
 mod books;
 mod bulk;
+mod calendar;
 mod changes;
 mod clock;
 mod deadlines;
@@ -25,6 +26,7 @@ mod used_memory;
 
 pub use books::Notification;
 pub(crate) use books::{Books, GroupBooks};
+pub(crate) use bulk::Snapshot;
 pub(crate) use changes::{Cause, Change, Edit};
 pub use deadlines::IndexCosts;
 pub use entry::{Among, Candidate, KeyId};
@@ -36,5 +38,6 @@ pub(crate) use staleness::Stale;
 pub use store::Keyspace;
 pub(crate) use store::Surroundings;
 pub use sweep::{Cursor, Stretch};
+pub(crate) use table::host_table_bytes;
 pub(crate) use usage::Access;
 pub use usage::Tracking;

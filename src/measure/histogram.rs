@@ -3,11 +3,14 @@
 
 /// Each doubling is split into 2⁶ bins.
 const PRECISION_BITS: u32 = 6;
+const FEW: usize = 128;
 
 /// Counts of values by size.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Histogram {
     bins: Vec<u64>,
+    /// The bins of the first few values. Each group has histograms on each node, and most stay small.
+    few: Vec<u16>,
     max: u64,
 }
 
@@ -43,14 +46,34 @@ impl Histogram {
 
     #[cold]
     fn record_in_new_bin(&mut self, bin: usize) {
-        self.bins.resize(bin, 0);
-        self.bins.push(1);
+        self.few.push(bin as u16);
+        if self.few.len() > FEW || !self.bins.is_empty() {
+            self.fill_bins();
+        }
+    }
+
+    fn fill_bins(&mut self) {
+        for bin in self.few.drain(..).map(usize::from) {
+            self.bins.resize(self.bins.len().max(bin + 1), 0);
+            self.bins[bin] += 1;
+        }
+    }
+
+    /// Replaces a recorded value by a higher one, and gives that. None if it has been taken since.
+    pub fn raise(&mut self, old: u64, new: u64) -> Option<u64> {
+        self.fill_bins();
+        let count = self.bins.get_mut(bin_of(old))?;
+        *count = count.checked_sub(1)?;
+        self.record(new);
+        Some(new)
     }
 
     /// Hands over what was recorded and starts again.
     pub fn take(&mut self) -> SparseHistogram {
-        let bins = self.bins.drain(..).enumerate().filter(|&(_, count)| count > 0).collect();
-        SparseHistogram { bins, max: std::mem::take(&mut self.max) }
+        self.fill_bins();
+        let Self { bins, max, .. } = std::mem::take(self);
+        let bins = bins.into_iter().enumerate().filter(|&(_, count)| count > 0).collect();
+        SparseHistogram { bins, max }
     }
 }
 

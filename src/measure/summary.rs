@@ -175,7 +175,7 @@ pub static SUMMARY: Table = Table { metrics: &[
     metric("expiry_lag_max_ms", "Worst expiry lag", Millis, "The longest",
         |t| t.expiry_lag.quantile(1.0)).per_group().censored(),
     metric("expired_on_time_rate", "Expired on time", Share, "Share of passed deadlines whose key expired within `notify-within`",
-        |t| share(t.counts[ExpiredOnTime], t.expiry_lag.len())).per_group().worse(Lower),
+        |t| share(t.counts[ExpiredOnTime], sum(&t.counts, [ExpiredOnTime, NotExpiredOnTime]))).per_group().worse(Lower),
     metric("expired_events", "Expired events", Unit::Count, "`expired` events published",
         |t| t.total([ExpiredEvents])).per_group().worse(Different),
     metric("expired_stale_perc", "Estimated stale share", Percent, "The active cycle's own estimate at the end, as in INFO",

@@ -24,6 +24,8 @@ pub(crate) enum Count {
     ExpiredActive,
     ExpiredLazy,
     ExpiredOnTime,
+    /// Keys whose deadline passed, and which expired late or not at all.
+    NotExpiredOnTime,
     EvictedLive,
     EvictedStale,
     RejectedWrites,
@@ -166,7 +168,7 @@ fn joint_estimate(
     (b, of_b): (Option<f64>, &Levels),
 ) -> Option<f64> {
     let weight = share(of_a.keys_with_ttl, of_a.keys_with_ttl + of_b.keys_with_ttl).unwrap_or(0.5);
-    Some(a? * weight + b? * (1.0 - weight))
+    a.zip(b).map(|(a, b)| a * weight + b * (1.0 - weight)).or(a).or(b)
 }
 
 impl Sample {
@@ -177,6 +179,11 @@ impl Sample {
             (other.stale_estimate, &other.levels),
         );
         self.levels.add(&other.levels);
+        self.replica_stale_bytes = self
+            .replica_stale_bytes
+            .into_iter()
+            .chain(other.replica_stale_bytes)
+            .reduce(|a, b| a + b);
         add_counts(&mut self.totals, &other.totals);
         self.latency.merge(&other.latency);
     }

@@ -1,12 +1,12 @@
 //! Estimates what a run asks of the machine, so that one too large is refused before it starts.
 
 use crate::command::Value;
-use crate::engine::{Action, HOST_BYTES_PER_KEY, Setup};
+use crate::engine::{Action, Setup, footprint};
 use crate::keyspace::key_bytes;
 use crate::scenario::Point;
 use crate::server::Settings;
 use crate::units::{Nanos, SECOND, Unit};
-use crate::workload::spec::{KeyGroup, OnMiss, Pick, Target, Traffic, Verb};
+use crate::workload::spec::{KeyGroup, OnMiss, Pick, Traffic, Verb};
 use crate::workload::synthetic::Timeline;
 use crate::{Error, Result};
 
@@ -39,17 +39,17 @@ impl Demand {
         let copies = 1 + setup.topology.replicas;
         let nodes = (setup.topology.primaries * copies) as f64;
 
-        let keys = run.peak_keys() * (copies + usize::from(setup.restarts)) as f64;
+        let keys = run.peak_keys();
         let highest_hz = run.settings().map(Settings::effective_hz).max().unwrap_or(1);
         let samples = setup.duration.zip(setup.sample_every).map(|(all, step)| (all / step) as f64);
-        let bytes = keys * HOST_BYTES_PER_KEY as f64 + run.indexes() / 4.0 * nodes;
+        let needs = |keys| footprint::bytes(setup, keys, run.indexes(), run.snapshots_held());
         let trace_bytes = point.recorded.trace_input().and_then(|input| input.size()).unwrap_or(0);
         let traced =
             ((trace_bytes / setup.scale) as f64 / BYTES_PER_TRACE_ROW).min(run.key_limit());
         Self {
-            keys,
-            bytes,
-            bytes_at_worst: bytes + traced * (copies as u64 * HOST_BYTES_PER_KEY) as f64,
+            keys: keys * copies as f64,
+            bytes: needs(keys),
+            bytes_at_worst: needs(keys + traced),
             steps: run.requests() + run.seconds * highest_hz as f64 * nodes,
             rows: samples.unwrap_or(USUAL_SAMPLES) + setup.groups.len() as f64 + nodes,
         }
@@ -119,8 +119,7 @@ impl<'a> Outlook<'a> {
         let command_ns = setup.settings.costs.command_ns.max(1) as f64 * setup.scale as f64;
         let capacity = span / command_ns * setup.topology.primaries as f64;
         // Overload cuts a run short only if it reaches every primary.
-        let is_uneven = workload.groups.iter().any(|group| group.initial.hash_tags.is_some())
-            || workload.traffic.iter().any(|stream| stream.initial.to == Target::Replica);
+        let is_uneven = !workload.loads_nodes_evenly();
         let commands = |stream: &Timeline<Traffic>| match (&stream.initial, stream.initial.clients)
         {
             (traffic, Some(clients)) => {
@@ -152,6 +151,21 @@ impl<'a> Outlook<'a> {
         let traffic = self.streams.iter().map(|(it, commands)| commands * keys_each(&it.initial));
         let jobs = self.point.workload.jobs.iter().filter(|job| job.traffic.op.any(Verb::has_key));
         traffic.chain(jobs.map(|job| self.group_of(&job.traffic).1.initial.size() as f64)).sum()
+    }
+
+    /// The most copies of the keys that restarts and failovers need at once.
+    fn snapshots_held(&self) -> usize {
+        let setup = &self.point.setup;
+        let count =
+            |is: fn(&Action) -> bool| self.point.actions.iter().filter(|it| is(&it.1)).count();
+        let by_rule = 2 * usize::from(self.settings().any(|it| !it.save.is_empty()));
+        let taken = count(|action| matches!(action, Action::Snapshot(_)))
+            + usize::from(setup.loaded_from_snapshot)
+            + usize::from(self.settings().any(|it| it.appendonly))
+            + by_rule;
+        let failovers = count(|action| matches!(action, Action::Failover(_)));
+        // The last snapshot is kept while the next is written.
+        ((if setup.restarts { taken } else { 0 }) + failovers.min(1)).min(2)
     }
 
     /// The keys whose fate is remembered one by one.

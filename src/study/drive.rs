@@ -146,7 +146,7 @@ impl<'a, T: Target> Player<'a, T> {
             next_mark: mark_every,
             mark_every,
             last_arrival: 0,
-            may_skip_ahead: !point.recorded.has_trace(),
+            may_skip_ahead: !point.recorded.has_trace() && point.workload.loads_nodes_evenly(),
         }
     }
 

@@ -8,3 +8,4 @@ mod pages;
 pub(super) use bitmap::Bitmap;
 pub(super) use modelled::{Buckets, ModelledTable, table_bytes};
 pub(super) use ordered::OrderedTable;
+pub(crate) use ordered::host_table_bytes;

@@ -17,6 +17,11 @@ fn homes_for(keys: usize) -> usize {
     (keys + keys / 3 + keys.min(1 << 23) / 3 + keys.min(1 << 17) * 5 / 3).max(8)
 }
 
+/// The memory of a table with room for `keys`.
+pub(crate) fn host_table_bytes(keys: usize) -> usize {
+    homes_for(keys).saturating_mul(size_of::<Entry>())
+}
+
 #[derive(Debug, Clone)]
 pub(crate) struct OrderedTable {
     /// The homes, then a tail for keys displaced past the last. The final slot stays vacant.

@@ -9,7 +9,7 @@ use super::{Clients, OpenLoop, preload};
 use crate::command::GroupId;
 use crate::engine::{Setup, StoredKey};
 use crate::units::{NEVER, Nanos, UnixMillis};
-use crate::workload::spec::{Count, KeyGroup, Number, Pick, Text, Traffic, Verb};
+use crate::workload::spec::{Count, KeyGroup, Number, Pick, Target, Text, Traffic, Verb};
 
 /// A key group or stream of traffic, as events change it.
 #[derive(Debug, Clone, PartialEq)]
@@ -94,6 +94,12 @@ impl Synthetic {
     /// Whether there is neither traffic nor a job.
     pub fn is_quiet(&self) -> bool {
         self.traffic.is_empty() && self.jobs.is_empty()
+    }
+
+    /// Whether all traffic is spread over all primaries, so that overload reaches each of them.
+    pub(crate) fn loads_nodes_evenly(&self) -> bool {
+        self.groups.iter().all(|group| group.initial.hash_tags.is_none())
+            && self.traffic.iter().all(|stream| stream.initial.to != Target::Replica)
     }
 
     /// The keys that exist at time zero, group by group.

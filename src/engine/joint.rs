@@ -1,0 +1,107 @@
+//! Adds up what the nodes record as the run goes, so that none of them keeps a history of its own.
+
+use std::collections::VecDeque;
+
+use super::recorder::{GroupSecond, Second};
+use super::replication::ReplicaSet;
+use crate::measure::{Peak, Sample, Tally};
+
+/// The primaries need not peak together, so their peaks are added up second by second.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct JointPeaks {
+    misses: u64,
+    stale_keys: u64,
+    stale_bytes: Peak,
+}
+
+impl JointPeaks {
+    fn observe(&mut self, of: &GroupSecond, second: &Second) {
+        self.misses = self.misses.max(of.misses);
+        self.stale_keys = self.stale_keys.max(of.stale_keys);
+        self.stale_bytes.observe(of.stale_bytes, second.began);
+    }
+
+    fn apply(&self, tally: &mut Tally) {
+        tally.misses_per_second_peak = self.misses;
+        tally.stale_keys_peak = tally.stale_keys_peak.and(Some(self.stale_keys));
+        tally.stale_bytes_peak = tally.stale_bytes_peak.and(Some(self.stale_bytes));
+    }
+}
+
+/// The samples and peaks of all nodes together.
+#[derive(Default)]
+pub(super) struct Joint {
+    pub samples: Vec<Sample>,
+    /// The seconds that some primaries have yet to finish, each with the number that have.
+    open_seconds: VecDeque<(Second, usize)>,
+    closed_seconds: usize,
+    primaries: usize,
+    all: JointPeaks,
+    groups: Vec<JointPeaks>,
+    wave: Peak,
+    used_memory: u64,
+    lazyfree_bytes: u64,
+}
+
+impl Joint {
+    pub fn new(primaries: usize, groups: usize) -> Self {
+        Self { primaries, groups: vec![JointPeaks::default(); groups], ..Self::default() }
+    }
+
+    /// Takes over what the nodes of `set` have recorded since the last call.
+    pub fn collect(&mut self, set: &mut ReplicaSet) {
+        for (index, sample) in set.primary.recorder.take_samples() {
+            self.add_sample(index, &sample);
+        }
+        for replica in &mut set.replicas {
+            for (index, sample) in replica.recorder.take_samples() {
+                let sample = Sample {
+                    at: sample.at,
+                    replica_stale_bytes: Some(sample.levels.stale_bytes),
+                    ..Sample::default()
+                };
+                self.add_sample(index, &sample);
+            }
+        }
+        for (index, second) in set.primary.recorder.take_seconds() {
+            match self.open_seconds.get_mut(index - self.closed_seconds) {
+                Some((sum, primaries)) => {
+                    sum.add(&second);
+                    *primaries += 1;
+                }
+                None => self.open_seconds.push_back((second, 1)),
+            }
+        }
+        while let Some((second, _)) = self.open_seconds.pop_front_if(|it| it.1 == self.primaries) {
+            self.close(&second);
+        }
+    }
+
+    fn add_sample(&mut self, index: usize, sample: &Sample) {
+        match self.samples.get_mut(index) {
+            Some(sum) => sum.add(sample),
+            None => self.samples.push(sample.clone()),
+        }
+    }
+
+    fn close(&mut self, second: &Second) {
+        self.closed_seconds += 1;
+        self.all.observe(&second.all, second);
+        for (peaks, of_group) in self.groups.iter_mut().zip(&second.groups) {
+            peaks.observe(of_group, second);
+        }
+        self.wave.observe(second.deadlines_passed, second.began);
+        self.used_memory = self.used_memory.max(second.used_memory);
+        self.lazyfree_bytes = self.lazyfree_bytes.max(second.lazyfree_bytes);
+    }
+
+    /// Gives the tallies of a cluster their joint peaks. Those of one primary are exact as they are.
+    pub fn apply_peaks(&self, whole: &mut Tally, groups: &mut [Tally]) {
+        if self.primaries > 1 {
+            self.all.apply(whole);
+            self.groups.iter().zip(groups).for_each(|(peaks, tally)| peaks.apply(tally));
+            (whole.wave, whole.used_memory_peak) = (self.wave, self.used_memory);
+            whole.lazyfree_bytes_peak = self.lazyfree_bytes;
+        }
+    }
+}
