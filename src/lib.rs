@@ -18,6 +18,7 @@
 // alone, and may change in any release.
 mod error;
 
+mod files;
 pub mod random;
 pub mod units;
 

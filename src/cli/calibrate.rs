@@ -7,10 +7,10 @@ use clap::ValueHint;
 use super::progress::Progress;
 use super::verify::{ServerOptions, note_client_delay};
 use super::{Verdict, terminal};
+use crate::files::AtomicFile;
 use crate::report::text::{TextTable, printable};
 use crate::scenario::CostFile;
 use crate::server::COSTS;
-use crate::study::Draft;
 use crate::study::real::{Calibration, ServerBinary, calibrate};
 use crate::{Error, Result};
 
@@ -36,7 +36,7 @@ impl Options {
     pub(super) fn execute(self) -> Result<Verdict> {
         let binary = self.server.detect()?;
         // Finds out before the slow part whether the file can be written.
-        drop(draft_of(&self.out)?);
+        cost_file(&self.out)?.probe()?;
         terminal::note(format!("measuring {} takes under a minute", binary.release()));
         let progress = Progress::new("measuring");
         let calibration = calibrate(&binary, &|done| progress.set(done))?;
@@ -57,19 +57,19 @@ impl Options {
         let about = format!("Measured by `sim calibrate` with {}", binary.release());
         let costs = COSTS.iter().map(|cost| (cost.name, cost.get(calibration.costs)));
         let text = CostFile::new(binary.version(), Some(about), costs).to_json();
-        draft_of(&self.out)?.finish(&text)
+        cost_file(&self.out)?.replace(&text)
     }
 }
 
 /// Only a cost file is ever replaced.
-fn draft_of(path: &Path) -> Result<Draft> {
+fn cost_file(path: &Path) -> Result<AtomicFile> {
     if path.metadata().is_ok_and(|it| !it.is_file() || it.len() > 0)
         && CostFile::read(path).is_err()
     {
         let cause = "it exists and is no cost file; give --out the name of a new file";
         return Err(Error::input(cause).at(path.display()));
     }
-    Draft::of(path)
+    Ok(AtomicFile::at(path))
 }
 
 fn table(binary: &ServerBinary, calibration: &Calibration) -> TextTable {

@@ -1,11 +1,10 @@
 //! `sim init`.
 
-use std::fs::File;
-use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use super::scenario_options::Reading;
 use super::{Verdict, terminal};
+use crate::files::AtomicFile;
 use crate::scenario::derive::derive;
 use crate::scenario::{STARTER, shipped};
 use crate::workload::Input;
@@ -40,8 +39,9 @@ impl Options {
     pub(super) fn execute(self) -> Result<Verdict> {
         let Reading { group_by, trace } = &self.reading;
         let target = self.file.as_ref().or(self.out.as_ref());
-        if let Some(path) = target.filter(|path| path.exists()) {
-            return Err(taken(path));
+        if let Some(path) = target.filter(|path| path.symlink_metadata().is_ok()) {
+            let why = "exists already; remove it or choose another name";
+            return Err(Error::input(format!("{} {why}", path.display())));
         }
         let text = match (&self.from, &self.like) {
             (Some(path), _) => derive(&Input::new(path)?, trace, group_by)?,
@@ -60,14 +60,7 @@ impl Options {
 }
 
 fn save(path: &Path, text: &str) -> Result<()> {
-    match File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes())) {
-        Err(cause) if cause.kind() == ErrorKind::AlreadyExists => return Err(taken(path)),
-        written => written.map_err(|cause| Error::writing(path, cause))?,
-    }
+    AtomicFile::at(path).create_new(text)?;
     terminal::note(format!("wrote {0}; run it with `sim --scenario {0}`", path.display()));
     Ok(())
-}
-
-fn taken(path: &Path) -> Error {
-    Error::input(format!("{} exists already; remove it or choose another name", path.display()))
 }

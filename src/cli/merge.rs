@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use super::Verdict;
 use super::run::Presentation;
+use crate::Result;
 use crate::report::{Extras, join_notifications, join_shards};
-use crate::{Error, Result};
 
 /// Joins the shards of a sweep into the results of one whole run
 #[derive(clap::Args)]
@@ -25,11 +25,6 @@ impl Options {
     pub(super) fn execute(self) -> Result<Verdict> {
         let (subject, results) = join_shards(&self.shards)?;
         let out = self.presentation.path(&subject.name);
-        let real = |path: &PathBuf| path.canonicalize().ok();
-        if self.shards.iter().any(|shard| real(shard) == real(&out)) {
-            let why = "is one of the shards; choose another folder with --out";
-            return Err(Error::input(format!("{} {why}", out.display())));
-        }
         let (mut folder, look) = self.presentation.prepare(&out, &subject, Extras::default())?;
         join_notifications(&self.shards, &mut folder)?;
         self.presentation.present(&subject, &results, folder, &look)

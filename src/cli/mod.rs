@@ -6,6 +6,7 @@ mod completions;
 mod init;
 mod list;
 mod merge;
+mod out_of_memory;
 mod plot;
 mod progress;
 mod run;
@@ -20,6 +21,7 @@ use std::process::ExitCode;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Parser, Subcommand};
 
+pub use self::out_of_memory::Allocator;
 use crate::Error;
 
 const EXAMPLES: &str = "\
@@ -74,6 +76,10 @@ pub fn main() -> ExitCode {
         }
         error.exit()
     });
+    out_of_memory::watch();
+    // SAFETY: ignoring a signal runs no code. A write past `ulimit -f` then fails like any other,
+    // where the signal would end the process and leave half a file.
+    unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
     let outcome = match cli.job {
         None => cli.run.execute(),
         Some(Job::Check(job)) => job.execute(),

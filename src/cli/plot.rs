@@ -48,7 +48,9 @@ impl Options {
         look.size = self.size;
         let plots = self.plots(&self.chosen_runs()?)?;
         let out = self.out.as_ref().unwrap_or(&self.dir);
-        let mut folder = Folder::open(out, RUN_JOB, &[""; 0])?.keeping_earlier_files();
+        let files_of = |plot: &Plot| ["svg", "png"].map(|it| format!("{}.{it}", plot.name));
+        let files: Vec<String> = plots.iter().flat_map(files_of).collect();
+        let mut folder = Folder::open_to_add(out, RUN_JOB, &files)?;
         Plot::save_all(&plots, &mut folder, &look)?;
         commit(folder)?;
         note_missing_characters(plots.iter().map(|plot| &plot.chart), &look);

@@ -9,6 +9,7 @@ use std::path::Path;
 use csv::StringRecord;
 
 use super::Folder;
+use crate::files::claim_input;
 use crate::measure::{Measurements, Metric, Row, SERIES, SUMMARY, Table};
 use crate::study::{Results, Run};
 use crate::units::parse_number;
@@ -133,6 +134,7 @@ pub fn read_results(folder: &Path) -> Result<Results> {
     for sheet in Sheet::ALL {
         let path = folder.join(sheet.file_name());
         if sheet.name_column().is_none() || path.exists() {
+            claim_input(&path)?;
             reading.add_file(sheet, &path).map_err(|cause| Error::reading(&path, cause))?;
         }
     }

@@ -2,7 +2,7 @@
 //!
 //! New files are written to a hidden folder inside it and renamed into place once all are
 //! complete, so Ctrl-C or a full disk leaves the earlier ones whole. A manifest says which files
-//! are the program's own; no others are replaced or removed.
+//! are the program's own; no others are replaced or removed, and none that is an input.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -12,10 +12,12 @@ use std::path::{Component, Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
+use crate::files::{Temporary, claim_output};
 use crate::{Error, Result};
 
 const MANIFEST: &str = ".sim-files.json";
 const STAGING: &str = ".sim-staging";
+const OPTION: &str = "--out";
 
 type Manifest = BTreeMap<String, Entry>;
 
@@ -42,6 +44,29 @@ impl Folder {
     /// user's own file. Call it before the slow part. `job` names the subcommand: its files
     /// replace those that it wrote before, and leave other jobs' alone.
     pub fn open(path: &Path, job: &'static str, names: &[impl AsRef<str>]) -> Result<Self> {
+        let folder = Self::create(path, job, false, names)?;
+        Self::claim_earlier_files(path, job)?;
+        Ok(folder)
+    }
+
+    /// The same, but the new files join the job's earlier ones rather than replace them all.
+    pub fn open_to_add(path: &Path, job: &'static str, names: &[impl AsRef<str>]) -> Result<Self> {
+        Self::create(path, job, true, names)
+    }
+
+    /// Claims the files that `job` would replace or remove there. A job calls it before it reads
+    /// a dump, which is slow and comes before [`Self::open`].
+    pub fn claim_earlier_files(path: &Path, job: &str) -> Result<()> {
+        let mut earlier = read_manifest(path).into_iter().filter(|(_, entry)| entry.job == job);
+        earlier.try_for_each(|(name, _)| claim_tree(&path.join(name)))
+    }
+
+    fn create(
+        path: &Path,
+        job: &'static str,
+        keeps_earlier: bool,
+        names: &[impl AsRef<str>],
+    ) -> Result<Self> {
         let is_new = !path.exists();
         if path.is_file() {
             return Err(Error::writing(
@@ -50,19 +75,15 @@ impl Folder {
             ));
         }
         fs::create_dir_all(path).map_err(|error| Error::writing(path, error))?;
+        if is_new {
+            Temporary::EmptyFolder(path.to_owned()).register();
+        }
         let path = path.to_owned();
-        let folder =
-            Self { path, job, is_new, keeps_earlier: false, staged: Vec::new(), lock: None };
+        let folder = Self { path, job, is_new, keeps_earlier, staged: Vec::new(), lock: None };
         folder.scratch_file()?;
-        folder.check_room_for(names, &folder.manifest())?;
+        [MANIFEST, STAGING].iter().try_for_each(|name| claim_tree(&folder.path.join(name)))?;
+        folder.check_room_for(names, &read_manifest(&folder.path))?;
         Ok(folder)
-    }
-
-    /// Makes the new files join the job's earlier ones rather than take the place of them all.
-    #[must_use]
-    pub fn keeping_earlier_files(mut self) -> Self {
-        self.keeps_earlier = true;
-        self
     }
 
     /// Where it is.
@@ -99,7 +120,7 @@ impl Folder {
     /// earlier ones. A file that the user has edited since is kept under another name, and the
     /// result has a note on each.
     pub fn commit(mut self) -> Result<Vec<String>> {
-        let mut manifest = self.manifest();
+        let mut manifest = read_manifest(&self.path);
         self.check_room_for(&self.staged, &manifest)?;
         let is_outdated = |name: &String, entry: &mut Entry| {
             self.staged.contains(name) || (entry.job == self.job && !self.keeps_earlier)
@@ -151,20 +172,13 @@ impl Folder {
         // Some network file systems have no locks; a lone writer needs none.
         self.lock = File::open(&self.path).ok().filter(|folder| folder.lock().is_ok());
         let _ = fs::remove_dir_all(self.staging());
-    }
-
-    /// Without a readable manifest, every file counts as the user's.
-    fn manifest(&self) -> Manifest {
-        let bytes = fs::read(self.path.join(MANIFEST)).unwrap_or_default();
-        let mut manifest: Manifest = serde_json::from_slice(&bytes).unwrap_or_default();
-        let is_inside = |part: Component| matches!(part, Component::Normal(_));
-        manifest.retain(|name, _| Path::new(name).components().all(is_inside));
-        manifest
+        Temporary::Tree(self.staging()).register();
     }
 
     fn check_room_for(&self, names: &[impl AsRef<str>], manifest: &Manifest) -> Result<()> {
         for name in names.iter().map(AsRef::as_ref) {
             let path = self.path.join(name);
+            claim_output(&path, OPTION)?;
             let is_foreign = |found: fs::Metadata| !found.is_file() || !manifest.contains_key(name);
             let parent = path.parent().filter(|parent| parent.is_file());
             let file = path.symlink_metadata().is_ok_and(is_foreign).then_some(path.as_path());
@@ -207,6 +221,25 @@ impl Drop for Folder {
             // Succeeds only if the job failed and left it empty.
             let _ = fs::remove_dir(&self.path);
         }
+    }
+}
+
+/// Without a readable manifest, every file counts as the user's.
+fn read_manifest(folder: &Path) -> Manifest {
+    let bytes = fs::read(folder.join(MANIFEST)).unwrap_or_default();
+    let mut manifest: Manifest = serde_json::from_slice(&bytes).unwrap_or_default();
+    let is_inside = |part: Component| matches!(part, Component::Normal(_));
+    manifest.retain(|name, _| Path::new(name).components().all(is_inside));
+    manifest
+}
+
+/// Claims a file as an output, or all the files in a folder.
+fn claim_tree(path: &Path) -> Result<()> {
+    match fs::read_dir(path) {
+        Ok(entries) if !path.is_symlink() => {
+            entries.flatten().try_for_each(|entry| claim_tree(&entry.path()))
+        }
+        _ => claim_output(path, OPTION),
     }
 }
 

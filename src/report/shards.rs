@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::folder::checksum;
 use super::text::list;
 use super::{Folder, PROGRAM, Subject, read_results};
+use crate::files::claim_input;
 use crate::study::Results;
 use crate::{Error, Result};
 
@@ -82,6 +83,8 @@ fn read_record(folder: &Path) -> Result<Record> {
             record.program
         )));
     }
+    let names = record.checksums.keys().map(String::as_str).chain([SHARD_FILE]);
+    names.map(|name| folder.join(name)).try_for_each(|path| claim_input(&path))?;
     let is_intact =
         |name: &str, sum: &String| checksum(&folder.join(name)).is_ok_and(|it| it == *sum);
     match record.checksums.iter().find(|(name, sum)| !is_intact(name, sum)) {

@@ -9,6 +9,7 @@ use jsonc_parser::{CollectOptions, ParseOptions, ast};
 use serde_json::{Map, Value};
 
 use super::fault::{Fault, Path};
+use crate::files::claim_input;
 use crate::{Error, Result};
 
 const LARGEST_FILE: u64 = 16 << 20;
@@ -34,6 +35,7 @@ pub(super) struct Document {
 
 impl Document {
     pub fn read(path: &std::path::Path) -> Result<Self> {
+        claim_input(path)?;
         let mut bytes = Vec::new();
         File::open(path)
             .and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes))

@@ -3,9 +3,8 @@
 #[doc(hidden)]
 pub mod check;
 mod demand;
-mod draft;
 pub(crate) mod drive;
-mod machine;
+pub(crate) mod machine;
 #[doc(hidden)]
 pub mod real;
 mod results;
@@ -14,7 +13,6 @@ mod simulation;
 pub(crate) mod statistics;
 pub(crate) mod tune;
 
-pub(crate) use draft::Draft;
 pub use results::{Results, Run};
 pub use runner::{Runner, run};
 pub(crate) use simulation::simulate;

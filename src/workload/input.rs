@@ -12,6 +12,7 @@ use tempfile::NamedTempFile;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::stream::{Stream, read_failure, unpack};
+use crate::files::{Temporary, claim_input};
 use crate::{Error, Result};
 
 /// A file or pipe that holds a trace or a dump.
@@ -32,6 +33,7 @@ enum Origin {
 impl Input {
     /// The input at `path`; `-` is the standard input.
     pub fn new(path: &Path) -> Result<Self> {
+        claim_input(path)?;
         let pipe = Origin::Pipe { opened: Arc::default() };
         let origin = match path.metadata() {
             _ if path == "-" => pipe,
@@ -50,6 +52,7 @@ impl Input {
         }
         let unwritable = |cause| Error::writing(&std::env::temp_dir(), cause);
         let mut copy = NamedTempFile::new().map_err(unwritable)?;
+        Temporary::File(copy.path().to_owned()).register();
         io::copy(&mut self.raw().map_err(|cause| self.unreadable(cause))?, &mut copy)
             .map_err(unwritable)?;
         Ok(Self {

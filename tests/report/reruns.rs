@@ -58,7 +58,7 @@ fn a_write_that_fails_leaves_the_earlier_results_whole() {
     user.run("--out out");
     let before = user.files("out");
     // A limit on the size of files stands in for a full disk. The CSV files fit; a PNG does not.
-    let script = "trap '' XFSZ; ulimit -f 60; exec \"$0\" --scenario mine.json --seed 2 --out out";
+    let script = "ulimit -f 60; exec \"$0\" --scenario mine.json --seed 2 --out out";
     let mut limited = Command::new("sh");
     limited.args(["-c", script, env!("CARGO_BIN_EXE_sim")]).current_dir(user.path(""));
     limited.assert().code(3);

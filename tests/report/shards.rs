@@ -44,7 +44,7 @@ fn shards_that_do_not_fit_are_refused_with_the_cause() {
     refused("1", "shard 2/2 is missing");
     refused("1 2 1", "both shard 1/2");
     refused("1 absent", "absent is not a folder");
-    user.is_refused("merge 1 2 --out 2", 2, "one of the shards");
+    user.is_refused("merge 1 2 --out 2", 2, "another use as an input");
     user.run(&format!("{SWEEP} --shard 2/2 --seed 5 --out seeded"));
     refused("1 seeded", "different scenarios");
     user.run(&format!("{SWEEP} --shard 2/3 --out third"));

@@ -5,9 +5,8 @@ mod junit;
 
 use std::cell::RefCell;
 use std::collections::HashSet;
-use std::fs;
 use std::num::NonZeroUsize;
-use std::path::{self, Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::ValueHint;
 
@@ -16,6 +15,7 @@ use super::progress::Progress;
 use super::scenario_options::Overrides;
 use super::{Verdict, terminal};
 use crate::engine::Strategies;
+use crate::files::{AtomicFile, claim_input, claim_output};
 use crate::scenario::Scenario;
 use crate::study::check::{Baseline, Check, Simulate};
 use crate::study::{Results, Runner};
@@ -55,12 +55,16 @@ pub struct Options {
 
 impl Options {
     pub(super) fn execute(self) -> Result<Verdict> {
-        self.refuse_overwriting()?;
+        self.claim_files()?;
         let open = if self.update { Baseline::for_update } else { Baseline::read };
         let mut baseline = self.baseline.as_deref().map(open).transpose()?;
         let checks = self.checks()?;
         if let Some(baseline) = baseline.as_ref().filter(|_| !self.update) {
             checks.iter().try_for_each(|check| baseline.check_fit(check))?;
+        }
+        let updated = self.baseline.iter().filter(|_| self.update);
+        for path in updated.chain(&self.junit).chain(&self.markdown) {
+            AtomicFile::at(path).probe()?;
         }
 
         let simulate = simulator(self.overrides.jobs);
@@ -75,8 +79,12 @@ impl Options {
             baseline.save()?;
             terminal::print(format_args!("Recorded the baseline in {}", path.display()))?;
         }
-        self.junit.iter().try_for_each(|path| write(path, &junit::document(&all)))?;
-        self.markdown.iter().try_for_each(|path| write(path, &findings::markdown(&all)))?;
+        if let Some(path) = &self.junit {
+            AtomicFile::at(path).replace(&junit::document(&all))?;
+        }
+        if let Some(path) = &self.markdown {
+            AtomicFile::at(path).replace(&findings::markdown(&all))?;
+        }
         Ok(if all.iter().all(Findings::passed) { Verdict::Passed } else { Verdict::Failed })
     }
 
@@ -138,15 +146,15 @@ impl Options {
         Ok(Findings { name, comparisons })
     }
 
-    fn refuse_overwriting(&self) -> Result<()> {
-        let real = |path: &PathBuf| path.canonicalize().or_else(|_| path::absolute(path)).ok();
-        let Overrides { trace, dump, config, costs, .. } = &self.overrides;
-        let inputs = [&self.baseline, trace, dump, config, costs].into_iter().flatten();
-        let mut taken: HashSet<_> = inputs.chain(&self.scenario).map(real).collect();
-        match self.junit.iter().chain(&self.markdown).find(|path| !taken.insert(real(path))) {
-            Some(path) => Err(Error::input("this file has another use here").at(path.display())),
-            None => Ok(()),
+    /// Claims the outputs first, so that an input among them is refused before it is read.
+    fn claim_files(&self) -> Result<()> {
+        match &self.baseline {
+            Some(path) if self.update => claim_output(path, "--baseline")?,
+            Some(path) => claim_input(path)?,
+            None => {}
         }
+        self.junit.iter().try_for_each(|path| claim_output(path, "--junit"))?;
+        self.markdown.iter().try_for_each(|path| claim_output(path, "--markdown"))
     }
 }
 
@@ -168,9 +176,4 @@ pub(super) fn simulator(
         }
         Ok(results)
     }
-}
-
-fn write(path: &Path, text: &str) -> Result<()> {
-    let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
-    folder.and_then(|()| fs::write(path, text)).map_err(|cause| Error::writing(path, cause))
 }

@@ -29,6 +29,11 @@ pub struct Options {
 impl Options {
     pub(super) fn execute(self) -> Result<Verdict> {
         let (scenario, strategies) = (self.scenario.load()?, Strategies::default());
+        let mut path = self.presentation.path(scenario.name());
+        if let Some((shard, of)) = self.shard.filter(|_| self.presentation.out.is_none()) {
+            path.push(format!("shard-{shard}-of-{of}"));
+        }
+        Folder::claim_earlier_files(&path, report::RUN_JOB)?;
         let runner = Runner::new(&scenario, &strategies)?;
         if self.shard.is_some() {
             // A merge compares the fingerprints of the inputs, and a pipe has none.
@@ -37,10 +42,6 @@ impl Options {
         let mut subject = Subject::new(&scenario, runner.points(), &strategies);
         subject.command =
             reproducing_command(std::env::args_os().skip(1).map(|it| it.display().to_string()));
-        let mut path = self.presentation.path(&subject.name);
-        if let Some((shard, of)) = self.shard.filter(|_| self.presentation.out.is_none()) {
-            path.push(format!("shard-{shard}-of-{of}"));
-        }
         let extras = Extras {
             notifications: self.notifications,
             shard: self.shard.is_some(),

@@ -16,6 +16,7 @@ use crate::study::check::{Bound, Reading};
 use crate::study::tune::{Answer, Horizon, Question, Range, Trial};
 use crate::{Error, Result};
 
+const JOB: &str = "tune";
 const ANSWER_FILE: &str = "tune.json";
 const FORMAT: u64 = 1;
 
@@ -59,7 +60,7 @@ impl Options {
             charts.iter().flat_map(|name| ["svg", "png"].map(|it| format!("{name}.{it}")));
         let files: Vec<_> = pictures.chain([ANSWER_FILE.to_owned()]).collect();
         let path = self.presentation.path(question.scenario().name());
-        let mut folder = Folder::open(&path, "tune", &files)?;
+        let mut folder = Folder::open(&path, JOB, &files)?;
 
         let answer = question.answer(&simulator(self.scenario.overrides.jobs))?;
         let record = format!("{:#}", record(&question, &answer));
@@ -86,6 +87,7 @@ impl Options {
             ));
         }
         let scenario = self.scenario.load()?;
+        Folder::claim_earlier_files(&self.presentation.path(scenario.name()), JOB)?;
         let in_flag = |error: Error| error.at(format!("--vary {}", self.vary));
         let range = Range::parse(&self.vary, &scenario).map_err(in_flag)?;
         if overrides.set.iter().any(|(name, _)| name.eq_ignore_ascii_case(&range.name)) {

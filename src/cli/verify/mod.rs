@@ -15,6 +15,7 @@ use super::run::commit;
 use super::scenario_options::ScenarioOptions;
 use super::{Verdict, terminal};
 use crate::engine::Strategies;
+use crate::files::claim_input;
 use crate::report::Folder;
 use crate::report::text::printable;
 use crate::scenario::{Point, Scenario};
@@ -22,6 +23,8 @@ use crate::study::Runner;
 use crate::study::real::{ServerBinary, Verification};
 use crate::units::{Nanos, Unit};
 use crate::{Error, Result};
+
+const JOB: &str = "verify";
 
 const EXAMPLES: &str = "\
 Examples:
@@ -53,13 +56,15 @@ pub struct Options {
 impl Options {
     pub(super) fn execute(self) -> Result<Verdict> {
         let mut scenario = self.scenario.load()?;
+        let usual = || Path::new("results").join(scenario.name()).join(JOB);
+        let out = self.out.clone().unwrap_or_else(usual);
+        Folder::claim_earlier_files(&out, JOB)?;
         let binary = self.binary_for(&mut scenario)?;
         let strategies = Strategies::default();
         let runner = Runner::new(&scenario, &strategies)?;
         let plan = |point| Verification::new(&binary, point, scenario.seeds().len());
         let plans = runner.points().iter().map(plan).collect::<Result<Vec<_>>>()?;
-        let usual = || Path::new("results").join(scenario.name()).join("verify");
-        let mut folder = Folder::open(&self.out.unwrap_or_else(usual), "verify", &files::DATA)?;
+        let mut folder = Folder::open(&out, JOB, &files::DATA)?;
         runner.remarks().iter().for_each(terminal::note);
         announce(&binary, &plans);
 
@@ -88,6 +93,7 @@ impl Options {
     fn binary_for(&self, scenario: &mut Scenario) -> Result<ServerBinary> {
         let mut binary = self.server.detect()?;
         if let Some(library) = &self.faketime {
+            claim_input(library)?;
             binary = binary.under_faketime(library)?;
         }
         let (release, version) = (binary.release(), binary.version());

@@ -7,6 +7,7 @@ use std::sync::Once;
 use ab_glyph::{Font, FontArc, GlyphId};
 use plotters::style::{FontStyle, register_font};
 
+use crate::files::claim_input;
 use crate::{Error, Result};
 
 /// What an SVG asks its viewer for. The others are no wider than the first, which is measured.
@@ -31,6 +32,7 @@ impl Fonts {
     }
 
     pub fn add(&mut self, path: &Path) -> Result<()> {
+        claim_input(path)?;
         let bytes = fs::read(path).map_err(|error| Error::reading(path, error))?;
         let font = FontArc::try_from_vec(bytes).map_err(|_| {
             Error::reading(path, "it is not a font; --font takes a .ttf, .otf or .ttc file")

@@ -11,8 +11,9 @@ use serde_json::{Map, Value, json};
 
 use super::tolerance::STANDARD;
 use super::{Check, Comparison, Reading, Standard, Tolerance};
+use crate::files::AtomicFile;
 use crate::measure::{Metric, SUMMARY};
-use crate::study::{Draft, Results};
+use crate::study::Results;
 use crate::units::parse_number;
 use crate::workload::stream::as_text;
 use crate::{Error, Result};
@@ -126,7 +127,7 @@ impl Baseline {
 
     /// Replaces the file in one step.
     pub fn save(&self) -> Result<()> {
-        Draft::of(&self.path)?.finish(&format!("{:#}\n", json!(self.contents)))
+        AtomicFile::at(&self.path).replace(&format!("{:#}\n", json!(self.contents)))
     }
 
     /// The metrics recorded for a scenario; one that is switched off has no tolerance.
