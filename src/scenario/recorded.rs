@@ -10,7 +10,7 @@ use crate::Result;
 use crate::command::GroupId;
 use crate::engine::{Group, Setup};
 use crate::workload::dump::Dump;
-use crate::workload::trace::{TraceOptions, TraceReader};
+use crate::workload::trace::{Replay, TraceOptions, TraceReader};
 use crate::workload::{Input, Keying};
 
 /// The files opened so far. All points and copies of a scenario share them, so that a dump is
@@ -124,6 +124,8 @@ impl Recorded {
         let Some((path, options)) = &self.trace else { return Ok(None) };
         let time_zero = self.dump.as_ref().map(|dump| dump.written);
         let input = self.files.trace(path)?;
-        TraceReader::open(&input, options, self.keying(setup), setup.seed, time_zero).map(Some)
+        let (seed, duration, clustered) = (setup.seed, setup.duration, setup.topology.is_cluster());
+        let replay = Replay { seed, time_zero, duration, clustered };
+        TraceReader::open_for(&input, options, self.keying(setup), replay).map(Some)
     }
 }

@@ -45,7 +45,7 @@ fn traces() -> impl Strategy<Value = Vec<u8>> {
     prop::strategy::Union::new(texts.map(Vec::from).into_iter().chain(others).map(damaged))
 }
 
-fn settings(cases: u32) -> ProptestConfig {
+pub fn settings(cases: u32) -> ProptestConfig {
     ProptestConfig {
         cases,
         rng_seed: RngSeed::Fixed(1),

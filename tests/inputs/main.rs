@@ -8,6 +8,8 @@ mod config;
 mod damage;
 mod derive;
 mod dumps;
+mod saved;
 mod support;
 mod tables;
+mod times;
 mod traces;

@@ -126,13 +126,13 @@ fn a_malformed_row_is_named_but_not_shown() {
 }
 
 #[test]
-fn rows_out_of_order_keep_their_place_and_are_counted() {
+fn rows_out_of_order_are_put_in_order() {
     let (read, description) = read("time,key\n1,a\n5,b\n3,c\n6,d\n").unwrap();
     assert_eq!(
         read.iter().map(|it| it.at / MILLISECOND).collect::<Vec<_>>(),
-        [0, 4000, 4500, 5000]
+        [0, 2000, 4000, 5000]
     );
-    assert_says(description, &["1 request up to 2 s behind"]);
+    assert_says(description, &["played in order of time"]);
 }
 
 #[test]

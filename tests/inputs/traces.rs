@@ -88,13 +88,6 @@ fn commands_that_are_not_modelled_are_named() {
 }
 
 #[test]
-fn time_goes_on_when_a_capture_s_clock_steps_back() {
-    let line = |second: u32| format!("{second}.000000 [0 a:1] \"GET\" \"k\"\n");
-    let read = requests([5000, 5001, 1400, 1402].map(line).concat());
-    assert_eq!(arrivals(&read), [0, SECOND, SECOND, 3 * SECOND]);
-}
-
-#[test]
 fn a_capture_is_aligned_with_a_dump() {
     let file = saved(CAPTURE);
     let after_dump_at = |written| {

@@ -26,7 +26,7 @@ const TITLES: [(Role, &[&str]); 8] = [
     (Role::Key, &["key", "keyname", "cachekey", "objid", "objectid", "obj", "object", "keyid", "keys", "name", "url", "item", "lbn", "id"]),
     (Role::KeySize, &["key_size", "keysize", "keylen", "keylength", "keybytes"]),
     (Role::Size, &["size", "valuesize", "objsize", "objectsize", "valsize", "valuebytes", "sizebytes", "valuesizebytes", "valuelen", "valuelength", "bytes", "length", "len"]),
-    (Role::Ttl, &["ttl", "expire", "expiry", "expiresin", "timetolive"]),
+    (Role::Ttl, &["ttl", "expire", "expiry", "expiresin", "timetolive", "expires", "expiration", "expiresat", "expireat", "exptime", "expiretime", "expirytime", "deadline"]),
     (Role::Count, &["count", "opcount", "cnt"]),
     (Role::Db, &["db", "database"]),
 ];

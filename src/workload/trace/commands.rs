@@ -147,8 +147,10 @@ impl CommandReader {
                 Some(Command::Add(elements.value(Kind::List)))
             }
             (Shape::Delete(kind), [_, ..]) => Some(members.delete(target(kind), arguments)),
-            (Shape::Pop(kind), []) | (Shape::PopOne(kind), _) => Some(remove(kind, 1)),
-            (Shape::Pop(kind), [number]) => Some(remove(kind, count(number)?)),
+            (Shape::Pop(kind), []) | (Shape::PopOne(kind), _) => Some(members.pop(target(kind), 1)),
+            (Shape::Pop(kind), [number]) => {
+                Some(members.pop(target(kind), saturated(count(number)?)))
+            }
             (Shape::Alter(kind), _) => Some(remove(kind, 0)),
             (Shape::Trim, [start, stop]) => Some(Command::Trim {
                 kind: Kind::List,

@@ -1,16 +1,15 @@
 //! Tells a trace's format from its first bytes, and starts the reader for it.
 
-use super::Rows;
 use super::columns::Role;
 use super::commands::CommandReader;
-use super::layout::Layout;
+use super::layout::{self, Layout};
 use super::monitor::{self, Monitor};
 use super::options::{Format, Refill, Rules};
 use super::oracle::{self, Oracle};
 use super::refill::Refiller;
 use super::survey::Survey;
 use super::table::Table;
-use crate::units::UnixMillis;
+use super::{Replay, Rows};
 use crate::workload::stream::{NOT_TEXT, Stream, as_text, peek, read_failure};
 use crate::workload::{Keying, dump};
 use crate::{Error, Result};
@@ -30,13 +29,13 @@ pub(super) fn refusal(cause: &str) -> Error {
     ))
 }
 
-/// The reader for `stream`, and a survey for it to fill in.
+/// The reader for `stream`, a survey for it to fill in, and what refills its reads.
 pub(super) fn open(
     stream: Stream,
     rules: &Rules,
     keying: Keying,
-    time_zero: Option<UnixMillis>,
-) -> Result<(Box<dyn Rows>, Survey)> {
+    replay: Replay,
+) -> Result<(Box<dyn Rows>, Survey, Refiller)> {
     let is = |format, seems: bool| rules.format.map_or(seems, |given| given == format);
     let (head, stream) = peek(stream, HEAD).map_err(read_failure)?;
     if dump::recognises(&head) {
@@ -45,7 +44,9 @@ pub(super) fn open(
     if is(Format::OracleGeneral, oracle::recognises(&head)) {
         let refill = rules.refill.unwrap_or(Refill::Always);
         let rows = Oracle::new(stream, rules, refill, keying);
-        return Ok((Box::new(rows), Survey::new(Format::OracleGeneral, refill)));
+        // Its records have sizes and no writes, so they carry their own refills.
+        let refiller = Refiller::new(Refill::Never, rules.value_size);
+        return Ok((Box::new(rows), Survey::new(Format::OracleGeneral, refill), refiller));
     }
     let (head, stream) = peek(as_text(stream), HEAD).map_err(read_failure)?;
     if matches!(head.trim_ascii(), b"" | b"OK") {
@@ -54,17 +55,15 @@ pub(super) fn open(
     if head.iter().filter(|&&byte| byte == 0).count() * 3 > head.len() {
         return Err(refusal(NOT_TEXT));
     }
-    let started = monitor::first_time(&head);
-    if is(Format::Monitor, started.is_some()) {
-        let started =
-            started.ok_or_else(|| refusal("it does not begin as MONITOR's output does"))?;
+    if is(Format::Monitor, monitor::recognises(&head)) {
         let refill = rules.refill.unwrap_or(Refill::Never);
-        let commands = CommandReader::new(keying, time_zero.is_some());
+        let commands = CommandReader::new(keying, replay.time_zero.is_some());
         let refiller = Refiller::new(refill, rules.value_size);
-        let rows = Monitor::new(stream, started, rules, commands, refiller, time_zero);
-        return Ok((Box::new(rows), Survey::new(Format::Monitor, refill)));
+        let rows = Monitor::new(stream, commands, replay.clustered);
+        return Ok((Box::new(rows), Survey::new(Format::Monitor, refill), refiller));
     }
-    let layout = Layout::find(&head, rules)?.ok_or_else(|| refusal("it is in no known format"))?;
+    let layout =
+        Layout::find(&head, rules)?.ok_or_else(|| refusal(&layout::misfit(&head, rules)))?;
     let refill = rules.refill.unwrap_or(match layout.format {
         Format::Twitter | Format::Meta => Refill::ProductionHits,
         _ if layout.columns[Role::Op].is_some() => Refill::Never,
@@ -75,5 +74,6 @@ pub(super) fn open(
     if layout.preamble > 1 {
         survey.remark(format!("its rows begin below line {}", layout.preamble));
     }
-    Ok((Box::new(Table::new(stream, layout, rules, refill, keying)), survey))
+    let refiller = Refiller::new(refill, rules.value_size);
+    Ok((Box::new(Table::new(stream, layout, rules, refill, keying)), survey, refiller))
 }

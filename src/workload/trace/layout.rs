@@ -6,6 +6,7 @@ use super::options::{Format, Rules};
 use super::survey::Name;
 use super::verbs::Verb;
 use crate::units::{Nanos, SECOND};
+use crate::workload::counted;
 use crate::{Error, Result};
 
 const DELIMITERS: [u8; 5] = *b",\t;| ";
@@ -50,6 +51,41 @@ impl Sample<'_> {
     }
 }
 
+fn samples_of(head: &[u8]) -> Vec<Sample<'_>> {
+    let lines = head.split_inclusive(|&byte| byte == b'\n').flat_map(|line| {
+        let line = line.strip_suffix(b"\n").unwrap_or(line);
+        line.strip_suffix(b"\r").unwrap_or(line).split(|&byte| byte == b'\r')
+    });
+    (1..)
+        .zip(lines)
+        .filter(|(_, text)| !is_empty_row(text))
+        .map(|(number, text)| Sample { number, text })
+        .take(SAMPLE_LINES)
+        .collect()
+}
+
+/// Names the first line of `head` that fits no layout, and says why without quoting it.
+pub(super) fn misfit(head: &[u8], rules: &Rules) -> String {
+    let samples = samples_of(head);
+    let first = samples.iter().find(|line| rules.format.is_some() || !is_word(line));
+    let Some(line) = first else { return "it holds no requests".to_owned() };
+    let cells = DELIMITERS[..4].iter().map(|&it| line.cells(it).len()).max().unwrap_or(0);
+    let why = match line.text.trim_ascii() {
+        [b'{', ..] => {
+            "looks like JSON; turn it into CSV, or take the capture's text out of it".to_owned()
+        }
+        [b'<', ..] => "looks like HTML or XML; save it as CSV".to_owned(),
+        _ if cells > 1 || rules.format.is_some() => format!(
+            "has {}, but no header names a column of keys; add one, or use --columns",
+            counted(cells as u64, "cell")
+        ),
+        _ => "has spaces, quotes or control characters, so it is not taken for a key, and no line \
+              near it has the time and client that MONITOR writes"
+            .to_owned(),
+    };
+    format!("it is in no known format: line {} {why}", line.number)
+}
+
 /// Whether a line has nothing but separators and spaces.
 pub(super) fn is_empty_row(line: &[u8]) -> bool {
     line.iter().all(|byte| b",\t;| \"\x1a".contains(byte))
@@ -58,16 +94,7 @@ pub(super) fn is_empty_row(line: &[u8]) -> bool {
 impl Layout {
     /// The layout of the table that starts with `head`, unless that is no table.
     pub fn find(head: &[u8], rules: &Rules) -> Result<Option<Self>> {
-        let lines = head.split_inclusive(|&byte| byte == b'\n').flat_map(|line| {
-            let line = line.strip_suffix(b"\n").unwrap_or(line);
-            line.strip_suffix(b"\r").unwrap_or(line).split(|&byte| byte == b'\r')
-        });
-        let samples: Vec<_> = (1..)
-            .zip(lines)
-            .filter(|(_, text)| !is_empty_row(text))
-            .map(|(number, text)| Sample { number, text })
-            .take(SAMPLE_LINES)
-            .collect();
+        let samples = samples_of(head);
         let delimiters = rules.delimiter.as_ref().map_or(&DELIMITERS[..], std::slice::from_ref);
         let titled = || Self::titled(&samples, delimiters, rules);
         Ok(match rules.format {
@@ -105,12 +132,28 @@ impl Layout {
         let unused = self.titles.iter().enumerate().filter(|&(at, title)| {
             !title.is_empty() && !self.columns.values().any(|&column| column == Some(at))
         });
-        let unused: Vec<_> = unused.map(|(_, title)| title.as_str()).collect();
+        // A row that was taken for the header has keys and values for titles.
+        let unused: Vec<_> = unused.map(|(at, _)| format!("column {}", at + 1)).collect();
         let mut text = format!("columns: {} (--columns)", used.join(","));
         if !unused.is_empty() {
             text += &format!("; not used: {}", unused.join(", "));
         }
         (self.format == Format::Csv).then_some(text)
+    }
+
+    /// A shell command that sorts FILE's rows. Dates and Unix times sort as text, quoted or not.
+    pub fn sort_command(&self, as_text: bool) -> String {
+        let (column, above) = (self.columns[Role::Time].unwrap_or(0) + 1, self.preamble);
+        let delimiter = match self.delimiter.unwrap_or(b',') {
+            b'\t' => r#""$(printf '\t')""#.to_owned(),
+            other => format!("'{}'", char::from(other)),
+        };
+        let order = if as_text { "" } else { "g" };
+        let sort = format!("LC_ALL=C sort -s -t {delimiter} -k {column},{column}{order}");
+        match above {
+            0 => format!("{sort} FILE"),
+            _ => format!("(head -n {above} FILE; tail -n +{} FILE | {sort})", above + 1),
+        }
     }
 
     fn untitled(format: Format, delimiter: Option<u8>, width: usize, preamble: u64) -> Self {
@@ -243,11 +286,12 @@ fn is_twitter(row: &[Vec<u8>]) -> bool {
 
 /// Whether the lines are single words, as keys nearly always are and prose or tables are not.
 fn is_key_list(samples: &[Sample]) -> bool {
-    let is_word = |line: &&Sample| {
-        let text = line.text.trim_ascii();
-        let text = text.strip_prefix(b"\"").and_then(|it| it.strip_suffix(b"\"")).unwrap_or(text);
-        !text.iter().any(|byte| b",; \"<".contains(byte) || byte.is_ascii_control())
-            && String::from_utf8_lossy(text).matches('\u{fffd}').count() * 4 <= text.len()
-    };
-    samples.iter().filter(is_word).count() * 10 > samples.len() * 9
+    samples.iter().filter(|line| is_word(line)).count() * 10 > samples.len() * 9
+}
+
+fn is_word(line: &Sample) -> bool {
+    let text = line.text.trim_ascii();
+    let text = text.strip_prefix(b"\"").and_then(|it| it.strip_suffix(b"\"")).unwrap_or(text);
+    !text.iter().any(|byte| b",; \"<".contains(byte) || byte.is_ascii_control())
+        && String::from_utf8_lossy(text).matches('\u{fffd}').count() * 4 <= text.len()
 }

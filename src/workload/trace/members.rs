@@ -10,14 +10,16 @@ use crate::units::{MILLISECOND, NEVER, Nanos};
 use crate::workload::ByHash;
 use crate::workload::dump::Elements;
 
-/// Past this many members it starts afresh, which bounds its memory at some 100 MB.
+/// Past this many members of live collections it starts afresh, which bounds its memory.
 const MOST_MEMBERS: usize = 4 << 20;
 
 /// The members that are taken to be in each collection.
 #[derive(Default)]
 pub(super) struct Members {
     collections: ByHash<Collection>,
+    /// The members at the last sweep and those added since, and how many bring the next sweep.
     count: usize,
+    room: usize,
     /// Whether collections may hold members that the trace did not add.
     pub incomplete: bool,
 }
@@ -48,8 +50,8 @@ impl Members {
         target: Target,
         members: impl Iterator<Item = (&'a [u8], &'a [u8])>,
     ) -> Option<Command> {
-        if self.count > MOST_MEMBERS {
-            *self = Self { incomplete: true, ..Self::default() };
+        if self.count > self.room {
+            self.sweep(target.at);
         }
         let known = self.known(target);
         let (mut new, mut old) = (Elements::default(), Elements::default());
@@ -78,6 +80,25 @@ impl Members {
         Command::Remove { kind: target.kind, elements: removed.count() as u32 }
     }
 
+    /// The command that pops this many members.
+    pub fn pop(&mut self, target: Target, elements: u32) -> Command {
+        let own = identity(target.db, target.key);
+        if self.collections.get(&own).is_some_and(|it| it.members.len() <= elements as usize) {
+            self.collections.remove(&own);
+        }
+        Command::Remove { kind: target.kind, elements }
+    }
+
+    /// Forgets the collections that have expired or been emptied.
+    fn sweep(&mut self, now: Nanos) {
+        self.collections.retain(|_, it| it.expires >= now && !it.members.is_empty());
+        self.count = self.collections.values().map(|it| it.members.len()).sum();
+        if self.count > MOST_MEMBERS {
+            *self = Self { incomplete: true, ..Self::default() };
+        }
+        self.room = self.count + self.collections.capacity().max(self.count) / 4 + 1000;
+    }
+
     /// Follows the collections that `request` deletes, moves or gives a TTL.
     #[inline]
     pub fn watch(&mut self, request: &Request) {
@@ -104,6 +125,7 @@ impl Members {
                         Ttl::In(ms) => {
                             at.saturating_add((ms.max(0) as Nanos).saturating_mul(MILLISECOND))
                         }
+                        Ttl::At(ms) => (ms.max(0) as Nanos).saturating_mul(MILLISECOND),
                         _ => NEVER,
                     };
                 }

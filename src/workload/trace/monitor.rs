@@ -1,68 +1,26 @@
 //! The output of `redis-cli monitor`: `1700000000.000120 [0 10.0.0.5:50112] "GET" "user:1"`.
 
-use super::Rows;
-use super::cells::digits;
 use super::commands::CommandReader;
-use super::lines::{Lines, malformed};
-use super::options::Rules;
-use super::pacer::LONGEST_TRACE;
-use super::refill::Refiller;
+use super::lines::{Line, Lines, malformed};
+use super::names::{is_known, is_of_module};
+use super::slots::Slots;
+use super::stamp::{Stamp, time_in, without_escape_codes};
 use super::survey::{Name, Survey};
-use super::what_if::ttl_of;
-use crate::command::{Framing, Request, Ttl};
-use crate::units::{MICROSECOND, MILLISECOND, Nanos, UnixMillis};
+use super::{Entry, Rows};
+use crate::command::{Framing, Request};
+use crate::units::{MICROSECOND, NEVER, Nanos};
 use crate::workload::stream::Stream;
 use crate::{Error, Result};
 
 /// Values are written out in full, a byte taking up to four characters.
 const LONGEST_LINE: usize = 256 << 20;
 
-/// The time of the first command in `head`, if that is the start of a capture.
-pub(super) fn first_time(head: &[u8]) -> Option<UnixMillis> {
-    let mut lines = head.split(|byte| b"\r\n".contains(byte)).map(<[u8]>::trim_ascii);
-    let stamp = Stamp::read(lines.find(|line| !is_chatter(line))?)?;
-    Some((stamp.micros / 1000) as UnixMillis)
-}
+const NO_STAMP: &str = "it is not like `1700000000.000120 [0 client] \"GET\"`";
 
-/// Whether `redis-cli`, a prompt or a person wrote this line rather than the server.
-fn is_chatter(line: &[u8]) -> bool {
-    const STARTS: [&[u8]; 5] =
-        [b"#", b"Warning: ", b"Error: Server closed", b"Error: Connection reset", b"^C"];
-    matches!(line, b"" | b"OK" | b"+OK")
-        || STARTS.iter().any(|start| line.starts_with(start))
-        || line.to_ascii_lowercase().ends_with(b" monitor")
-}
-
-/// What stands before a line's arguments.
-struct Stamp {
-    micros: u64,
-    db: u64,
-    scripted: bool,
-    /// Where the first argument's quote is.
-    end: usize,
-}
-
-impl Stamp {
-    #[inline]
-    fn read(line: &[u8]) -> Option<Self> {
-        let (seconds, rest) = cut(line.strip_prefix(b"+").unwrap_or(line), b'.')?;
-        let (micros, rest) = rest.split_at_checked(6)?;
-        let (db, client) = cut(rest.strip_prefix(b" [")?, b' ')?;
-        // An IPv6 address or a socket's path may hold brackets of its own.
-        let bracket = client.windows(3).position(|three| three == b"] \"")?;
-        Some(Self {
-            micros: digits(seconds).filter(|&it| it < 1 << 36)? * 1_000_000 + digits(micros)?,
-            db: digits(db)?,
-            scripted: &client[..bracket] == b"lua",
-            end: line.len() - client.len() + bracket + 2,
-        })
-    }
-}
-
-#[inline]
-fn cut(text: &[u8], at: u8) -> Option<(&[u8], &[u8])> {
-    let place = text.iter().position(|&byte| byte == at)?;
-    Some((&text[..place], &text[place + 1..]))
+/// Whether `head` has a line of a capture.
+pub(super) fn recognises(head: &[u8]) -> bool {
+    let mut lines = head.split(|byte| b"\r\n".contains(byte));
+    lines.any(|line| Stamp::find(without_escape_codes(&mut line.to_vec())).is_some())
 }
 
 /// Unescapes the quoted arguments in place.
@@ -130,57 +88,39 @@ pub(super) struct Monitor {
 /// Makes requests of a capture's lines.
 struct Player {
     commands: CommandReader,
-    refiller: Refiller,
-    started: UnixMillis,
-    /// Whether the run's wall clock is the capture's, so that absolute deadlines hold as they are.
-    keeps_time: bool,
-    last_micros: u64,
-    at: Nanos,
+    /// Only for a cluster.
+    slots: Option<Slots>,
+    requests: Vec<Request>,
+    has_commands: bool,
+    /// A line that could not be read, and why. If no command follows, the capture stopped in it.
+    broken: Option<(u64, Error)>,
 }
 
 impl Monitor {
-    pub fn new(
-        stream: Stream,
-        started: UnixMillis,
-        rules: &Rules,
-        commands: CommandReader,
-        refiller: Refiller,
-        time_zero: Option<UnixMillis>,
-    ) -> Self {
-        let keeps_time = rules.speed == 1.0
-            && rules.rate.is_none()
-            && time_zero.is_none_or(|time_zero| time_zero <= started);
-        let last_micros = started as u64 * 1000;
-        let player = Player { commands, refiller, started, keeps_time, last_micros, at: 0 };
+    pub fn new(stream: Stream, commands: CommandReader, clustered: bool) -> Self {
+        let slots = clustered.then(Slots::default);
+        let player =
+            Player { commands, slots, requests: Vec::new(), has_commands: false, broken: None };
         Self { lines: Lines::new(stream, LONGEST_LINE), player }
     }
 }
 
 impl Rows for Monitor {
-    fn read(&mut self, requests: &mut Vec<Request>, survey: &mut Survey) -> Result<bool> {
-        let Some(block) = self.lines.block()? else { return Ok(false) };
+    fn read(&mut self, entries: &mut Vec<Entry>, survey: &mut Survey) -> Result<bool> {
+        let Some(block) = self.lines.block()? else {
+            if let Some((number, cause)) = self.player.broken.take() {
+                survey.remark(malformed(number, !self.player.has_commands, cause)?);
+            }
+            return match survey.first_passed_over() {
+                Some(number) if !self.player.has_commands => {
+                    Err(Error::input(format!("line {number}: {NO_STAMP}, nor is any other")))
+                }
+                _ => Ok(false),
+            };
+        };
         let mut arguments = Vec::new();
         for line in block {
-            let indent = line.text.len() - line.text.trim_ascii_start().len();
-            let text = &mut line.text[indent..];
-            let read = match Stamp::read(text) {
-                Some(stamp) => {
-                    split_arguments(&mut text[stamp.end..], &mut arguments).map(|()| stamp)
-                }
-                None if is_chatter(text.trim_ascii_end()) => continue,
-                None => Err(Error::input(
-                    "it does not begin like `1700000000.000120 [0 client] \"GET\"`",
-                )),
-            };
-            let (number, complete) = (line.number, line.complete);
-            match read {
-                Ok(stamp) => {
-                    self.player.play(&stamp, &arguments, complete, requests, survey).or_else(
-                        |cause| malformed(number, complete, cause).map(|cut| survey.remark(cut)),
-                    )?
-                }
-                Err(cause) => survey.remark(malformed(number, complete, cause)?),
-            }
+            self.player.read(line, &mut arguments, entries, survey)?;
         }
         Ok(true)
     }
@@ -189,57 +129,91 @@ impl Rows for Monitor {
         Some(0)
     }
 
-    fn started(&self) -> Option<UnixMillis> {
-        Some(self.player.started)
+    fn sort_command(&self) -> String {
+        r"grep -aoE '[0-9]+\.[0-9]{6} \[[0-9]+ .*' FILE | LC_ALL=C sort -s -n -k 1,1".to_owned()
+    }
+
+    fn has_wall_clock(&self) -> bool {
+        true
     }
 }
 
 impl Player {
-    fn play(
+    #[inline]
+    fn read<'a>(
         &mut self,
-        stamp: &Stamp,
-        arguments: &[&[u8]],
-        complete: bool,
-        requests: &mut Vec<Request>,
+        line: Line<'a>,
+        arguments: &mut Vec<&'a [u8]>,
+        entries: &mut Vec<Entry>,
         survey: &mut Survey,
     ) -> Result<()> {
-        self.advance_to(stamp.micros, survey)?;
-        let first = requests.len();
-        let modelled = self.commands.read(self.at, stamp.db, arguments, requests)?;
-        if !complete {
-            survey
-                .remark("its last line has no ending; if it was cut off, arguments may be missing");
+        let (number, text) = (line.number, without_escape_codes(line.text));
+        let stamp = Stamp::find(text);
+        // `OK` begins a capture, also in the middle of the line where another was cut off.
+        let begins_capture = text.trim_ascii_end().ends_with(b"OK");
+        if stamp.is_none() && time_in(text).is_none() && (line.complete || !is_time(text)) {
+            if !begins_capture && !text.trim_ascii().is_empty() {
+                survey.pass_over(number);
+            } else if begins_capture && let Some((broken, _)) = self.broken.take() {
+                survey.pass_over(broken);
+            }
+            return Ok(());
         }
-        survey.rows += 1;
-        let counter = survey.counter(arguments.first().and_then(|name| Name::new(name)), modelled);
-        survey.count(counter, 1);
-        let now = (stamp.micros / 1000) as UnixMillis;
-        let clocks_agree = self.keeps_time && now == self.started + (self.at / MILLISECOND) as i64;
-        for request in &mut requests[first..] {
-            if stamp.scripted {
-                request.framing = Framing::SameCommand;
+        if let Some((number, cause)) = self.broken.take() {
+            return Err(
+                Error::input(format!("{cause}; correct or delete it")).at(format!("line {number}"))
+            );
+        }
+        let read = stamp.ok_or_else(|| Error::input(NO_STAMP)).and_then(|stamp| {
+            let (start, rest) = text.split_at_mut(stamp.end());
+            split_arguments(rest, arguments).map(|()| (&start[stamp.client.clone()], stamp))
+        });
+        match read {
+            Ok((client, stamp)) => {
+                self.play(&stamp, client, arguments, number, entries, survey)
+                    .map_err(|cause| cause.at(format!("line {number}")))?;
+                if !line.complete {
+                    survey.remark(
+                        "its last line has no ending; if it was cut off, arguments may be missing",
+                    );
+                }
             }
-            if !clocks_agree
-                && let Some((ttl, _)) = ttl_of(&mut request.command)
-                && let Ttl::At(deadline) = *ttl
-            {
-                *ttl = if deadline > now { Ttl::In(deadline - now) } else { Ttl::At(1) };
-            }
-            self.refiller.follow(request, None, now);
+            Err(_) if begins_capture => survey.pass_over(number),
+            Err(cause) => self.broken = Some((number, cause)),
         }
         Ok(())
     }
 
-    /// Lines are in the order that the server ran them, so an earlier time is a step of its clock.
-    fn advance_to(&mut self, micros: u64, survey: &mut Survey) -> Result<()> {
-        if micros < self.last_micros {
-            survey.remark("its clock steps back; time goes on from the line before each step");
+    #[inline]
+    fn play(
+        &mut self,
+        stamp: &Stamp,
+        client: &[u8],
+        arguments: &[&[u8]],
+        place: u64,
+        entries: &mut Vec<Entry>,
+        survey: &mut Survey,
+    ) -> Result<()> {
+        if let Some(slots) = &mut self.slots {
+            slots.check(client, arguments)?;
         }
-        let passed = micros.saturating_sub(self.last_micros).saturating_mul(MICROSECOND);
-        self.at = Some(self.at.saturating_add(passed))
-            .filter(|&at| at <= LONGEST_TRACE)
-            .ok_or_else(|| Error::input("its time is over 100 years after the first line's"))?;
-        self.last_micros = micros;
+        let at = stamp.micros.saturating_mul(MICROSECOND).min(NEVER - 1);
+        let modelled = self.commands.read(at, stamp.db, arguments, &mut self.requests)?;
+        let name = arguments.first().and_then(|name| Name::new(name));
+        let name = name.filter(|name| modelled || is_known(name) || is_of_module(name));
+        let mut counter = Some(survey.counter(name, modelled));
+        for mut request in self.requests.drain(..) {
+            if client == b"lua" {
+                request.framing = Framing::SameCommand;
+            }
+            entries.push(Entry { request, place, size: None, counter: counter.take() });
+        }
+        self.has_commands = true;
         Ok(())
     }
+}
+
+/// Whether `text` is what is left of a line that was cut off in its stamp.
+fn is_time(text: &[u8]) -> bool {
+    text.iter().all(|byte| b"0123456789. [".contains(byte))
 }

@@ -1,8 +1,8 @@
 //! libCacheSim's oracleGeneral: packed records of a time, an object, its size and its next use.
 
-use super::Rows;
 use super::options::{LARGEST_VALUE, Refill, Rules};
 use super::survey::Survey;
+use super::{Entry, Rows};
 use crate::command::{Command, Read, Request, Ttl, Value};
 use crate::units::{Nanos, SECOND};
 use crate::workload::stream::{Stream, read_block};
@@ -36,7 +36,7 @@ pub(super) struct Oracle {
     keying: Keying,
     key_size: u16,
     refill: bool,
-    first_second: Option<u32>,
+    records: u64,
 }
 
 impl Oracle {
@@ -47,13 +47,13 @@ impl Oracle {
             keying,
             key_size: rules.key_size.unwrap_or(KEY_SIZE),
             refill: refill != Refill::Never,
-            first_second: None,
+            records: 0,
         }
     }
 }
 
 impl Rows for Oracle {
-    fn read(&mut self, requests: &mut Vec<Request>, survey: &mut Survey) -> Result<bool> {
+    fn read(&mut self, entries: &mut Vec<Entry>, survey: &mut Survey) -> Result<bool> {
         let mut filled = 0;
         while let count @ 1.. =
             read_block(&mut self.stream, &mut self.block, filled, BATCH * RECORD - filled)?
@@ -64,34 +64,39 @@ impl Rows for Oracle {
             }
         }
         let (records, rest) = self.block[..filled].as_chunks::<RECORD>();
-        survey.rows += records.len() as u64;
+        let places = self.records + 1..;
+        self.records += records.len() as u64;
         if !rest.is_empty() {
             return Err(Error::input(format!(
                 "record {} has {} of its {RECORD} bytes: the file is cut short, or is not an \
                  oracleGeneral trace",
-                survey.rows + 1,
+                self.records + 1,
                 rest.len()
             )));
         }
-        let Some(first) = records.first() else { return Ok(false) };
-        let second = |record| u32::from_le_bytes(field(record, 0));
-        let size = |record| u32::from_le_bytes(field(record, 12));
-        let origin = *self.first_second.get_or_insert(second(first));
-        let known = requests.len();
-        requests.extend(records.iter().map(|record| {
-            let value = Value::text(size(record).min(LARGEST_VALUE as u32));
-            Request::new(
-                Nanos::from(second(record).saturating_sub(origin)) * SECOND,
+        let known = entries.len();
+        entries.extend(records.iter().zip(places).map(|(record, place)| {
+            let size = u32::from_le_bytes(field(record, 12));
+            let value = Value::text(size.min(LARGEST_VALUE as u32));
+            let request = Request::new(
+                Nanos::from(u32::from_le_bytes(field(record, 0))) * SECOND,
                 self.keying.numbered(u64::from_le_bytes(field(record, 4)), self.key_size),
                 Command::Get(Read { refill: self.refill, ..Read::refilling(value, Ttl::Clear) }),
-            )
+            );
+            Entry { request, place, size: Some(size), counter: None }
         }));
-        if records.iter().any(|record| size(record) == 0) {
-            let read = requests.split_off(known).into_iter().zip(records);
-            requests.extend(read.filter(|(_, record)| size(record) > 0).map(|(kept, _)| kept));
-            survey.empty_objects += (known + records.len() - requests.len()) as u64;
-        }
-        Ok(true)
+        entries.retain(|entry| entry.size != Some(0));
+        survey.empty_objects += (known + records.len() - entries.len()) as u64;
+        Ok(!records.is_empty())
+    }
+
+    fn sort_command(&self) -> String {
+        r#"perl -e '$/ = \24; print sort { unpack("V", $a) <=> unpack("V", $b) } <>' FILE"#
+            .to_owned()
+    }
+
+    fn noun(&self) -> &'static str {
+        "record"
     }
 
     fn tick(&self) -> Option<Nanos> {

@@ -1,11 +1,13 @@
 //! Gives each request its arrival, from the trace's times or from a rate.
 
-use super::Rows;
+use super::Entry;
 use super::options::Rules;
+use super::order::Order;
 use super::survey::Survey;
-use crate::command::{Framing, Request};
+use super::what_if::ttl_of;
+use crate::command::{Framing, Ttl};
 use crate::units::{DAY, MILLISECOND, Nanos, SECOND, Unit};
-use crate::workload::{BATCH, counted};
+use crate::workload::BATCH;
 use crate::{Error, Result};
 
 /// The longest trace, which keeps sums of times inside 64 bits.
@@ -20,10 +22,15 @@ pub(super) struct Pacer {
     /// The gap between requests, if it replaces the trace's times.
     gap: Option<f64>,
     speed: f64,
+    /// The trace's time zero, on its own clock.
+    origin: Nanos,
+    tick: Nanos,
+    /// Whether the run's wall clock is not the capture's, so that deadlines must become TTLs.
+    moves_deadlines: bool,
     /// The arrival of the trace's time zero.
     lead: Nanos,
     /// Requests read ahead; those before `taken` are gone and those before `stamped` are ready.
-    held: Vec<Request>,
+    held: Vec<Entry>,
     taken: usize,
     stamped: usize,
     /// The latest of the trace's times, and how much of its tick has been used.
@@ -31,15 +38,21 @@ pub(super) struct Pacer {
     used: Nanos,
     /// Commands stamped at the rate.
     paced: u64,
-    last_arrival: Nanos,
-    out_of_order: u64,
-    longest_step_back: Nanos,
     ended: bool,
 }
 
 impl Pacer {
-    /// `lead_ms` is how long after a dump the trace begins.
-    pub fn new(rules: &Rules, timed: bool, lead_ms: i64, survey: &mut Survey) -> Self {
+    /// `first` is the earliest of the trace's times. If those are a wall clock's, `lead_ms` is how
+    /// long after the run's time zero it begins.
+    pub fn new(
+        rules: &Rules,
+        tick: Option<Nanos>,
+        first: Nanos,
+        lead_ms: Option<i64>,
+        survey: &mut Survey,
+    ) -> Self {
+        let (timed, on_wall_clock, lead_ms) =
+            (tick.is_some(), lead_ms.is_some(), lead_ms.unwrap_or(0));
         let rate = rules.rate.or((!timed).then_some(DEFAULT_RATE));
         if let Some(rate) = rate {
             let rate = Unit::PerSecond.show(rate * rules.speed);
@@ -57,6 +70,10 @@ impl Pacer {
         Self {
             gap: rate.map(|rate| SECOND as f64 / rate),
             speed: rules.speed,
+            origin: if on_wall_clock { first - first % MILLISECOND } else { first },
+            // If the first time has a fraction, equal times are meant as equal.
+            tick: tick.filter(|&tick| first.is_multiple_of(tick)).unwrap_or(0),
+            moves_deadlines: on_wall_clock && (rules.speed != 1.0 || rate.is_some() || lead_ms < 0),
             lead: (lead_ms.max(0) as Nanos).saturating_mul(MILLISECOND).min(LONGEST_TRACE),
             held: Vec::new(),
             taken: 0,
@@ -64,74 +81,57 @@ impl Pacer {
             latest: 0,
             used: 0,
             paced: 0,
-            last_arrival: 0,
-            out_of_order: 0,
-            longest_step_back: 0,
             ended: false,
         }
     }
 
-    /// Appends the next requests of `rows`.
-    pub fn fill(
-        &mut self,
-        batch: &mut Vec<Request>,
-        rows: &mut dyn Rows,
-        survey: &mut Survey,
-    ) -> Result<()> {
+    /// The next requests; none at the end.
+    pub fn next(&mut self, order: &mut Order, survey: &mut Survey) -> Result<&[Entry]> {
         if self.taken == self.stamped {
             self.held.drain(..self.taken);
             (self.taken, self.stamped) = (0, 0);
-            self.read_ahead(rows, survey)?;
+            self.read_ahead(order, survey)?;
         }
-        let end = self.stamped.min(self.taken + 2 * BATCH);
-        batch.extend_from_slice(&self.held[self.taken..end]);
-        self.taken = end;
-        Ok(())
+        let start = self.taken;
+        self.taken = self.stamped.min(start + 2 * BATCH);
+        Ok(&self.held[start..self.taken])
     }
 
-    /// The span from the trace's time zero to its last request so far.
-    pub fn last_arrival(&self) -> Nanos {
-        self.last_arrival
-    }
-
-    pub fn remarks(&self) -> Option<String> {
-        (self.out_of_order > 0).then(|| {
-            format!(
-                "out of order: {} up to {} behind an earlier row, played in the file's order; \
-                 sort the trace by time to avoid this",
-                counted(self.out_of_order, "request"),
-                Unit::Seconds.show(self.longest_step_back as f64 / SECOND as f64),
-            )
-        })
+    /// The arrival of the trace's time zero.
+    pub fn lead(&self) -> Nanos {
+        self.lead
     }
 
     /// Reads until some requests are stamped, or to the end.
-    fn read_ahead(&mut self, rows: &mut dyn Rows, survey: &mut Survey) -> Result<()> {
+    fn read_ahead(&mut self, order: &mut Order, survey: &mut Survey) -> Result<()> {
         while self.stamped == 0 && !self.ended {
             let known = self.held.len();
-            self.ended = !rows.read(&mut self.held, survey)?;
-            survey.requests += (self.held.len() - known) as u64;
+            self.ended = !order.read(&mut self.held, survey)?;
+            if self.moves_deadlines {
+                self.held[known..].iter_mut().for_each(make_deadline_relative);
+            }
             match self.gap {
                 Some(gap) => self.stamp_at_rate(gap),
-                None => self.stamp_runs(known, rows.tick().unwrap_or(0)),
+                None => self.stamp_runs(known, self.tick),
             }
         }
         let ready = &mut self.held[..self.stamped];
         if self.speed != 1.0 {
-            ready.iter_mut().for_each(|it| it.at = (it.at as f64 / self.speed) as Nanos);
+            ready
+                .iter_mut()
+                .for_each(|it| it.request.at = (it.request.at as f64 / self.speed) as Nanos);
         }
-        self.last_arrival = ready.last().map_or(self.last_arrival, |request| request.at);
-        if self.last_arrival > LONGEST_TRACE {
+        if ready.last().is_some_and(|entry| entry.request.at > LONGEST_TRACE) {
             return Err(Error::input("it would last over 100 years; raise --rate or --speed"));
         }
         if self.lead > 0 {
-            ready.iter_mut().for_each(|request| request.at += self.lead);
+            ready.iter_mut().for_each(|entry| entry.request.at += self.lead);
         }
         Ok(())
     }
 
     fn stamp_at_rate(&mut self, gap: f64) {
-        for request in &mut self.held {
+        for Entry { request, .. } in &mut self.held {
             self.paced += u64::from(request.framing != Framing::SameCommand);
             request.at = (self.paced.saturating_sub(1) as f64 * gap) as Nanos;
         }
@@ -141,17 +141,13 @@ impl Pacer {
     /// Spreads each finished run of rows with one time. Those before `known` all have the latest.
     fn stamp_runs(&mut self, known: usize, tick: Nanos) {
         for index in known..self.held.len() {
-            let at = self.held[index].at;
+            let at = self.held[index].request.at - self.origin;
             if at > self.latest {
                 let reached = self.latest + self.used;
                 self.spread(index, tick, tick.min(at - self.latest));
                 (self.latest, self.used) = (at.max(reached), 0);
             } else if index - self.stamped == LONGEST_RUN {
                 self.spread(index, tick, self.used.midpoint(tick));
-            }
-            if at < self.latest {
-                self.out_of_order += 1;
-                self.longest_step_back = self.longest_step_back.max(self.latest - at);
             }
         }
         if self.ended || tick == 0 {
@@ -167,9 +163,18 @@ impl Pacer {
         let (from, until) = (self.latest + self.used, until.max(self.used));
         let is_shared = run.len() > 1 && self.latest.is_multiple_of(tick);
         let gap = if is_shared { (until - self.used) as f64 / run.len() as f64 } else { 0.0 };
-        for (request, place) in run.iter_mut().zip(0u32..) {
+        for (Entry { request, .. }, place) in run.iter_mut().zip(0u32..) {
             request.at = from + (f64::from(place) * gap) as i64 as Nanos;
         }
         (self.stamped, self.used) = (end, until);
+    }
+}
+
+fn make_deadline_relative(Entry { request, .. }: &mut Entry) {
+    let now = (request.at / MILLISECOND) as i64;
+    if let Some((ttl, _)) = ttl_of(&mut request.command)
+        && let Ttl::At(deadline) = *ttl
+    {
+        *ttl = if deadline > now { Ttl::In(deadline - now) } else { Ttl::At(1) };
     }
 }

@@ -2,14 +2,19 @@
 
 use super::options::Refill;
 use crate::command::{Command, OnHit, Read, Request, Ttl, Value};
-use crate::units::UnixMillis;
+use crate::units::{MILLISECOND, UnixMillis};
 use crate::workload::ByHash;
+
+/// How many expired or deleted keys are remembered at least; those that went last.
+const GONE_KEPT: usize = 250_000;
 
 /// Gives reads their refills: the row's size or else the key's last, and the key's last TTL.
 pub(super) struct Refiller {
     rule: Refill,
     default_size: u32,
     written: ByHash<Written>,
+    /// How many keys it may hold before it next forgets some.
+    room: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -17,32 +22,49 @@ struct Written {
     size: u32,
     /// 0 for none.
     ttl_ms: i64,
+    /// When it is gone at the latest.
+    until: UnixMillis,
+}
+
+impl Written {
+    fn renew(&mut self, now: UnixMillis) {
+        self.until = if self.ttl_ms > 0 { now + self.ttl_ms } else { UnixMillis::MAX };
+    }
 }
 
 impl Refiller {
     pub fn new(rule: Refill, default_size: u32) -> Self {
-        Self { rule, default_size, written: ByHash::default() }
+        Self { rule, default_size, written: ByHash::default(), room: GONE_KEPT }
     }
 
     /// Learns from a write, or adds the refill to a read. `size` is the row's, if it has one.
     #[inline(always)]
-    pub fn follow(&mut self, request: &mut Request, size: Option<u32>, now: UnixMillis) {
+    pub fn follow(&mut self, request: &mut Request, size: Option<u32>, started: UnixMillis) {
         if self.rule == Refill::Never {
             return;
         }
-        let hash = request.key.hash;
+        let (hash, now) = (request.key.hash, started + (request.at / MILLISECOND) as i64);
         match &mut request.command {
             Command::Get(_) if self.rule == Refill::ProductionHits && size == Some(0) => {}
-            Command::Get(read) if read.value.kind.is_string() => self.refill(read, hash, size),
+            Command::Get(read) if read.value.kind.is_string() => self.refill(read, hash, size, now),
             Command::Set { value, ttl, .. } => self.remember(hash, Some(value.size), *ttl, now),
             Command::Expire { ttl, .. } => self.remember(hash, None, *ttl, now),
+            Command::Del | Command::Unlink | Command::GetDel | Command::Rename { .. } => {
+                if let Some(last) = self.written.get_mut(&hash) {
+                    last.until = now;
+                }
+            }
             _ => {}
         }
     }
 
     #[inline(always)]
-    fn refill(&self, read: &mut Read, hash: u64, size: Option<u32>) {
-        let last = if self.written.is_empty() { None } else { self.written.get(&hash) };
+    fn refill(&mut self, read: &mut Read, hash: u64, size: Option<u32>, now: UnixMillis) {
+        let last = if self.written.is_empty() { None } else { self.written.get_mut(&hash) };
+        let last = last.map(|last| {
+            last.renew(now);
+            *last
+        });
         let size = size.filter(|&size| size > 0).or(last.map(|last| last.size));
         read.refill = true;
         read.value = Value::text(size.unwrap_or(self.default_size));
@@ -53,8 +75,14 @@ impl Refiller {
     }
 
     fn remember(&mut self, hash: u64, size: Option<u32>, ttl: Ttl, now: UnixMillis) {
-        let last =
-            self.written.entry(hash).or_insert(Written { size: self.default_size, ttl_ms: 0 });
+        if self.written.len() >= self.room {
+            self.forget(now);
+        }
+        let last = self.written.entry(hash).or_insert(Written {
+            size: self.default_size,
+            ttl_ms: 0,
+            until: now,
+        });
         last.size = size.unwrap_or(last.size);
         last.ttl_ms = match ttl {
             Ttl::Clear => 0,
@@ -62,5 +90,18 @@ impl Refiller {
             Ttl::At(deadline) if deadline > now => deadline - now,
             _ => last.ttl_ms,
         };
+        last.renew(now);
+    }
+
+    /// Drops the keys that have been gone for longest.
+    #[cold]
+    fn forget(&mut self, now: UnixMillis) {
+        let mut gone: Vec<_> =
+            self.written.values().map(|it| it.until).filter(|&it| it <= now).collect();
+        if let Some(surplus) = gone.len().checked_sub(GONE_KEPT + 1) {
+            let last = *gone.select_nth_unstable(surplus).1;
+            self.written.retain(|_, it| it.until > last);
+        }
+        self.room = self.written.len() * 3 / 2 + 1;
     }
 }

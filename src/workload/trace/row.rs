@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::cells::{Numerals, digits, is_blank};
+use super::clock::Clock;
 use super::columns::{Columns, Role};
 use crate::units::Nanos;
 use crate::{Error, Result};
@@ -34,11 +35,18 @@ impl<'a> Row<'a> {
         }
     }
 
-    /// The TTL in milliseconds; 0 for none.
+    /// The TTL in milliseconds; 0 for none. A deadline is counted from the time on `clock`.
     #[inline(always)]
-    pub fn ttl_ms(&self, unit: Nanos) -> Result<i64> {
+    pub fn ttl_ms(&self, unit: Nanos, clock: &Clock) -> Result<i64> {
+        const THIRTY_YEARS_MS: i64 = 30 * 365 * 86_400_000;
         let Some(cell) = self.cell(Role::Ttl).filter(|cell| !is_blank(cell)) else { return Ok(0) };
-        self.numerals.ttl_ms(cell, unit).ok_or_else(|| {
+        let ttl_ms = self.numerals.ttl_ms(cell, unit);
+        if ttl_ms.is_none_or(|ms| ms > THIRTY_YEARS_MS)
+            && let Some(left) = clock.time_left(cell, self.numerals)?
+        {
+            return Ok(left);
+        }
+        ttl_ms.ok_or_else(|| {
             self.wrong(Role::Ttl, "a number of seconds without separators, or a span like 5m")
         })
     }

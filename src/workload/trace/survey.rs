@@ -18,7 +18,7 @@ pub(super) struct Name {
 }
 
 impl Name {
-    /// None unless `text` looks like the name of a command, since it may be shown.
+    /// None unless `text` looks like the name of a command. It may still be a key.
     #[inline]
     pub fn new(text: &[u8]) -> Option<Self> {
         let mut letters = [0; 31];
@@ -45,8 +45,10 @@ impl Display for Name {
 pub(super) struct Survey {
     format: Format,
     refill: Refill,
+    /// The rows that were played.
     pub rows: u64,
-    pub requests: u64,
+    /// A capture's lines that are no commands, and the number of the first.
+    passed_over: (u64, u64),
     /// Rows that were left out for their size of 0.
     pub empty_objects: u64,
     /// The first is for commands beyond the most names, or with a name that cannot be shown.
@@ -63,30 +65,41 @@ struct Uses {
 
 /// Where one command's uses are counted.
 #[derive(Clone, Copy)]
-pub(super) struct Counter(usize);
+pub(super) struct Counter(u16);
 
 impl Survey {
     pub fn new(format: Format, refill: Refill) -> Self {
         let (commands, remarks) = (vec![Uses::default()], Vec::new());
-        Self { format, refill, rows: 0, requests: 0, empty_objects: 0, commands, remarks }
+        Self { format, refill, rows: 0, passed_over: (0, 0), empty_objects: 0, commands, remarks }
     }
 
     /// The counter of the command with this name.
     #[inline]
     pub fn counter(&mut self, name: Option<Name>, modelled: bool) -> Counter {
-        Counter(match self.commands.iter().position(|uses| uses.name == name) {
+        let place = match self.commands.iter().position(|uses| uses.name == name) {
             Some(place) => place,
             None if self.commands.len() > MOST_NAMES && !modelled => 0,
             None => {
                 self.commands.push(Uses { name, modelled, count: 0 });
                 self.commands.len() - 1
             }
-        })
+        };
+        Counter(place as u16)
     }
 
     #[inline]
-    pub fn count(&mut self, counter: Counter, times: u64) {
-        self.commands[counter.0].count += times;
+    pub fn count(&mut self, counter: Counter) {
+        self.commands[usize::from(counter.0)].count += 1;
+    }
+
+    /// Counts a line of a capture that is no command.
+    pub fn pass_over(&mut self, line: u64) {
+        let (count, first) = self.passed_over;
+        self.passed_over = (count + 1, if count == 0 { line } else { first });
+    }
+
+    pub fn first_passed_over(&self) -> Option<u64> {
+        Some(self.passed_over.1).filter(|&line| line > 0)
     }
 
     /// Notes something once.
@@ -97,9 +110,11 @@ impl Survey {
         }
     }
 
-    pub fn describe(&self, input: impl Display, span: Nanos) -> Vec<String> {
+    /// `is_whole` is false if rows were read that were not played.
+    pub fn describe(&self, input: impl Display, span: Nanos, is_whole: bool) -> Vec<String> {
         let span = Unit::Seconds.show(span as f64 / SECOND as f64);
-        let (format, rows) = (self.format.title(), counted(self.rows, "row"));
+        let rows = self.rows + if is_whole { self.empty_objects } else { 0 };
+        let (format, rows) = (self.format.title(), counted(rows, "row"));
         let mut lines = vec![format!("{input}: {format}, {rows} over {span}")];
         lines.extend(self.mix());
         lines.extend(self.not_modelled());
@@ -117,8 +132,14 @@ impl Survey {
             .to_owned(),
         );
         if self.empty_objects > 0 {
-            let left_out = counted(self.empty_objects, "record");
+            let left_out =
+                if is_whole { counted(self.empty_objects, "record") } else { "records".to_owned() };
             lines.push(format!("{left_out} of size 0 left out, as libCacheSim does"));
+        }
+        if let (count @ 1.., first) = self.passed_over {
+            let count = counted(count, "line");
+            lines
+                .push(format!("{count} without a command passed over (the first is line {first})"));
         }
         lines.extend(self.remarks.iter().cloned());
         lines

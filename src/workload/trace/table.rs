@@ -2,18 +2,17 @@
 
 use std::ops::Range;
 
-use super::Rows;
 use super::cells::{self, Numerals};
 use super::clock::Clock;
 use super::columns::{Role, plain};
 use super::layout::{Layout, TWITTER_WIDTH, is_empty_row};
 use super::lines::{Line, Lines, malformed};
 use super::options::{Format, LARGEST_VALUE, Refill, Rules};
-use super::refill::Refiller;
 use super::row::Row;
-use super::survey::Survey;
+use super::survey::{Name, Survey};
 use super::verbs::{Verb, Verbs};
-use crate::command::Request;
+use super::{Entry, Rows};
+use crate::command::{Command, Request};
 use crate::units::{Nanos, SECOND};
 use crate::workload::stream::Stream;
 use crate::workload::{BATCH, Keying};
@@ -34,7 +33,6 @@ struct RowReader {
     layout: Layout,
     numerals: Numerals,
     keying: Keying,
-    refiller: Refiller,
     default_size: u32,
     cells: Vec<Range<usize>>,
     clock: Clock,
@@ -42,6 +40,9 @@ struct RowReader {
     ttl_unit: Nanos,
     /// Whether it seems that nothing will ever be stored.
     only_reads: bool,
+    read: u64,
+    /// The rows with an op that is no known command, and the line of the first.
+    unknown: Option<(u64, u64)>,
 }
 
 impl Table {
@@ -56,13 +57,14 @@ impl Table {
         let rows = RowReader {
             numerals: layout.numerals(),
             keying,
-            refiller: Refiller::new(refill, rules.value_size),
             default_size: rules.value_size,
             cells: Vec::new(),
             clock: Clock::new(unit),
             verbs: Verbs::default(),
             ttl_unit: layout.unit(Role::Ttl).unwrap_or(SECOND),
             only_reads: refill == Refill::Never,
+            read: 0,
+            unknown: None,
             layout,
         };
         Self { lines: Lines::new(stream, LONGEST_LINE), rows }
@@ -70,8 +72,9 @@ impl Table {
 }
 
 impl Rows for Table {
-    fn read(&mut self, requests: &mut Vec<Request>, survey: &mut Survey) -> Result<bool> {
+    fn read(&mut self, entries: &mut Vec<Entry>, survey: &mut Survey) -> Result<bool> {
         let Some(block) = self.lines.block()? else {
+            self.rows.check_ops()?;
             if self.rows.only_reads {
                 survey.remark(
                     "no row stores a key; to fill the cache on a miss, use --refill always",
@@ -79,16 +82,23 @@ impl Rows for Table {
             }
             return Ok(false);
         };
-        let enough = requests.len() + BATCH;
+        let enough = entries.len() + BATCH;
         for line in block {
             if line.number > self.rows.layout.preamble {
-                self.rows.read(line, requests, survey)?;
+                self.rows.read(line, entries, survey)?;
             }
-            if requests.len() >= enough {
+            if entries.len() >= enough {
                 break;
             }
         }
+        if self.rows.read >= BATCH as u64 {
+            self.rows.check_ops()?;
+        }
         Ok(true)
+    }
+
+    fn sort_command(&self) -> String {
+        self.rows.layout.sort_command(self.rows.clock.now().is_some())
     }
 
     fn tick(&self) -> Option<Nanos> {
@@ -98,21 +108,21 @@ impl Rows for Table {
 
 impl RowReader {
     #[inline]
-    fn read(&mut self, line: Line, requests: &mut Vec<Request>, survey: &mut Survey) -> Result<()> {
+    fn read(&mut self, line: Line, entries: &mut Vec<Entry>, survey: &mut Survey) -> Result<()> {
         if is_empty_row(line.text) {
             return Ok(());
         }
         let shaped = self.split(line.text);
         // Only a last line with cells missing is known to be cut off rather than wrong.
         let is_whole = line.complete || shaped.is_ok();
-        match shaped.and_then(|()| self.play(line.text, requests, survey)) {
-            Ok(()) => survey.rows += 1,
+        match shaped.and_then(|()| self.play(line.text, line.number, entries, survey)) {
+            Ok(()) => self.read += 1,
             Err(_) if self.repeats_header(line.text) => {}
             Err(_) if line.text.starts_with(b"# ") => {
                 survey.remark("lines that begin with `# ` are comments")
             }
             Err(cause) => {
-                let is_whole = is_whole || survey.rows == 0 || self.cells.len() > self.layout.width;
+                let is_whole = is_whole || self.read == 0 || self.cells.len() > self.layout.width;
                 survey.remark(malformed(line.number, is_whole, cause)?);
             }
         }
@@ -162,6 +172,18 @@ impl RowReader {
         }
     }
 
+    /// Refuses a column of ops that mostly holds something else.
+    fn check_ops(&self) -> Result<()> {
+        match self.unknown {
+            Some((count, line)) if count * 2 > self.read => Err(Error::input(format!(
+                "line {line}: the op in column {} is no known command, nor are most others. Name \
+                 the right column with --columns op=N, or read every row as a get with op=none",
+                self.layout.columns[Role::Op].unwrap_or(0) + 1
+            ))),
+            _ => Ok(()),
+        }
+    }
+
     /// Files that were joined have a header each.
     fn repeats_header(&self, row: &[u8]) -> bool {
         !self.layout.titles.is_empty()
@@ -176,11 +198,12 @@ impl RowReader {
     fn play(
         &mut self,
         text: &[u8],
-        requests: &mut Vec<Request>,
+        place: u64,
+        entries: &mut Vec<Entry>,
         survey: &mut Survey,
     ) -> Result<()> {
-        const TIME: &str =
-            "seconds or a date like 2024-05-01 12:00:00, within 100 years of the first";
+        const TIME: &str = "seconds or a date like 2024-05-01 12:00:00, within 100 years of the first row's; \
+             correct or delete whichever is wrong";
         let row = Row {
             text,
             cells: &self.cells,
@@ -199,25 +222,39 @@ impl RowReader {
         key.size = row.whole(Role::KeySize, u16::MAX.into())?.map_or(key.size, |size| size as u16);
         let size =
             row.whole(Role::Size, u32::MAX.into())?.map(|size| size.min(LARGEST_VALUE) as u32);
-        let ttl_ms = row.ttl_ms(self.ttl_unit)?;
+        let ttl_ms = row.ttl_ms(self.ttl_unit, &self.clock)?;
         let repeats = row.whole(Role::Count, MOST_REPEATS)?.unwrap_or(1);
-        let db =
-            row.whole(Role::Db, u16::MAX.into())?.map_or(Ok(0), |db| self.keying.database(db))?;
-        let verb = match row.cell(Role::Op) {
-            Some(op) => self
-                .verbs
-                .count(op, repeats, survey)
-                .ok_or_else(|| row.wrong(Role::Op, "a command's name"))?,
-            None => Verb::Get,
+        // The number is not repeated, since it may be a key.
+        let db = self.keying.database(row.whole(Role::Db, u16::MAX.into())?.unwrap_or(0)).map_err(
+            |_| {
+                row.wrong(Role::Db, "below the setting `databases` (a cluster has only database 0)")
+            },
+        )?;
+        let (verb, counter) = match row.cell(Role::Op).map(|op| self.verbs.find(op, survey)) {
+            None => (Verb::Get, None),
+            Some(Some((Some(verb), counter))) => (verb, Some(counter)),
+            Some(_) if name.and_then(Name::new).is_some_and(|it| Verb::named(&it).is_some()) => {
+                return Err(swapped(row));
+            }
+            Some(Some((None, counter))) => {
+                self.unknown.get_or_insert((0, place)).0 += 1;
+                (Verb::Plain(Command::Other), Some(counter))
+            }
+            Some(None) => return Err(row.wrong(Role::Op, "a command's name")),
         };
 
         self.only_reads &= !verb.stores();
         let creates = self.layout.format == Format::Csv;
         let command = verb.command(size.unwrap_or(self.default_size), ttl_ms, creates);
-        for _ in 0..repeats {
-            let request = requests.push_mut(Request { db, ..Request::new(at, key, command) });
-            self.refiller.follow(request, size, 0);
-        }
+        let request = Request { db, ..Request::new(at, key, command) };
+        entries.extend((0..repeats).map(|_| Entry { request, place, size, counter }));
         Ok(())
     }
+}
+
+#[cold]
+fn swapped(row: Row) -> Error {
+    let [op, key] = [Role::Op, Role::Key].map(|role| row.columns[role].unwrap_or(0) + 1);
+    let remedy = format!("if the columns are swapped, use --columns op={key},key={op}");
+    row.wrong(Role::Op, format_args!("a command's name, but the key is; {remedy}"))
 }

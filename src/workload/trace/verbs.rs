@@ -1,5 +1,6 @@
 //! The operations in tables: memcached's verbs, Meta's, and the Redis commands on one key.
 
+use super::names::is_known;
 use super::shapes::{Shape, shape_of};
 use super::survey::{Counter, Name, Survey};
 use crate::command::{Command, OnHit, Presence, Read, Ttl, TtlCondition, Value};
@@ -19,27 +20,23 @@ pub(super) enum Verb {
 
 /// The verbs that a table has used so far, as it spells them.
 #[derive(Default)]
-pub(super) struct Verbs(Vec<(Vec<u8>, Verb, Counter)>);
+pub(super) struct Verbs(Vec<(Vec<u8>, Option<Verb>, Counter)>);
 
 impl Verbs {
-    /// The verb in `cell`, counted `times` in the survey. None if that is no command's name.
+    /// The verb in `cell` if it is a known one, and its counter. None if that is not even a word.
     #[inline]
-    pub fn count(&mut self, cell: &[u8], times: u64, survey: &mut Survey) -> Option<Verb> {
+    pub fn find(&mut self, cell: &[u8], survey: &mut Survey) -> Option<(Option<Verb>, Counter)> {
         const MOST_KEPT: usize = 32;
-        let (verb, counter) = match self.0.iter().find(|(spelling, ..)| spelling.iter().eq(cell)) {
-            Some(&(_, verb, counter)) => (verb, counter),
-            None => {
-                let name = Name::new(cell)?;
-                let verb = Verb::named(&name);
-                let counter = survey.counter(Some(name), verb.is_some());
-                let verb = verb.unwrap_or(Verb::Plain(Command::Other));
-                self.0.truncate(MOST_KEPT);
-                self.0.push((cell.to_vec(), verb, counter));
-                (verb, counter)
-            }
-        };
-        survey.count(counter, times);
-        Some(verb)
+        if let Some(&(_, verb, counter)) = self.0.iter().find(|(it, ..)| it.iter().eq(cell)) {
+            return Some((verb, counter));
+        }
+        let name = Name::new(cell)?;
+        let modelled = Verb::named(&name);
+        let verb = modelled.or_else(|| is_known(&name).then_some(Verb::Plain(Command::Other)));
+        let counter = survey.counter(verb.and(Some(name)), modelled.is_some());
+        self.0.truncate(MOST_KEPT);
+        self.0.push((cell.to_vec(), verb, counter));
+        Some((verb, counter))
     }
 }
 

@@ -1,0 +1,169 @@
+//! Puts a trace's rows in order of time, and refuses times that cannot be meant.
+
+use std::cmp::Reverse;
+use std::collections::VecDeque;
+
+use super::survey::Survey;
+use super::{Entry, Rows};
+use crate::command::Command;
+use crate::units::{DAY, MINUTE, NEVER, Nanos, SECOND, Unit};
+use crate::workload::BATCH;
+use crate::{Error, Result};
+
+/// A request waits for earlier ones until this many have been read after it.
+const FEWEST_WAITING: usize = 50_000;
+/// In a busy trace it also waits for this much of the trace's time, up to `MOST_WAITING`.
+const WAIT: Nanos = 2 * SECOND;
+const MOST_WAITING: usize = 1_000_000;
+const LONGEST_GAP: Nanos = 365 * DAY;
+
+/// Reads ahead, and hands out requests by their times. Those with one time keep their order.
+pub(super) struct Order {
+    pub rows: Box<dyn Rows>,
+    /// False if the rows have no times, or their times are set aside.
+    by_time: bool,
+    /// Blocks as they were read, none of them empty. Only disorder makes it copy them.
+    waiting: VecDeque<Vec<Entry>>,
+    spare: Vec<Entry>,
+    read: usize,
+    released: usize,
+    latest: Nanos,
+    /// The earliest time that came behind a later one since the last sort.
+    earliest_late: Nanos,
+    first: Option<Nanos>,
+    /// The time and place of the last request handed out.
+    last: Option<(Nanos, u64)>,
+    ended: bool,
+}
+
+impl Order {
+    pub fn new(rows: Box<dyn Rows>, by_time: bool) -> Self {
+        Self {
+            rows,
+            by_time,
+            waiting: VecDeque::new(),
+            spare: Vec::new(),
+            read: 0,
+            released: 0,
+            latest: 0,
+            earliest_late: NEVER,
+            first: None,
+            last: None,
+            ended: false,
+        }
+    }
+
+    /// The time of the next request, if there is one.
+    pub fn peek(&mut self, survey: &mut Survey) -> Result<Option<Nanos>> {
+        loop {
+            while !self.ended && !self.has_waited() {
+                self.read_block(survey)?;
+            }
+            match self.waiting.front() {
+                Some(block) if self.earliest_late <= last_time(block) => self.sort(survey)?,
+                block => return Ok(block.map(|block| block[0].request.at)),
+            }
+        }
+    }
+
+    /// Appends the next requests, if there are any left.
+    pub fn read(&mut self, entries: &mut Vec<Entry>, survey: &mut Survey) -> Result<bool> {
+        self.peek(survey)?;
+        let Some(mut block) = self.waiting.pop_front() else { return Ok(false) };
+        if self.by_time {
+            self.check_gaps(&block)?;
+        }
+        self.released += block.len();
+        self.last = block.last().map(|entry| (entry.request.at, entry.place));
+        entries.append(&mut block);
+        self.spare = block;
+        Ok(true)
+    }
+
+    fn has_waited(&self) -> bool {
+        self.waiting.front().is_some_and(|block| {
+            let behind = self.read - self.released - block.len();
+            let is_old = self.latest.saturating_sub(last_time(block)) > WAIT;
+            !self.by_time || behind >= if is_old { FEWEST_WAITING } else { MOST_WAITING }
+        })
+    }
+
+    fn read_block(&mut self, survey: &mut Survey) -> Result<()> {
+        let mut block = std::mem::take(&mut self.spare);
+        self.ended = !self.rows.read(&mut block, survey)?;
+        for entry in if self.by_time { &block[..] } else { &[] } {
+            let at = entry.request.at;
+            if at >= self.latest {
+                self.latest = at;
+            } else if let Some((_, place)) = self.last.filter(|&(released, _)| at < released) {
+                let (noun, late) = (self.rows.noun(), entry.place);
+                return Err(self.unsorted(format!(
+                    "{noun} {late}: its time is before that of {noun} {place}, too far up to put \
+                     them in order. If that time is wrong, correct or delete the row. If the file \
+                     is joined from several, reversed or sorted by key"
+                )));
+            } else {
+                self.earliest_late = self.earliest_late.min(at);
+            }
+        }
+        self.read += block.len();
+        self.waiting.extend(Some(block).filter(|block| !block.is_empty()));
+        Ok(())
+    }
+
+    fn sort(&mut self, survey: &mut Survey) -> Result<()> {
+        let mut all = self.waiting.make_contiguous().concat();
+        self.waiting.clear();
+        let is_whole = self.ended && self.released == 0;
+        if is_whole && all.is_sorted_by_key(|entry| Reverse(entry.request.at)) {
+            // Which members were new to a collection was worked out in the file's order.
+            if all.iter().any(|entry| matches!(entry.request.command, Command::Add(_))) {
+                return Err(self.unsorted("its newest line comes first".to_owned()));
+            }
+            all.sort_by_key(|entry| Reverse(entry.place));
+            survey.remark("its newest row comes first, so it is played from the last row up");
+        } else {
+            all.sort_by_key(|entry| entry.request.at);
+            survey.remark("some rows were out of order, and are played in order of time");
+        }
+        self.waiting.extend(all.chunks(BATCH).map(<[Entry]>::to_vec));
+        self.earliest_late = NEVER;
+        Ok(())
+    }
+
+    fn unsorted(&self, cause: String) -> Error {
+        Error::input(format!("{cause}, sort it by time:\n  {} > sorted", self.rows.sort_command()))
+    }
+
+    /// Refuses a gap of over a year, and one that sets a few rows far apart from all the others.
+    fn check_gaps(&mut self, block: &[Entry]) -> Result<()> {
+        let mut before = self.last.unwrap_or((block[0].request.at, block[0].place));
+        let span = self.latest - *self.first.get_or_insert(before.0);
+        if last_time(block) - before.0 <= MINUTE {
+            return Ok(());
+        }
+        for (entry, earlier) in block.iter().zip(self.released..) {
+            let (gap, later) = (entry.request.at - before.0, self.read - earlier);
+            // A row that is in its place in the file is more likely to be meant.
+            let credible = if entry.place < before.1 { MINUTE } else { 7 * DAY };
+            let are_few = earlier.min(later) * 50 <= self.read;
+            if gap > LONGEST_GAP || (gap > credible && are_few && gap / 100 > span - gap) {
+                let (stray, side, other) = match earlier <= later {
+                    true => (before.1, "before", entry.place),
+                    false => (entry.place, "after", before.1),
+                };
+                let (noun, gap) = (self.rows.noun(), Unit::Seconds.show((gap / SECOND) as f64));
+                return Err(Error::input(format!(
+                    "{noun} {stray}: its time is {gap} {side} that of {noun} {other}, with nothing \
+                     between them. Correct or delete the row, or set the times aside with --rate"
+                )));
+            }
+            before = (entry.request.at, entry.place);
+        }
+        Ok(())
+    }
+}
+
+fn last_time(block: &[Entry]) -> Nanos {
+    block.last().map_or(0, |entry| entry.request.at)
+}
