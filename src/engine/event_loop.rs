@@ -169,7 +169,11 @@ impl Node {
     }
 
     fn expire_in_background(&mut self, work: impl FnOnce(&mut Self)) {
+        let (began, before) = (self.keyspace.now(), self.keyspace.books.server[Count::CycleNanos]);
         self.count_as_expiry(|node| node.stall(Stall::Expiry, work));
+        if self.keyspace.books.server[Count::CycleNanos] > before {
+            self.recorder.latest_cycle = began..self.keyspace.now();
+        }
     }
 
     /// Adds the length of `work` to the CPU time of expiry.

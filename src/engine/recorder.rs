@@ -77,6 +77,7 @@ pub(super) struct Recorder {
     pub timeline: Timeline,
     pub stalls: EnumMap<Stall, Peak>,
     latest_stalls: EnumMap<Stall, Range<Nanos>>,
+    pub latest_cycle: Range<Nanos>,
     pub measured: Measured,
     pub warmup: Nanos,
     pub end: Nanos,
@@ -99,6 +100,7 @@ impl Recorder {
             timeline: Timeline::new(setup.duration, setup.sample_every),
             stalls: EnumMap::default(),
             latest_stalls: EnumMap::default(),
+            latest_cycle: 0..0,
             measured: Measured {
                 misses_by_group: vec![MissRate::default(); setup.groups.len()],
                 ..Measured::default()
@@ -192,12 +194,12 @@ impl Node {
     pub(super) fn server_counts(&self, at: Nanos) -> Counts {
         let mut counts = self.keyspace.books.server;
         counts[Count::BusyNanos] = at.saturating_sub(self.keyspace.clock.idle());
-        for (count, cause) in [
-            (Count::ExpireNanos, Stall::Expiry),
-            (Count::CycleNanos, Stall::Expiry),
-            (Count::EvictNanos, Stall::Eviction),
+        let Recorder { latest_stalls, latest_cycle, .. } = &self.recorder;
+        for (count, span) in [
+            (Count::ExpireNanos, &latest_stalls[Stall::Expiry]),
+            (Count::CycleNanos, latest_cycle),
+            (Count::EvictNanos, &latest_stalls[Stall::Eviction]),
         ] {
-            let span = &self.recorder.latest_stalls[cause];
             counts[count] =
                 counts[count].saturating_sub(span.end.saturating_sub(at.max(span.start)));
         }

@@ -1,4 +1,4 @@
-use sim::command::{Command, Kind, Value};
+use sim::command::{Command, Framing, Kind, Request, Value};
 
 use crate::rig::*;
 
@@ -15,6 +15,22 @@ fn del_stalls_and_unlink_leaves_the_memory_to_the_background_thread() {
         assert_eq!(at(&run, 30, "used_memory") > 1e6, waits);
         assert!(at(&run, 40, "used_memory") < 1e3);
     }
+}
+
+#[test]
+fn a_command_stalls_for_all_of_its_keys_and_no_tick_comes_between_them() {
+    let mut rig = Rig::new("element_free_ns=100, hz=100", 100).load(0..1, None);
+    rig = rig.load_values(1..3, None, BIG).load(3..4, Some(6));
+    rig.send(5, 0, Command::Del);
+    for index in 1..3 {
+        let request = Request::new(ms(5), rig.key(index), Command::Del);
+        rig.servers.execute(&Request { framing: Framing::SameCommand, ..request });
+    }
+    let names = ["requests", "stall_command_ms", "latency_max_ms", "latency_p50_ms"];
+    let summary = rig.finish().summary;
+    assert_eq!(values(&summary, names), [1.0, 60.0, 60.0, 60.0]);
+    // The tick of 10 ms waits until 65 ms.
+    assert_eq!(summary.get("expiry_lag_max_ms"), Some(59.0));
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod commands;
 #[path = "../common/mod.rs"]
 mod common;
 mod events;
+mod faults;
 mod overrides;
 mod preload;
 mod reading;
