@@ -8,9 +8,6 @@ use super::{Among, Candidate, Keyspace, Place};
 use crate::random::Random;
 use crate::server::Sampling;
 
-/// The largest sample: the limit of `maxmemory-samples`.
-const LARGEST_SAMPLE: usize = 64;
-
 /// Random numbers are drawn this many at a time, and one such run early.
 const RUN: usize = 8;
 
@@ -30,8 +27,8 @@ impl Upcoming {
 /// A uniform choice of `size` keys among those offered.
 #[derive(Debug)]
 pub(super) struct Reservoir {
-    /// The last place takes the keys that are not chosen.
-    chosen: [Place; LARGEST_SAMPLE + 1],
+    /// The place after the sample takes the keys that are not chosen.
+    chosen: Vec<Place>,
     size: usize,
     offered: usize,
     dice: u64,
@@ -39,12 +36,15 @@ pub(super) struct Reservoir {
 
 impl Reservoir {
     pub fn new() -> Self {
-        Self {
-            chosen: [Place { shard: 0, slot: 0 }; LARGEST_SAMPLE + 1],
-            size: 0,
-            offered: 0,
-            dice: 0,
+        Self { chosen: vec![Place { shard: 0, slot: 0 }; 2], size: 0, offered: 0, dice: 0 }
+    }
+
+    #[inline]
+    fn start(&mut self, size: usize) {
+        if self.chosen.len() <= size {
+            self.chosen.resize(size + 1, self.chosen[0]);
         }
+        (self.size, self.offered) = (size, 0);
     }
 
     #[inline]
@@ -75,11 +75,10 @@ impl Keyspace {
     #[inline(always)]
     pub fn sample(&mut self, db: usize, among: Among, size: usize) {
         let keys = self.shards.len_of(db, among) as usize;
-        self.reservoir.offered = 0;
-        self.reservoir.size = size.min(keys).min(LARGEST_SAMPLE);
+        self.reservoir.start(size.min(keys));
         while !self.reservoir.is_full() {
             let shard = self.draw_shard(db, among);
-            self.operate_on(shard, among, size as u64);
+            self.operate_on(shard, among, self.reservoir.size as u64);
             self.sample_neighbours(shard, among);
             // A slot may hold too few; others make up for it if the database has plenty.
             if !self.shards.is_per_slot() || keys < 10 * size {
@@ -145,7 +144,7 @@ impl Keyspace {
         self.operate_on(shard, among, 1);
         let buckets = self.shards[shard].table(among).fuller();
         let enough = self.profile.tables.bucket_places.min(self.shards[shard].len(among)) as usize;
-        (self.reservoir.size, self.reservoir.offered) = (1, 0);
+        self.reservoir.start(1);
         let mut tries = 0;
         while self.reservoir.offered < enough {
             let bucket = self.draw_bucket(shard, among, buckets);

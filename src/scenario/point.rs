@@ -123,7 +123,7 @@ fn setup_of(spec: &Spec, recorded: &Recorded) -> Checked<Setup> {
     require!((1..=MOST_NODES).contains(&spec.nodes.0), "nodes", "give 1 to {MOST_NODES} primaries");
     require!(spec.replicas.0 <= MOST_REPLICAS, "replicas", "at most {MOST_REPLICAS} fit");
     require!(spec.sample_every != Some(Span(0)), "sample_every", "the step must be above 0");
-    let written = recorded.dump.as_ref().map(|dump| dump.written);
+    let written = recorded.dump.as_ref().and_then(|dump| dump.written);
     let has_own_clock = written.is_some() || recorded.has_trace();
     require!(
         spec.start_at.is_none() || !has_own_clock,
@@ -145,7 +145,7 @@ fn setup_of(spec: &Spec, recorded: &Recorded) -> Checked<Setup> {
         warmup: spec.warmup.0,
         scale: spec.scale.0,
         restarts: spec.events.iter().any(|event| event.operation == Some(Operation::Restart)),
-        loaded_from_snapshot: written.is_some(),
+        loaded_from_snapshot: recorded.dump.is_some(),
         ..Setup::new(settings_of(spec)?)
     })
 }

@@ -75,6 +75,9 @@ impl Document {
     /// Makes a server's own settings the document's `config`.
     pub(super) fn take_config(&mut self, config: &Config) -> Result<()> {
         self.tree["config"] = config.version.iter().map(|it| ("version", it.to_string())).collect();
+        if config.default_save {
+            self.tree["config"]["save"] = "default".into();
+        }
         config.settings.iter().try_for_each(|setting| {
             let path = vec!["config".to_owned(), setting.name.to_owned()];
             self.edit(path, setting.value.as_str().into(), Origin::Outside(setting.place.clone()))

@@ -76,8 +76,21 @@ impl Recorded {
             }
         }
         let dump = spec.dump_file.as_ref().map(|path| files.dump(path)).transpose();
+        let mut dump = dump.within(&["dump_file"])?;
+        require!(
+            dump.is_some() || spec.dump_time.is_none(),
+            "dump_time",
+            "there is no dump; give `--dump FILE`"
+        );
+        if let Some(dump) = &mut dump {
+            if let Some(time) = &spec.dump_time {
+                *dump = dump.written_at(&time.0).within(&["dump_time"])?.into();
+            }
+            let remedy = |first: &str| format!("give the time, as in `--set dump_time={first}`");
+            dump.require_time(remedy).within(&["dump_file"])?;
+        }
         let recorded = Self {
-            dump: dump.within(&["dump_file"])?,
+            dump,
             trace: spec.trace_file.clone().map(|path| (path, options)),
             prefixes: spec.group_by.clone(),
             first_group: spec.keys.0.len() as GroupId,
@@ -122,9 +135,15 @@ impl Recorded {
     /// Starts to read the trace for the run with this setup.
     pub(crate) fn open_trace(&self, setup: &Setup) -> Result<Option<TraceReader>> {
         let Some((path, options)) = &self.trace else { return Ok(None) };
-        let time_zero = self.dump.as_ref().map(|dump| dump.written);
-        let input = self.files.trace(path)?;
+        let mut input = self.files.trace(path)?;
+        let mut time_zero = self.dump.as_ref().and_then(|dump| dump.written);
         let (seed, duration, clustered) = (setup.seed, setup.duration, setup.topology.is_cluster());
+        if self.dump.is_some() && time_zero.is_none() {
+            // A dump without a time is taken at the trace's start.
+            input = input.keep()?;
+            let alone = TraceReader::open(&input, options, self.keying(setup), seed, None)?;
+            time_zero = Some(alone.started());
+        }
         let replay = Replay { seed, time_zero, duration, clustered };
         TraceReader::open_for(&input, options, self.keying(setup), replay).map(Some)
     }

@@ -52,6 +52,8 @@ pub(super) struct Spec {
     pub warmup: Span,
     /// The time of day (UTC) at time zero; midnight unless given.
     pub start_at: Option<TimeOfDay>,
+    /// When the dump was written, if it does not say: a time in UTC, or a Unix time.
+    pub dump_time: Option<Text>,
     /// The first seed.
     pub seed: Count,
     /// The number of seeds for each point of the sweep.
@@ -106,6 +108,7 @@ impl Default for Spec {
             sample_every: None,
             warmup: Span(0),
             start_at: None,
+            dump_time: None,
             seed: Count(1),
             repeats: Count(1),
             scale: Scale(1),

@@ -3,7 +3,7 @@
 use super::forms::{
     Auto, Choice, Count, EVENT_FLAGS, Form, HZ, NAME, SAVE_RULES, SIZE, SPAN, SWITCH,
 };
-use super::{Allocator, KeyChoice, Releases, Settings};
+use super::{Allocator, KeyChoice, Releases, Settings, Unmodelled};
 use crate::{Error, Result};
 
 /// One setting, as redis.conf or a scenario names it.
@@ -30,7 +30,12 @@ impl Directive {
             name.to_lowercase().replace("slave", "replica").replace("ziplist", "listpack");
         let found = DIRECTIVES.iter().find(|directive| directive.name == current);
         let names = DIRECTIVES.iter().map(|directive| directive.name).chain(["version"]);
-        found.ok_or_else(|| Error::unknown("setting", name, names))
+        found.ok_or_else(|| match Unmodelled::named(name) {
+            Some(Unmodelled { name, changes, .. }) => Error::input(format!(
+                "`{name}` is not modelled (on a real server it changes {changes}); leave it out"
+            )),
+            None => Error::unknown("setting", name, names),
+        })
     }
 
     /// Its value in `settings`, in a form that it reads.
@@ -45,6 +50,10 @@ impl Directive {
 
     const fn only(self, releases: Releases) -> Self {
         Self { releases, ..self }
+    }
+
+    const fn read_by(self, read: fn(&mut Settings, &str) -> Result<()>) -> Self {
+        Self { read, ..self }
     }
 
     const fn simulated(self) -> Self {
@@ -72,6 +81,8 @@ macro_rules! directive {
 }
 
 const ANY: Count = Count(0..=i32::MAX as u64);
+const ENTRIES: Count = Count(0..=i64::MAX as u64);
+const SAMPLES: Count = Count(1..=i32::MAX as u64);
 const KEY_CHOICES: Choice<KeyChoice> = Choice(&[
     ("random", KeyChoice::Random),
     ("index-sweep", KeyChoice::IndexSweep),
@@ -82,6 +93,32 @@ const ALLOCATORS: Choice<Allocator> = Choice(&[
     ("system-jemalloc", Allocator::SystemJemalloc),
     ("libc", Allocator::Libc),
 ]);
+
+fn read_samples(settings: &mut Settings, text: &str) -> Result<()> {
+    const CAPPED: Releases = Releases::since_redis(7, 4).and_valkey((8, 0)..(u8::MAX, 0));
+    let samples = SAMPLES.read(text)?;
+    if samples > 64 && CAPPED.contains(settings.version) {
+        return Err(Error::input(format!(
+            "{text} is outside the range 1..64 of {}; releases up to 7.2 take more",
+            settings.version
+        )));
+    }
+    settings.maxmemory_samples = samples;
+    Ok(())
+}
+
+/// `default` is what a redis.conf without `save` lines gives. Before 6.2, reading any file cleared
+/// the built-in rules.
+fn read_save(settings: &mut Settings, text: &str) -> Result<()> {
+    let rules = match text {
+        "default" if Releases::since_redis(6, 2).contains(settings.version) => {
+            "3600 1 300 100 60 10000"
+        }
+        "default" => "",
+        rules => rules,
+    };
+    SAVE_RULES.read(rules).map(|rules| settings.save = rules)
+}
 
 /// Every setting but `version`, which picks the defaults of these.
 #[rustfmt::skip]
@@ -101,7 +138,8 @@ pub static DIRECTIVES: &[Directive] = &[
     directive!("maxkeys", maxkeys, Count(0..=u64::MAX), "A limit in keys, enforced like maxmemory; 0 for none")
         .simulated(),
     directive!("maxmemory-policy", maxmemory_policy, NAME, "The eviction policy"),
-    directive!("maxmemory-samples", maxmemory_samples, Count(1..=64), "Keys sampled for each eviction"),
+    directive!("maxmemory-samples", maxmemory_samples, SAMPLES, "Keys sampled for each eviction; at most 64 from 7.4 on")
+        .read_by(read_samples),
     directive!("maxmemory-eviction-tenacity", eviction_tenacity, Count(0..=100), "How long eviction may hold up a command")
         .only(Releases::since_redis(6, 2)),
     directive!("lfu-log-factor", lfu_log_factor, ANY, "How slowly the LFU counter rises"),
@@ -119,17 +157,18 @@ pub static DIRECTIVES: &[Directive] = &[
     directive!("lazyfree-lazy-user-flush", lazyfree_user_flush, SWITCH, "Make flushes asynchronous")
         .only(Releases::since_redis(6, 2)),
 
-    directive!("hash-max-listpack-entries", hash_packed_entries, ANY, "Most fields in a packed hash").at_startup(),
+    directive!("hash-max-listpack-entries", hash_packed_entries, ENTRIES, "Most fields in a packed hash").at_startup(),
     directive!("hash-max-listpack-value", hash_packed_value, SIZE, "Longest item in a packed hash").at_startup(),
-    directive!("set-max-listpack-entries", set_packed_entries, ANY, "Most members in a packed set")
+    directive!("set-max-listpack-entries", set_packed_entries, ENTRIES, "Most members in a packed set")
         .only(Releases::since_redis(7, 2)).at_startup(),
     directive!("set-max-listpack-value", set_packed_value, SIZE, "Longest member in a packed set")
         .only(Releases::since_redis(7, 2)).at_startup(),
-    directive!("set-max-intset-entries", set_integer_entries, ANY, "Most members in a packed set of integers").at_startup(),
-    directive!("zset-max-listpack-entries", zset_packed_entries, ANY, "Most members in a packed sorted set").at_startup(),
+    directive!("set-max-intset-entries", set_integer_entries, ENTRIES, "Most members in a packed set of integers").at_startup(),
+    directive!("zset-max-listpack-entries", zset_packed_entries, ENTRIES, "Most members in a packed sorted set").at_startup(),
     directive!("zset-max-listpack-value", zset_packed_value, SIZE, "Longest member in a packed sorted set").at_startup(),
 
-    directive!("save", save, SAVE_RULES, "Snapshot rules: pairs of seconds and changes"),
+    directive!("save", save, SAVE_RULES, "Snapshot rules: pairs of seconds and changes, or default")
+        .read_by(read_save),
     directive!("appendonly", appendonly, SWITCH, "Keep an append-only file"),
     directive!("replica-ignore-maxmemory", replica_ignore_maxmemory, SWITCH, "Replicas evict nothing themselves")
         .only(Releases::since_redis(5, 0)),

@@ -45,8 +45,9 @@ pub(super) const SAVE_RULES: Plain<Vec<SaveRule>> = Plain(read_save_rules, |rule
     pairs.join(" ")
 });
 
+/// The flags of every release: those that a version lacks have no bearing on expiry or eviction.
 fn read_event_flags(text: &str) -> Result<String> {
-    match text.chars().find(|&flag| !"KEAg$lshzxetdmnoca".contains(flag)) {
+    match text.chars().find(|&flag| !"KEAg$lshzxetdmnocaSTIV".contains(flag)) {
         Some(flag) => Err(Error::input(format!(
             "`{flag}` is not a class of events; \"Ex\" publishes expiries, \"Exe\" evictions too"
         ))),

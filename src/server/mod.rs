@@ -8,6 +8,7 @@ mod profile;
 mod registered;
 mod scaling;
 mod settings;
+mod unmodelled;
 mod version;
 
 pub use costs::{COSTS, CostDefinition, Costs};
@@ -17,4 +18,5 @@ pub use profile::{
 };
 pub use registered::Registered;
 pub use settings::{SaveRule, Settings};
+pub use unmodelled::Unmodelled;
 pub use version::{Product, Releases, Version};

@@ -57,7 +57,7 @@ fn every_type_is_measured() {
 fn deadlines_and_eviction_state_are_kept() {
     for writer in WRITERS {
         let (dump, keys) = load(&every_type(writer), &keying()).unwrap();
-        let left = find(&keys, "42").deadline.unwrap() - dump.written;
+        let left = find(&keys, "42").deadline.unwrap() - dump.written.unwrap();
         assert!((3_596_000..3_600_000).contains(&left), "{left}");
         let text = find(&keys, "text");
         assert_eq!((text.deadline, find(&keys, "elsewhere").db), (None, 3));

@@ -8,6 +8,8 @@ mod config;
 mod damage;
 mod derive;
 mod dumps;
+mod info;
+mod old_dumps;
 mod saved;
 mod support;
 mod tables;

@@ -1,5 +1,9 @@
 //! The output of `CONFIG GET`, in the forms that `redis-cli` prints it.
 
+use std::collections::HashSet;
+
+use serde_json::Value;
+
 use super::{modelled, words};
 use crate::{Error, Result};
 
@@ -22,8 +26,18 @@ pub(super) fn pairs(text: &str) -> Result<Option<Vec<Pair>>> {
         from_json(&json.join("\n"), number)?
     } else if without_number(first).is_some() {
         numbered(&lines)?
+    } else if first.starts_with('"') && first.contains("\",\"") {
+        from_csv(first, number)?
+    } else if first.strip_prefix(['*', '%']).is_some_and(|count| count.parse::<u32>().is_ok()) {
+        // The protocol itself, as `nc` saves it: each item follows a line with its length.
+        lines.iter().skip(2).step_by(2).map(|&(number, line)| (number, line.to_owned())).collect()
     } else if is_bare(&lines) {
         lines.iter().map(|&(number, line)| (number, line.trim().to_owned())).collect()
+    } else if is_raw_map(&lines) {
+        let items = |&(number, line): &(usize, &str)| {
+            <[&str; 2]>::from(name_and_value(line)).map(|item| (number, item.to_owned()))
+        };
+        lines.iter().filter(|(_, line)| !line.trim().is_empty()).flat_map(items).collect()
     } else {
         return Ok(None);
     };
@@ -45,6 +59,31 @@ fn is_bare(lines: &[(usize, &str)]) -> bool {
         && names.any(|name| modelled(name).is_some())
 }
 
+fn name_and_value(line: &str) -> (&str, &str) {
+    line.trim().split_once(' ').unwrap_or((line.trim(), ""))
+}
+
+/// With `-3` through a pipe, a line has a name and its value, unquoted. Only an empty value tells
+/// that from a redis.conf; without one, both read alike.
+fn is_raw_map(lines: &[(usize, &str)]) -> bool {
+    const OFTEN_EMPTY: &str = "aclfile logfile requirepass masterauth masteruser unixsocket \
+        pidfile notify-keyspace-events slaveof replicaof cluster-announce-ip bio_cpulist bio-cpulist";
+    let mut seen = HashSet::new();
+    let pairs = lines.iter().map(|(_, line)| name_and_value(line));
+    let mut pairs = pairs.filter(|(name, _)| !name.is_empty());
+    pairs.clone().all(|(name, _)| !name.starts_with('#') && name != "include" && seen.insert(name))
+        && pairs
+            .any(|(name, value)| value.is_empty() && OFTEN_EMPTY.split(' ').any(|it| it == name))
+}
+
+/// With `--csv`: one line of quoted names and values by turns.
+fn from_csv(text: &str, line: usize) -> Result<Vec<(usize, String)>> {
+    let items = words::between_commas(text.trim()).ok_or_else(|| {
+        Error::input(format!("line {line}: the output of `redis-cli --csv` is cut off or changed"))
+    })?;
+    Ok(items.into_iter().map(|item| (line, item)).collect())
+}
+
 /// What follows `12) ` or `12# `.
 fn without_number(line: &str) -> Option<&str> {
     let (number, rest) = line.trim_start().split_once([')', '#'])?;
@@ -62,12 +101,25 @@ fn numbered(lines: &[(usize, &str)]) -> Result<Vec<(usize, String)>> {
     Ok(items)
 }
 
-/// With `--json`: an object, or an array of names and values by turns.
+/// With `--json`: an object, or an array of names and values by turns. A prompt may follow.
 fn from_json(text: &str, line: usize) -> Result<Vec<(usize, String)>> {
-    let strings = serde_json::from_str::<Vec<String>>(text).or_else(|_| {
-        let map = serde_json::from_str::<std::collections::BTreeMap<String, String>>(text);
-        map.map(|map| map.into_iter().flat_map(|(name, value)| [name, value]).collect())
-    });
-    let refusal = "it is neither a redis.conf nor the output of `redis-cli --json config get '*'`";
-    Ok(strings.map_err(|_| Error::input(refusal))?.into_iter().map(|item| (line, item)).collect())
+    let refusal = || {
+        Error::input(
+            "it is neither a redis.conf nor the output of `redis-cli --json config get '*'`",
+        )
+    };
+    let items = match serde_json::Deserializer::from_str(text).into_iter().next() {
+        Some(Ok(Value::Array(items))) => items,
+        Some(Ok(Value::Object(map))) => {
+            map.into_iter().flat_map(|(name, value)| [name.into(), value]).collect()
+        }
+        _ => return Err(refusal()),
+    };
+    let item = |item| match item {
+        Value::String(text) => Ok((line, text)),
+        Value::Number(number) => Ok((line, number.to_string())),
+        Value::Null => Ok((line, String::new())),
+        _ => Err(refusal()),
+    };
+    items.into_iter().map(item).collect()
 }

@@ -9,7 +9,7 @@ mod words;
 use std::io::Read;
 use std::path::Path;
 
-use crate::server::{Directive, Settings, Version};
+use crate::server::{Directive, Settings, Unmodelled, Version};
 use crate::workload::stream::{NOT_TEXT, as_text};
 use crate::workload::{Input, counted};
 use crate::{Error, Result};
@@ -26,6 +26,10 @@ pub struct Config {
     pub remarks: Vec<String>,
     /// The release, if the file shows that it is not one of Redis.
     pub version: Option<Version>,
+    /// Whether it is a file without `save` lines, which leaves a server its built-in rules.
+    pub default_save: bool,
+    /// Those that differ from their defaults, each with its place.
+    unmodelled: Vec<(&'static Unmodelled, String)>,
     passed_over: u64,
 }
 
@@ -50,7 +54,10 @@ impl Config {
             Some(pairs) => pairs.into_iter().try_for_each(|(line, name, value)| {
                 config.take(&name, value, format!("{input}: line {line}"))
             })?,
-            None => conf::read(path, &text, &mut config)?,
+            None => {
+                conf::read(path, &text, &mut config)?;
+                config.default_save = config.settings.iter().all(|it| it.name != "save");
+            }
         }
         if config.settings.is_empty() && config.passed_over == 0 {
             return Err(Error::input(format!(
@@ -60,10 +67,15 @@ impl Config {
         if path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("valkey")) {
             config.version = Some(newest_valkey());
         }
+        for (Unmodelled { name, changes, .. }, place) in &config.unmodelled {
+            config.remarks.push(format!(
+                "{place}: `{name}` is not modelled; on your server it changes {changes}"
+            ));
+        }
         let summary = format!(
             "{input}: {} taken; {} passed over, with no bearing on the model",
             counted(config.settings.len() as u64, "setting"),
-            counted(config.passed_over, "directive"),
+            counted(config.passed_over - config.unmodelled.len() as u64, "directive"),
         );
         config.remarks.insert(0, summary);
         Ok(config)
@@ -93,7 +105,12 @@ impl Config {
             other.real
                 && strsim::damerau_levenshtein(name, other.name) <= (other.name.len() / 6).min(2)
         };
-        if ONLY_IN_VALKEY.contains(&name) {
+        if let Some(directive) = Unmodelled::named(name) {
+            self.unmodelled.retain(|(earlier, _)| *earlier != directive);
+            if !directive.is_default(value) {
+                self.unmodelled.push((directive, place.to_owned()));
+            }
+        } else if ONLY_IN_VALKEY.contains(&name) {
             self.version = Some(newest_valkey());
         } else if name == "cluster-enabled" && value.eq_ignore_ascii_case("yes") {
             self.remarks.push(format!("{place}: a cluster is simulated only with `--set nodes=N`"));

@@ -16,6 +16,22 @@ pub(super) fn split(line: &str) -> Result<(Vec<String>, bool)> {
     Ok((words, !rest.is_empty()))
 }
 
+/// The items of `"a","b"`, whose escapes are the server's rather than those of CSV.
+pub(super) fn between_commas(line: &str) -> Option<Vec<String>> {
+    let (mut letters, mut items) = (line.chars(), Vec::new());
+    loop {
+        let mut item = String::new();
+        letters.next().filter(|&letter| letter == '"')?;
+        quoted(&mut letters, '"', &mut item)?;
+        items.push(item);
+        match letters.next() {
+            None => return Some(items),
+            Some(',') => {}
+            Some(_) => return None,
+        }
+    }
+}
+
 fn word(letters: &mut Chars) -> Result<String> {
     let mut word = String::new();
     while let Some(letter) = letters.next().filter(|letter| !letter.is_whitespace()) {

@@ -26,6 +26,12 @@ struct Tally {
 }
 
 pub(super) fn derive(dump: &Dump, prefixes: &[String], groups: &[Group]) -> Result<Draft> {
+    dump.require_time(|first| {
+        format!(
+            "run it with `sim --dump FILE --set dump_time={first}` or the true time, or load it \
+             into a server and save it again"
+        )
+    })?;
     let keying = Keying::new(KeyHasher::new(0, false), 0, prefixes, u64::MAX);
     let mut tallies: BTreeMap<_, Tally> = BTreeMap::new();
     dump.entries(|entry| {
@@ -35,7 +41,9 @@ pub(super) fn derive(dump: &Dump, prefixes: &[String], groups: &[Group]) -> Resu
         let tally = tallies.entry((family, is_big)).or_default();
         tally.count += 1;
         tally.sizes.add(key.size, entry.value);
-        tally.lifetimes.add(entry.deadline.map(|deadline| (deadline - dump.written).max(0) as u64));
+        tally
+            .lifetimes
+            .add(entry.deadline.zip(dump.written).map(|(due, now)| (due - now).max(0) as u64));
         Ok(())
     })?;
     if tallies.is_empty() {

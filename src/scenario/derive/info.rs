@@ -5,19 +5,19 @@ use std::collections::BTreeMap;
 use serde_json::json;
 
 use super::draft::{Draft, joined, rounded};
+use super::turnover::{Cohort, DEFAULT_TTL, Observed};
 use crate::command::Value;
 use crate::engine::{Servers, Setup, Strategies};
 use crate::keyspace::key_bytes;
 use crate::scenario::config::read_text;
-use crate::server::{Settings, Version};
-use crate::units::{HOUR, MILLISECOND, SECOND, exact_bytes, exact_span};
+use crate::server::{Releases, Settings, Version};
+use crate::units::{HOUR, MILLISECOND, exact_bytes, exact_span};
 use crate::workload::Input;
 use crate::{Error, Result};
 
 const KEY_SIZE: u16 = 24;
 /// A key's part of a table that is some two thirds full.
 const TABLE_BYTES: f64 = 12.0;
-const DEFAULT_TTL_MS: f64 = 3_600_000.0;
 
 /// Whether `head` is the start of INFO's output, or of one of its sections.
 pub(super) fn recognises(head: &[u8]) -> bool {
@@ -31,12 +31,17 @@ pub(super) fn recognises(head: &[u8]) -> bool {
 /// INFO's fields by name.
 struct Info<'a>(BTreeMap<&'a str, &'a str>);
 
-/// The keys of one database that have a TTL, or those that have none.
-struct Population {
-    db: u16,
-    count: f64,
-    ttl_ms: Option<f64>,
+/// One line of the keyspace section.
+struct Database {
+    number: u16,
+    lasting: f64,
+    expiring: f64,
+    /// Twice the mean of the seconds left.
+    ttl: Option<f64>,
 }
+
+/// A cohort, and its database.
+type Population = (u16, Cohort);
 
 pub(super) fn derive(input: &Input) -> Result<Draft> {
     let text = read_text(input)?;
@@ -52,7 +57,8 @@ impl Info<'_> {
                  measured; a dump or a MONITOR capture tells much more."
                     .to_owned(),
                 "GUESSED: all values are strings of one size, chosen to give the server's memory; \
-                 names have 24 bytes; each TTL is twice the mean that was left; reads are uniform."
+                 names have 24 bytes; TTLs are chosen to give both the mean time left and the \
+                 rate of expiries; reads are uniform."
                     .to_owned(),
             ],
             description: "The totals of a server's INFO".to_owned(),
@@ -62,9 +68,9 @@ impl Info<'_> {
         let settings = self.settings(&mut draft)?;
         let populations = self.populations()?;
         let value_size = self.value_size(&settings, &populations)?;
-        let keys: f64 = populations.iter().map(|it| it.count).sum();
+        let keys: f64 = populations.iter().map(|(_, it)| it.count).sum();
         for population in &populations {
-            self.add(&mut draft, population, value_size, population.count / keys);
+            self.add(&mut draft, population, value_size, population.1.count / keys);
         }
         if let Some(misses) = self.rate("keyspace_misses", 1.0) {
             let fields = json!({ "count": 1_000_000, "key_size": KEY_SIZE });
@@ -105,6 +111,8 @@ impl Info<'_> {
             ("clients", whole("connected_clients").map(|clients| clients.to_string())),
             ("maxmemory", whole("maxmemory").map(exact_bytes)),
             ("maxmemory-policy", self.0.get("maxmemory_policy").map(|&policy| policy.to_owned())),
+            ("allocator", self.allocator(version).map(str::to_owned)),
+            ("appendonly", whole("aof_enabled").map(|_| "yes".to_owned())),
             ("other-memory", buffers.reduce(|sum, more| sum + more).map(exact_bytes)),
         ] {
             let Some(value) = value else { continue };
@@ -116,9 +124,26 @@ impl Info<'_> {
         Ok(settings)
     }
 
+    /// The allocator, unless it is the bundled jemalloc. A distribution's jemalloc shows only by a
+    /// release other than the one that the server bundles.
+    fn allocator(&self, version: Version) -> Option<&'static str> {
+        let name = self.0.get("mem_allocator")?.trim();
+        let Some(release) = name.strip_prefix("jemalloc-") else {
+            return (name == "libc").then_some("libc");
+        };
+        let since = |major, minor| Releases::since_redis(major, minor).contains(version);
+        let is_bundled = match release {
+            _ if since(7, 2) => release >= "5.3.0",
+            _ if since(7, 0) => release == "5.2.1",
+            _ if since(5, 0) => release == "5.1.0",
+            _ => release == "4.0.3",
+        };
+        (!is_bundled).then_some("system-jemalloc")
+    }
+
     /// From lines such as `db0:keys=10,expires=4,avg_ttl=5000`.
-    fn populations(&self) -> Result<Vec<Population>> {
-        let mut populations = Vec::new();
+    fn databases(&self) -> Result<Vec<Database>> {
+        let mut databases = Vec::new();
         for (name, line) in &self.0 {
             let Some(db) = name.strip_prefix("db").and_then(|db| db.parse().ok()) else { continue };
             let fields = Info(line.split(',').filter_map(|field| field.split_once('=')).collect());
@@ -128,16 +153,52 @@ impl Info<'_> {
                         "the line for db{db} lacks a number of `keys` or `expires`"
                     ))
                 })?;
-            let ttl_ms = fields
-                .number("avg_ttl")
-                .filter(|&ms| ms > 0.0)
-                .map_or(DEFAULT_TTL_MS, |ms| 2.0 * ms);
-            populations.push(Population { db, count: expires, ttl_ms: Some(ttl_ms.min(3e12)) });
-            populations.push(Population { db, count: keys - expires, ttl_ms: None });
+            let ttl = fields.number("avg_ttl").filter(|&ms| ms > 0.0).map(|ms| ms / 500.0);
+            let lasting = (keys - expires).max(0.0);
+            databases.push(Database { number: db, lasting, expiring: expires, ttl });
         }
-        populations.retain(|population| population.count >= 1.0);
-        if populations.is_empty() {
+        databases.retain(|db| db.lasting >= 1.0 || db.expiring >= 1.0);
+        if databases.is_empty() {
             return Err(Error::input("this INFO shows no keys; save all of `redis-cli info`"));
+        }
+        Ok(databases)
+    }
+
+    /// Shares the server's expiries and evictions among its databases.
+    fn populations(&self) -> Result<Vec<Population>> {
+        let mut databases = self.databases()?;
+        let uptime = self.number("uptime_in_seconds").map(|seconds| seconds.max(1.0));
+        // A replica's keys are deleted by its primary, and not counted.
+        let is_replica = self.0.get("role").is_some_and(|role| *role != "master");
+        let expired = self.number("expired_keys").zip(uptime).filter(|_| !is_replica);
+        let expired = expired.map(|(keys, seconds)| keys / seconds);
+        // Keys that live briefly may all be gone at the moment of asking.
+        if expired.is_some_and(|rate| rate > 0.0) && databases.iter().all(|db| db.expiring < 1.0) {
+            (databases[0].expiring, databases[0].ttl) = (1.0, None);
+        }
+        let spares_lasting =
+            self.0.get("maxmemory_policy").is_some_and(|policy| policy.starts_with("volatile"));
+        let evictable = |db: &Database| db.expiring + if spares_lasting { 0.0 } else { db.lasting };
+        let evictable: f64 = databases.iter().map(evictable).sum();
+        let evicted =
+            |keys: f64| self.rate("evicted_keys", keys / evictable.max(1.0)).unwrap_or(0.0);
+        let turnover = |db: &Database| db.expiring / db.ttl.unwrap_or(DEFAULT_TTL);
+        let all_turnover: f64 = databases.iter().map(turnover).sum();
+        let mut populations = Vec::new();
+        for db in &databases {
+            let observed = Observed {
+                count: db.expiring,
+                ttl: db.ttl,
+                expired: expired.map(|rate| rate * turnover(db) / all_turnover),
+                evicted: evicted(db.expiring),
+                uptime: uptime.unwrap_or(0.0),
+            };
+            let mut cohorts = if db.expiring >= 1.0 { observed.cohorts() } else { Vec::new() };
+            let writes = if spares_lasting { 0.0 } else { evicted(db.lasting) };
+            let count = db.lasting;
+            cohorts.push(Cohort { name: "lasting", count, ttl: None, writes, renewed: false });
+            cohorts.retain(|cohort| cohort.count >= 1.0);
+            populations.extend(cohorts.into_iter().map(|cohort| (db.number, cohort)));
         }
         Ok(populations)
     }
@@ -148,14 +209,16 @@ impl Info<'_> {
             Error::input("this INFO has no `used_memory`; save all of `redis-cli info`")
         })?;
         let idle = Servers::new(Setup::new(settings.clone()), &Strategies::default())?.finish();
+        // Buffers for replicas and the AOF, which the limit leaves out, are not keys either.
+        let used = used - self.number("mem_not_counted_for_evict").unwrap_or(0.0);
         let for_keys = used - idle.summary.get("used_memory_peak").unwrap_or(0.0);
         // A range evens out the allocator's steps, which one size would fall between.
         let range = |mean: u32| (mean - mean / 4, mean + mean / 4);
         let bytes_at = |mean| -> f64 {
             let (least, most) = range(mean);
             let sizes = (0..=32).map(|step| least + (u64::from(most - least) * step / 32) as u32);
-            let bytes = |size, population: &Population| {
-                let has_ttl = population.ttl_ms.is_some();
+            let bytes = |size, (_, population): &Population| {
+                let has_ttl = population.ttl.is_some();
                 let key = key_bytes(settings, KEY_SIZE, Value::text(size), has_ttl) as f64;
                 population.count * (key + TABLE_BYTES * if has_ttl { 2.0 } else { 1.0 })
             };
@@ -168,27 +231,30 @@ impl Info<'_> {
 
     /// Adds a population that has this share of all keys, with the traffic that keeps it as it is.
     fn add(&self, draft: &mut Draft, population: &Population, sizes: (u32, u32), share: f64) {
-        let &Population { db, count, ttl_ms } = population;
-        let ttl = ttl_ms.map(|ms| (ms as u64 * MILLISECOND).next_multiple_of(SECOND));
+        let &(db, Cohort { name, count, ttl, writes, renewed }) = population;
+        let ms = |seconds: f64| if seconds < 30.0 { seconds * 1e3 } else { seconds.round() * 1e3 };
+        let ttl = ttl.map(|seconds| ms(seconds).clamp(1.0, 3e12) as u64 * MILLISECOND);
         let fields = json!({
             "count": count as u64,
-            "preload": if ttl.is_some() { json!("steady") } else { json!(true) },
+            "preload": if ttl.is_some() && !renewed { json!("steady") } else { json!(true) },
             "db": (db > 0).then_some(db),
             "key_size": KEY_SIZE,
             "value_size": format!("{}..{}", sizes.0, sizes.1),
             "ttl": ttl.map(exact_span),
         });
-        let name = format!("db{db} {}", if ttl.is_some() { "expiring" } else { "lasting" });
-        let keys = draft.add_keys(&name, fields, "");
-        let replacing = ttl.map_or(0.0, |ttl| count / (ttl / SECOND) as f64);
-        let writes = replacing + self.rate("evicted_keys", share).unwrap_or(0.0);
+        let keys = draft.add_keys(&format!("db{db} {name}"), fields, "");
         if writes > 0.0 {
-            let fields = json!({ "op": "set", "rate": rounded(writes, 3), "pick": "new" });
-            let comment = "New keys, as fast as old ones expire or are evicted.";
+            let (pick, comment) = if renewed {
+                ("sequential", "GUESSED: few keys expire, so these are written again in time.")
+            } else {
+                ("new", "New keys, as fast as old ones expire or are evicted.")
+            };
+            let fields = json!({ "op": "set", "rate": rounded(writes, 3), "pick": pick });
             draft.add_traffic(&format!("{keys} writes"), &keys, fields, comment);
         }
         if let Some(hits) = self.rate("keyspace_hits", share) {
-            let pick = (writes > 0.0).then(|| json!({ "recent": (count / 2.0).ceil() as u64 }));
+            let pick = (writes > 0.0 && !renewed)
+                .then(|| json!({ "recent": (count / 2.0).ceil() as u64 }));
             let fields =
                 joined(json!({ "op": "get", "rate": rounded(hits, 3) }), &json!({ "pick": pick }));
             draft.add_traffic(&format!("{keys} hits"), &keys, fields, "");

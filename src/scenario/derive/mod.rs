@@ -5,10 +5,11 @@ mod draft;
 mod dump;
 mod info;
 mod trace;
+mod turnover;
 mod values;
 
 use crate::Result;
-use crate::workload::dump::{Dump, recognises};
+use crate::workload::dump::{Dump, recognises, refuse_append_only};
 use crate::workload::stream::{as_text, peek};
 use crate::workload::trace::TraceOptions;
 use crate::workload::{Input, Keying};
@@ -22,6 +23,7 @@ pub fn derive(input: &Input, options: &TraceOptions, prefixes: &[String]) -> Res
     let groups = Keying::groups(prefixes)?;
     let input = input.keep()?;
     let (head, _) = peek(as_text(input.open()?), HEAD).map_err(|cause| input.unreadable(cause))?;
+    refuse_append_only(&head).map_err(|error| error.at(&input))?;
     let draft = if recognises(&head) {
         dump::derive(&Dump::survey(&input)?, prefixes, &groups)?
     } else if info::recognises(&head) {

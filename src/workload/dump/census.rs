@@ -67,6 +67,12 @@ impl Census {
         self.databases.iter().map(|(&db, &keys)| (db, keys)).collect()
     }
 
+    /// The seconds of the first deadline and the last.
+    pub fn deadline_span(&self) -> Option<(UnixMillis, UnixMillis)> {
+        let seconds = self.deadlines.keys();
+        Some((seconds.clone().min()? * 1000, seconds.max()? * 1000))
+    }
+
     pub fn describe(&self, written: UnixMillis) -> Vec<String> {
         let keys = counted(self.databases.values().sum(), "key");
         if self.databases.is_empty() {

@@ -34,6 +34,14 @@ pub(super) struct Measured {
     pub integer: Option<i64>,
 }
 
+/// What the last bytes of a dump say of the others.
+#[derive(Clone, Copy)]
+pub(super) enum Ending {
+    RightChecksum,
+    NoChecksum,
+    Other,
+}
+
 /// How a string is stored.
 enum Stored {
     Plain(u64),
@@ -59,6 +67,26 @@ impl<R: Read> Decoder<R> {
     pub fn corrupt(&self, what: impl std::fmt::Display) -> Error {
         let offset = self.passed + self.next as u64;
         Error::input(format!("it is corrupt at byte {offset}: {what}; copy or save it again"))
+    }
+
+    /// Reads to the end, whatever is on the way, and looks at the last bytes.
+    pub fn read_to_end(&mut self) -> Ending {
+        const END_WITHOUT_CHECKSUM: [u8; 9] = [0xff, 0, 0, 0, 0, 0, 0, 0, 0];
+        loop {
+            self.next = self.next.max(self.filled.saturating_sub(END_WITHOUT_CHECKSUM.len()));
+            if !matches!(self.read_on(), Ok(true)) {
+                break;
+            }
+        }
+        self.next = self.filled;
+        // This CRC, run on over its own value, comes to zero.
+        if self.checksum() == 0 {
+            Ending::RightChecksum
+        } else if self.buffer[..self.filled].ends_with(&END_WITHOUT_CHECKSUM) {
+            Ending::NoChecksum
+        } else {
+            Ending::Other
+        }
     }
 
     /// Whether nothing is left.

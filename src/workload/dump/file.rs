@@ -1,11 +1,11 @@
 //! The frame of an RDB file: its header, the records between keys, and its checksum.
 
 use super::elements::{integer, saturated};
-use super::encoding::Decoder;
+use super::encoding::{Decoder, Ending};
+use super::foreign;
 use super::streams::module_data;
 use super::values::Values;
 use crate::command::Value;
-use crate::engine::Setup;
 use crate::server::Version;
 use crate::units::UnixMillis;
 use crate::workload::counted;
@@ -14,8 +14,15 @@ use crate::{Error, Result};
 
 const BLOCK: usize = 256 << 10;
 const HEADER: usize = 9;
+/// Enough of a file to tell an append-only file or its manifest.
+const HEAD: usize = 1024;
+/// The first format that ends with a checksum.
+const FIRST_WITH_CHECKSUM: i64 = 5;
+/// The formats of Redis 8.8 and Valkey 9.1.
+const NEWEST_OF_REDIS: i64 = 14;
+const NEWEST_OF_VALKEY: i64 = 80;
 /// Some 2,000 years from 1970, which keeps sums of times from overflowing.
-const LATEST: UnixMillis = 1 << 46;
+pub(super) const LATEST: UnixMillis = 1 << 46;
 
 const KEY_METADATA: u8 = 243;
 const SLOT_SIZES: u8 = 244;
@@ -52,6 +59,9 @@ pub(crate) struct Entry<'a> {
 pub(super) struct DumpFile {
     decoder: Decoder<Stream>,
     values: Values,
+    format: i64,
+    /// The number of the record that stopped the reading, if that was an unknown one.
+    unknown: Option<u8>,
     writer: Option<String>,
     written: Option<UnixMillis>,
     remarks: Vec<String>,
@@ -59,8 +69,9 @@ pub(super) struct DumpFile {
 
 impl DumpFile {
     pub fn open(stream: Stream) -> Result<Self> {
-        let (header, stream) = peek(stream, HEADER).map_err(read_failure)?;
+        let (header, stream) = peek(stream, HEAD).map_err(read_failure)?;
         if !recognises(&header) {
+            foreign::refuse_append_only(&header)?;
             return Err(Error::input(
                 "it is not an RDB dump, which begins with REDIS or VALKEY and a number; \
                  `redis-cli --rdb dump.rdb` makes one",
@@ -70,16 +81,26 @@ impl DumpFile {
         decoder.skip(HEADER as u64)?;
         let mut values = Values::default();
         values.valkey = header.starts_with(b"VALKEY");
-        Ok(Self { decoder, values, writer: None, written: None, remarks: Vec::new() })
+        let digits = header[..HEADER].iter().filter(|byte| byte.is_ascii_digit());
+        let format = digits.fold(0, |number, digit| number * 10 + i64::from(digit - b'0'));
+        Ok(Self {
+            decoder,
+            values,
+            format,
+            unknown: None,
+            writer: None,
+            written: None,
+            remarks: Vec::new(),
+        })
     }
 
-    /// Shows each key to `visit`, then checks the checksum.
+    /// Shows each key to `visit`, up to the mark at the end.
     pub fn read(&mut self, mut visit: impl FnMut(&Entry) -> Result<()>) -> Result<()> {
         let (mut name, mut next) = (Vec::new(), Entry::default());
         loop {
             let decoder = &mut self.decoder;
             match decoder.byte()? {
-                END => return self.finish(),
+                END => return Ok(()),
                 DEADLINE_MS => {
                     next.deadline = Some(i64::from_le_bytes(decoder.array()?).clamp(0, LATEST));
                 }
@@ -102,6 +123,10 @@ impl DumpFile {
                         class.skip(4).and_then(|()| module_data(class)).map(drop)
                     })?;
                 }
+                kind if !self.values.knows(kind) => {
+                    self.unknown = Some(kind);
+                    return Err(decoder.corrupt(format!("no type has the number {kind}")));
+                }
                 kind => {
                     decoder.string(&mut name)?;
                     let value = self.values.read(decoder, kind)?;
@@ -112,12 +137,40 @@ impl DumpFile {
         }
     }
 
+    /// Tells a dump that could not be read because it is foreign from one that is damaged.
+    pub fn diagnose(&mut self, error: Error) -> Error {
+        const KNOWN: &str = "Redis up to 8.8 or Valkey up to 9.1";
+        const REMEDY: &str = "copy its keys to one of those, and save a dump there";
+        let valkey = self.values.valkey;
+        let is_newer = self.format > if valkey { NEWEST_OF_VALKEY } else { NEWEST_OF_REDIS };
+        let ending = self.decoder.read_to_end();
+        let (format, known) =
+            (self.format, self.unknown.and_then(|it| foreign::record(it, valkey)));
+        Error::input(match (ending, self.unknown, known) {
+            (Ending::Other, ..) if format >= FIRST_WITH_CHECKSUM && !is_newer => return error,
+            (.., Some(what)) if !is_newer && format >= FIRST_WITH_CHECKSUM => {
+                format!("it cannot be read, as it holds {what}")
+            }
+            (_, Some(_), _) | (Ending::RightChecksum, ..) if is_newer => {
+                format!("it is in RDB format {format}, with records unknown to {KNOWN}; {REMEDY}")
+            }
+            (Ending::RightChecksum, ..) => format!(
+                "it is whole, but comes from a fork: it has records unknown to {KNOWN}; {REMEDY}"
+            ),
+            (Ending::NoChecksum, Some(number), _) => format!(
+                "it has a record of type {number}, unknown to {KNOWN}, and no checksum to tell a \
+                 fork's dump from a damaged one; {REMEDY}"
+            ),
+            _ => return error,
+        })
+    }
+
     pub fn version(&self) -> Option<Version> {
         self.writer.as_ref()?.parse().ok()
     }
 
-    pub fn written(&self) -> UnixMillis {
-        self.written.unwrap_or(Setup::MIDNIGHT)
+    pub fn written(&self) -> Option<UnixMillis> {
+        self.written
     }
 
     /// What the user should know of it, once it has been read.
@@ -129,9 +182,6 @@ impl DumpFile {
         }
         if self.version().is_none() {
             remarks.push("it names no known release; choose one with --set version=...".to_owned());
-        }
-        if self.written.is_none() {
-            remarks.push("it does not say when it was written, so that time is a guess".to_owned());
         }
         remarks
     }
@@ -145,17 +195,25 @@ impl DumpFile {
             b"valkey-ver" => self.writer = release("valkey"),
             b"redis-ver" if self.writer.is_none() => self.writer = release("redis"),
             b"ctime" => {
-                self.written =
-                    integer(&value).map(|seconds| seconds.clamp(0, LATEST / 1000) * 1000);
+                self.written = integer(&value)
+                    .filter(|it| (1..LATEST / 1000).contains(it))
+                    .map(|it| it * 1000);
             }
+            b"keydb-subexpire-when" => self.values.fields_with_ttl += 1,
+            b"aof-base" if value == b"1" => self.remarks.push(
+                "it is the base of an append-only file, without the writes made since".to_owned(),
+            ),
             _ => {}
         }
         Ok(())
     }
 
-    fn finish(&mut self) -> Result<()> {
+    /// Checks the checksum and what follows it.
+    pub fn finish(&mut self) -> Result<()> {
         let computed = self.decoder.checksum();
-        match u64::from_le_bytes(self.decoder.array()?) {
+        let stored =
+            if self.format < FIRST_WITH_CHECKSUM { [0; 8] } else { self.decoder.array()? };
+        match u64::from_le_bytes(stored) {
             0 => self
                 .remarks
                 .push("it was saved without a checksum, so damage may go unseen".to_owned()),
@@ -166,8 +224,10 @@ impl DumpFile {
         }
         // Reading to the end also makes an archive check itself.
         if !self.decoder.is_at_end()? {
-            self.remarks
-                .push("what follows its end, as in an append-only file, is not read".to_owned());
+            if matches!(self.decoder.byte()?, b'*' | b'#') {
+                return Err(foreign::preamble());
+            }
+            self.remarks.push("what follows its end is not read".to_owned());
         }
         Ok(())
     }

@@ -6,6 +6,7 @@ mod census;
 mod elements;
 mod encoding;
 mod file;
+mod foreign;
 mod lzf;
 mod packed;
 mod streams;
@@ -13,7 +14,10 @@ mod values;
 
 pub(crate) use elements::{Elements, integer, string_value};
 pub(crate) use file::{Entry, recognises};
+pub(crate) use foreign::refuse_append_only;
 pub(crate) use values::value_of_payload;
+
+use std::time::UNIX_EPOCH;
 
 use self::census::Census;
 use self::file::DumpFile;
@@ -29,8 +33,8 @@ use crate::{Error, Result};
 pub struct Dump {
     /// The release that wrote it, if that is a known one.
     pub version: Option<Version>,
-    /// When it was written, to the second.
-    pub written: UnixMillis,
+    /// When it was written, to the second. Dumps from before Redis 3.2 do not say.
+    pub written: Option<UnixMillis>,
     /// Each database that has keys, and how many.
     pub databases: Vec<(u16, u64)>,
     pub(crate) input: Input,
@@ -43,13 +47,49 @@ impl Dump {
     pub fn survey(input: &Input) -> Result<Self> {
         let input = input.keep()?;
         let mut census = Census::default();
-        let file = read(&input, |entry| {
+        let placed = |error: Error| error.at(&input);
+        let mut file = DumpFile::open(input.open()?).map_err(placed)?;
+        let read = file.read(|entry| {
             census.add(entry);
             Ok(())
-        })?;
+        });
+        read.map_err(|error| file.diagnose(error)).and_then(|()| file.finish()).map_err(placed)?;
         let (version, written) = (file.version(), file.written());
         let remarks = file.remarks();
         Ok(Self { version, written, databases: census.databases(), input, census, remarks })
+    }
+
+    /// The same dump, taken to have been written at a time in UTC or at a Unix time.
+    pub fn written_at(&self, time: &str) -> Result<Self> {
+        let dated = || {
+            let instant = humantime::parse_rfc3339_weak(time)
+                .or_else(|_| humantime::parse_rfc3339_weak(&format!("{time} 00:00:00")));
+            i64::try_from(instant.ok()?.duration_since(UNIX_EPOCH).ok()?.as_secs()).ok()
+        };
+        let seconds = time.parse().ok().or_else(dated);
+        let seconds =
+            seconds.filter(|it| (1..file::LATEST / 1000).contains(it)).ok_or_else(|| {
+                Error::input(
+                    "give a time in UTC, as YYYY-MM-DDThh:mm:ssZ, or a Unix time in seconds",
+                )
+            })?;
+        Ok(Self { written: Some(seconds * 1000), ..self.clone() })
+    }
+
+    /// Fails if it has deadlines but no time, so that nothing tells how long its keys have left.
+    /// `remedy` is given the earliest deadline.
+    pub(crate) fn require_time(&self, remedy: impl Fn(&str) -> String) -> Result<()> {
+        let Some((first, last)) = self.census.deadline_span().filter(|_| self.written.is_none())
+        else {
+            return Ok(());
+        };
+        let (first, last) = (census::date(first), census::date(last));
+        let cause = format!(
+            "this dump does not say when it was written, as none did before Redis 3.2, so the time \
+             left to its deadlines ({first} to {last}) is unknown; {}",
+            remedy(&first)
+        );
+        Err(Error::input(cause).at(&self.input))
     }
 
     /// Hands over its keys, a batch at a time.
@@ -77,27 +117,25 @@ impl Dump {
     /// What it holds, a sentence to a line. No key is named.
     pub fn describe(&self) -> Vec<String> {
         let writer = self.version.map_or_else(String::new, |version| format!(" by {version}"));
-        let when = census::date(self.written);
-        let mut lines = vec![format!("{}: dump written{writer} at {when}", self.input)];
-        lines.extend(self.census.describe(self.written));
+        let when = self.written.map_or_else(
+            || " at an unknown time".to_owned(),
+            |written| format!(" at {}", census::date(written)),
+        );
+        let mut lines = vec![format!("{}: dump written{writer}{when}", self.input)];
+        lines.extend(self.census.describe(self.written.unwrap_or(0)));
         lines.extend(self.remarks.iter().cloned());
         lines
     }
 
     /// The time, size and stall of the worst wave of deadlines in a run from this dump.
     pub fn describe_wave(&self, run: &Measurements) -> Option<String> {
-        self.census.describe_wave(self.written, run)
+        self.census.describe_wave(self.written?, run)
     }
 
     /// Shows each key to `visit`.
     pub(crate) fn entries(&self, visit: impl FnMut(&Entry) -> Result<()>) -> Result<()> {
-        read(&self.input, visit).map(drop)
+        let placed = |error: Error| error.at(&self.input);
+        let mut file = DumpFile::open(self.input.open()?).map_err(placed)?;
+        file.read(visit).and_then(|()| file.finish()).map_err(placed)
     }
-}
-
-fn read(input: &Input, visit: impl FnMut(&Entry) -> Result<()>) -> Result<DumpFile> {
-    let placed = |error: Error| error.at(input);
-    let mut file = DumpFile::open(input.open()?).map_err(placed)?;
-    file.read(visit).map_err(placed)?;
-    Ok(file)
 }

@@ -1,4 +1,4 @@
-//! Ziplists and listpacks: small collections packed into one string.
+//! Zipmaps, ziplists and listpacks: small collections packed into one string.
 
 /// What an entry takes beyond a short string's own bytes, in either packing.
 const OVERHEAD: usize = 2;
@@ -26,6 +26,30 @@ impl Packing {
             (rest, position) = (rest.get(size..)?, position + 1);
         }
         Some(())
+    }
+}
+
+/// Shows `visit` the lengths of each field and value of a zipmap, the small hash of Redis before
+/// 2.6. None if it is malformed.
+pub(super) fn walk_zipmap(packed: &[u8], mut visit: impl FnMut(u64, u64)) -> Option<()> {
+    let mut rest = packed.get(1..)?;
+    while rest != [END] {
+        let (field, after) = zipmap_length(rest)?;
+        let (value, after) = zipmap_length(after.get(field..)?)?;
+        let (&unused, after) = after.split_first()?;
+        rest = after.get(value + usize::from(unused)..)?;
+        visit(field as u64, value as u64);
+    }
+    Some(())
+}
+
+fn zipmap_length(bytes: &[u8]) -> Option<(usize, &[u8])> {
+    match *bytes {
+        [length @ ..0xfe, ref rest @ ..] => Some((length.into(), rest)),
+        [0xfe, a, b, c, d, ref rest @ ..] => {
+            Some((u32::from_le_bytes([a, b, c, d]) as usize, rest))
+        }
+        _ => None,
     }
 }
 

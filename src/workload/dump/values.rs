@@ -5,6 +5,7 @@ use std::io::Read;
 use super::elements::{Elements, saturated};
 use super::encoding::Decoder;
 use super::packed::Packing::{self, Listpack, Ziplist};
+use super::packed::walk_zipmap;
 use super::streams;
 use crate::Result;
 use crate::command::{Kind, Value};
@@ -38,6 +39,12 @@ pub(crate) fn value_of_payload(payload: &[u8]) -> Option<Value> {
 }
 
 impl Values {
+    /// Whether a type has this number.
+    #[inline]
+    pub fn knows(&self, number: u8) -> bool {
+        matches!((number, self.valkey), (0..=5 | 7 | 9..=22, _) | (23..=28, false))
+    }
+
     /// The value of the type with this number.
     #[inline]
     pub fn read(&mut self, decoder: &mut Decoder<impl Read>, number: u8) -> Result<Value> {
@@ -56,6 +63,7 @@ impl Values {
             (4, _) => self.hash(decoder, FieldTtl::Nowhere),
             (5, _) => members(decoder, Kind::SortedSet, |decoder| decoder.skip(8)),
             (7, _) => decoder.length().and_then(|_module| streams::module_data(decoder)),
+            (9, _) => self.zipmap(decoder),
             (10, _) => self.packed(decoder, Ziplist, Kind::List, 1),
             (11, _) => self.integer_set(decoder),
             (12, _) => self.packed(decoder, Ziplist, Kind::SortedSet, 2),
@@ -76,9 +84,7 @@ impl Values {
             (26, false) => streams::stream(decoder, 4),
             (27, false) => streams::stream(decoder, 5),
             (28, false) => streams::array(decoder),
-            _ => Err(decoder.corrupt(format!(
-                "type {number} is not one that Redis up to 8.8 or Valkey up to 9.1 saves"
-            ))),
+            _ => Err(decoder.corrupt(format!("no type has the number {number}"))),
         }
     }
 
@@ -92,6 +98,17 @@ impl Values {
             self.fields_with_ttl += u64::from(before || after);
             Ok(())
         })?;
+        Ok(fields.table(Kind::Hash))
+    }
+
+    fn zipmap(&mut self, decoder: &mut Decoder<impl Read>) -> Result<Value> {
+        let mut fields = Elements::default();
+        decoder.string(&mut self.packed)?;
+        let walked = walk_zipmap(&self.packed, |field, value| {
+            fields.add_field(field);
+            fields.add(value, None);
+        });
+        walked.ok_or_else(|| decoder.corrupt("a packed value is malformed"))?;
         Ok(fields.table(Kind::Hash))
     }
 
