@@ -81,6 +81,13 @@ impl Lines {
     }
 }
 
+impl Block<'_> {
+    /// Whether any of the lines has this byte.
+    pub fn holds(&self, byte: u8) -> bool {
+        memchr::memchr(byte, self.rest).is_some()
+    }
+}
+
 impl<'a> Iterator for Block<'a> {
     type Item = Line<'a>;
 

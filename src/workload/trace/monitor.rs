@@ -4,7 +4,7 @@ use super::commands::CommandReader;
 use super::lines::{Line, Lines, malformed};
 use super::names::{is_known, is_of_module};
 use super::slots::Slots;
-use super::stamp::{Stamp, time_in, without_escape_codes};
+use super::stamp::{ESCAPE, Stamp, time_in, without_escape_codes};
 use super::survey::{Name, Survey};
 use super::{Entry, Rows};
 use crate::command::{Framing, Request};
@@ -119,7 +119,11 @@ impl Rows for Monitor {
             };
         };
         let mut arguments = Vec::new();
-        for line in block {
+        let has_escape_codes = block.holds(ESCAPE);
+        for mut line in block {
+            if has_escape_codes {
+                line.text = without_escape_codes(line.text);
+            }
             self.player.read(line, &mut arguments, entries, survey)?;
         }
         Ok(true)
@@ -147,7 +151,7 @@ impl Player {
         entries: &mut Vec<Entry>,
         survey: &mut Survey,
     ) -> Result<()> {
-        let (number, text) = (line.number, without_escape_codes(line.text));
+        let (number, text) = (line.number, line.text);
         let stamp = Stamp::find(text);
         // `OK` begins a capture, also in the middle of the line where another was cut off.
         let begins_capture = text.trim_ascii_end().ends_with(b"OK");
@@ -202,12 +206,13 @@ impl Player {
         let name = arguments.first().and_then(|name| Name::new(name));
         let name = name.filter(|name| modelled || is_known(name) || is_of_module(name));
         let mut counter = Some(survey.counter(name, modelled));
-        for mut request in self.requests.drain(..) {
+        for &(mut request) in &self.requests {
             if client == b"lua" {
                 request.framing = Framing::SameCommand;
             }
             entries.push(Entry { request, place, size: None, counter: counter.take() });
         }
+        self.requests.clear();
         self.has_commands = true;
         Ok(())
     }

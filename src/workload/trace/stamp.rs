@@ -2,7 +2,7 @@
 
 use super::cells::digits;
 
-const ESCAPE: u8 = 0x1b;
+pub(super) const ESCAPE: u8 = 0x1b;
 const BELL: u8 = 7;
 
 /// What stands before a line's arguments: `1700000000.000120 [0 10.0.0.5:50112] `.
@@ -56,7 +56,6 @@ pub(super) fn time_in(line: &[u8]) -> Option<usize> {
 }
 
 /// The line without a terminal's escape codes. A server never writes the escape byte as it is.
-#[inline]
 pub(super) fn without_escape_codes(line: &mut [u8]) -> &mut [u8] {
     let Some(mut read) = memchr::memchr(ESCAPE, line) else { return line };
     let mut written = read;
