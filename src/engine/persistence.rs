@@ -88,6 +88,7 @@ impl Node {
         let from_aof = self.keyspace.settings().appendonly;
         let now = self.keyspace.wall_clock();
         (self.persistence.child, self.keyspace.has_child) = (None, false);
+        self.keyspace.reset_fixed_memory();
         let mut dropped = 0;
         if from_aof {
             let fresh = self.keyspace.stamp_for(0, None);

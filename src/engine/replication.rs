@@ -106,11 +106,12 @@ impl Node {
         if let Some(later) = self.inbox.get(PREFETCH_AHEAD) {
             self.keyspace.prefetch(later.db, later.entry.key());
         }
-        let Some(Change { db, entry, edit, .. }) = self.inbox.pop_front() else { return };
+        let Some(Change { db, entry, edit, offset, .. }) = self.inbox.pop_front() else { return };
         if self.keyspace.is_over_limit() {
             self.make_room();
         }
         self.keyspace.spend(self.keyspace.settings().costs.command_ns);
+        self.keyspace.write_backlog_up_to(offset);
         match (edit, self.keyspace.look_up(db, entry.key())) {
             (Edit::Store, Some(place)) => {
                 self.keyspace.touch(place, Access::Use);

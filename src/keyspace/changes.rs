@@ -4,7 +4,7 @@
 use super::lazyfree::LAZYFREE_THRESHOLD;
 use super::memory::Weight;
 use super::{Access, Among, Candidate, Entry, Keyspace, Notification, Place};
-use crate::command::{GroupId, Key, Value};
+use crate::command::{Command, GroupId, Key, Value};
 use crate::measure::Count;
 use crate::server::KeyChoice;
 use crate::units::{Nanos, UnixMillis};
@@ -33,6 +33,8 @@ pub(crate) struct Change {
     pub db: u16,
     pub entry: Entry,
     pub edit: Edit,
+    /// How much the primary had written to its backlog.
+    pub offset: u64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -85,7 +87,8 @@ impl Keyspace {
         if self.shards[shard].keys.insert(entry) {
             self.grow_host_table(shard);
         }
-        self.operate_on(shard, Among::AllKeys, 1 + u64::from(entry.has_ttl()));
+        self.chain_key(shard, &entry, true);
+        self.operate_to_store(shard, entry.has_ttl());
         self.count_changed(shard, Among::AllKeys, 1);
         if entry.has_ttl() {
             self.operate_on(shard, Among::KeysWithTtl, 1);
@@ -105,6 +108,9 @@ impl Keyspace {
         self.weigh_out(&old);
         self.weigh_in(&new);
         if old.deadline() != deadline {
+            if old.has_ttl() != new.has_ttl() {
+                self.chain_in(shard, Among::KeysWithTtl, new.hash, new.has_ttl());
+            }
             self.operate_on(shard, Among::KeysWithTtl, 1);
             if old.has_ttl() != new.has_ttl() {
                 self.count_changed(shard, Among::KeysWithTtl, if new.has_ttl() { 1 } else { -1 });
@@ -130,6 +136,7 @@ impl Keyspace {
     pub(crate) fn overwrite(&mut self, place: Place, value: Value, deadline: UnixMillis) {
         let old = *self.entry(place);
         self.update(place, value, deadline);
+        self.operate_to_store(place.shard, self.entry(place).has_ttl());
         self.free(
             old.group,
             old.value,
@@ -159,6 +166,7 @@ impl Keyspace {
     ) -> (Entry, Weight) {
         let entry = self.shards[shard].keys.remove(slot);
         let weight = self.weigh_out(&entry);
+        self.chain_key(shard, &entry, false);
         self.operate_on(shard, Among::AllKeys, 1);
         self.count_changed(shard, Among::AllKeys, -1);
         if entry.has_ttl() {
@@ -180,6 +188,8 @@ impl Keyspace {
         );
         if self.books.has_audience() && (cause.is_expiry() || cause == Cause::Evicted) {
             self.announce(&entry, cause, lazily);
+            let command = if lazily { Command::Unlink } else { Command::Del };
+            self.propagate(self.shards.database_of(shard), entry.key(), &command);
         }
         self.record(shard, &entry, Edit::Remove { lazily });
         (entry, weight)
@@ -242,7 +252,8 @@ impl Keyspace {
         self.changes += 1;
         if let Some(journal) = &mut self.journal {
             let db = self.shards.database_of(shard);
-            journal.push(Change { at: self.clock.instant(), db, entry: *entry, edit });
+            let (at, offset) = (self.clock.instant(), self.backlog.offset);
+            journal.push(Change { at, db, entry: *entry, edit, offset });
         }
     }
 }

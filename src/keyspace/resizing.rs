@@ -1,8 +1,8 @@
 //! When the modelled tables grow, shrink and rehash, and what that costs.
 
-use super::table::{Buckets, ModelledTable};
-use super::{Among, Keyspace};
-use crate::server::CronRehash;
+use super::table::{Buckets, Chains, ModelledTable};
+use super::{Among, Entry, Keyspace};
+use crate::server::{CronRehash, Layout};
 use crate::units::{MILLISECOND, Nanos, SECOND};
 
 const BOTH_TABLES: [Among; 2] = [Among::AllKeys, Among::KeysWithTtl];
@@ -19,7 +19,8 @@ impl Crowding {
         Self((scale << 16) / (scale * 3 / 4 + 1).next_power_of_two())
     }
 
-    fn bytes(self, of_table: u64) -> u64 {
+    /// The sample's share of a table's bytes or buckets.
+    fn share(self, of_table: u64) -> u64 {
         (of_table << 16) / self.0
     }
 }
@@ -44,12 +45,44 @@ impl Keyspace {
         }
     }
 
+    /// Follows a key that has just been `added`, or else removed, before any rehash moves on.
+    #[inline(always)]
+    pub(super) fn chain_key(&mut self, shard: usize, entry: &Entry, added: bool) {
+        self.chain_in(shard, Among::AllKeys, entry.hash, added);
+        if entry.has_ttl() {
+            self.chain_in(shard, Among::KeysWithTtl, entry.hash, added);
+        }
+    }
+
+    /// The same for one of the tables.
+    #[inline(always)]
+    pub(super) fn chain_in(&mut self, shard: usize, among: Among, hash: u64, added: bool) {
+        if self.profile.layout == Layout::KeyInObject {
+            let chains = &mut self.shards[shard].table_mut(among).chains;
+            self.used_memory -= chains.bytes();
+            chains.change(hash, added);
+            self.used_memory += chains.bytes();
+            self.note_memory();
+        }
+    }
+
+    /// A finished rehash leaves one key of every bucket without an entry.
+    fn renew_chains(&mut self, shard: usize, among: Among) {
+        let table = self.shards[shard].table(among);
+        let buckets = self.crowding.share(table.buckets().count());
+        if self.profile.layout == Layout::KeyInObject && table.chains.buckets() != buckets {
+            self.used_memory -= table.chains.bytes();
+            let hashes = self.shards[shard].keys.entries(among).map(|entry| entry.hash);
+            self.shards[shard].table_mut(among).chains = Chains::rehashed(buckets, hashes);
+        }
+    }
+
     #[cold]
     fn resize_if_due(&mut self, shard: usize, among: Among, may_grow: bool, may_shrink: bool) {
         let (rules, keys) = (&self.profile.tables, self.keys_in_table(shard, among));
         let table = self.shards[shard].table(among);
         let fits = |new: &Buckets| {
-            self.used_memory + self.crowding.bytes(new.bytes(self.profile.layout))
+            self.used_memory + self.crowding.share(new.bytes(self.profile.layout))
                 <= self.memory_limit
                 || table.load(keys - 1, rules) >= rules.refuse_growth_below
         };
@@ -69,12 +102,13 @@ impl Keyspace {
         let table = self.shards[shard].table_mut(among);
         self.used_memory -= table.bytes;
         table.review(keys, &self.profile.tables, self.profile.layout);
-        table.bytes = self.crowding.bytes(table.bytes);
+        table.bytes = self.crowding.share(table.bytes);
         self.used_memory += table.bytes;
         if table.old().is_some() {
             self.rehashing.insert((shard, among as usize));
         } else {
             self.rehashing.remove(&(shard, among as usize));
+            self.renew_chains(shard, among);
         }
         self.note_memory();
     }
@@ -84,6 +118,15 @@ impl Keyspace {
     pub(super) fn operate_on(&mut self, shard: usize, among: Among, operations: u64) {
         if !self.rehashing.is_empty() {
             self.help_rehash(shard, among, operations);
+        }
+    }
+
+    /// A write searches the main table again to store its value, and once more to set a deadline.
+    /// With the key in the object, Redis keeps the place that the write's look-up found.
+    #[inline]
+    pub(super) fn operate_to_store(&mut self, shard: usize, has_ttl: bool) {
+        if !self.rehashing.is_empty() && self.profile.layout != Layout::KeyInObject {
+            self.help_rehash(shard, Among::AllKeys, 1 + u64::from(has_ttl));
         }
     }
 
@@ -154,8 +197,8 @@ impl Keyspace {
             for among in BOTH_TABLES {
                 let settled =
                     ModelledTable::settled(self.keys_in_table(shard, among), &self.profile.tables);
-                self.used_memory -=
-                    std::mem::replace(self.shards[shard].table_mut(among), settled).bytes;
+                let former = std::mem::replace(self.shards[shard].table_mut(among), settled);
+                self.used_memory -= former.bytes + former.chains.bytes();
                 self.review_table(shard, among);
             }
         }

@@ -7,7 +7,7 @@ use super::deadlines::DeadlineIndex;
 use super::draw::{Reservoir, Upcoming};
 use super::fates::Fates;
 use super::lazyfree::FreeingThread;
-use super::memory::Weigher;
+use super::memory::{Backlog, CommandSet, Weigher};
 use super::resizing::Crowding;
 use super::shards::Shards;
 use super::staleness::Staleness;
@@ -60,6 +60,8 @@ pub struct Keyspace {
 
     pub(super) weigher: Weigher,
     pub(super) used_memory: u64,
+    pub(super) backlog: Backlog,
+    pub(super) commands_run: CommandSet,
     pub(super) memory_limit: u64,
     pub(super) items: u64,
     pub(super) key_limit: u64,
@@ -99,6 +101,8 @@ impl Keyspace {
             usage: Usage::new((around.started / 1000) as u32),
             weigher: Weigher::new(settings, around.clustered),
             used_memory: 0,
+            backlog: Backlog::default(),
+            commands_run: CommandSet::default(),
             memory_limit: u64::MAX,
             items: 0,
             key_limit: u64::MAX,

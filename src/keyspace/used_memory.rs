@@ -1,6 +1,8 @@
 //! The running total of `used_memory`, and the limits on it.
 
+use super::memory::{CommandSet, propagated_bytes};
 use super::{Among, Keyspace};
+use crate::command::{Command, Key};
 use crate::server::Settings;
 use crate::units::Nanos;
 
@@ -9,12 +11,60 @@ impl Keyspace {
     pub(super) fn fixed_memory(&self) -> u64 {
         let Settings { costs, clients, other_memory, .. } = &self.settings;
         let cluster = if self.clustered { costs.cluster_bytes } else { 0 };
-        let backlog = if self.replicated { self.settings.repl_backlog_size } else { 0 };
+        // Replication takes a connection, on which one more command runs.
+        let link = u64::from(self.replicated);
+        let backlog = if self.replicated { self.backlog.bytes(&self.settings) } else { 0 };
         costs.empty_server_bytes
             + cluster
             + backlog
-            + (clients - 1) * costs.client_bytes
+            + (clients - 1 + link) * costs.client_bytes
+            + (self.commands_run.count() + link) * costs.command_histogram_bytes
             + other_memory
+    }
+
+    fn change_fixed_memory(&mut self, change: impl FnOnce(&mut Self)) {
+        self.used_memory -= self.fixed_memory();
+        change(self);
+        self.used_memory += self.fixed_memory();
+        self.note_memory();
+    }
+
+    /// Follows a command that the server has not refused.
+    #[inline(always)]
+    pub(crate) fn note_command(&mut self, db: u16, command: &Command) {
+        let commands = CommandSet::of(command, db);
+        if !self.commands_run.includes(commands) {
+            self.allocate_histograms(commands);
+        }
+    }
+
+    #[cold]
+    fn allocate_histograms(&mut self, commands: CommandSet) {
+        self.change_fixed_memory(|keyspace| keyspace.commands_run.add(commands));
+    }
+
+    /// Writes a command that has taken effect to the backlog, if there are replicas.
+    #[inline(always)]
+    pub(crate) fn propagate(&mut self, db: u16, key: Key, command: &Command) {
+        if self.journal.is_some()
+            && let Some(bytes) = propagated_bytes(command, key)
+        {
+            let offset = self.backlog.offset_after(db, bytes);
+            self.write_backlog_up_to(offset);
+        }
+    }
+
+    #[inline(never)]
+    pub(crate) fn write_backlog_up_to(&mut self, offset: u64) {
+        self.change_fixed_memory(|it| it.backlog.write_up_to(offset, &it.settings));
+    }
+
+    /// Drops what a new process has yet to allocate.
+    pub(crate) fn reset_fixed_memory(&mut self) {
+        self.change_fixed_memory(|keyspace| {
+            keyspace.backlog.clear();
+            keyspace.commands_run = CommandSet::default();
+        });
     }
 
     /// Takes what the background thread has freed by now out of `used_memory`.

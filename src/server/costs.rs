@@ -78,12 +78,14 @@ costs! {
     load_item_ns,
     /// Stopping and starting the process, before any key is loaded.
     restart_ns,
-    /// The memory of an empty server with one client.
+    /// The memory of an empty server with one client, which has run INFO and CONFIG.
     empty_server_bytes,
     /// The further memory of an empty server in cluster mode.
     cluster_bytes,
     /// The memory of each further client.
     client_bytes,
+    /// The latency histogram that each command is given when it first runs.
+    command_histogram_bytes,
 }
 
 impl CostDefinition {

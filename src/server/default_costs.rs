@@ -13,7 +13,7 @@ pub(super) const REDIS_5_0: Costs = Costs {
     key_delete_ns: 1050,
     free_ns: 40,
     element_free_ns: 55,
-    key_rehash_ns: 100,
+    key_rehash_ns: 280,
     bucket_rehash_ns: 4,
     tick_delay_ns: 150_000,
     pace_spread_percent: 20,
@@ -31,6 +31,7 @@ pub(super) const REDIS_5_0: Costs = Costs {
     empty_server_bytes: 890_000,
     cluster_bytes: 730_000,
     client_bytes: 50_000,
+    command_histogram_bytes: 0,
 };
 
 pub(super) const REDIS_6_2: Costs = Costs {
@@ -41,8 +42,12 @@ pub(super) const REDIS_6_2: Costs = Costs {
     ..REDIS_5_0
 };
 
-pub(super) const REDIS_7_0: Costs =
-    Costs { empty_server_bytes: 1_000_000, client_bytes: 39_000, ..REDIS_6_2 };
+pub(super) const REDIS_7_0: Costs = Costs {
+    empty_server_bytes: 949_000,
+    client_bytes: 22_800,
+    command_histogram_bytes: 24_688,
+    ..REDIS_6_2
+};
 
 /// In SCAN order each bucket is a cache miss.
 pub(super) const REDIS_7_2: Costs = Costs {
@@ -50,14 +55,13 @@ pub(super) const REDIS_7_2: Costs = Costs {
     bucket_check_ns: 170,
     key_delete_ns: 760,
     free_ns: 25,
-    empty_server_bytes: 990_000,
-    client_bytes: 38_000,
+    empty_server_bytes: 939_000,
     ..REDIS_7_0
 };
 
 pub(super) const REDIS_7_4: Costs = Costs {
     key_delete_ns: 810,
-    empty_server_bytes: 1_070_000,
+    empty_server_bytes: 1_022_000,
     cluster_bytes: 1_590_000,
     ..REDIS_7_2
 };
@@ -71,8 +75,8 @@ pub(super) const REDIS_8_8: Costs = Costs {
     notify_ns: 340,
     save_item_ns: 700,
     load_item_ns: 1240,
-    empty_server_bytes: 830_000,
-    client_bytes: 18_000,
+    empty_server_bytes: 784_000,
+    client_bytes: 2800,
     ..REDIS_7_4
 };
 
@@ -84,9 +88,10 @@ pub(super) const VALKEY_9_1: Costs = Costs {
     command_ns: 520,
     save_item_ns: 370,
     load_item_ns: 820,
+    key_rehash_ns: 100,
     bucket_rehash_ns: 25,
-    empty_server_bytes: 1_020_000,
+    empty_server_bytes: 955_000,
     cluster_bytes: 1_870_000,
-    client_bytes: 17_000,
+    client_bytes: 1800,
     ..REDIS_7_4
 };

@@ -172,7 +172,7 @@ pub static DIRECTIVES: &[Directive] = &[
     directive!("appendonly", appendonly, SWITCH, "Keep an append-only file"),
     directive!("replica-ignore-maxmemory", replica_ignore_maxmemory, SWITCH, "Replicas evict nothing themselves")
         .only(Releases::since_redis(5, 0)),
-    directive!("repl-backlog-size", repl_backlog_size, SIZE, "The backlog, taken as full wherever there are replicas"),
+    directive!("repl-backlog-size", repl_backlog_size, SIZE, "The most that the replication backlog holds, wherever there are replicas"),
     directive!("notify-keyspace-events", notify_keyspace_events, EVENT_FLAGS, "Events to publish, such as Ex"),
     directive!("notify-within", notify_within, SPAN, "The lag up to which an expiry counts as on time")
         .simulated(),

@@ -118,6 +118,8 @@ pub struct Profile {
     pub slot_index_bytes: u64,
     /// Whether replicas are sent TTLs, which start again on arrival, rather than deadlines.
     pub replicates_ttls: bool,
+    /// Whether the replication backlog grows as it is written, rather than being allocated whole.
+    pub backlog_grows: bool,
     /// Whether EXISTS counts as an access for LRU and LFU.
     pub exists_touches: bool,
     /// Whether COPY counts a hit or a miss.
@@ -163,6 +165,7 @@ pub(super) const REDIS_5_0: Profile = Profile {
     compact_sets: false,
     slot_index_bytes: 40,
     replicates_ttls: true,
+    backlog_grows: false,
     exists_touches: true,
     copy_counts_as_read: false,
     rename_keeps_frequency: true,
@@ -194,6 +197,7 @@ pub(super) const REDIS_7_0: Profile = Profile {
     sampling: Sampling::Reservoir,
     slot_index_bytes: 16,
     replicates_ttls: false,
+    backlog_grows: true,
     copy_counts_as_read: true,
     costs: default_costs::REDIS_7_0,
     ..REDIS_6_2

@@ -13,8 +13,12 @@ impl Settings {
         }
         let costs = &mut sample.costs;
         (costs.tick_delay_ns, costs.restart_ns) = (self.costs.tick_delay_ns, self.costs.restart_ns);
-        let fixed =
-            [&mut costs.empty_server_bytes, &mut costs.cluster_bytes, &mut costs.client_bytes];
+        let fixed = [
+            &mut costs.empty_server_bytes,
+            &mut costs.cluster_bytes,
+            &mut costs.client_bytes,
+            &mut costs.command_histogram_bytes,
+        ];
         let limits = [
             &mut sample.other_memory,
             &mut sample.repl_backlog_size,

@@ -7,6 +7,7 @@ mod eviction;
 mod expiration;
 mod measuring;
 mod model;
+mod overhead;
 mod persistence;
 mod replicas;
 mod rig;

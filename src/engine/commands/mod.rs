@@ -7,7 +7,7 @@ mod strings;
 mod whole_database;
 
 use super::node::{Node, Role};
-use crate::command::{Command, Framing, OnHit, Read, Reply, Request};
+use crate::command::{Command, Framing, OnHit, Read, Reply, Request, TtlCondition};
 use crate::keyspace::Access;
 
 impl Command {
@@ -45,7 +45,12 @@ impl Node {
             command if self.role == Role::Replica && !command.only_reads() => {
                 (Reply::Nothing, None)
             }
-            _ => (self.run(request).map_or(Reply::Nothing, |()| Reply::Done), None),
+            command => {
+                self.keyspace.note_command(request.db, command);
+                let Some(()) = self.run(request) else { return (Reply::Nothing, None) };
+                self.keyspace.propagate(request.db, request.key, command);
+                (Reply::Done, None)
+            }
         }
     }
 
@@ -97,6 +102,7 @@ impl Node {
 
     #[inline(always)]
     fn get<'a>(&mut self, request: &Request, read: &'a Read) -> (Reply, Option<&'a Read>) {
+        self.keyspace.note_command(request.db, &Command::Get(*read));
         let Some(place) = self.inspect(request.db, request.key) else {
             return (Reply::Nothing, read.refill.then_some(read));
         };
@@ -105,6 +111,8 @@ impl Node {
             OnHit::Nothing => false,
             OnHit::ApplyTtl => {
                 self.renew(place, read);
+                let expire = Command::Expire { ttl: read.ttl, only_if: TtlCondition::default() };
+                self.keyspace.propagate(request.db, request.key, &expire);
                 false
             }
             OnHit::RefreshAhead => {

@@ -1,6 +1,6 @@
 //! Commands that store, delete or set the deadline of a whole key (t_string.c, expire.c).
 
-use crate::command::{Key, Presence, Read, Ttl, TtlCondition, Value};
+use crate::command::{Command, Key, Presence, Read, Ttl, TtlCondition, Value};
 use crate::engine::node::{Node, Role};
 use crate::keyspace::{Cause, NO_DEADLINE, Place};
 use crate::measure::Count;
@@ -46,6 +46,9 @@ impl Node {
             self.find_for_write(db, key)
         };
         self.store(db, key, content, old);
+        let set = Command::set(content.0, content.1);
+        self.keyspace.note_command(db, &set);
+        self.keyspace.propagate(db, key, &set);
     }
 
     #[inline(always)]

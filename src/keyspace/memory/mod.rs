@@ -1,10 +1,16 @@
 //! Memory as the server counts it: the sum of its allocations, each rounded up to a size class.
 
 mod allocator;
+mod backlog;
 mod collections;
+mod histograms;
+mod propagated;
 mod strings;
 
 use allocator::rounded;
+pub(super) use backlog::Backlog;
+pub(super) use histograms::CommandSet;
+pub(super) use propagated::propagated_bytes;
 pub(super) use strings::Weigher;
 
 use crate::command::Value;

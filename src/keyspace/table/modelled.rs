@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use super::chains::{Chains, ENTRY_BYTES};
 use crate::server::{Layout, TableRules};
 
 /// Rehash progress is counted in 256ths of a bucket, since a step covers a mean number of them.
@@ -71,8 +72,10 @@ pub(crate) struct ModelledTable {
     stride: u64,
     /// The keys per old bucket.
     old_load: f64,
-    /// What the table adds to `used_memory`.
+    /// What the table adds to `used_memory`, beside what `chains` do.
     pub bytes: u64,
+    /// Followed only in the layout whose buckets hold a key without an entry.
+    pub chains: Chains,
     /// The counts of keys for which `bytes` is near enough.
     weighed: Range<u64>,
     /// Those of them that call for no resize either.
@@ -90,6 +93,7 @@ impl ModelledTable {
             stride: 0,
             old_load: 0.0,
             bytes: 0,
+            chains: Chains::default(),
             weighed: 0..0,
             calm: 0..0,
         }
@@ -197,9 +201,7 @@ impl ModelledTable {
             self.stride = (visits * PROGRESS_UNIT as f64) as u64;
             self.old.take_if(|_| keys == 0);
         }
-        let old_bytes = self.old.map_or(0, |old| old.bytes(layout));
-        self.bytes =
-            old_bytes + if keys == 0 { 0 } else { filled_bytes(keys, self.buckets, layout) };
+        self.bytes = if keys == 0 { 0 } else { self.weigh(keys, layout) };
 
         let places = self.buckets.count() * rules.bucket_places;
         let shrinks_below = (places * rules.shrink_load).div_ceil(1000);
@@ -212,6 +214,18 @@ impl ModelledTable {
         }
         self.calm = lowest..highest + 1;
     }
+
+    fn weigh(&self, keys: u64, layout: Layout) -> u64 {
+        let filled = filled_bytes(keys, self.buckets, layout);
+        let Some(old) = self.old else { return filled };
+        // Where the rehash has yet to come, the keys that it began with collide in the old array.
+        let old_keys = ((self.old_load * old.count() as f64) as u64).min(keys);
+        let ahead = collision_bytes(old_keys, old, layout)
+            + collision_bytes(keys - old_keys, self.buckets, layout);
+        let share_ahead = 1.0 - self.rehashed() as f64 / old.count() as f64;
+        let more = share_ahead * (ahead - collision_bytes(keys, self.buckets, layout));
+        (filled + old.bytes(layout)).saturating_add_signed(more as i64)
+    }
 }
 
 /// The memory of a settled table of `keys`, such as a big collection has.
@@ -221,16 +235,20 @@ pub(crate) fn table_bytes(keys: u64, rules: &TableRules, layout: Layout) -> u64 
 
 /// The table's header and array, and what collisions are expected to add.
 fn filled_bytes(keys: u64, buckets: Buckets, layout: Layout) -> u64 {
+    let header = if layout == Layout::Bucketed { 96 } else { 80 };
+    header + buckets.bytes(layout) + collision_bytes(keys, buckets, layout) as u64
+}
+
+fn collision_bytes(keys: u64, buckets: Buckets, layout: Layout) -> f64 {
     let count = buckets.count() as f64;
     let load = keys as f64 / count;
-    let (header, collisions) = match layout {
-        Layout::Separate => (80, 0.0),
-        // Every key but one in a bucket needs a 16-byte entry.
-        Layout::KeyInObject => (80, 16.0 * count * (load - 1.0 + libm::exp(-load))),
-        Layout::Bucketed if keys <= 7 => (96, 0.0),
-        Layout::Bucketed => (96, 64.0 * count * overflow_buckets(load)),
-    };
-    header + buckets.bytes(layout) + collisions as u64
+    match layout {
+        Layout::Separate => 0.0,
+        // Every key but one in a bucket needs an entry.
+        Layout::KeyInObject => ENTRY_BYTES as f64 * count * (load - 1.0 + libm::exp(-load)),
+        Layout::Bucketed if keys <= 7 => 0.0,
+        Layout::Bucketed => 64.0 * count * overflow_buckets(load),
+    }
 }
 
 /// The mean number of further buckets chained to one of seven places; each link takes a place.

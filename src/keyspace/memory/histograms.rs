@@ -1,0 +1,59 @@
+//! From 7.0 a server allocates a latency histogram for each command when it first runs it.
+
+use crate::command::{Command, OnHit, Ttl};
+
+/// Commands, a bit each. Those that share a [`Command`], such as GET and HGET, count as one.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct CommandSet(u64);
+
+impl CommandSet {
+    const SELECT: u64 = 1 << 63;
+
+    /// What a client sends to run `command` in `db`.
+    #[inline(always)]
+    pub fn of(command: &Command, db: u16) -> Self {
+        use Command::*;
+        let place = match command {
+            // An empty server's memory includes the commands that watch over it.
+            Other => return Self::default(),
+            Get(read) => u32::from(read.on_hit == OnHit::ApplyTtl),
+            Set { .. } => 2,
+            Exists => 3,
+            Inspect => 4,
+            GetDel => 5,
+            Restore { .. } => 6,
+            Expire { ttl: Ttl::Clear, .. } => 7,
+            Expire { .. } => 8,
+            Rename { .. } => 9,
+            Copy { .. } => 10,
+            Move { .. } => 11,
+            Del => 12,
+            Unlink => 13,
+            Incr { .. } => 14,
+            Append { .. } => 15,
+            Extend { .. } => 16,
+            Trim { .. } => 17,
+            Scan { .. } => 18,
+            Keys => 19,
+            RandomKey => 20,
+            Flush { .. } => 21,
+            Update(_) => 22,
+            Add(value) => 24 + value.kind as u32,
+            Remove { kind, .. } => 44 + *kind as u32,
+        };
+        Self(1 << place | if db == 0 { 0 } else { Self::SELECT })
+    }
+
+    #[inline(always)]
+    pub fn includes(self, other: Self) -> bool {
+        other.0 & !self.0 == 0
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.0 |= other.0;
+    }
+
+    pub fn count(self) -> u64 {
+        self.0.count_ones().into()
+    }
+}
