@@ -21,6 +21,7 @@ mod strategies;
 mod timeline;
 
 pub use crate::keyspace::{KeyNaming, Notification};
+pub(crate) use sampling::{Census, Margins};
 pub use servers::{Served, Servers};
 pub use setup::{Action, Group, Setup, StoredKey, Topology};
 pub use strategies::Strategies;

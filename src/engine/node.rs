@@ -11,7 +11,7 @@ use super::persistence::Persistence;
 use super::recorder::Recorder;
 use super::{Group, KeyNaming, Setup, StoredKey};
 use crate::Result;
-use crate::command::{Framing, Key, Read, Reply, Request, Ttl, Value};
+use crate::command::{Framing, GroupId, Key, Read, Reply, Request, Ttl, Value};
 use crate::eviction::Eviction;
 use crate::expiration::{Expiration, StaleAccess};
 use crate::keyspace::{Change, Cursor, Entry, Keyspace, NO_DEADLINE, Surroundings, deadline_at};
@@ -96,7 +96,10 @@ impl Node {
     pub fn new(setup: &Setup, strategies: &Strategies, role: Role, index: usize) -> Result<Self> {
         // Each node would keep two bits for every key of the cluster.
         let is_large = setup.topology.primaries > MOST_PRIMARIES_WITH_INDEXES;
-        let naming = |group: &Group| if is_large { KeyNaming::Arbitrary } else { group.naming };
+        let naming = |group: &Group| match group.naming {
+            KeyNaming::Indexed if is_large => KeyNaming::Arbitrary,
+            naming => naming,
+        };
         let surroundings = Surroundings {
             started: setup.started,
             namings: setup.groups.iter().map(naming).collect(),
@@ -204,7 +207,11 @@ impl Node {
         self.keyspace.clock.wait_until(request.at);
         self.keyspace.read_clock();
 
-        let began = self.begin_command(wakes);
+        let began = self.begin_command(request.key.group);
+        // In a sample, the command's first key has paid for all that the command stands for.
+        if is_counted || self.keyspace.settings().scale == 1 {
+            self.pay_overhead(wakes);
+        }
         let (reply, follow_up) = self.dispatch(request);
         let latency = is_counted.then(|| self.keyspace.now() - request.at);
         latency.inspect(|&latency| self.recorder.timeline.latency.record(latency));
@@ -220,8 +227,10 @@ impl Node {
     fn continue_command(&mut self, request: &Request) -> Reply {
         let Some(Running { began, work, latency }) = self.running else { return Reply::Unserved };
         let before = self.keyspace.now();
+        self.keyspace.work_on(request.key.group);
         self.keyspace.spend_on_looking(1, 0);
         let (reply, follow_up) = self.dispatch(request);
+        self.keyspace.work_on_all_keys();
         let more = self.keyspace.now() - before;
         self.recorder.stalls[Stall::Command].observe(work + more, began);
         let latency = latency.and_then(|it| self.recorder.timeline.latency.raise(it, it + more));
@@ -243,18 +252,24 @@ impl Node {
         }
     }
 
-    /// Makes room and pays a command's overhead. Gives the time at which its own work began.
+    /// Makes room for a command on a key of `group`. Gives the time at which its own work began.
     #[inline(always)]
-    fn begin_command(&mut self, wakes: bool) -> Nanos {
+    fn begin_command(&mut self, group: GroupId) -> Nanos {
         self.out_of_memory = self.keyspace.is_over_limit() && !self.make_room();
-        let (began, costs) = (self.keyspace.now(), &self.keyspace.settings().costs);
+        self.keyspace.work_on(group);
+        self.keyspace.now()
+    }
+
+    #[inline(always)]
+    fn pay_overhead(&mut self, wakes: bool) {
+        let costs = &self.keyspace.settings().costs;
         self.keyspace.spend(costs.command_ns + costs.round_trip_ns * u64::from(wakes));
-        began
     }
 
     /// Gives the time that the command has held the thread for.
     #[inline(always)]
     fn end_command(&mut self, began: Nanos) -> Nanos {
+        self.keyspace.work_on_all_keys();
         let work = self.keyspace.now() - began;
         self.recorder.stalls[Stall::Command].observe(work, began);
         work
@@ -275,7 +290,8 @@ impl Node {
         just_missed: bool,
     ) {
         self.keyspace.books.count(key.group, Count::Refills);
-        let began = self.begin_command(false);
+        let began = self.begin_command(key.group);
+        self.pay_overhead(false);
         if self.out_of_memory {
             self.keyspace.books.count_rejection(key.group, began);
         } else {

@@ -175,6 +175,7 @@ impl Node {
             }
             self.keyspace.clock.wait_until(at);
             self.keyspace.read_clock();
+            self.keyspace.report_exact_counts();
             if at == second || at == end || at == warmed_up {
                 self.close_second(at);
                 self.recorder.next_second += if at == second { SECOND } else { 0 };

@@ -110,6 +110,7 @@ impl Node {
         if self.keyspace.is_over_limit() {
             self.make_room();
         }
+        self.keyspace.work_on(entry.group);
         self.keyspace.spend(self.keyspace.settings().costs.command_ns);
         self.keyspace.write_backlog_up_to(offset);
         match (edit, self.keyspace.look_up(db, entry.key())) {
@@ -125,5 +126,6 @@ impl Node {
             }
             (Edit::Remove { .. }, None) => {}
         }
+        self.keyspace.work_on_all_keys();
     }
 }

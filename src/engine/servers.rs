@@ -4,7 +4,7 @@ use super::cluster::SlotMap;
 use super::joint::Joint;
 use super::node::{self, Node, with_lookahead};
 use super::replication::ReplicaSet;
-use super::sampling::Sampler;
+use super::sampling::{Census, Margins, Sampler};
 use super::{Action, Notification, Setup, StoredKey, Strategies, results};
 use crate::Result;
 use crate::command::{Command, Framing, GroupId, Key, Reply, Request};
@@ -37,7 +37,17 @@ pub struct Servers {
 
 impl Servers {
     /// Empty servers. Fails if the settings name a strategy that is not among `strategies`.
-    pub fn new(mut setup: Setup, strategies: &Strategies) -> Result<Self> {
+    pub fn new(setup: Setup, strategies: &Strategies) -> Result<Self> {
+        Self::with_census(setup, strategies, Census::default())
+    }
+
+    /// The same, for a run on a sample of keys that have been seen beforehand.
+    pub(crate) fn with_census(
+        mut setup: Setup,
+        strategies: &Strategies,
+        census: Census,
+    ) -> Result<Self> {
+        let sampler = Sampler::new(&mut setup, census);
         setup.settings = setup.settings.for_sample(setup.scale);
         let primaries = setup.topology.primaries;
         Ok(Self {
@@ -47,7 +57,7 @@ impl Servers {
             slots: SlotMap::new(primaries),
             joint: Joint::new(primaries, setup.groups.len()),
             commands: 0,
-            sampler: Sampler::of(&setup),
+            sampler,
             strategies: strategies.clone(),
             setup,
             last_keyless: 0,
@@ -67,10 +77,11 @@ impl Servers {
 
     /// Stores keys that exist at time zero. Their loading is in no counter.
     pub fn load(&mut self, keys: &[StoredKey]) {
-        let sampled: Option<Vec<_>> = self
-            .sampler
-            .as_ref()
-            .map(|sampler| keys.iter().filter(|it| sampler.has(it.key)).copied().collect());
+        let sampled: Option<Vec<_>> = self.sampler.as_ref().map(|sampler| {
+            keys.iter()
+                .filter_map(|it| Some(StoredKey { key: sampler.pick(it.key)?, ..*it }))
+                .collect()
+        });
         for (keys, later) in with_lookahead(sampled.as_deref().unwrap_or(keys)) {
             later.iter().for_each(|stored| self.prefetch(stored.db, stored.key));
             for stored in keys {
@@ -102,11 +113,12 @@ impl Servers {
     pub fn serve(&mut self, requests: &[Request]) {
         self.start();
         let Some(mut sampler) = self.sampler.take() else { return self.serve_all(requests) };
-        // In short stretches, so that each sample of the time series is in line too.
-        for stretch in requests.chunks(256) {
-            self.serve_all(&sampler.pick(stretch));
-            sampler.make_up(&mut self.sets[0].primary.keyspace.books);
+        for request in requests {
+            // A command begins even if its first key is left out.
+            self.commands += u64::from(request.framing != Framing::SameCommand);
+            sampler.serve(request, |request| self.execute(request).reply);
         }
+        self.sets.iter_mut().for_each(|set| self.joint.collect(set));
         self.sampler = Some(sampler);
     }
 
@@ -242,6 +254,11 @@ impl Servers {
         events
     }
 
+    /// What is known of the error, if the engine samples any keys.
+    pub(crate) fn margins(&self) -> Option<Margins> {
+        self.sampler.as_ref().map(Sampler::margins)
+    }
+
     /// Runs on to the end, or until the last request has been served if no end was set.
     pub fn finish(mut self) -> Measurements {
         self.start();
@@ -250,7 +267,8 @@ impl Servers {
         self.advance(end);
         self.nodes().for_each(|node| _ = node.look_until(NEVER));
         self.sets.iter_mut().for_each(|set| self.joint.collect(set));
-        results::measurements(self.sets, &self.joint, &self.setup.groups)
+        let groups = self.sampler.map_or(self.setup.groups.len(), |it| it.reported_groups());
+        results::measurements(self.sets, &self.joint, &self.setup.groups[..groups])
             .at_full_size(self.setup.scale)
     }
 

@@ -58,7 +58,9 @@ impl Strategies {
     }
 
     pub(super) fn expiration(&self, settings: &Settings) -> Result<Box<dyn Expiration>> {
-        build(&self.expirations, "expiration", &settings.expiration, settings)
+        let strategy = build(&self.expirations, "expiration", &settings.expiration, settings)?;
+        let sampled = if settings.scale > 1 { strategy.for_sample(settings.scale) } else { None };
+        Ok(sampled.unwrap_or(strategy))
     }
 
     pub(super) fn eviction(&self, settings: &Settings) -> Result<Box<dyn Eviction>> {

@@ -4,7 +4,6 @@
 //! TTL and expires the stale ones, and another follows only if enough of them were stale. So the
 //! cycle works hard on a wave, but stale keys that hide among many live ones can wait for hours.
 
-use super::allowance::Allowance;
 use super::pacing::{Budget, Cycle, Outcome, ROUNDS_PER_TIME_CHECK, Tuning};
 use crate::keyspace::{Among, Cursor, Keyspace, Stretch};
 use crate::server::{KeyChoice, Settings};
@@ -14,29 +13,27 @@ const DATABASES_PER_CYCLE: u64 = 16;
 #[derive(Default)]
 pub(super) struct ActiveCycle {
     next_database: usize,
-    cursors: Vec<Cursor>,
-    /// Used only on a sample of the keys.
-    allowances: Vec<Allowance>,
+    pub cursors: Vec<Cursor>,
     stretch: Stretch,
 }
 
 #[derive(Default)]
-struct Round {
-    seen: u64,
+pub(super) struct Round {
+    pub seen: u64,
     stale: u64,
     /// Whether the sweep came to the end of the database, in a version that stops there.
-    ends_turn: bool,
+    pub ends_turn: bool,
 }
 
 /// A cycle so far.
 #[derive(Default)]
-struct Progress {
+pub(super) struct Progress {
     /// The time that work takes in this cycle, in thousandths of its cost.
     pace: u64,
     rounds: u64,
     seen: u64,
     stale: u64,
-    timed_out: bool,
+    pub timed_out: bool,
 }
 
 impl Cycle for ActiveCycle {
@@ -55,12 +52,33 @@ impl Cycle for ActiveCycle {
     }
 
     fn run(&mut self, keyspace: &mut Keyspace, tuning: &Tuning, budget: Budget) -> Outcome {
+        self.visit_databases(keyspace, budget, |cycle, keyspace, db, progress| {
+            while let Some(quota) = begin_round(keyspace, db, tuning, progress) {
+                let round = cycle.round(keyspace, db, quota, progress);
+                let few_stale = round.stale * 100 < (tuning.repeat_percent + 1) * round.seen;
+                let checks_time = progress.rounds.is_multiple_of(ROUNDS_PER_TIME_CHECK);
+                progress.timed_out = checks_time && budget.is_spent(keyspace);
+                if progress.timed_out || round.ends_turn || few_stale {
+                    break;
+                }
+            }
+        })
+    }
+}
+
+impl ActiveCycle {
+    /// One cycle, in which each database that has keys with a TTL gets `take_turn`.
+    pub fn visit_databases(
+        &mut self,
+        keyspace: &mut Keyspace,
+        budget: Budget,
+        mut take_turn: impl FnMut(&mut Self, &mut Keyspace, usize, &mut Progress),
+    ) -> Outcome {
         let databases = keyspace.settings().databases;
         let empty_ones_count = !keyspace.settings().profile().cycle_stops_at_wrap;
         let mut turns = if budget.after_time_out { databases } else { DATABASES_PER_CYCLE };
         let mut progress = Progress { pace: draw_pace(keyspace), ..Progress::default() };
         self.cursors.resize(keyspace.databases().end, Cursor::default());
-        self.allowances.resize(keyspace.databases().end, Allowance::default());
         for _ in 0..databases {
             let db = self.next_database;
             self.next_database = if db as u64 + 1 < databases { db + 1 } else { 0 };
@@ -68,7 +86,7 @@ impl Cycle for ActiveCycle {
                 progress.rounds += 1;
                 turns -= u64::from(empty_ones_count);
             } else {
-                self.take_turn(keyspace, db, (tuning, budget), &mut progress);
+                take_turn(self, keyspace, db, &mut progress);
                 turns -= 1;
             }
             if progress.timed_out || turns == 0 {
@@ -78,48 +96,25 @@ impl Cycle for ActiveCycle {
         let stale_share = progress.stale as f64 / progress.seen.max(1) as f64;
         Outcome { timed_out: progress.timed_out, stale_share: Some(stale_share) }
     }
-}
 
-impl ActiveCycle {
-    fn take_turn(
+    /// Looks at about `quota` keys, and expires the stale ones.
+    #[inline]
+    pub fn round(
         &mut self,
         keyspace: &mut Keyspace,
         db: usize,
-        (tuning, budget): (&Tuning, Budget),
+        quota: u64,
         progress: &mut Progress,
-    ) {
-        let scale = keyspace.settings().scale;
-        self.allowances[db].grant(scale);
-        loop {
-            progress.rounds += 1;
-            let quota = tuning.keys_per_round.min(keyspace.len_of(db, Among::KeysWithTtl));
-            if quota == 0 || keyspace.is_sparse(db) {
-                return;
-            }
-            keyspace.read_clock();
-            if scale > 1 && !self.allowances[db].pay(keyspace, quota, tuning.repeat_percent) {
-                return;
-            }
-            let began = keyspace.now();
-            let round = match keyspace.settings().cycle_key_choice {
-                KeyChoice::Random => draw_round(keyspace, db, quota),
-                choice => self.sweep_round(keyspace, db, quota, choice),
-            };
-            keyspace.clock.stretch(began, progress.pace);
-            progress.seen += round.seen;
-            progress.stale += round.stale;
-            let (checks_time, mostly_live) = if scale > 1 {
-                self.allowances[db].observe(keyspace, round.seen, round.stale);
-                (true, false)
-            } else {
-                let few_stale = round.stale * 100 < (tuning.repeat_percent + 1) * round.seen;
-                (progress.rounds.is_multiple_of(ROUNDS_PER_TIME_CHECK), few_stale)
-            };
-            progress.timed_out = checks_time && budget.is_spent(keyspace);
-            if progress.timed_out || round.ends_turn || mostly_live {
-                return;
-            }
-        }
+    ) -> Round {
+        let began = keyspace.now();
+        let round = match keyspace.settings().cycle_key_choice {
+            KeyChoice::Random => draw_round(keyspace, db, quota),
+            choice => self.sweep_round(keyspace, db, quota, choice),
+        };
+        keyspace.clock.stretch(began, progress.pace);
+        progress.seen += round.seen;
+        progress.stale += round.stale;
+        round
     }
 
     fn sweep_round(
@@ -145,6 +140,22 @@ impl ActiveCycle {
         let stale = stretch.keys.iter().rev().filter(|key| keyspace.expire_if_stale(key)).count();
         Round { seen: stretch.keys.len() as u64, stale: stale as u64, ends_turn }
     }
+}
+
+/// The number of keys for the next round, unless the database is to be passed over.
+pub(super) fn begin_round(
+    keyspace: &mut Keyspace,
+    db: usize,
+    tuning: &Tuning,
+    progress: &mut Progress,
+) -> Option<u64> {
+    progress.rounds += 1;
+    let quota = tuning.keys_per_round.min(keyspace.len_of(db, Among::KeysWithTtl));
+    if quota == 0 || keyspace.is_sparse(db) {
+        return None;
+    }
+    keyspace.read_clock();
+    Some(quota)
 }
 
 /// At a constant pace every fast cycle would overshoot its budget by the same amount, and a change

@@ -3,8 +3,11 @@
 
 use super::active_cycle::ActiveCycle;
 use super::pacing::Paced;
-use super::{Expiration, StaleAccess};
+use super::{Expiration, StaleAccess, sampled_cycle};
 
 pub(super) fn build() -> Box<dyn Expiration> {
-    Box::new(Paced::new(ActiveCycle::default(), StaleAccess::Expire))
+    Box::new(
+        Paced::new(ActiveCycle::default(), StaleAccess::Expire)
+            .or_on_a_sample(sampled_cycle::build),
+    )
 }

@@ -2,12 +2,13 @@
 //! cycle's budget. It never looks at a live key, but every TTL costs memory and time.
 
 use super::pacing::{Budget, Cycle, Outcome, Paced, Tuning};
-use super::{Expiration, StaleAccess};
+use super::{Expiration, StaleAccess, sampled_pacing};
 use crate::keyspace::{IndexCosts, Keyspace};
 use crate::server::{Costs, Settings};
 
 pub(super) fn build() -> Box<dyn Expiration> {
-    Box::new(Paced::new(InDeadlineOrder, StaleAccess::Expire))
+    let on_a_sample = |access, scale| sampled_pacing::build(InDeadlineOrder, access, scale);
+    Box::new(Paced::new(InDeadlineOrder, StaleAccess::Expire).or_on_a_sample(on_a_sample))
 }
 
 struct InDeadlineOrder;

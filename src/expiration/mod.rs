@@ -2,12 +2,14 @@
 //! [`STRATEGIES`].
 
 mod active_cycle;
-mod allowance;
 mod combined;
 mod indexed;
+mod keys_ahead;
 mod lazy;
 mod pacing;
 mod periodic;
+mod sampled_cycle;
+mod sampled_pacing;
 mod timer;
 
 use crate::keyspace::{IndexCosts, Keyspace};
@@ -58,6 +60,12 @@ pub trait Expiration: Send {
 
     /// Called when that time has come, ahead of any command.
     fn wake(&mut self, _keyspace: &mut Keyspace) {}
+
+    /// What runs in this strategy's place on one key in `scale`. A strategy needs this only if its
+    /// work goes by fixed numbers of keys, and so does not shrink with the keyspace.
+    fn for_sample(&self, _scale: u64) -> Option<Box<dyn Expiration>> {
+        None
+    }
 
     /// The strategy's own estimate of the stale share of keys with a TTL.
     fn stale_estimate(&self) -> Option<f64> {

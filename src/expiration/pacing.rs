@@ -20,11 +20,11 @@ pub(super) struct Tuning {
     /// The stale percentage above which another round follows.
     pub repeat_percent: u64,
     slow_budget: Nanos,
-    fast_budget: Nanos,
+    pub fast_budget: Nanos,
 }
 
 impl Tuning {
-    fn of(settings: &Settings) -> Self {
+    pub fn of(settings: &Settings) -> Self {
         let extra_effort = settings.active_expire_effort - 1;
         let tolerated =
             if settings.cycle_key_choice == KeyChoice::Random { 25 } else { 10 - extra_effort };
@@ -35,16 +35,6 @@ impl Tuning {
             slow_budget: cpu_percent * 10_000 / settings.effective_hz() * MICROSECOND,
             fast_budget: (1000 + 250 * extra_effort) * MICROSECOND,
         }
-    }
-
-    /// The mean length of a fast cycle on the whole server, with its overshoot, and of the gap after.
-    fn fast_rhythm(&self, settings: &Settings) -> (Nanos, Nanos) {
-        let costs = &settings.costs;
-        let key =
-            (costs.key_check_ns + costs.bucket_check_ns + costs.key_delete_ns) / settings.scale;
-        let overshoot =
-            (ROUNDS_PER_TIME_CHECK / 2 * self.keys_per_round * key).min(self.fast_budget / 2);
-        (self.fast_budget + overshoot, self.fast_budget - overshoot)
     }
 }
 
@@ -81,14 +71,17 @@ pub(super) trait Cycle: Send {
     fn run(&mut self, keyspace: &mut Keyspace, tuning: &Tuning, budget: Budget) -> Outcome;
 }
 
+/// Builds the answer to [`Expiration::for_sample`].
+type ForSample = fn(StaleAccess, u64) -> Box<dyn Expiration>;
+
 pub(super) struct Paced<C> {
     cycle: C,
     stale_access: StaleAccess,
     timed_out: bool,
     behind: bool,
     next_fast_cycle: Nanos,
-    last_ended: Nanos,
     stale_estimate: Option<f64>,
+    for_sample: Option<ForSample>,
 }
 
 impl<C: Cycle> Paced<C> {
@@ -99,19 +92,23 @@ impl<C: Cycle> Paced<C> {
             timed_out: false,
             behind: false,
             next_fast_cycle: 0,
-            last_ended: 0,
             stale_estimate: C::FIRST_ESTIMATE,
+            for_sample: None,
         }
     }
 
-    fn run(&mut self, keyspace: &mut Keyspace, tuning: &Tuning, budget: Nanos) {
+    pub fn or_on_a_sample(self, build: ForSample) -> Self {
+        Self { for_sample: Some(build), ..self }
+    }
+
+    pub fn run(&mut self, keyspace: &mut Keyspace, tuning: &Tuning, budget: Nanos) {
         let began = keyspace.now();
         let budget = Budget { until: began + budget, after_time_out: self.timed_out };
         let outcome = self.cycle.run(keyspace, tuning, budget);
         keyspace.books.server[Count::CycleNanos] += keyspace.now() - began;
         keyspace.books.server[Count::CycleTimeouts] += u64::from(outcome.timed_out);
 
-        (self.timed_out, self.last_ended) = (outcome.timed_out, keyspace.now());
+        self.timed_out = outcome.timed_out;
         // The floor keeps a decaying estimate out of the slow, subnormal numbers.
         let smoothed = |(old, new): (f64, f64)| (0.95 * old + 0.05 * new).max(1e-12);
         self.stale_estimate = self.stale_estimate.zip(outcome.stale_share).map(smoothed);
@@ -153,16 +150,12 @@ impl<C: Cycle> Expiration for Paced<C> {
             return;
         }
         let tuning = Tuning::of(keyspace.settings());
-        if keyspace.settings().scale == 1 {
-            self.next_fast_cycle = began + 2 * tuning.fast_budget;
-            return self.run(keyspace, &tuning, tuning.fast_budget);
-        }
-        // On a sample of the keys one wake stands for many, and one round outlasts the budget. So
-        // only the proportion of work to rest is kept.
-        let (work, rest) = tuning.fast_rhythm(keyspace.settings());
-        let earned = (began - self.last_ended).saturating_mul(work) / rest;
-        self.run(keyspace, &tuning, earned.clamp(work, work * keyspace.settings().scale));
-        self.next_fast_cycle = keyspace.now() + (keyspace.now() - began) * rest / work;
+        self.next_fast_cycle = began + 2 * tuning.fast_budget;
+        self.run(keyspace, &tuning, tuning.fast_budget);
+    }
+
+    fn for_sample(&self, scale: u64) -> Option<Box<dyn Expiration>> {
+        self.for_sample.map(|build| build(self.stale_access, scale))
     }
 
     fn stale_estimate(&self) -> Option<f64> {

@@ -49,7 +49,7 @@ impl Keyspace {
             }
             self.shards.add_to_len(shard, Among::AllKeys, 1);
             self.shards.add_to_len(shard, Among::KeysWithTtl, entry.has_ttl().into());
-            self.weigh_in(&entry);
+            self.weigh_in(shard, &entry);
         }
     }
 
@@ -107,14 +107,17 @@ impl Keyspace {
         let mut levels = vec![Levels::default(); self.books.groups.len()];
         let now = self.wall_clock();
         for (_, entry) in self.shards.entries(Among::AllKeys) {
-            let group = usize::from(entry.group);
-            levels[group].keys += 1;
-            levels[group].keys_with_ttl += u64::from(entry.has_ttl());
+            let group = usize::from(self.exact.reported_group(entry.group));
+            let keys = self.exact.share(entry, 1);
+            levels[group].keys += keys;
+            levels[group].keys_with_ttl += keys * u64::from(entry.has_ttl());
             if entry.is_stale(now) {
-                levels[group].stale_keys += 1;
+                levels[group].stale_keys += keys;
                 self.books.count_stale_at_end(entry.group, (now - entry.deadline()) as u64);
             }
         }
+        self.report_exact_counts();
+        self.report_exact_histograms();
         levels
     }
 }

@@ -4,7 +4,7 @@
 use super::lazyfree::LAZYFREE_THRESHOLD;
 use super::memory::Weight;
 use super::{Access, Among, Candidate, Entry, Keyspace, Notification, Place};
-use crate::command::{Command, GroupId, Key, Value};
+use crate::command::{Command, Key, Value};
 use crate::measure::Count;
 use crate::server::KeyChoice;
 use crate::units::{Nanos, UnixMillis};
@@ -95,7 +95,7 @@ impl Keyspace {
             self.count_changed(shard, Among::KeysWithTtl, 1);
             self.add_to_index(shard, &entry);
         }
-        self.weigh_in(&entry);
+        self.weigh_in(shard, &entry);
         self.record(shard, &entry, Edit::Store);
     }
 
@@ -105,11 +105,11 @@ impl Keyspace {
         let (shard, old) = (place.shard, *self.entry(place));
         let new = Entry::new(old.key(), value, deadline, old.stamp);
         self.shards[shard].keys.replace(place.slot, new);
-        self.weigh_out(&old);
-        self.weigh_in(&new);
+        self.weigh_out(shard, &old);
+        self.weigh_in(shard, &new);
         if old.deadline() != deadline {
             if old.has_ttl() != new.has_ttl() {
-                self.chain_in(shard, Among::KeysWithTtl, new.hash, new.has_ttl());
+                self.chain_in(shard, Among::KeysWithTtl, &new, new.has_ttl());
             }
             self.operate_on(shard, Among::KeysWithTtl, 1);
             if old.has_ttl() != new.has_ttl() {
@@ -137,19 +137,16 @@ impl Keyspace {
         let old = *self.entry(place);
         self.update(place, value, deadline);
         self.operate_to_store(place.shard, self.entry(place).has_ttl());
-        self.free(
-            old.group,
-            old.value,
-            self.weigher.contents(old.value),
-            self.settings.lazyfree_server_del,
-        );
+        self.free(&old, self.weigher.contents(old.value), self.settings.lazyfree_server_del);
     }
 
     /// Removes a key and frees its value, `lazily` in the background if that is worth it.
     #[inline(always)]
     pub(crate) fn remove(&mut self, place: Place, cause: Cause, lazily: bool) {
+        let divisor = self.work_on(self.entry(place).group);
         let (entry, weight) = self.take_out(place, cause, lazily);
-        self.free(entry.group, entry.value, weight, lazily);
+        self.free(&entry, weight, lazily);
+        self.clock.divisor = divisor;
     }
 
     /// Removes a key whose value lives on under another name.
@@ -165,7 +162,7 @@ impl Keyspace {
         lazily: bool,
     ) -> (Entry, Weight) {
         let entry = self.shards[shard].keys.remove(slot);
-        let weight = self.weigh_out(&entry);
+        let weight = self.weigh_out(shard, &entry);
         self.chain_key(shard, &entry, false);
         self.operate_on(shard, Among::AllKeys, 1);
         self.count_changed(shard, Among::AllKeys, -1);
@@ -207,13 +204,14 @@ impl Keyspace {
     }
 
     #[inline(always)]
-    fn free(&mut self, group: GroupId, value: Value, weight: Weight, lazily: bool) {
+    fn free(&mut self, entry: &Entry, weight: Weight, lazily: bool) {
         let costs = &self.settings.costs;
         self.clock.spend(u64::from(weight.allocations) * costs.free_ns);
         let inner_work = weight.inner_allocations * costs.element_free_ns;
         if lazily && weight.free_effort > LAZYFREE_THRESHOLD {
-            self.books.count(group, Count::LazyFreed);
-            self.free_in_background(self.weigher.contents(value).bytes, inner_work);
+            self.books.count(entry.group, Count::LazyFreed);
+            let bytes = self.exact.share(entry, self.weigher.contents(entry.value).bytes);
+            self.free_in_background(bytes, self.exact.share(entry, inner_work));
             self.note_memory();
         } else {
             self.clock.spend(inner_work);
@@ -221,11 +219,10 @@ impl Keyspace {
     }
 
     #[inline(always)]
-    pub(super) fn weigh_in(&mut self, entry: &Entry) {
-        let Weight { mut bytes, free_effort, .. } = self.weigher.weigh_entry(entry);
-        self.items += free_effort;
+    pub(super) fn weigh_in(&mut self, shard: usize, entry: &Entry) {
+        let (_, bytes, items) = self.weigh(shard, entry, 1);
+        self.items += items;
         if entry.has_ttl() {
-            bytes += self.index_bytes();
             self.staleness.add(entry, bytes, &self.clock);
             if !entry.is_stale(self.clock.wall()) {
                 self.next_deadline = self.next_deadline.min(entry.deadline());
@@ -236,20 +233,31 @@ impl Keyspace {
     }
 
     #[inline(always)]
-    fn weigh_out(&mut self, entry: &Entry) -> Weight {
-        let mut weight = self.weigher.weigh_entry(entry);
+    fn weigh_out(&mut self, shard: usize, entry: &Entry) -> Weight {
+        let (weight, bytes, items) = self.weigh(shard, entry, -1);
         if entry.has_ttl() {
-            weight.bytes += self.index_bytes();
-            self.staleness.remove(entry, weight.bytes, &self.clock);
+            self.staleness.remove(entry, bytes, &self.clock);
         }
-        self.used_memory -= weight.bytes;
-        self.items -= weight.free_effort;
+        self.used_memory -= bytes;
+        self.items -= items;
         weight
+    }
+
+    /// The weight of a key that comes or goes, and the bytes and items that it counts for.
+    #[inline(always)]
+    fn weigh(&mut self, shard: usize, entry: &Entry, change: i64) -> (Weight, u64, u64) {
+        let weight = self.weigher.weigh_entry(entry);
+        let bytes = weight.bytes + if entry.has_ttl() { self.index_bytes() } else { 0 };
+        if !self.exact.has(entry.group) {
+            return (weight, bytes, weight.free_effort);
+        }
+        self.count_exact_key(shard, entry, change);
+        (weight, self.exact.share(entry, bytes), self.exact.share(entry, weight.free_effort))
     }
 
     #[inline(always)]
     fn record(&mut self, shard: usize, entry: &Entry, edit: Edit) {
-        self.changes += 1;
+        self.changes += self.exact.stands_for(entry.group);
         if let Some(journal) = &mut self.journal {
             let db = self.shards.database_of(shard);
             let (at, offset) = (self.clock.instant(), self.backlog.offset);

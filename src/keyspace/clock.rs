@@ -14,13 +14,15 @@ pub(crate) struct Clock {
     wall: UnixMillis,
     /// No request may start at or after this before the node has looked at its chores.
     alarm: Nanos,
+    /// Above 1 during work on an exact key of a sample, which takes that much less time.
+    pub(super) divisor: u64,
     /// When the work that is being done outside the thread began, if any is.
     paused_at: Nanos,
 }
 
 impl Clock {
     pub fn new(origin: UnixMillis) -> Self {
-        Self { now: 0, idle: 0, origin, wall: origin, alarm: 0, paused_at: NEVER }
+        Self { now: 0, idle: 0, origin, wall: origin, alarm: 0, divisor: 1, paused_at: NEVER }
     }
 
     #[inline]
@@ -41,7 +43,12 @@ impl Clock {
 
     #[inline]
     pub fn spend(&mut self, span: Nanos) {
-        self.now += span;
+        self.now += if self.divisor == 1 { span } else { self.divided(span) };
+    }
+
+    #[cold]
+    fn divided(&self, span: Nanos) -> Nanos {
+        span / self.divisor
     }
 
     /// Makes the work since `began` take `permille` thousandths of the time that it did.

@@ -107,8 +107,12 @@ impl Keyspace {
             index
         });
         if self.index_bytes() != bytes_before {
-            let keys = self.shards.len(Among::KeysWithTtl);
-            self.used_memory = self.used_memory + keys * self.index_bytes() - keys * bytes_before;
+            let bytes_now = self.index_bytes();
+            for (_, entry) in self.shards.entries(Among::KeysWithTtl) {
+                let own = self.weigher.weigh_entry(entry).bytes;
+                self.used_memory += self.exact.share(entry, own + bytes_now);
+                self.used_memory -= self.exact.share(entry, own + bytes_before);
+            }
             self.note_memory();
             self.recount_staleness();
         }
@@ -143,7 +147,8 @@ impl Keyspace {
     }
 
     fn spend_on_expiry(&mut self, span: Nanos) {
+        let began = self.now();
         self.clock.spend(span);
-        self.books.server[Count::ExpireNanos] += span;
+        self.books.server[Count::ExpireNanos] += self.clock.now() - began;
     }
 }

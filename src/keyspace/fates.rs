@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::command::{Key, KeyHasher};
+use crate::command::{GroupId, Key, KeyHasher};
 use crate::measure::Count;
 
 /// The most keys remembered by hash while all are.
@@ -17,6 +17,13 @@ pub enum KeyNaming {
     Indexed,
     /// From anywhere. Causes are estimated from a sample once many keys have gone.
     Arbitrary,
+    /// From another group, in a run on a sample: keys that are simulated for certain, and stand
+    /// for themselves alone. The engine adds such groups itself.
+    #[doc(hidden)]
+    Exact {
+        /// The group that they are reported in.
+        of: GroupId,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

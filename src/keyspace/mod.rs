@@ -11,6 +11,7 @@ mod clock;
 mod deadlines;
 mod draw;
 mod entry;
+mod exact_keys;
 mod fates;
 mod lazyfree;
 mod memory;

@@ -28,7 +28,10 @@ impl Crowding {
 impl Keyspace {
     #[inline(always)]
     fn keys_in_table(&self, shard: usize, among: Among) -> u64 {
-        (self.shards[shard].len(among) * self.crowding.0) >> 16
+        let (keys, uncounted) =
+            (self.shards[shard].len(among), self.shards[shard].uncounted[among as usize]);
+        // Keys that do not count need buckets too.
+        ((keys - uncounted.min(keys / 2)) * self.crowding.0) >> 16
     }
 
     /// Follows an insertion into, or a removal from, one of a shard's tables.
@@ -48,19 +51,19 @@ impl Keyspace {
     /// Follows a key that has just been `added`, or else removed, before any rehash moves on.
     #[inline(always)]
     pub(super) fn chain_key(&mut self, shard: usize, entry: &Entry, added: bool) {
-        self.chain_in(shard, Among::AllKeys, entry.hash, added);
+        self.chain_in(shard, Among::AllKeys, entry, added);
         if entry.has_ttl() {
-            self.chain_in(shard, Among::KeysWithTtl, entry.hash, added);
+            self.chain_in(shard, Among::KeysWithTtl, entry, added);
         }
     }
 
     /// The same for one of the tables.
     #[inline(always)]
-    pub(super) fn chain_in(&mut self, shard: usize, among: Among, hash: u64, added: bool) {
-        if self.profile.layout == Layout::KeyInObject {
+    pub(super) fn chain_in(&mut self, shard: usize, among: Among, entry: &Entry, added: bool) {
+        if self.profile.layout == Layout::KeyInObject && self.exact.is_counted(entry) {
             let chains = &mut self.shards[shard].table_mut(among).chains;
             self.used_memory -= chains.bytes();
-            chains.change(hash, added);
+            chains.change(entry.hash, added);
             self.used_memory += chains.bytes();
             self.note_memory();
         }
@@ -72,7 +75,9 @@ impl Keyspace {
         let buckets = self.crowding.share(table.buckets().count());
         if self.profile.layout == Layout::KeyInObject && table.chains.buckets() != buckets {
             self.used_memory -= table.chains.bytes();
-            let hashes = self.shards[shard].keys.entries(among).map(|entry| entry.hash);
+            let entries = self.shards[shard].keys.entries(among);
+            let hashes =
+                entries.filter(|entry| self.exact.is_counted(entry)).map(|entry| entry.hash);
             self.shards[shard].table_mut(among).chains = Chains::rehashed(buckets, hashes);
         }
     }

@@ -20,6 +20,8 @@ pub(super) struct Shard {
     pub keys: OrderedTable,
     /// The keys that room has been asked for.
     pub reserved: usize,
+    /// The exact keys of a sample that do not count, by [`Among`].
+    pub uncounted: [u64; 2],
     tables: [ModelledTable; 2],
 }
 
@@ -95,7 +97,12 @@ impl Shards {
         let table = ModelledTable::settled(0, self.rules);
         self.list.resize(
             shard + 1,
-            Shard { keys: OrderedTable::new(), reserved: 0, tables: [table.clone(), table] },
+            Shard {
+                keys: OrderedTable::new(),
+                reserved: 0,
+                uncounted: [0; 2],
+                tables: [table.clone(), table],
+            },
         );
         shard
     }

@@ -5,6 +5,7 @@
 
 use super::calendar::Calendar;
 use super::clock::Clock;
+use super::exact_keys::ExactKeys;
 use super::{Among, Entry, Keyspace, NO_DEADLINE};
 use crate::command::GroupId;
 use crate::measure::Gauge;
@@ -12,6 +13,7 @@ use crate::units::{Nanos, UnixMillis};
 
 /// Groups past these are followed as one, and have no peak or mean of their own.
 const FOLLOWED_GROUPS: usize = 63;
+const UNCOUNTED: GroupId = FOLLOWED_GROUPS as GroupId + 1;
 
 /// Stale keys and the bytes that they hold.
 #[derive(Debug, Clone, Default)]
@@ -38,6 +40,7 @@ impl Stale {
 pub(crate) struct Staleness {
     pub total: Stale,
     groups: Vec<Stale>,
+    exact: ExactKeys,
     calendar: Calendar,
     /// No deadline after the calendar's window is earlier than this.
     earliest_beyond: UnixMillis,
@@ -45,16 +48,12 @@ pub(crate) struct Staleness {
     pub passed: u64,
 }
 
-#[inline]
-fn followed_group(entry: &Entry) -> GroupId {
-    entry.group.min(FOLLOWED_GROUPS as GroupId)
-}
-
 impl Staleness {
-    pub(super) fn new(groups: usize, now: UnixMillis) -> Self {
+    pub(super) fn new(groups: usize, exact: ExactKeys, now: UnixMillis) -> Self {
         Self {
             total: Stale::default(),
             groups: vec![Stale::default(); groups.min(FOLLOWED_GROUPS + 1)],
+            exact,
             calendar: Calendar::new(now, 0),
             earliest_beyond: NO_DEADLINE,
             passed: 0,
@@ -78,11 +77,30 @@ impl Staleness {
         }
     }
 
+    /// The key's followed group, with the mark of a key that does not count.
+    #[inline]
+    fn label(&self, entry: &Entry) -> GroupId {
+        let group = self.exact.reported_group(entry.group).min(FOLLOWED_GROUPS as GroupId);
+        if self.exact.is_counted(entry) { group } else { group | UNCOUNTED }
+    }
+
+    /// Applies `change` to the stale keys in all and to those of a label's group.
+    #[inline(always)]
+    fn change(
+        &mut self,
+        label: GroupId,
+        [keys, bytes]: [u64; 2],
+        change: impl Fn(&mut Stale, [u64; 2]),
+    ) {
+        let amounts = [if label & UNCOUNTED == 0 { keys } else { 0 }, bytes];
+        change(&mut self.total, amounts);
+        change(&mut self.groups[usize::from(label & !UNCOUNTED)], amounts);
+    }
+
     #[inline]
     pub(super) fn add(&mut self, entry: &Entry, bytes: u64, clock: &Clock) {
         if entry.is_stale(clock.wall()) {
-            self.total.add([1, bytes], clock.instant());
-            self.groups[usize::from(followed_group(entry))].add([1, bytes], clock.instant());
+            self.change(self.label(entry), [1, bytes], |stale, it| stale.add(it, clock.instant()));
         } else {
             self.schedule(entry, || bytes);
         }
@@ -91,7 +109,7 @@ impl Staleness {
     #[inline]
     fn schedule(&mut self, entry: &Entry, bytes: impl FnOnce() -> u64) {
         if entry.deadline() < self.calendar.window().end {
-            self.calendar.add(entry.deadline(), followed_group(entry), [1, bytes()]);
+            self.calendar.add(entry.deadline(), self.label(entry), [1, bytes()]);
         } else {
             self.earliest_beyond = self.earliest_beyond.min(entry.deadline());
         }
@@ -100,10 +118,11 @@ impl Staleness {
     #[inline]
     pub(super) fn remove(&mut self, entry: &Entry, bytes: u64, clock: &Clock) {
         if entry.is_stale(clock.wall()) {
-            self.total.remove([1, bytes], clock.instant());
-            self.groups[usize::from(followed_group(entry))].remove([1, bytes], clock.instant());
+            self.change(self.label(entry), [1, bytes], |stale, it| {
+                stale.remove(it, clock.instant())
+            });
         } else if entry.deadline() < self.calendar.window().end {
-            self.calendar.remove(entry.deadline(), followed_group(entry), [1, bytes]);
+            self.calendar.remove(entry.deadline(), self.label(entry), [1, bytes]);
         }
     }
 
@@ -114,10 +133,9 @@ impl Staleness {
 
     /// Counts the keys with this deadline as stale from `at` on.
     fn pass(&mut self, deadline: UnixMillis, at: Nanos) {
-        while let Some((group, amounts)) = self.calendar.pop(deadline) {
-            self.passed += amounts[0];
-            self.total.add(amounts, at);
-            self.groups[usize::from(group)].add(amounts, at);
+        while let Some((label, amounts)) = self.calendar.pop(deadline) {
+            self.passed += if label & UNCOUNTED == 0 { amounts[0] } else { 0 };
+            self.change(label, amounts, |stale, it| stale.add(it, at));
         }
     }
 }
@@ -145,8 +163,9 @@ impl Keyspace {
             let index_bytes = self.index_bytes();
             let entries = self.shards.entries(Among::KeysWithTtl);
             for (_, entry) in entries.filter(|(_, entry)| entry.deadline() >= window.start) {
-                self.staleness
-                    .schedule(entry, || self.weigher.weigh_entry(entry).bytes + index_bytes);
+                self.staleness.schedule(entry, || {
+                    self.exact.share(entry, self.weigher.weigh_entry(entry).bytes + index_bytes)
+                });
             }
         }
         self.next_deadline = self.staleness.earliest();
@@ -163,7 +182,8 @@ impl Keyspace {
         }
         staleness.earliest_beyond = NO_DEADLINE;
         for (_, entry) in self.shards.entries(Among::KeysWithTtl) {
-            staleness.add(entry, self.weigher.weigh_entry(entry).bytes + index_bytes, &self.clock);
+            let bytes = self.weigher.weigh_entry(entry).bytes + index_bytes;
+            staleness.add(entry, self.exact.share(entry, bytes), &self.clock);
         }
         staleness.passed += staleness.total.keys.level().saturating_sub(stale_before);
         self.next_deadline = staleness.earliest();

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::clock::Clock;
 use super::deadlines::DeadlineIndex;
 use super::draw::{Reservoir, Upcoming};
+use super::exact_keys::ExactKeys;
 use super::fates::Fates;
 use super::lazyfree::FreeingThread;
 use super::memory::{Backlog, CommandSet, Weigher};
@@ -14,7 +15,7 @@ use super::staleness::Staleness;
 use super::usage::Usage;
 use super::{Among, Books, Change, KeyNaming};
 use crate::command::KeyHasher;
-use crate::measure::Levels;
+use crate::measure::{Counts, Levels};
 use crate::random::Random;
 use crate::server::{Profile, Settings};
 use crate::units::{Nanos, UnixMillis};
@@ -58,6 +59,12 @@ pub struct Keyspace {
     pub(super) deadlines: Option<DeadlineIndex>,
     pub(super) usage: Usage,
 
+    pub(super) exact: ExactKeys,
+    /// The exact keys that do not count, by [`Among`].
+    pub(super) uncounted: [u64; 2],
+    /// For each group of exact keys, the counts that are too small to report yet.
+    pub(super) unreported: Vec<Counts>,
+
     pub(super) weigher: Weigher,
     pub(super) used_memory: u64,
     pub(super) backlog: Backlog,
@@ -76,7 +83,8 @@ pub struct Keyspace {
 impl Keyspace {
     pub(crate) fn new(settings: &Settings, around: &Surroundings, mut random: Random) -> Self {
         let groups = around.namings.len();
-        let staleness = Staleness::new(groups, around.started);
+        let exact = ExactKeys::new(&around.namings, settings.scale);
+        let staleness = Staleness::new(groups, exact.clone(), around.started);
         let fates = Fates::new(&around.namings, around.hasher);
         let mut keyspace = Self {
             clock: Clock::new(around.started),
@@ -99,6 +107,9 @@ impl Keyspace {
             crowding: Crowding::at_scale(settings.scale),
             deadlines: None,
             usage: Usage::new((around.started / 1000) as u32),
+            exact,
+            uncounted: [0; 2],
+            unreported: Vec::new(),
             weigher: Weigher::new(settings, around.clustered),
             used_memory: 0,
             backlog: Backlog::default(),
@@ -178,8 +189,8 @@ impl Keyspace {
 
     pub(crate) fn levels(&self) -> Levels {
         Levels {
-            keys: self.len(Among::AllKeys),
-            keys_with_ttl: self.len(Among::KeysWithTtl),
+            keys: self.counted_len(Among::AllKeys),
+            keys_with_ttl: self.counted_len(Among::KeysWithTtl),
             stale_keys: self.staleness.total.keys.level(),
             stale_bytes: self.staleness.total.bytes.level(),
             used_memory: self.used_memory,

@@ -2,6 +2,7 @@
 
 use super::shards::Shard;
 use super::{Among, Candidate, Keyspace, Place};
+use crate::server::KeyChoice;
 
 /// A place in a sweep of one database. It starts at the beginning.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -105,6 +106,16 @@ impl Keyspace {
             cursor.position += 1;
         }
         self.spend_on_looking(stretch.keys.len(), buckets_before - stretch.buckets_left);
+    }
+
+    /// How far through the keys with a TTL the active cycle's cursor is, from 0 to 1, in a database
+    /// that is one shard.
+    pub(crate) fn swept_share(&self, db: usize, cursor: Cursor) -> f64 {
+        if self.settings.cycle_key_choice != KeyChoice::IndexSweep {
+            return cursor.position as f64 / u64::MAX as f64;
+        }
+        let buckets = self.shards[db].table(Among::KeysWithTtl).smaller().count();
+        (cursor.position % buckets) as f64 / buckets as f64
     }
 
     /// Whether the active cycle passes over this database until its TTL table has shrunk. Tables

@@ -49,6 +49,8 @@ impl Keyspace {
         if self.journal.is_some()
             && let Some(bytes) = propagated_bytes(command, key)
         {
+            let bytes =
+                if self.exact.has(key.group) { bytes.div_ceil(self.settings.scale) } else { bytes };
             let offset = self.backlog.offset_after(db, bytes);
             self.write_backlog_up_to(offset);
         }
@@ -88,7 +90,7 @@ impl Keyspace {
 
     #[inline]
     pub(crate) fn has_excess_keys(&self) -> bool {
-        self.len(Among::AllKeys) > self.key_limit
+        self.counted_len(Among::AllKeys) > self.key_limit
     }
 
     #[inline]

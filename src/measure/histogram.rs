@@ -68,6 +68,17 @@ impl Histogram {
         Some(new)
     }
 
+    /// Records every `step`th value of `other`, from the highest down.
+    pub fn add_one_in(&mut self, step: u64, other: &SparseHistogram) {
+        let mut passed: u64 = 0;
+        for &(bin, count) in other.bins.iter().rev() {
+            let value = if bin == bin_of(other.max) { other.max } else { middle_of(bin) };
+            (passed.div_ceil(step)..(passed + count).div_ceil(step))
+                .for_each(|_| self.record(value));
+            passed += count;
+        }
+    }
+
     /// Hands over what was recorded and starts again.
     pub fn take(&mut self) -> SparseHistogram {
         self.fill_bins();

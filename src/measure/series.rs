@@ -99,7 +99,7 @@ pub static SERIES: Table = Table { metrics: &[
         |i| i.total([CycleTimeouts])).full_size_only(),
 
     metric("ops_per_s", "Throughput", PerSecond, "Commands served in the interval, refills included",
-        |i| i.per_second(i.end.latency.len())).worse(Worse::Lower),
+        |i| i.per_second((i.added(Requests) + i.added(Refills)).saturating_sub(i.added(Unserved)))).worse(Worse::Lower),
     metric("misses_per_s", "Miss rate", PerSecond, "Misses in the interval",
         |i| i.per_second(i.added(Misses))),
     metric("expire_cpu_pct", "Expiry CPU", Percent, "Share of the interval spent on expiry",

@@ -110,7 +110,7 @@ pub static SUMMARY: Table = Table { metrics: &[
     metric("refills", "Refills", Unit::Count, "Writes that followed a miss or refreshed a key ahead of expiry",
         |t| t.total([Refills])).per_group(),
     metric("ops_per_s", "Throughput", PerSecond, "Commands served, refills included",
-        |t| Some(share(t.latency.len(), t.span)? * 1e9)).worse(Lower),
+        |t| Some(share(sum(&t.counts, [Requests, Refills]).saturating_sub(t.counts[Unserved]), t.span)? * 1e9)).worse(Lower),
 
     metric("keyspace_hits", "Hits", Unit::Count, "Reads that found their key",
         |t| t.total([Hits])).per_group().worse(Lower),

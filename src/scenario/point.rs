@@ -14,7 +14,7 @@ use super::scale::Scale;
 use super::spec::{Operation, Spec};
 use crate::Error;
 use crate::command::MAX_GROUPS;
-use crate::engine::{Action, Group, KeyNaming, Setup, Topology};
+use crate::engine::{Action, Group, KeyNaming, Margins, Setup, Topology};
 use crate::measure::Measurements;
 use crate::server::{Directive, Settings, Version};
 use crate::units::{DAY, MILLISECOND, NEVER, Nanos, exact_span};
@@ -60,10 +60,15 @@ impl Point {
         Setup { seed, ..self.setup.clone() }
     }
 
-    /// Refuses a run on a sample of a trace, if the sample has turned out too small.
-    pub(crate) fn check_sample(&self, measured: &Measurements) -> crate::Result<()> {
-        let scale = Scale(if self.recorded.has_trace() { self.setup.scale } else { 1 });
-        scale.check_outcome(measured)
+    /// Refuses a run on a sample that has turned out too small.
+    pub(crate) fn check_sample(
+        &self,
+        measured: &Measurements,
+        margins: Option<Margins>,
+    ) -> crate::Result<()> {
+        Scale(self.setup.scale)
+            .check_outcome(self, measured, margins)
+            .map_err(|error| error.at("scale"))
     }
 
     /// The number of simulated keys in each database at time zero.
@@ -104,6 +109,10 @@ impl Point {
         agenda.play(&spec.events)?;
         let Agenda { mut workload, actions, .. } = agenda;
         spec.scale.check(&workload, &recorded, setup.started)?;
+        if spec.scale.0 > 1 {
+            // A sample reads its trace twice.
+            files.keep_pipes().within(&["trace_file"])?;
+        }
         workload.keep_one_in(spec.scale.0);
         let remarks = remarks_on(spec, &setup, &workload);
         Ok(Self { labels: Vec::new(), setup, workload, recorded, actions, remarks })
@@ -225,7 +234,7 @@ fn remarks_on(spec: &Spec, setup: &Setup, workload: &Synthetic) -> Vec<String> {
     if let Some(measured) = spec.calibrated_for.as_ref().filter(|it| it.0 != version.to_string()) {
         remarks.push(format!("the costs were measured with {}, not {version}", measured.0));
     }
-    remarks.extend(spec.scale.remarks(workload, setup.started));
+    remarks.extend(spec.scale.remark());
     for (name, _) in spec.config.iter().filter(|(name, _)| lacks(version, name)) {
         remarks.push(format!("{version} has no `{name}`, so it runs without that setting"));
     }

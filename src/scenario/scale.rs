@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::Recorded;
 use super::fault::{Checked, Within, require};
-use crate::measure::Measurements;
+use super::{Point, Recorded};
+use crate::engine::Margins;
+use crate::measure::{Measurements, Row};
 use crate::units::{Unit, UnixMillis, parse_number};
 use crate::workload::spec::{Pick, Verb, Written, scalar, written};
 use crate::workload::synthetic::Synthetic;
@@ -12,8 +13,11 @@ use crate::{Error, Result};
 
 const FEWEST_IN_GROUP: f64 = 100.0;
 const FEWEST_IN_ALL: f64 = 5000.0;
-/// Two standard errors of a hit rate are then at most one point.
-const FEWEST_READS: f64 = 10_000.0;
+/// The most that two standard errors may be: of the hit rate, and of requests and memory as a share.
+const HIT_RATE_MARGIN: f64 = 0.015;
+const TOTAL_MARGIN: f64 = 0.05;
+/// Eviction meets exact keys as often as keys that stand for many, so they must be few beside those.
+const MOST_EXACT_SHARE: f64 = 0.25;
 
 /// One key in this many is simulated.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -86,45 +90,94 @@ impl Scale {
     }
 
     /// What the user should know of a run of this sample.
-    pub fn remarks(self, sample: &Synthetic, started: UnixMillis) -> Vec<String> {
-        if self.0 == 1 {
-            return Vec::new();
-        }
-        let mut remarks = vec![format!(
+    pub fn remark(self) -> Option<String> {
+        (self.0 > 1).then(|| format!(
             "one key in {} is simulated; figures are for the full size, and those that a sample \
              cannot tell, such as latency and stalls, are left empty",
             self.0
-        )];
-        let reads = sample.traffic.iter().filter(|stream| stream.initial.op.any(Verb::is_read));
-        let reads: f64 = reads.map(|stream| sample.arrivals(stream, 0, started)).sum();
-        if reads > 0.0 && reads < FEWEST_READS {
-            remarks.push(format!(
-                "the sample gets only about {reads:.0} reads, so its hit rate may be off by a point \
-                 or more"
-            ));
-        }
-        remarks
+        ))
     }
 
-    /// Refuses a run whose trace has turned out to have too few keys.
-    pub fn check_outcome(self, measured: &Measurements) -> Result<()> {
-        let peak = measured.series.iter().filter_map(|row| row.get("keys")).fold(0.0, f64::max);
-        self.check_size(peak, FEWEST_IN_ALL, "the run").map_err(|error| error.at("scale"))
+    /// Refuses a run whose figures have turned out to rest on too few keys or reads. The `margins`
+    /// are those of its trace and dump.
+    pub fn check_outcome(
+        self,
+        point: &Point,
+        measured: &Measurements,
+        margins: Option<Margins>,
+    ) -> Result<()> {
+        if self.0 == 1 {
+            return Ok(());
+        }
+        let (margins, scale) = (margins.unwrap_or_default(), self.0 as f64);
+        let value = |row: &Row, name| row.get(name).unwrap_or(0.0);
+        let reads = |row| value(row, "keyspace_hits") + value(row, "keyspace_misses");
+        let summary = &measured.summary;
+        let keys = measured.series.iter().map(|row| value(row, "keys")).fold(0.0, f64::max);
+        if point.recorded.has_trace() {
+            self.check_size(keys, FEWEST_IN_ALL, "the run")?;
+        }
+        let exact = margins.exact_keys as f64;
+        if value(summary, "evicted_keys") > 0.0 && exact > MOST_EXACT_SHARE * keys / scale {
+            return Err(Error::input(format!(
+                "{} keys are too busy, too big or too much joined by RENAME and COPY to be \
+                 sampled, and would distort eviction among 1/{scale} of the others; {}",
+                Unit::Count.show(exact),
+                remedy(MOST_EXACT_SHARE * keys / exact),
+            )));
+        }
+
+        let synthetic = measured.groups.iter().take(point.workload.groups.len());
+        let binomial = |row| reads(row) * value(row, "hit_rate") * (1.0 - value(row, "hit_rate"));
+        let hits_variance = margins.hits_variance
+            + (scale - 1.0) * synthetic.map(|(_, row)| binomial(row)).sum::<f64>();
+        // Only some of the keys that were ever stored are there at the peak.
+        let memory = value(summary, "used_memory_peak").max(1.0);
+        let memory_variance = margins.bytes_variance * (memory / margins.bytes).min(1.0);
+        let errors = [
+            (
+                "hit rate",
+                hits_variance.sqrt() / reads(summary).max(1.0),
+                HIT_RATE_MARGIN,
+                " points",
+            ),
+            ("number of requests", margins.requests_error, TOTAL_MARGIN, "%"),
+            ("memory", memory_variance.sqrt() / memory, TOTAL_MARGIN, "%"),
+        ];
+        let excess = |&(_, error, most, _): &(&str, f64, f64, &str)| 2.0 * error / most;
+        match errors.iter().max_by(|one, other| excess(one).total_cmp(&excess(other))) {
+            Some(worst @ (what, error, most, unit)) if excess(worst) > 1.0 => {
+                Err(Error::input(format!(
+                    "with 1/{scale} of the keys the {what} could be off by {:.1}{unit}, which is too \
+                 much to trust (over {:.1}); {}",
+                    200.0 * error,
+                    100.0 * most,
+                    // The variance goes with the scale. The rest allows for the error of its estimate.
+                    remedy(1.0 + 0.7 * (scale - 1.0) / excess(worst).powi(2)),
+                )))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn check_size(self, keys: f64, fewest: f64, what: &str) -> Result<()> {
         if self.0 == 1 || keys / self.0 as f64 >= fewest {
             return Ok(());
         }
-        let remedy = match (keys / fewest).floor() {
-            one_in @ 2.0.. => format!("use 1/{one_in}, or a larger sample"),
-            _ => "run it at full size".to_owned(),
-        };
+        let remedy = remedy(keys / fewest);
         Err(Error::input(format!(
             "{what} has about {} keys, and 1/{} of them is too few to trust (under {fewest}); {remedy}",
             Unit::Count.show(keys.round()),
             self.0,
         )))
+    }
+}
+
+/// The advice for a run that can do with one key in this many.
+fn remedy(one_in: f64) -> String {
+    match one_in.floor() {
+        one_in @ 2.0.. => format!("use 1/{one_in}, or a larger sample"),
+        _ => "run it at full size".to_owned(),
     }
 }
 

@@ -25,8 +25,7 @@ impl Settings {
             &mut sample.maxmemory,
             &mut sample.maxkeys,
         ];
-        let changes = sample.save.iter_mut().map(|rule| &mut rule.changes);
-        for amount in fixed.into_iter().chain(limits).chain(changes) {
+        for amount in fixed.into_iter().chain(limits) {
             *amount = amount.div_ceil(scale);
         }
         sample

@@ -5,7 +5,7 @@ use std::slice;
 
 use super::demand::check_samples;
 use crate::command::{GroupId, Request};
-use crate::engine::{Action, Setup, StoredKey};
+use crate::engine::{Action, Census, Setup, StoredKey};
 use crate::scenario::Point;
 use crate::units::{NEVER, Nanos, SECOND, Unit};
 use crate::workload::synthetic::Clients;
@@ -111,6 +111,26 @@ impl<'a> Playback<'a> {
         };
         relay(spare_core, make, |keys| target.load(keys).map(|()| true))
     }
+}
+
+/// Reads the dump and the trace of a run on a sample, to see which keys it must have.
+pub(super) fn take_census(point: &Point, seed: u64, spare_core: bool) -> Result<Census> {
+    let (mut census, setup) = (Census::default(), point.setup_with(seed));
+    if setup.scale == 1 {
+        return Ok(census);
+    }
+    if let Some(dump) = &point.recorded.dump {
+        dump.load(&point.recorded.keying(&setup), |keys| census.add_stored(keys))?;
+    }
+    if let Some(mut trace) = point.recorded.open_trace(&setup)? {
+        let make = |hand_over: Handover<Request>| pump(&mut trace, hand_over);
+        relay(spare_core, make, |requests| {
+            let in_time = requests.partition_point(|request| request.at < point.workload.end);
+            requests[..in_time].iter().try_for_each(|request| census.add_request(request))?;
+            Ok(in_time == requests.len())
+        })?;
+    }
+    Ok(census)
 }
 
 fn pump(source: &mut impl RequestSource, hand_over: Handover<Request>) -> Result<()> {

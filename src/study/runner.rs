@@ -179,6 +179,8 @@ struct Meter<'a> {
     report: &'a (dyn Fn(f64) + Sync),
     runs: f64,
     parts_done: AtomicU64,
+    /// How often each run reads the trace.
+    passes: u64,
     /// The trace that the runs end with, and its bytes read before them.
     trace: Option<(Input, u64)>,
 }
@@ -187,13 +189,19 @@ impl<'a> Meter<'a> {
     fn new(report: &'a (dyn Fn(f64) + Sync), point: &Point, runs: usize) -> Self {
         let trace = point.recorded.trace_input().filter(|_| point.setup.duration.is_none());
         let trace = trace.map(|input| (input.clone(), input.bytes_read()));
-        Self { report, runs: runs as f64, parts_done: AtomicU64::new(0), trace }
+        Self {
+            report,
+            runs: runs as f64,
+            parts_done: AtomicU64::new(0),
+            trace,
+            passes: if point.setup.scale > 1 { 2 } else { 1 },
+        }
     }
 
     fn add(&self, parts: u64) {
         let by_time = (self.parts_done.fetch_add(parts, Relaxed) + parts) as f64 / PARTS as f64;
         let by_bytes = self.trace.as_ref().and_then(|(input, before)| {
-            Some((input.bytes_read() - before) as f64 / input.size()? as f64)
+            Some((input.bytes_read() - before) as f64 / (input.size()? * self.passes) as f64)
         });
         (self.report)((by_time.max(by_bytes.unwrap_or(0.0)) / self.runs).min(1.0));
     }

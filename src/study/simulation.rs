@@ -1,6 +1,6 @@
 //! One run: a point of a scenario, played to simulated servers.
 
-use super::drive::{Playback, Target};
+use super::drive::{Playback, Target, take_census};
 use crate::command::{GroupId, Reply, Request};
 use crate::engine::{Action, Notification, Servers, StoredKey, Strategies};
 use crate::measure::Measurements;
@@ -43,15 +43,17 @@ impl Simulation<'_> {
         if self.point.setup.scale > 1 && self.watch.notifications.is_some() {
             return Err(Error::input("a log of notifications needs all keys; leave out `scale`"));
         }
+        let census = take_census(self.point, self.seed, self.spare_core)?;
         let mut playback = Playback::new(self.point, self.seed)?;
         playback.setup.log_notifications = self.watch.notifications.is_some();
-        let servers = Servers::new(playback.setup.clone(), self.strategies)?;
+        let servers = Servers::with_census(playback.setup.clone(), self.strategies, census)?;
         let is_open_ended = playback.setup.duration.is_none();
         let mut target = Simulated { servers, is_open_ended, watch: self.watch };
         playback.drive(&mut target, self.spare_core)?;
         let description = playback.trace.map(|trace| trace.describe()).unwrap_or_default();
+        let margins = target.servers.margins();
         let measured = target.servers.finish();
-        self.point.check_sample(&measured)?;
+        self.point.check_sample(&measured, margins)?;
         Ok((measured, description))
     }
 }

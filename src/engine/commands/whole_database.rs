@@ -28,6 +28,7 @@ impl Node {
 
     /// Hides stale keys, but leaves them.
     pub(super) fn list_keys(&mut self, db: u16) -> Option<()> {
+        self.keyspace.work_on_all_keys();
         self.keyspace.spend_on_looking(self.keyspace.len_of(db.into(), Among::AllKeys) as usize, 0);
         Some(())
     }
@@ -44,6 +45,7 @@ impl Node {
     }
 
     pub(super) fn flush(&mut self, db: Option<u16>, lazily: bool) -> Option<()> {
+        self.keyspace.work_on_all_keys();
         let before = self.keyspace.used_memory();
         let work = self.keyspace.off_the_clock(|keyspace| {
             keyspace.delete_where(|of, _| db.is_none_or(|db| db == of));

@@ -1,0 +1,106 @@
+//! Picks the sample of a scaled run from keys that come whole, as those of traces and dumps do.
+//!
+//! A first pass takes a [`Census`]. The keys with the most requests or bytes are then all simulated,
+//! each standing for itself. Of the other keys that the census kept, one is drawn from every N that
+//! are alike, and the rest go by hash. Keys that a command joins are taken or left together.
+
+mod census;
+mod joins;
+mod margins;
+mod selection;
+
+pub(crate) use census::Census;
+pub(crate) use margins::Margins;
+
+use self::margins::Reads;
+use self::selection::{Choice, Selection};
+use super::{Group, KeyNaming, Setup};
+use crate::command::{Command, GroupId, Key, Reply, Request};
+use crate::units::Nanos;
+
+pub(super) struct Sampler {
+    scale: u64,
+    /// For each group that comes whole, the group that holds its exact keys.
+    exact_groups: Vec<Option<GroupId>>,
+    selection: Selection,
+    reads: Reads,
+    warmup: Nanos,
+    keyless: u64,
+}
+
+impl Sampler {
+    /// Adds the groups for exact keys to `setup`. None if every key that is given belongs to the run.
+    pub fn new(setup: &mut Setup, census: Census) -> Option<Self> {
+        let mut exact_groups = vec![None; setup.groups.len()];
+        for (exact_group, of) in exact_groups.iter_mut().zip(0..) {
+            if setup.scale > 1 && setup.groups[usize::from(of)].naming == KeyNaming::Arbitrary {
+                *exact_group = Some(setup.groups.len() as GroupId);
+                setup.groups.push(Group { name: String::new(), naming: KeyNaming::Exact { of } });
+            }
+        }
+        exact_groups.iter().any(Option::is_some).then(|| {
+            let selection = Selection::new(census, setup.scale, setup.seed);
+            Self {
+                scale: setup.scale,
+                exact_groups,
+                reads: Reads::new(selection.drawn()),
+                selection,
+                warmup: setup.warmup,
+                keyless: 0,
+            }
+        })
+    }
+
+    /// The number of groups that the results have.
+    pub fn reported_groups(&self) -> usize {
+        self.exact_groups.len()
+    }
+
+    /// The key as the run knows it, if it is simulated.
+    pub fn pick(&self, key: Key) -> Option<Key> {
+        if self.exact_groups[usize::from(key.group)].is_none() {
+            return Some(key);
+        }
+        self.selection.of(key).map(|choice| self.relabel(key, choice))
+    }
+
+    fn relabel(&self, key: Key, choice: Choice) -> Key {
+        let exact = self.exact_groups[usize::from(key.group)].filter(|_| choice == Choice::Exact);
+        Key { group: exact.unwrap_or(key.group), ..key }
+    }
+
+    /// Has `execute` serve the request, if it is simulated.
+    #[inline]
+    pub fn serve(&mut self, request: &Request, execute: impl FnOnce(&Request) -> Reply) {
+        if self.exact_groups[usize::from(request.key.group)].is_none() {
+            execute(request);
+            return;
+        }
+        let choice = match request.command {
+            Command::Keys | Command::Flush { .. } => Some(Choice::Exact),
+            Command::Scan { .. } | Command::RandomKey | Command::Other => {
+                self.keyless += 1;
+                self.keyless.is_multiple_of(self.scale).then_some(Choice::ByHash)
+            }
+            _ => self.selection.of(request.key),
+        };
+        let Some(choice) = choice else { return };
+        let mut taken = Request { key: self.relabel(request.key, choice), ..*request };
+        if let Some(other) = joins::other_key(&mut taken.command) {
+            *other = self.relabel(*other, choice);
+        }
+        let reply = execute(&taken);
+        if is_read(&request.command) && request.at >= self.warmup && reply != Reply::Unserved {
+            self.reads.count(choice, request.key, reply == Reply::Done);
+        }
+    }
+
+    /// How far the run so far may be from one on all keys.
+    pub fn margins(&self) -> Margins {
+        Margins::new(&self.selection, &self.reads, self.scale)
+    }
+}
+
+fn is_read(command: &Command) -> bool {
+    matches!(command, Command::Get(_) | Command::GetDel | Command::Exists | Command::Inspect)
+}
