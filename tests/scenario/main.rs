@@ -11,6 +11,7 @@ mod preload;
 mod reading;
 mod recordings;
 mod running;
+mod sampled_traces;
 mod scale;
 mod traffic;
 

@@ -45,12 +45,35 @@ fn figures_are_those_of_the_full_size() {
 }
 
 #[test]
-fn a_sample_with_few_reads_comes_with_a_warning() {
-    let warns = |traffic| {
-        let scenario = sampled(traffic);
-        scenario.remarks(&scenario.points().unwrap()).iter().any(|it| it.contains("hit rate"))
+fn a_sample_with_too_few_reads_for_its_hit_rate_is_refused() {
+    let half_absent = |rate: u32| {
+        let scenario = simple(r#""count": 50000"#, &format!(r#""rate": {rate}, "op": "get""#));
+        let absent = format!(
+            r#"{{ "keys": "b", "rate": {rate}, "op": {{ "get": 2, "set": 1, "del": 1 }} }}"#
+        );
+        let overrides = [
+            ("keys.b", r#"{ "count": 2000 }"#),
+            ("traffic.u", &absent),
+            ("traffic.t.keys", "a"),
+            ("scale", "0.1"),
+        ];
+        run(&with(scenario, &overrides))
     };
-    assert_eq!((warns(r#""rate": 9000"#), warns(r#""rate": 11000"#)), (true, false));
+    assert!(half_absent(500).unwrap_err().to_string().contains("the hit rate could be off by"));
+    assert!(half_absent(20_000).is_ok());
+}
+
+#[test]
+fn the_peak_of_stale_memory_is_not_raised_by_the_noise_of_a_sample() {
+    let writes = simple(r#""ttl": "10s""#, r#""op": "set", "pick": "new", "rate": 30000"#);
+    let writes = with(writes, &[("duration", "45s"), ("warmup", "20s")]);
+    let full = summary(&writes);
+    for seed in ["1", "2", "3"] {
+        let sample = summary(&with(writes.clone(), &[("scale", "1/20"), ("seed", seed)]));
+        for name in ["stale_bytes_peak", "stale_bytes_mean"] {
+            assert_near(sample.get(name).unwrap(), full.get(name).unwrap(), 0.05);
+        }
+    }
 }
 
 #[test]
