@@ -13,6 +13,7 @@ const PARTS: usize = 256;
 /// A look takes in one key in this many, and is good for a part of those.
 const LOOK_AT_ONE_IN: u64 = 16;
 const LOOKS_PER_KEY: u64 = 8;
+const DRAWS_REMEMBERED: f64 = 1000.0;
 /// Estimates that differ by more standard errors than this cannot both be right.
 const MOST_DISAGREEMENT: f64 = 4.0;
 
@@ -22,6 +23,9 @@ pub(super) struct KeysAhead {
     share: f64,
     /// The stale keys at that look, less those that the sweep has expired since.
     stale_left: f64,
+    /// For a cycle that draws keys: how much staler they have been than all keys. A draw favours
+    /// keys in short chains, which therefore go first.
+    excess_of_draws: f64,
     /// The share of the keys ahead that count as keys of the sample.
     pub counted_share: f64,
     /// Another look is due after this many keys, or when so many deadlines have passed in all.
@@ -41,8 +45,8 @@ impl KeysAhead {
         if self.keys_left == 0 || keyspace.staleness.passed > self.until_passed {
             self.look(keyspace, db, cursor);
         }
-        if draws && holds_all(keyspace, db) {
-            return stale / keys;
+        if draws {
+            return (stale / keys + self.excess_of_draws).max(0.0);
         }
         (self.share + (1.0 - self.share) * (stale - self.stale_left) / keys).max(0.0)
     }
@@ -56,7 +60,13 @@ impl KeysAhead {
         stale_before: u64,
     ) {
         self.keys_left = self.keys_left.saturating_sub(seen);
-        self.stale_left -= stale_before as f64 - keyspace.levels().stale_keys as f64;
+        let levels = keyspace.levels();
+        let expired = stale_before as f64 - levels.stale_keys as f64;
+        self.stale_left -= expired;
+        let counted = seen as f64 * self.counted_share;
+        let expected = stale_before as f64 / (levels.keys_with_ttl as f64 + expired).max(1.0);
+        self.excess_of_draws +=
+            (expired - counted * (expected + self.excess_of_draws)) / DRAWS_REMEMBERED.max(counted);
         let reached = (keyspace.swept_share(db, cursor) * PARTS as f64) as usize % PARTS;
         while self.part != reached {
             self.passed_at_visit[self.part] = keyspace.staleness.passed;

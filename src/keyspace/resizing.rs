@@ -91,7 +91,10 @@ impl Keyspace {
                 <= self.memory_limit
                 || table.load(keys - 1, rules) >= rules.refuse_growth_below
         };
-        let larger = table.growth(keys, rules, self.has_child).filter(|_| may_grow).filter(fits);
+        // A sample's count can step over the one at which the whole server's table doubles.
+        let skipped = u64::from(self.settings.scale > 1 && keys == table.buckets().count() + 2);
+        let larger =
+            table.growth(keys - skipped, rules, self.has_child).filter(|_| may_grow).filter(fits);
         let smaller = table.shrinkage(keys, rules, self.has_child).filter(|_| may_shrink);
         if let Some(buckets) = larger.or(smaller) {
             self.shards[shard].table_mut(among).begin_rehash(buckets, keys);
