@@ -186,7 +186,6 @@ impl Node {
         if request.framing == Framing::SameCommand {
             return self.continue_command(request);
         }
-        self.keyspace.books.count(request.key.group, Count::Requests);
         self.start_command(request, true)
     }
 
@@ -198,7 +197,9 @@ impl Node {
     #[inline(always)]
     fn start_command(&mut self, request: &Request, is_counted: bool) -> Reply {
         let clock = &self.keyspace.clock;
-        if request.at.max(clock.now()) >= clock.alarm() && !self.prepare_for(request.at) {
+        let is_up = request.at.max(clock.now()) < clock.alarm() || self.prepare_for(request.at);
+        self.keyspace.books.add(request.key.group, Count::Requests, is_counted.into());
+        if !is_up {
             self.keyspace.books.add(request.key.group, Count::Unserved, is_counted.into());
             self.running = None;
             return Reply::Unserved;

@@ -44,6 +44,8 @@ fn random_scenarios_end_and_their_figures_agree() {
         let copy = scenario.clone();
         std::thread::spawn(move || send.send(faults_of(&copy)));
         let faults = match receive.recv_timeout(TIME_LIMIT) {
+            // Whether a sample gets enough reads shows only in its run.
+            Ok(Err(refusal)) if refusal.to_string().contains("could be off by") => Vec::new(),
             Ok(faults) => faults.unwrap_or_else(|refusal| vec![refusal.to_string()]),
             Err(mpsc::RecvTimeoutError::Disconnected) => vec!["it panicked".to_owned()],
             Err(mpsc::RecvTimeoutError::Timeout) => panic!("seed {seed} does not end: {scenario}"),

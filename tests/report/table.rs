@@ -61,7 +61,8 @@ fn a_lag_is_a_lower_bound_while_keys_still_wait() {
 #[test]
 fn a_sample_is_named_in_the_heading_and_the_report() {
     let user = User::with(SMALL);
-    let printed = user.run("--set keys.long.count=50000 --scale 1/10 --out out");
+    let printed = user
+        .run("--set keys.long.count=50000 --set traffic.reads.rate=40000 --scale 1/10 --out out");
     assert!(printed.contains("scale=1/10") && !printed.contains("Latency"), "{printed}");
     let report = user.read("out/report.md");
     assert!(report.contains("| scale | 1/10 |") && report.contains("a sample of the keys"));
