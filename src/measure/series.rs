@@ -39,7 +39,9 @@ impl Interval<'_> {
     }
 
     fn cpu_percent(&self, nanos: Count) -> Option<f64> {
-        Some(share(self.added(nanos), (self.end.at - self.start.at) * self.threads)? * 100.0)
+        // Timers that a long eviction cancels are all counted in the interval in which it begins.
+        let share = share(self.added(nanos), (self.end.at - self.start.at) * self.threads)?;
+        Some(share.min(1.0) * 100.0)
     }
 
     fn latency_ms(&self, share: f64) -> Option<f64> {
