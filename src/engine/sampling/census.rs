@@ -106,6 +106,9 @@ pub(crate) struct Census {
     pub(super) forgotten: Forgotten,
 }
 
+/// Each joined key with the root of its set.
+type Roots = Vec<(u64, u64)>;
+
 impl Census {
     pub fn add_stored(&mut self, keys: &[StoredKey]) {
         for stored in keys {
@@ -164,7 +167,7 @@ impl Census {
 
     /// The usage of each set of joined keys and of each lone key in the table, by its root; and
     /// every joined key with its root.
-    pub(super) fn into_sets(mut self) -> (Vec<(u64, Usage)>, Vec<(u64, u64)>) {
+    pub(super) fn into_sets(mut self) -> (Vec<(u64, Usage)>, Roots) {
         let joined: Vec<_> =
             self.joins.keys().into_iter().map(|hash| (hash, self.joins.root(hash))).collect();
         // A set weighs something for each key, even one that was forgotten.

@@ -26,6 +26,7 @@ pub(super) struct Members {
 
 struct Collection {
     db: u16,
+    kind: Kind,
     members: HashSet<u32>,
     expires: Nanos,
 }
@@ -83,7 +84,9 @@ impl Members {
     /// The command that pops this many members.
     pub fn pop(&mut self, target: Target, elements: u32) -> Command {
         let own = identity(target.db, target.key);
-        if self.collections.get(&own).is_some_and(|it| it.members.len() <= elements as usize) {
+        let empties =
+            |it: &Collection| it.kind == target.kind && it.members.len() <= elements as usize;
+        if self.collections.get(&own).is_some_and(empties) {
             self.collections.remove(&own);
         }
         Command::Remove { kind: target.kind, elements }
@@ -137,8 +140,8 @@ impl Members {
     /// A capture does not tell whether a move or copy took place, so both keys may have the members.
     fn share(&mut self, source: u64, db: u16, key: Key) {
         let Some(source) = self.collections.get(&source) else { return };
-        let (members, expires) = (source.members.clone(), source.expires);
-        let empty = Collection { db, members: HashSet::new(), expires };
+        let (members, kind, expires) = (source.members.clone(), source.kind, source.expires);
+        let empty = Collection { db, kind, members: HashSet::new(), expires };
         let target = self.collections.entry(identity(db, key)).or_insert(empty);
         let before = target.members.len();
         target.members.extend(members);
@@ -147,7 +150,12 @@ impl Members {
     }
 
     fn known(&mut self, target: Target) -> &mut HashSet<u32> {
-        let empty = || Collection { db: target.db, members: HashSet::new(), expires: NEVER };
+        let empty = || Collection {
+            db: target.db,
+            kind: target.kind,
+            members: HashSet::new(),
+            expires: NEVER,
+        };
         let collection =
             self.collections.entry(identity(target.db, target.key)).or_insert_with(empty);
         if collection.expires < target.at {
