@@ -90,7 +90,7 @@ fn claim(identity: Identity, new: Claim) -> Result<()> {
 
 /// Where a write to `path` lands once its missing folders are made. Unlike `canonicalize`, it
 /// follows links and `..` in a path that does not exist yet.
-pub(super) fn resolve(path: &Path) -> PathBuf {
+pub fn resolve(path: &Path) -> PathBuf {
     const MOST_LINKS: u32 = 40;
     fn follow(mut reached: PathBuf, path: &Path, links: &mut u32) -> PathBuf {
         for part in path.components() {

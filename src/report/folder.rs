@@ -12,7 +12,7 @@ use std::path::{Component, Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::files::{Temporary, claim_output};
+use crate::files::{Temporary, claim_output, resolve};
 use crate::{Error, Result};
 
 const MANIFEST: &str = ".sim-files.json";
@@ -45,7 +45,7 @@ impl Folder {
     /// replace those that it wrote before, and leave other jobs' alone.
     pub fn open(path: &Path, job: &'static str, names: &[impl AsRef<str>]) -> Result<Self> {
         let folder = Self::create(path, job, false, names)?;
-        Self::claim_earlier_files(path, job)?;
+        Self::claim_earlier_files(Some(path), job)?;
         Ok(folder)
     }
 
@@ -54,10 +54,12 @@ impl Folder {
         Self::create(path, job, true, names)
     }
 
-    /// Claims the files that `job` would replace or remove there. A job calls it before it reads
-    /// a dump, which is slow and comes before [`Self::open`].
-    pub fn claim_earlier_files(path: &Path, job: &str) -> Result<()> {
-        let mut earlier = read_manifest(path).into_iter().filter(|(_, entry)| entry.job == job);
+    /// Claims the files that `job` would replace or remove there. A job calls it with its `--out`,
+    /// if any, before it loads the scenario, since that reads the whole dump.
+    pub fn claim_earlier_files(path: Option<&Path>, job: &str) -> Result<()> {
+        let Some(path) = path else { return Ok(()) };
+        let mut earlier =
+            read_manifest(&resolve(path)).into_iter().filter(|(_, entry)| entry.job == job);
         earlier.try_for_each(|(name, _)| claim_tree(&path.join(name)))
     }
 

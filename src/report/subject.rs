@@ -8,14 +8,25 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::{Action, Strategies};
 use crate::scenario::{Point, Scenario};
-use crate::server::{DIRECTIVES, Directive, Settings};
+use crate::server::{DIRECTIVES, Settings};
 use crate::study::Results;
 use crate::units::{Nanos, exact_span};
-use crate::workload::spec::{KeyGroup, Lifetime};
+use crate::workload::spec::{KeyGroup, Lifetime, Preload};
 use crate::workload::synthetic::Timeline;
 
 /// The settings that are listed even at their defaults.
 const MAIN_SETTINGS: [&str; 2] = ["expiration", "hz"];
+/// The settings that findings advise, besides `hz`.
+const ADVISED_SETTINGS: [&str; 8] = [
+    "expiration",
+    "active-expire-effort",
+    "maxmemory-policy",
+    "maxmemory-eviction-tenacity",
+    "lazyfree-lazy-expire",
+    "lazyfree-lazy-eviction",
+    "lazyfree-lazy-server-del",
+    "lazyfree-lazy-user-del",
+];
 
 /// The scenario behind a set of results.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -55,10 +66,20 @@ pub struct Conditions {
     pub policy: String,
     /// Cron ticks per second.
     pub hz: u64,
-    /// `active-expire-effort`, if the version has it.
-    pub effort: Option<u64>,
-    /// Whether big expired values are freed in the background.
-    pub frees_lazily: bool,
+    /// The value of each setting that findings advise, if the version has it.
+    pub settings: BTreeMap<String, String>,
+    /// The memory limit of each node.
+    pub maxmemory: u64,
+    /// The number of primaries.
+    pub primaries: usize,
+    /// Whether a hash table waits to grow while the new one would not fit in the limit.
+    pub postpones_table_growth: bool,
+    /// The keys for each bucket at which a table grows, whether it fits or not.
+    pub full_bucket_keys: f64,
+    /// The size of a bucket.
+    pub bucket_bytes: u64,
+    /// The time of each event, in seconds.
+    pub events_s: Vec<f64>,
     /// The seconds that the summary leaves out.
     pub warmup_s: f64,
     /// Whether the traffic is synthetic and of one kind throughout, so that it should settle.
@@ -85,6 +106,8 @@ pub struct GroupConditions {
     pub ttl_s: Option<f64>,
     /// Whether its values have elements, each of which must be freed.
     pub is_collection: bool,
+    /// Whether it starts as on a server that has run for long.
+    pub is_preloaded_steady: bool,
 }
 
 impl Subject {
@@ -123,8 +146,12 @@ impl Subject {
 impl Conditions {
     fn new(point: &Point, strategies: &Strategies) -> Self {
         let (settings, traffic) = (&point.setup.settings, &point.workload.traffic);
-        let has_effort = Directive::named("active-expire-effort")
-            .is_ok_and(|effort| effort.releases.contains(settings.version));
+        let advised = DIRECTIVES.iter().filter(|directive| {
+            ADVISED_SETTINGS.contains(&directive.name)
+                && directive.releases.contains(settings.version)
+        });
+        let tables = settings.version.profile().tables;
+        let full_load = tables.refuse_growth_below.max(1000) as f64 / 1000.0;
         let varies = traffic.iter().any(|Timeline { initial, changes, .. }| {
             let is_partial = initial.from.0 > point.setup.warmup || initial.until.is_some();
             is_partial || initial.cycle.is_some() || initial.bursts.is_some() || !changes.is_empty()
@@ -134,8 +161,14 @@ impl Conditions {
             expiration: settings.expiration.clone(),
             policy: settings.maxmemory_policy.clone(),
             hz: settings.effective_hz(),
-            effort: has_effort.then_some(settings.active_expire_effort),
-            frees_lazily: settings.lazyfree_expire,
+            settings: advised.map(|it| (it.name.to_owned(), it.show(settings))).collect(),
+            maxmemory: settings.maxmemory,
+            primaries: point.setup.topology.primaries,
+            postpones_table_growth: tables.refuse_growth_below > 0,
+            full_bucket_keys: full_load * tables.bucket_places as f64,
+            // A pointer for each place, and a word of metadata if there are several.
+            bucket_bytes: 8 * tables.bucket_places.next_power_of_two(),
+            events_s: point.actions.iter().map(|&(at, _)| seconds(at)).collect(),
             warmup_s: seconds(point.setup.warmup),
             is_steady: !traffic.is_empty()
                 && !varies
@@ -158,6 +191,7 @@ impl GroupConditions {
             jitter_s: seconds(group.jitter.0),
             ttl_s: ttl.map(seconds),
             is_collection: group.kind.is_collection(),
+            is_preloaded_steady: group.preload == Preload::Steady,
         }
     }
 }

@@ -49,8 +49,10 @@ impl Unit {
     }
 
     /// The same with a margin, which is left out if it is below the last digit: `191 ±2 MiB`.
+    /// A multiplier is part of a number, so both have it: `120k ±1k`.
     pub fn show_within(self, value: f64, margin: Option<f64>) -> String {
-        let (divisor, symbol) = self.scale_for(value);
+        // A value that rounds up to the next unit is shown in it: 1.00M, not 1000k.
+        let (divisor, symbol) = self.scale_for(value * 1.000_501);
         let scaled = value / divisor;
         let decimals = match scaled.abs() {
             size if size >= 99.95 || size == 0.0 || symbol == "B" => 0,
@@ -61,8 +63,10 @@ impl Unit {
             _ => 2,
         };
         let margin = format!(" ±{:.decimals$}", margin.unwrap_or(0.0) / divisor);
-        let margin =
-            if margin.contains(|digit| ('1'..='9').contains(&digit)) { &margin } else { "" };
+        let has_margin = margin.contains(|digit| ('1'..='9').contains(&digit));
+        let is_count = matches!(self, Self::Count | Self::PerSecond);
+        let multiplier = if is_count { symbol.trim_end_matches("/s") } else { "" };
+        let margin = if has_margin { format!("{multiplier}{margin}") } else { String::new() };
         let gap = if matches!(self, Self::Bytes | Self::Millis | Self::Seconds) { " " } else { "" };
         format!("{scaled:.decimals$}{margin}{gap}{symbol}")
     }
@@ -119,6 +123,15 @@ mod tests {
         assert_eq!(Unit::Bytes.show_within(20.5 * 1024.0, Some(512.0)), "20.5 ±0.5 KiB");
         assert_eq!(Unit::Share.show_within(0.931, Some(0.002)), "93.1 ±0.2%");
         assert_eq!(Unit::Share.show_within(0.931, Some(0.0001)), "93.1%");
+    }
+
+    #[test]
+    fn a_value_keeps_its_multiplier_before_a_margin() {
+        assert_eq!(Unit::Count.show_within(120e3, Some(1e3)), "120k ±1k");
+        assert_eq!(Unit::Count.show_within(120e3, Some(100.0)), "120k");
+        assert_eq!(Unit::Count.show_within(120.0, Some(1.0)), "120 ±1");
+        assert_eq!(Unit::PerSecond.show_within(1.5e6, Some(2e4)), "1.50M ±0.02M/s");
+        assert_eq!(Unit::Count.show(999_700.0), "1.00M");
     }
 
     #[test]

@@ -20,7 +20,8 @@ fn is_found_and_cured(title: &str, scenario: &str) {
     let found = json["findings"].as_array().unwrap().iter().find(|it| it["title"] == title);
     let text = found.unwrap_or_else(|| panic!("{}", json["findings"]))["text"].as_str().unwrap();
     let advice = text.split_once("--set ").unwrap().1.split(' ').next().unwrap();
-    let (titles, text) = findings(scenario, &format!("--set {}", advice.trim_end_matches('.')));
+    let (titles, text) =
+        findings(scenario, &format!("--set {}", advice.trim_end_matches(['.', ','])));
     assert!(!titles.iter().any(|it| it == title), "after {advice}: {text}");
 }
 
@@ -165,4 +166,38 @@ fn a_slow_command() {
       "traffic": { "admin": { "op": "keys", "rate": 1, "arrivals": "even" } } }"#;
     let (titles, text) = findings(scenario, "");
     assert!(titles == ["Long stall"] && text.contains("SCAN"), "{text}");
+}
+
+#[test]
+fn a_table_that_doubles_at_the_limit() {
+    let scenario = r#"{ "duration": "6s",
+      "server": { "version": "5.0", "maxmemory": "110mb", "maxmemory-policy": "allkeys-lru" },
+      "keys": { "k": { "count": 1000000, "key_size": 20, "value_size": 20, "preload": true } },
+      "traffic": { "w": { "op": "set", "pick": "new", "rate": 10000 } } }"#;
+    for version in ["5.0", "6.0"] {
+        let (_, text) = findings(scenario, &format!("--set version={version}"));
+        // 2^20 keys fill the table, and the next has 2^21 buckets of 8 bytes.
+        assert!(text.contains("table doubled at 1.05M keys, and its new 16.0 MiB"), "{text}");
+        assert!(!text.contains("tenacity"), "{text}");
+    }
+    is_found_and_cured("Long stall", scenario);
+
+    let (titles, text) = findings(scenario, "--set maxmemory=50mb");
+    assert!(titles.contains(&"Long stall".to_owned()), "{text}");
+    assert!(!text.contains("table") && !text.contains("tenacity"), "{text}");
+    let patient = "--set maxmemory=50mb --set version=7.2 --set maxmemory-eviction-tenacity=100";
+    assert!(findings(scenario, patient).1.contains("--set maxmemory-eviction-tenacity=10"));
+}
+
+#[test]
+fn advice_suits_every_run_that_a_finding_is_about() {
+    let scenario = r#"{ "duration": "3m", "keys": {
+        "long": { "count": 200000, "ttl": "1d", "preload": true },
+        "short": { "count": 2000, "value_size": "8kb", "ttl": "1s", "preload": true } } }"#;
+    let (_, text) = findings(scenario, "--sweep hz=10,20");
+    assert!(text.contains("show it too") && text.contains("--set hz=200"), "{text}");
+    let (_, text) = findings(scenario, "--set duration=40s --sweep hz=10,100");
+    assert!(text.contains("show it too") && text.contains("--set hz=500"), "{text}");
+    let (_, text) = findings(scenario, "--sweep version=5.0,7.2");
+    assert!(text.contains("show it too") && !text.contains("effort"), "{text}");
 }

@@ -7,6 +7,7 @@ mod common;
 mod files;
 mod findings;
 mod reruns;
+mod safety;
 mod shards;
 mod table;
 

@@ -28,12 +28,12 @@ pub struct Options {
 
 impl Options {
     pub(super) fn execute(self) -> Result<Verdict> {
+        Folder::claim_earlier_files(self.presentation.out.as_deref(), report::RUN_JOB)?;
         let (scenario, strategies) = (self.scenario.load()?, Strategies::default());
         let mut path = self.presentation.path(scenario.name());
         if let Some((shard, of)) = self.shard.filter(|_| self.presentation.out.is_none()) {
             path.push(format!("shard-{shard}-of-{of}"));
         }
-        Folder::claim_earlier_files(&path, report::RUN_JOB)?;
         let runner = Runner::new(&scenario, &strategies)?;
         if self.shard.is_some() {
             // A merge compares the fingerprints of the inputs, and a pipe has none.

@@ -86,8 +86,8 @@ impl Options {
                 "tune takes no --sweep; run it once for each value with --set",
             ));
         }
+        Folder::claim_earlier_files(self.presentation.out.as_deref(), JOB)?;
         let scenario = self.scenario.load()?;
-        Folder::claim_earlier_files(&self.presentation.path(scenario.name()), JOB)?;
         let in_flag = |error: Error| error.at(format!("--vary {}", self.vary));
         let range = Range::parse(&self.vary, &scenario).map_err(in_flag)?;
         if overrides.set.iter().any(|(name, _)| name.eq_ignore_ascii_case(&range.name)) {

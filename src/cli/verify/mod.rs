@@ -55,10 +55,10 @@ pub struct Options {
 
 impl Options {
     pub(super) fn execute(self) -> Result<Verdict> {
+        Folder::claim_earlier_files(self.out.as_deref(), JOB)?;
         let mut scenario = self.scenario.load()?;
         let usual = || Path::new("results").join(scenario.name()).join(JOB);
         let out = self.out.clone().unwrap_or_else(usual);
-        Folder::claim_earlier_files(&out, JOB)?;
         let binary = self.binary_for(&mut scenario)?;
         let strategies = Strategies::default();
         let runner = Runner::new(&scenario, &strategies)?;

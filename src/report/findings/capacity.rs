@@ -1,7 +1,7 @@
 //! Findings on the limits of the thread, of memory and of the run itself.
 
+use super::advice::try_one_of;
 use super::{Case, round_span};
-use crate::measure::Stall;
 use crate::study::statistics;
 use crate::units::Unit;
 
@@ -73,26 +73,6 @@ fn refusal(case: &Case, cause: &str, policy: &str) -> Option<(f64, String)> {
     })
 }
 
-/// Expiry has findings of its own, and forks and restarts are what the scenario asked for.
-pub fn long_stall(case: &Case) -> Option<(f64, String)> {
-    let (cause, remedy) = match Stall::longest_in(case.summaries()[0])? {
-        Stall::Eviction => (
-            "Eviction",
-            "lowering maxmemory in small steps, a lower maxmemory-eviction-tenacity, or \
-             lazyfree-lazy-eviction for big values",
-        ),
-        Stall::Command => {
-            ("One command", "SCAN for KEYS, UNLINK for DEL, or the lazyfree settings")
-        }
-        _ => return None,
-    };
-    let stall = case.mean("longest_stall_ms");
-    (stall >= 25.0).then(|| {
-        let (length, at) = (case.show("longest_stall_ms"), case.show("longest_stall_at_s"));
-        (stall, format!("{cause} held the server for {length} at {at}. Try {remedy}."))
-    })
-}
-
 pub fn live_keys_evicted(case: &Case) -> Option<(f64, String)> {
     if case.mean("evicted_live") < 100.0 || case.share("evicted_live", "evicted_keys") < 0.1 {
         return None;
@@ -103,15 +83,14 @@ pub fn live_keys_evicted(case: &Case) -> Option<(f64, String)> {
     let weighted = steps.map(|(evicted, stale)| (evicted[1] - evicted[0]) * stale[0].min(stale[1]));
     let stale = weighted.sum::<f64>() / (evicted.last()? - evicted.first()?).max(1.0);
     let share = stale / case.mean("used_memory_peak");
-    let remedy = match case.faster_cycle().into_iter().next() {
-        Some(setting) if case.samples_for_stale_keys() => setting,
-        _ if case.set.expiration == "lazy" => "--set expiration=combined".to_owned(),
-        _ => "--set maxmemory-policy=volatile-ttl".to_owned(),
-    };
+    let faster = case.faster_cycle().into_iter().next().filter(|_| case.samples_for_stale_keys());
+    let active = case.advise("expiration", "combined").filter(|_| case.set.expiration == "lazy");
+    let by_ttl = case.advise("maxmemory-policy", "volatile-ttl");
+    let remedy = try_one_of([faster.or(active).or(by_ttl).or(Some("a higher maxmemory".into()))]);
     (share >= 0.05).then(|| {
         let text = format!(
             "{} live keys were evicted while stale ones held {}, {} of the memory: eviction does \
-             not look for stale keys first. Try {remedy}.",
+             not look for stale keys first.{remedy}",
             case.show("evicted_live"),
             Unit::Bytes.show(stale),
             Unit::Share.show(share),
@@ -136,13 +115,16 @@ pub fn unsettled(case: &Case) -> Option<(f64, String)> {
         (is_rising && d - b > f64::max(share * d, least)).then(|| {
             let lifetimes =
                 case.set.groups.iter().filter_map(|group| Some(group.ttl_s? + group.jitter_s));
-            let longer = 3.0 * case.duration();
+            let longer = 3.0 * case.alike().map(Case::duration).fold(0.0, f64::max);
             let longer =
                 lifetimes.filter(|&it| it < 10.0 * longer).fold(longer, |a, b| a.max(2.0 * b));
+            let mut groups = case.alike().flat_map(|it| &it.set.groups);
+            let is_preloaded = groups.any(|group| group.is_preloaded_steady);
+            let preload = if is_preloaded { "" } else { ", or \"preload\": \"steady\"" };
             let text = format!(
                 "{label} was still rising in the last quarter of the run, from {} to {}, so these \
                  figures are not those of a long-running server. Try --set duration={} with a \
-                 warmup, or \"preload\": \"steady\".",
+                 warmup{preload}.",
                 unit.show(b),
                 unit.show(d),
                 round_span(longer),

@@ -1,5 +1,6 @@
 //! Findings on how keys expire.
 
+use super::advice::try_one_of;
 use super::{Case, round_seconds, round_span};
 use crate::report::subject::GroupConditions;
 use crate::report::text::shell_word;
@@ -33,8 +34,8 @@ pub fn shared_deadline(case: &Case) -> Option<(f64, String)> {
         more_jitter(case)
     };
     // Even under jitter, the cycle meets stale keys in bursts that use up its share of a tick.
-    let is_budget_long = case.samples_for_stale_keys() && case.set.hz < 100;
-    let shorter = if is_budget_long { " For shorter stalls, try --set hz=100." } else { "" };
+    let shorter = case.higher_hz(|_| 100).filter(|_| case.samples_for_stale_keys());
+    let shorter = shorter.map(|hz| format!(" For shorter stalls, try {hz}.")).unwrap_or_default();
     let (keys, at) = (case.show("wave_keys"), case.show("wave_at_s"));
     let text = format!(
         "{keys} keys reach their deadline within one second at {at}, and {effect}. {remedy}{shorter}"
@@ -49,7 +50,10 @@ fn more_jitter(case: &Case) -> String {
     // Jitter that is there already has spread a larger wave than one second shows.
     let whole_wave = (wave * present).min(case.mean("expired_keys")).max(wave);
     let gentle_rate = KEYS_PER_TICK * case.set.hz.min(10) as f64;
-    let jitter = round_seconds((whole_wave / gentle_rate).max(2.0 * present));
+    let groups = case.alike().flat_map(|it| &it.set.groups);
+    let tried = groups.filter(|it| group.is_some_and(|group| group.name == it.name));
+    let most_tried = tried.map(|it| it.jitter_s).fold(0.0, f64::max);
+    let jitter = round_seconds((whole_wave / gentle_rate).max(2.0 * most_tried));
     let span = round_span(jitter);
     let mut advice = match group {
         Some(group) => {
@@ -58,7 +62,7 @@ fn more_jitter(case: &Case) -> String {
         None => format!("a random extra of up to {span} on each TTL"),
     };
     let last_deadline = case.mean("wave_at_s") + jitter;
-    if last_deadline >= case.duration() {
+    if last_deadline >= case.alike().map(Case::duration).fold(0.0, f64::max) {
         let longer = round_span(last_deadline + 1.0);
         advice += &format!(" with --set duration={longer}, so that the run covers them");
     }
@@ -77,10 +81,11 @@ pub fn big_values(case: &Case) -> Option<(f64, String)> {
     let is_few_keys = case.mean("wave_keys") < FEW_KEYS;
     let has_collections =
         case.set.groups.is_empty() || most_stale(case, |it| it.is_collection).is_some();
-    (stall >= STALL_MS && is_few_keys && has_collections && !case.set.frees_lazily).then(|| {
+    let remedy = case.advise("lazyfree-lazy-expire", "yes")?;
+    (stall >= STALL_MS && is_few_keys && has_collections).then(|| {
         let text = format!(
             "Freeing expired values stalls the server for up to {}, though few keys expire at \
-             once. Try --set lazyfree-lazy-expire=yes.",
+             once. Try {remedy}.",
             case.show("stall_expiry_ms")
         );
         (stall, text)
@@ -148,9 +153,10 @@ pub fn stale_reads(case: &Case) -> Option<(f64, String)> {
     (share >= 0.001).then(|| {
         let text = format!(
             "{} hits ({}) returned a key past its deadline, and the fresh hit rate leaves them \
-             out. Try --set expiration=combined.",
+             out.{}",
             case.show("stale_reads"),
             Unit::Share.show(share),
+            try_one_of([case.advise("expiration", "combined")]),
         );
         (share, text)
     })

@@ -1,7 +1,9 @@
 //! A few plain sentences on what went wrong in the runs, each with the setting to try.
 
+mod advice;
 mod capacity;
 mod expiry;
+mod stalls;
 
 use std::ops::Deref;
 
@@ -34,7 +36,7 @@ const RULES: &[(&str, Rule)] = &[
     ("Writes refused", capacity::refused_writes),
     ("Shared deadline", expiry::shared_deadline),
     ("Big values expire", expiry::big_values),
-    ("Long stall", capacity::long_stall),
+    ("Long stall", stalls::long_stall),
     ("Live keys evicted", capacity::live_keys_evicted),
     ("Hidden stale keys", expiry::hidden_stale_keys),
     ("Late events", expiry::late_events),
@@ -47,34 +49,39 @@ const RULES: &[(&str, Rule)] = &[
 pub(super) fn findings(subject: &Subject, points: &[Point]) -> Vec<Finding> {
     let cases: Vec<Case> = points.iter().zip(&subject.points).map(Case::from).collect();
     let apply = |&(title, rule): &(&'static str, Rule)| {
-        let found: Vec<_> =
-            cases.iter().filter_map(|case| Some((case.point, rule(case)?))).collect();
-        let (worst, (_, text)) = found.iter().rev().max_by(|a, b| a.1.0.total_cmp(&b.1.0))?;
-        let others = found.iter().map(|it| it.0).filter(|point| point.values() != worst.values());
+        let holding = cases.iter().filter_map(|case| Some((*case, rule(case)?.0)));
+        let (found, badness): (Vec<Case>, Vec<f64>) = holding.unzip();
+        let worst = (0..found.len()).rev().max_by(|&a, &b| badness[a].total_cmp(&badness[b]))?;
+        let (_, text) = rule(&Case { others: &found, ..found[worst] })?;
+        let worst = found[worst].point;
+        let others = found.iter().map(|it| it.point).filter(|it| it.values() != worst.values());
         let also = match found.len() {
             1 => String::new(),
             all if all == points.len() => " The other runs show it too.".to_owned(),
             _ => format!(" Also with {}.", labels(others)),
         };
         let text = match points.len() {
-            1 => text.clone(),
-            _ => format!("With {}, {}{also}", labels([*worst]), in_sentence(text)),
+            1 => text,
+            _ => format!("With {}, {}{also}", labels([worst]), in_sentence(&text)),
         };
-        let runs = found.iter().flat_map(|it| it.0.runs).map(|run| run.number).collect();
+        let runs = found.iter().flat_map(|it| it.point.runs).map(|run| run.number).collect();
         Some(Finding { title, text, runs })
     };
     RULES.iter().filter_map(apply).collect()
 }
 
 /// A point and what it was set to.
+#[derive(Clone, Copy)]
 struct Case<'a> {
     point: &'a Point<'a>,
     set: &'a Conditions,
+    /// The other cases that the finding is about, once they are known.
+    others: &'a [Case<'a>],
 }
 
 impl<'a> From<(&'a Point<'a>, &'a Conditions)> for Case<'a> {
     fn from((point, set): (&'a Point<'a>, &'a Conditions)) -> Self {
-        Self { point, set }
+        Self { point, set, others: &[] }
     }
 }
 
@@ -87,6 +94,11 @@ impl<'a> Deref for Case<'a> {
 }
 
 impl Case<'_> {
+    /// This case and the others that the finding is about. Its advice must suit them all.
+    fn alike(&self) -> impl Iterator<Item = &Case<'_>> {
+        [self].into_iter().chain(self.others)
+    }
+
     /// One mean as a share of another; 0 if there is none of the whole.
     fn share(&self, part: &str, whole: &str) -> f64 {
         if self.mean(whole) > 0.0 { self.mean(part) / self.mean(whole) } else { 0.0 }
@@ -120,12 +132,9 @@ impl Case<'_> {
         matches!(self.set.expiration.as_str(), "combined" | "periodic")
     }
 
-    /// The settings that make that cycle look at more keys, if any are left to raise.
-    fn faster_cycle(&self) -> Vec<String> {
-        let hz =
-            (self.set.hz < 500).then(|| format!("--set hz={}", (self.set.hz * 10).clamp(100, 500)));
-        let effort = self.set.effort.filter(|&effort| effort < 10);
-        hz.into_iter().chain(effort.map(|_| "--set active-expire-effort=10".to_owned())).collect()
+    /// Whether a value may have many elements to free, as any of a trace or dump may.
+    fn may_have_big_values(&self) -> bool {
+        self.set.groups.is_empty() || self.set.groups.iter().any(|group| group.is_collection)
     }
 }
 
