@@ -57,6 +57,13 @@ pub fn claim_input(path: &Path) -> Result<()> {
     claim(identity, Claim { name, option: None })
 }
 
+/// Whether `path` has been claimed as an input.
+pub fn is_input(path: &Path) -> bool {
+    let identity = path.metadata().ok().as_ref().and_then(Identity::of);
+    let claims = CLAIMS.lock().unwrap_or_else(PoisonError::into_inner);
+    identity.and_then(|it| claims.get(&it)).is_some_and(|claim| claim.option.is_none())
+}
+
 /// Records that `option` has `path` written or removed. Fails if it has any other use.
 pub fn claim_output(path: &Path, option: &'static str) -> Result<()> {
     let target = resolve(path);

@@ -5,5 +5,5 @@ mod claims;
 mod temporary;
 
 pub use atomic::AtomicFile;
-pub use claims::{claim_input, claim_output, resolve};
+pub use claims::{claim_input, claim_output, is_input, resolve};
 pub use temporary::{Temporary, remove_temporaries};

@@ -61,6 +61,16 @@ fn a_check_spares_its_inputs_however_they_are_named() {
 }
 
 #[test]
+fn a_rerun_of_run_json_goes_to_a_folder_of_its_own() {
+    let user = User::with(SMALL);
+    user.run("--no-charts");
+    let before = user.files("results/mine");
+    user.sim("--scenario results/mine/run.json --no-charts");
+    assert_eq!(user.files("results/mine"), before);
+    assert_eq!(user.read("results/mine-rerun/summary.csv"), user.read("results/mine/summary.csv"));
+}
+
+#[test]
 fn a_results_folder_spares_an_input_that_it_would_replace_or_remove() {
     let user = User::with(SMALL);
     user.run("--out out --no-charts --notifications");

@@ -26,9 +26,14 @@ pub struct Presentation {
 }
 
 impl Presentation {
-    /// The results folder of a scenario with this name.
+    /// The results folder of a scenario with this name. A run of the `run.json` in there gets
+    /// another, so that it does not replace its own input.
     pub fn path(&self, name: &str) -> PathBuf {
-        self.out.clone().unwrap_or_else(|| Path::new("results").join(name))
+        self.out.clone().unwrap_or_else(|| {
+            let usual = Path::new("results").join(name);
+            let is_rerun = crate::files::is_input(&usual.join("run.json"));
+            if is_rerun { usual.with_file_name(format!("{name}-rerun")) } else { usual }
+        })
     }
 
     /// Opens the folder and the font, so that a fault in either shows before the slow part.
