@@ -4,9 +4,9 @@
 
 use sim::engine::Strategies;
 use sim::expiration::Expiration;
-use sim::keyspace::{Among, Cursor, Keyspace, Stretch};
 use sim::scenario::Scenario;
 use sim::server::{Registered, Settings};
+use sim::strategy::{Cursor, ExpiryContext, KeySet, ScanBatch};
 use sim::study::Runner;
 use sim::units::Unit;
 
@@ -21,12 +21,12 @@ impl Expiration for SteadySweep {
         "a sweep of 1% of the keys on each tick".to_owned()
     }
 
-    fn tick(&mut self, keyspace: &mut Keyspace) {
-        let wanted = keyspace.len_of(0, Among::KeysWithTtl).div_ceil(100);
-        let mut stretch = Stretch::new(wanted as usize, 20 * wanted);
-        keyspace.scan(0, Among::KeysWithTtl, &mut self.cursor, &mut stretch);
-        for key in &stretch.keys {
-            keyspace.expire_if_stale(key);
+    fn tick(&mut self, cx: &mut ExpiryContext) {
+        let wanted = cx.len_of(0, KeySet::Volatile).div_ceil(100);
+        let mut batch = ScanBatch::new(wanted as usize, 20 * wanted);
+        cx.scan(0, KeySet::Volatile, &mut self.cursor, &mut batch);
+        for key in batch.keys {
+            cx.expire_if_stale(key);
         }
     }
 }

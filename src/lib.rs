@@ -22,12 +22,22 @@ mod files;
 pub mod random;
 pub mod units;
 
+mod clock;
+
 pub mod measure;
 pub mod server;
 
 pub mod command;
 
 pub mod keyspace;
+
+pub mod memory;
+
+mod stats;
+
+mod store;
+
+pub mod strategy;
 
 pub mod eviction;
 pub mod expiration;

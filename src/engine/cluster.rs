@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 use super::node::Node;
 use super::replication::ReplicaSet;
 use crate::command::{Command, Key, Request, SLOTS};
-use crate::keyspace::Cause;
 use crate::measure::Stall;
+use crate::stats::RemovalCause;
 use crate::units::{MICROSECOND, NEVER, Nanos};
 
 /// The resharding tool's round trips between two slots, in which the servers are free.
@@ -51,7 +51,7 @@ impl SlotMap {
     pub fn list_waiting_keys(&mut self, sets: &[ReplicaSet]) {
         self.waiting_keys = self.moves.iter().map(|&(slot, _)| (slot, Vec::new())).collect();
         for primary in sets.iter().map(|set| &set.primary).filter(|_| !self.moves.is_empty()) {
-            let stored = primary.keyspace.entries().map(|(_, entry)| entry.key());
+            let stored = primary.store.records().map(|(_, record)| record.key);
             for key in stored.chain(primary.refills.values().map(|refill| refill.key)) {
                 self.waiting_keys.entry(key.slot()).and_modify(|keys| keys.push(key));
             }
@@ -79,7 +79,7 @@ impl SlotMap {
             return;
         };
         let (source, target) = (&mut source.primary, &mut target.primary);
-        if !(source.turn_to(at) & target.turn_to(at)) {
+        if !(source.pause_at(at) & target.pause_at(at)) {
             self.moves.clear();
             return;
         }
@@ -92,23 +92,24 @@ impl SlotMap {
             target.defer(arrival, refill);
         }
         self.owners[slot] = to as u16;
-        self.next_move = source.keyspace.now().max(target.keyspace.now()) + PAUSE_BETWEEN_SLOTS;
+        self.next_move =
+            source.store.clock.now().max(target.store.clock.now()) + PAUSE_BETWEEN_SLOTS;
     }
 }
 
 /// MIGRATE: a stale key expires instead, and a live one takes its remaining TTL along.
 fn migrate(key: Key, source: &mut Node, target: &mut Node) {
     let Some(place) = source.find_live(0, key) else { return };
-    let (entry, items) = (*source.keyspace.entry(place), source.keyspace.items());
-    let costs = source.keyspace.settings().costs;
-    source.keyspace.remove(place, Cause::Migrated, false);
-    let items = items - source.keyspace.items();
+    let (record, items) = (source.store.record(place), source.store.items);
+    let costs = source.store.settings.costs;
+    source.remove(place, RemovalCause::Migrated, false);
+    let items = items - source.store.items;
     let restoring = costs.command_ns + items * costs.load_item_ns;
     // The source waits for the target's answer.
-    source.keyspace.spend(items * costs.save_item_ns + restoring);
-    target.keyspace.spend(restoring);
-    let transit = target.keyspace.wall_clock() - source.keyspace.wall_clock();
-    let mut entry = entry.postponed(transit.max(0));
-    entry.stamp = target.keyspace.stamp_for(0, None);
-    target.keyspace.adopt(0, entry);
+    source.store.clock.spend(items * costs.save_item_ns + restoring);
+    target.store.clock.spend(restoring);
+    let transit = target.store.clock.wall() - source.store.clock.wall();
+    let mut record = record.postponed(transit.max(0));
+    record.stamp = target.store.lru.stamp_for(0, None);
+    target.adopt(0, record);
 }

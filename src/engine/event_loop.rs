@@ -1,10 +1,13 @@
 //! What a node does between commands (ae.c, `serverCron` and `beforeSleep` in server.c).
 //!
-//! Time goes from chore to chore. A request that starts before the clock's alarm skips all of this.
+//! Time jumps from one task to the next. The clock's alarm holds the time of the next, so a request
+//! that starts before it skips all of this.
 
 use super::node::{Node, Role};
+use crate::expiration::Expiration;
 use crate::measure::{Count, Stall};
 use crate::server::Settings;
+use crate::strategy::{Context, ExpiryContext, Owner};
 use crate::units::{MILLISECOND, NEVER, Nanos};
 
 pub(super) struct EventLoop {
@@ -30,7 +33,7 @@ fn tick_period(settings: &Settings) -> Nanos {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Chore {
+enum Task {
     EndPass,
     WakeStrategy,
     Tick,
@@ -47,7 +50,7 @@ impl Node {
         }
         let running = self.advance(at);
         if running && self.event_loop.pass.is_none() && self.is_behind() {
-            self.event_loop.pass = Some(at.max(self.keyspace.now()));
+            self.event_loop.pass = Some(at.max(self.store.clock.now()));
         }
         if !running {
             self.recorder.note_unserved(at);
@@ -55,97 +58,97 @@ impl Node {
         running
     }
 
-    /// Does the chores that are due by `at`, or by the time that the thread is free if that is
+    /// Does the tasks that are due by `at`, or by the time that the thread is free if that is
     /// later. False once the run has ended.
     pub fn advance(&mut self, at: Nanos) -> bool {
         loop {
-            let (due, chore) = self.next_chore(at);
-            let now = self.keyspace.now();
+            let (due, task) = self.next_task(at);
+            let now = self.store.clock.now();
             // A request that was waiting goes ahead of refills that were asked for after it.
-            let is_due = due <= if chore == Chore::Refill { at } else { at.max(now) };
+            let is_due = due <= if task == Task::Refill { at } else { at.max(now) };
             let start = now.max(if is_due { due } else { at });
-            if start > self.recorder.next_look && !self.look_until(start) {
-                self.keyspace.clock.set_alarm(0);
+            if start > self.recorder.next_record && !self.record_until(start) {
+                self.store.clock.set_alarm(0);
                 return false;
             }
             if !is_due {
                 let hurried = self.event_loop.pass.is_some()
                     || self.is_behind()
                     || at < self.event_loop.down_until;
-                let alarm = due.min(self.recorder.next_look.saturating_add(1));
-                self.keyspace.clock.set_alarm(if hurried { 0 } else { alarm });
+                let alarm = due.min(self.recorder.next_record.saturating_add(1));
+                self.store.clock.set_alarm(if hurried { 0 } else { alarm });
                 return true;
             }
-            self.keyspace.clock.wait_until(due);
-            self.keyspace.read_clock();
-            self.do_chore(chore);
+            self.store.clock.wait_until(due);
+            self.store.read_clock();
+            self.run_task(task);
         }
     }
 
-    /// Brings the thread to `at`, for work from outside that goes ahead of that instant's chores.
+    /// Brings the thread to `at`, for work from outside that goes ahead of that instant's tasks.
     /// False if the run has ended by then.
-    pub fn turn_to(&mut self, at: Nanos) -> bool {
+    pub fn pause_at(&mut self, at: Nanos) -> bool {
         let running =
-            (at == 0 || self.advance(at - 1)) && self.look_until(at.max(self.keyspace.now()));
+            (at == 0 || self.advance(at - 1)) && self.record_until(at.max(self.store.clock.now()));
         if running {
-            self.keyspace.clock.wait_until(at);
-            self.keyspace.read_clock();
+            self.store.clock.wait_until(at);
+            self.store.read_clock();
         }
-        self.keyspace.clock.set_alarm(0);
+        self.store.clock.set_alarm(0);
         running
     }
 
-    fn next_chore(&self, arrival: Nanos) -> (Nanos, Chore) {
+    fn next_task(&mut self, arrival: Nanos) -> (Nanos, Task) {
         if self.event_loop.pass.is_some_and(|began| arrival > began) {
-            return (0, Chore::EndPass);
+            return (0, Task::EndPass);
         }
-        let tick = (self.event_loop.next_tick, Chore::Tick);
+        let tick = (self.event_loop.next_tick, Task::Tick);
         if self.role == Role::Replica {
             return tick
-                .min((self.inbox.front().map_or(NEVER, |change| change.at), Chore::FollowPrimary));
+                .min((self.inbox.front().map_or(NEVER, |change| change.at), Task::FollowPrimary));
         }
-        let timed = tick.min((self.expiration.next_wake(&self.keyspace), Chore::WakeStrategy));
+        let wake =
+            self.strategies.expiration.next_wake(&Context::new(&mut self.store, Owner::Expiration));
+        let timed = tick.min((wake, Task::WakeStrategy));
         match self.refills.first_key_value() {
-            Some((&(at, _), _)) if at <= arrival || timed.0 > self.keyspace.now() => {
-                timed.min((at, Chore::Refill))
+            Some((&(at, _), _)) if at <= arrival || timed.0 > self.store.clock.now() => {
+                timed.min((at, Task::Refill))
             }
             _ => timed,
         }
     }
 
     fn is_behind(&self) -> bool {
-        self.event_loop.evicting || self.expiration.is_behind()
+        self.event_loop.evicting || self.strategies.expiration.is_behind()
     }
 
-    fn do_chore(&mut self, chore: Chore) {
-        match chore {
-            Chore::EndPass => self.end_pass(),
-            Chore::WakeStrategy => {
-                self.expire_in_background(|node| node.expiration.wake(&mut node.keyspace))
-            }
-            Chore::Tick => self.tick(),
-            Chore::FollowPrimary => self.follow_primary(),
-            Chore::Refill => {
+    fn run_task(&mut self, task: Task) {
+        match task {
+            Task::EndPass => self.end_pass(),
+            Task::WakeStrategy => self.expire_in_background(|strategy, cx| strategy.wake(cx)),
+            Task::Tick => self.tick(),
+            Task::FollowPrimary => self.follow_primary(),
+            Task::Refill => {
                 if let Some(((arrival, _), refill)) = self.refills.pop_first() {
-                    self.refill(arrival, refill, false);
+                    self.refill(arrival, refill);
                 }
             }
         }
     }
 
     fn tick(&mut self) {
-        self.keyspace.update_lru_clock();
+        self.store.lru.set(self.store.clock.wall());
         if self.role == Role::Primary {
-            self.expire_in_background(|node| node.expiration.tick(&mut node.keyspace));
+            self.expire_in_background(|strategy, cx| strategy.tick(cx));
         }
-        if !self.keyspace.has_child {
-            self.keyspace.check_table_sizes();
-            if self.keyspace.settings().active_rehashing {
-                self.stall(Stall::Rehash, |node| node.keyspace.rehash_for_a_while());
+        if !self.store.has_child {
+            self.store.check_dict_sizes();
+            if self.store.settings.active_rehashing {
+                self.stall(Stall::Rehash, |node| node.store.rehash_in_cron());
             }
         }
         self.attend_to_snapshots();
-        self.event_loop.next_tick = self.keyspace.now() + tick_period(self.keyspace.settings());
+        self.event_loop.next_tick = self.store.clock.now() + tick_period(&self.store.settings);
         if self.is_behind() {
             self.event_loop.pass = Some(0);
         }
@@ -153,10 +156,10 @@ impl Node {
 
     fn end_pass(&mut self) {
         self.event_loop.pass = None;
-        if self.expiration.is_behind() {
-            self.expire_in_background(|node| node.expiration.before_sleep(&mut node.keyspace));
+        if self.strategies.expiration.is_behind() {
+            self.expire_in_background(|strategy, cx| strategy.before_sleep(cx));
         }
-        if std::mem::take(&mut self.event_loop.evicting) && self.keyspace.is_over_limit() {
+        if std::mem::take(&mut self.event_loop.evicting) && self.store.is_over_limit() {
             self.make_room();
         }
     }
@@ -164,32 +167,34 @@ impl Node {
     /// Opens a pass, so that unfinished eviction goes on without waiting for a command.
     pub fn keep_evicting(&mut self) {
         self.event_loop.evicting = true;
-        self.event_loop.pass.get_or_insert(self.keyspace.now());
-        self.keyspace.clock.set_alarm(0);
+        self.event_loop.pass.get_or_insert(self.store.clock.now());
+        self.store.clock.set_alarm(0);
     }
 
-    fn expire_in_background(&mut self, work: impl FnOnce(&mut Self)) {
-        let (began, before) = (self.keyspace.now(), self.keyspace.books.server[Count::CycleNanos]);
-        self.count_as_expiry(|node| node.stall(Stall::Expiry, work));
-        if self.keyspace.books.server[Count::CycleNanos] > before {
-            self.recorder.latest_cycle = began..self.keyspace.now();
+    fn expire_in_background(&mut self, call: fn(&mut dyn Expiration, &mut ExpiryContext)) {
+        let (began, before) = (self.store.clock.now(), self.store.stats.server[Count::CycleNanos]);
+        self.count_as_expiry(|node| {
+            node.stall(Stall::Expiry, |node| node.strategies.expire(&mut node.store, call))
+        });
+        if self.store.stats.server[Count::CycleNanos] > before {
+            self.recorder.latest_cycle = began..self.store.clock.now();
         }
     }
 
     /// Adds the length of `work` to the CPU time of expiry.
     #[inline]
     pub fn count_as_expiry(&mut self, work: impl FnOnce(&mut Self)) {
-        let (began, before) = (self.keyspace.now(), self.keyspace.books.server[Count::ExpireNanos]);
+        let (began, before) = (self.store.clock.now(), self.store.stats.server[Count::ExpireNanos]);
         work(self);
-        // This replaces what the index has added for itself meanwhile.
-        self.keyspace.books.server[Count::ExpireNanos] = before + self.keyspace.now() - began;
+        // This replaces what hooks have added for themselves meanwhile.
+        self.store.stats.server[Count::ExpireNanos] = before + self.store.clock.now() - began;
     }
 
     /// Does work that holds up every client.
     #[inline]
     pub fn stall(&mut self, cause: Stall, work: impl FnOnce(&mut Self)) {
-        let began = self.keyspace.now();
+        let began = self.store.clock.now();
         work(self);
-        self.recorder.note_stall(cause, began..self.keyspace.now());
+        self.recorder.note_stall(cause, began..self.store.clock.now());
     }
 }

@@ -1,10 +1,8 @@
 //! The memory that a run takes on the machine that simulates it.
 
-use super::Setup;
-use crate::keyspace::{Entry, host_table_bytes};
-
-/// Up to this many primaries each keep two bits for every key of a synthetic group.
-pub(super) const MOST_PRIMARIES_WITH_INDEXES: usize = 32;
+use super::setup::{MOST_PRIMARIES_WITH_INDEXES, Setup};
+use crate::keyspace::host_table_bytes;
+use crate::store::Record;
 
 const PROGRAM_BYTES: f64 = 16e6;
 const NODE_BYTES: f64 = 40e3;
@@ -21,5 +19,5 @@ pub(crate) fn bytes(setup: &Setup, keys: f64, indexes: f64, snapshots: usize) ->
         + host_table_bytes(keys_each as usize) as f64
         + miss_causes;
     let nodes = primaries * (1 + setup.topology.replicas);
-    PROGRAM_BYTES + node * nodes as f64 + keys * (snapshots * size_of::<Entry>()) as f64
+    PROGRAM_BYTES + node * nodes as f64 + keys * (snapshots * size_of::<Record>()) as f64
 }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::recorder::{GroupSecond, Second};
 use super::replication::ReplicaSet;
-use crate::measure::{Peak, Sample, Tally};
+use crate::measure::{Peak, Sample, Totals};
 
 /// The primaries need not peak together, so their peaks are added up second by second.
 #[derive(Debug, Clone, Copy, Default)]
@@ -21,10 +21,10 @@ impl JointPeaks {
         self.stale_bytes.observe(of.stale_bytes, second.began);
     }
 
-    fn apply(&self, tally: &mut Tally) {
-        tally.misses_per_second_peak = self.misses;
-        tally.stale_keys_peak = tally.stale_keys_peak.and(Some(self.stale_keys));
-        tally.stale_bytes_peak = tally.stale_bytes_peak.and(Some(self.stale_bytes));
+    fn apply(&self, totals: &mut Totals) {
+        totals.misses_per_second_peak = self.misses;
+        totals.stale_keys_peak = totals.stale_keys_peak.and(Some(self.stale_keys));
+        totals.stale_bytes_peak = totals.stale_bytes_peak.and(Some(self.stale_bytes));
     }
 }
 
@@ -95,11 +95,11 @@ impl Joint {
         self.lazyfree_bytes = self.lazyfree_bytes.max(second.lazyfree_bytes);
     }
 
-    /// Gives the tallies of a cluster their joint peaks. Those of one primary are exact as they are.
-    pub fn apply_peaks(&self, whole: &mut Tally, groups: &mut [Tally]) {
+    /// Gives the totals of a cluster their joint peaks. Those of one primary are exact as they are.
+    pub fn apply_peaks(&self, whole: &mut Totals, groups: &mut [Totals]) {
         if self.primaries > 1 {
             self.all.apply(whole);
-            self.groups.iter().zip(groups).for_each(|(peaks, tally)| peaks.apply(tally));
+            self.groups.iter().zip(groups).for_each(|(peaks, totals)| peaks.apply(totals));
             (whole.wave, whole.used_memory_peak) = (self.wave, self.used_memory);
             whole.lazyfree_bytes_peak = self.lazyfree_bytes;
         }

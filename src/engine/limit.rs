@@ -6,9 +6,10 @@
 use multiversion::multiversion;
 
 use super::node::Node;
-use crate::keyspace::Cause;
 use crate::measure::{Count, Stall};
 use crate::server::Settings;
+use crate::stats::RemovalCause;
+use crate::strategy::{Context, Owner};
 use crate::units::{MICROSECOND, NEVER, Nanos};
 
 const VICTIMS_PER_TIME_CHECK: u64 = 16;
@@ -21,15 +22,16 @@ fn time_limit(settings: &Settings) -> Nanos {
         11..100 => (500e3 * libm::pow(1.15, tenacity as f64 - 10.0)) as Nanos,
         _ => NEVER,
     };
-    limit.saturating_mul(settings.scale)
+    settings.full_size(limit)
 }
 
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt"))]
 fn make_room(node: &mut Node) -> bool {
-    let began = node.keyspace.now();
+    let (began, before) = (node.store.clock.now(), node.store.stats.server[Count::EvictNanos]);
     let has_room = node.evict(began);
-    node.recorder.note_stall(Stall::Eviction, began..node.keyspace.now());
-    node.keyspace.books.server[Count::EvictNanos] += node.keyspace.now() - began;
+    node.recorder.note_stall(Stall::Eviction, began..node.store.clock.now());
+    // This replaces what hooks have added for themselves meanwhile.
+    node.store.stats.server[Count::EvictNanos] = before + node.store.clock.now() - began;
     has_room
 }
 
@@ -42,17 +44,20 @@ impl Node {
 
     #[inline(always)]
     fn evict(&mut self, began: Nanos) -> bool {
-        let lazily = self.keyspace.settings().lazyfree_eviction;
-        let mut excess = self.keyspace.excess_memory() as i64;
+        let lazily = self.store.settings.lazyfree_eviction;
+        let mut excess = self.store.memory.used().saturating_sub(self.store.memory.limit) as i64;
         let mut victims: u64 = 0;
-        while excess > 0 || self.keyspace.has_excess_keys() {
-            let victim = self.eviction.choose(&mut self.keyspace);
-            let Some(place) = victim.and_then(|key| self.keyspace.find_again(key)) else {
+        while excess > 0 || self.store.has_excess_keys() {
+            let victim = self
+                .strategies
+                .eviction
+                .choose(&mut Context::new(&mut self.store, Owner::Eviction));
+            let Some(place) = victim.and_then(|key| self.store.keyspace.find_id(key)) else {
                 return self.wait_for_background_thread(began);
             };
-            let before = self.keyspace.used_memory();
-            self.keyspace.remove(place, Cause::Evicted, lazily);
-            excess -= before as i64 - self.keyspace.used_memory() as i64;
+            let before = self.store.memory.used();
+            self.remove(place, RemovalCause::Evicted, lazily);
+            excess -= before as i64 - self.store.memory.used() as i64;
 
             victims += 1;
             if victims.is_multiple_of(VICTIMS_PER_TIME_CHECK) && self.stops_evicting(began, lazily)
@@ -67,12 +72,12 @@ impl Node {
     #[cold]
     fn stops_evicting(&mut self, began: Nanos, lazily: bool) -> bool {
         if lazily {
-            self.keyspace.collect_freed();
-            if !self.keyspace.is_over_limit() {
+            self.store.memory.collect_freed(self.store.clock.now());
+            if !self.store.is_over_limit() {
                 return true;
             }
         }
-        let timed_out = self.keyspace.now() - began > time_limit(self.keyspace.settings());
+        let timed_out = self.store.clock.now() - began > time_limit(&self.store.settings);
         if timed_out {
             self.keep_evicting();
         }
@@ -81,15 +86,15 @@ impl Node {
 
     #[cold]
     fn wait_for_background_thread(&mut self, began: Nanos) -> bool {
-        while self.keyspace.next_background_free() != NEVER {
-            let until = began.saturating_add(time_limit(self.keyspace.settings()));
-            let next = self.keyspace.next_background_free();
-            self.keyspace.spend(next.min(until).saturating_sub(self.keyspace.now()));
-            self.keyspace.collect_freed();
-            if next > until || !self.keyspace.is_over_limit() {
+        while self.store.memory.freeing.next_done() != NEVER {
+            let until = began.saturating_add(time_limit(&self.store.settings));
+            let next = self.store.memory.freeing.next_done();
+            self.store.clock.spend(next.min(until).saturating_sub(self.store.clock.now()));
+            self.store.memory.collect_freed(self.store.clock.now());
+            if next > until || !self.store.is_over_limit() {
                 break;
             }
         }
-        !self.keyspace.is_over_limit()
+        !self.store.is_over_limit()
     }
 }

@@ -3,6 +3,8 @@
 //! A node is passive: it is told to advance to a time or to execute a request. [`Servers`] holds
 //! one node, or a cluster with replicas, and is all that the rest of the program sees.
 
+mod bulk;
+mod changes;
 mod cluster;
 mod commands;
 mod event_loop;
@@ -13,6 +15,7 @@ mod node;
 mod persistence;
 mod recorder;
 mod replication;
+mod requests;
 mod results;
 mod sampling;
 mod servers;
@@ -20,7 +23,7 @@ mod setup;
 mod strategies;
 mod timeline;
 
-pub use crate::keyspace::{KeyNaming, Notification};
+pub use crate::stats::{KeyNaming, Notification};
 pub(crate) use sampling::{Census, Margins};
 pub use servers::{Served, Servers};
 pub use setup::{Action, Group, Setup, StoredKey, Topology};

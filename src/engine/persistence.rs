@@ -1,8 +1,9 @@
 //! Snapshots and restarts (rdb.c, aof.c).
 
 use super::node::Node;
-use crate::keyspace::{Among, Snapshot};
+use crate::keyspace::KeySet;
 use crate::measure::{Count, Stall};
+use crate::store::{Record, Snapshot};
 use crate::units::{Nanos, SECOND};
 
 pub(super) struct Persistence {
@@ -34,7 +35,7 @@ impl Persistence {
 
 impl Node {
     fn contents_to_keep(&self) -> Snapshot {
-        if self.persistence.keeps_contents { self.keyspace.snapshot() } else { Snapshot::default() }
+        if self.persistence.keeps_contents { self.store.snapshot() } else { Snapshot::default() }
     }
 
     /// Takes the keys that are there for the last snapshot.
@@ -45,17 +46,17 @@ impl Node {
     /// Cron's part: reaps a child that is done, or starts one if a `save` rule is met.
     #[inline]
     pub fn attend_to_snapshots(&mut self) {
-        let (now, state) = (self.keyspace.now(), &mut self.persistence);
+        let (now, state) = (self.store.clock.now(), &mut self.persistence);
         if let Some(child) = state.child.take_if(|child| child.done_at <= now) {
             (state.saved, state.saved_at, state.changes_saved) =
                 (child.contents, now, child.changes);
-            self.keyspace.has_child = false;
+            self.store.has_child = false;
         }
         let (seconds, changes) =
-            ((now - state.saved_at) / SECOND, self.keyspace.changes - state.changes_saved);
+            ((now - state.saved_at) / SECOND, self.store.dirty - state.changes_saved);
         if self
-            .keyspace
-            .settings()
+            .store
+            .settings
             .save
             .iter()
             .any(|rule| seconds > rule.seconds && changes >= rule.changes)
@@ -66,46 +67,46 @@ impl Node {
 
     /// Forks, unless a child is at work already.
     pub fn start_snapshot(&mut self) {
-        if self.keyspace.has_child {
+        if self.store.has_child {
             return;
         }
-        let costs = self.keyspace.settings().costs;
-        let fork = (self.keyspace.used_memory() >> 20) * costs.fork_mib_ns;
-        self.stall(Stall::Fork, |node| node.keyspace.spend(fork));
-        let done_at = self.keyspace.now() + self.keyspace.items() * costs.save_item_ns;
-        self.persistence.child = Some(Child {
-            done_at,
-            changes: self.keyspace.changes,
-            contents: self.contents_to_keep(),
-        });
-        self.keyspace.has_child = true;
-        self.keyspace.books.server[Count::Snapshots] += 1;
+        let costs = self.store.settings.costs;
+        let fork = (self.store.memory.used() >> 20) * costs.fork_mib_ns;
+        self.stall(Stall::Fork, |node| node.store.clock.spend(fork));
+        let done_at = self.store.clock.now() + self.store.items * costs.save_item_ns;
+        self.persistence.child =
+            Some(Child { done_at, changes: self.store.dirty, contents: self.contents_to_keep() });
+        self.store.has_child = true;
+        self.store.stats.server[Count::Snapshots] += 1;
     }
 
     /// Stops without saving, and starts again. Loading a snapshot drops its stale keys; loading the
     /// AOF keeps them for the usual means.
     pub fn restart(&mut self) {
-        let from_aof = self.keyspace.settings().appendonly;
-        let now = self.keyspace.wall_clock();
-        (self.persistence.child, self.keyspace.has_child) = (None, false);
-        self.keyspace.reset_fixed_memory();
+        let from_aof = self.store.settings.appendonly;
+        let now = self.store.clock.wall();
+        (self.persistence.child, self.store.has_child) = (None, false);
+        self.store.memory.restart(&self.store.settings);
         let mut dropped = 0;
         if from_aof {
-            let fresh = self.keyspace.stamp_for(0, None);
-            self.keyspace.restore(&self.keyspace.snapshot(), |entry| Some(entry.with_stamp(fresh)));
+            let fresh = self.store.lru.stamp_for(0, None);
+            self.load_snapshot(&self.store.snapshot(), |record| {
+                Some(Record { stamp: fresh, ..record })
+            });
         } else {
-            let saved = &self.persistence.saved;
-            self.keyspace.restore(saved, |entry| (!entry.is_stale(now)).then_some(*entry));
-            dropped = saved.len() as u64 - self.keyspace.len(Among::AllKeys);
+            let saved = std::mem::take(&mut self.persistence.saved);
+            self.load_snapshot(&saved, |record| (record.deadline >= now).then_some(record));
+            dropped = saved.records().count() as u64 - self.store.keyspace.len(KeySet::AllKeys);
+            self.persistence.saved = saved;
         }
 
-        let costs = self.keyspace.settings().costs;
-        let items = self.keyspace.items() + dropped;
+        let costs = self.store.settings.costs;
+        let items = self.store.items + dropped;
         let downtime = costs.restart_ns + items * costs.load_item_ns;
-        self.stall(Stall::Restart, |node| node.keyspace.spend(downtime));
-        self.keyspace.books.server[Count::DownNanos] += downtime;
-        self.event_loop.down_until = self.keyspace.now();
+        self.stall(Stall::Restart, |node| node.store.clock.spend(downtime));
+        self.store.stats.server[Count::DownNanos] += downtime;
+        self.event_loop.down_until = self.store.clock.now();
         (self.persistence.saved_at, self.persistence.changes_saved) =
-            (self.keyspace.now(), self.keyspace.changes);
+            (self.store.clock.now(), self.store.dirty);
     }
 }

@@ -1,6 +1,7 @@
-//! Looks at a node as it runs: at each sample, each second, and the ends of the warm-up and the run.
+//! Records a node's figures: at each sample, each second, and the ends of the warm-up and the run.
 //!
-//! A look follows all work that begins at its instant, and never wakes the server.
+//! What is recorded for an instant includes all work that begins at that instant. Recording takes
+//! no simulated time, and does not wake the server.
 
 use std::ops::Range;
 
@@ -9,8 +10,8 @@ use enum_map::EnumMap;
 use super::Setup;
 use super::node::{Node, Role};
 use super::timeline::Timeline;
-use crate::keyspace::{GroupBooks, Stale};
 use crate::measure::{Count, Counts, Peak, Sample, SparseHistogram, Stall, add_counts};
+use crate::stats::{GroupStats, Stale};
 use crate::units::{NEVER, Nanos, SECOND};
 
 /// What peaked within one second. The primaries' seconds are added up to find their joint peaks.
@@ -83,8 +84,8 @@ pub(super) struct Recorder {
     pub end: Nanos,
     /// The arrival of the first request that the end cut off.
     pub first_cut_off: Option<Nanos>,
-    /// The node may begin no work after this without looking first.
-    pub next_look: Nanos,
+    /// The next instant to record. That must be done before any later work begins.
+    pub next_record: Nanos,
     next_second: Nanos,
     warming_up: bool,
     ended: bool,
@@ -108,7 +109,7 @@ impl Recorder {
             warmup: setup.warmup,
             end: setup.duration.unwrap_or(NEVER),
             first_cut_off: None,
-            next_look: 0,
+            next_record: 0,
             next_second: SECOND,
             warming_up: setup.warmup > 0,
             ended: false,
@@ -146,7 +147,7 @@ impl Recorder {
     }
 
     pub fn end_at(&mut self, end: Nanos) {
-        (self.end, self.next_look) = (end, self.next_look.min(end));
+        (self.end, self.next_record) = (end, self.next_record.min(end));
     }
 
     pub fn has_ended(&self) -> bool {
@@ -160,8 +161,8 @@ impl Recorder {
 }
 
 impl Node {
-    /// Takes the looks that precede work beginning at `start`. False once the run has ended.
-    pub(super) fn look_until(&mut self, start: Nanos) -> bool {
+    /// Records all instants before work that begins at `start`. False once the run has ended.
+    pub(super) fn record_until(&mut self, start: Nanos) -> bool {
         while !self.recorder.ended {
             let recorder = &self.recorder;
             // Seconds and the warm-up end just before their instant, which belongs to what follows.
@@ -169,13 +170,13 @@ impl Node {
             let (sample, second, end) =
                 (recorder.timeline.next_sample(), recorder.next_second - 1, recorder.end);
             let at = sample.min(second).min(warmed_up).min(end);
-            self.recorder.next_look = at;
+            self.recorder.next_record = at;
             if at >= start {
                 return true;
             }
-            self.keyspace.clock.wait_until(at);
-            self.keyspace.read_clock();
-            self.keyspace.report_exact_counts();
+            self.store.clock.wait_until(at);
+            self.store.read_clock();
+            self.store.stats.report_exact_counts(&self.store.memory.shapes.exact);
             if at == second || at == end || at == warmed_up {
                 self.close_second(at);
                 self.recorder.next_second += if at == second { SECOND } else { 0 };
@@ -193,8 +194,8 @@ impl Node {
 
     /// The server's counts so far, less the part of a stall that lies after `at`.
     pub(super) fn server_counts(&self, at: Nanos) -> Counts {
-        let mut counts = self.keyspace.books.server;
-        counts[Count::BusyNanos] = at.saturating_sub(self.keyspace.clock.idle());
+        let mut counts = self.store.stats.server;
+        counts[Count::BusyNanos] = at.saturating_sub(self.store.clock.idle());
         let Recorder { latest_stalls, latest_cycle, .. } = &self.recorder;
         for (count, span) in [
             (Count::ExpireNanos, &latest_stalls[Stall::Expiry]),
@@ -209,10 +210,11 @@ impl Node {
 
     fn take_sample(&mut self, at: Nanos) {
         let mut totals = self.server_counts(at);
-        self.keyspace.books.groups.iter().for_each(|group| add_counts(&mut totals, &group.counts));
+        self.store.stats.groups.iter().for_each(|group| add_counts(&mut totals, &group.counts));
         let latency = self.recorder.timeline.cut_latency();
         self.recorder.measured.latency.merge(&latency);
-        let (levels, stale_estimate) = (self.keyspace.levels(), self.expiration.stale_estimate());
+        let (levels, stale_estimate) =
+            (self.store.levels(), self.strategies.expiration.stale_estimate());
         self.recorder.timeline.push(Sample {
             at,
             levels,
@@ -223,11 +225,11 @@ impl Node {
     }
 
     fn close_second(&mut self, at: Nanos) {
-        let (keyspace, recorder) = (&mut self.keyspace, &mut self.recorder);
+        let (store, recorder) = (&mut self.store, &mut self.recorder);
         let log = recorder.seconds.as_mut().filter(|_| !recorder.warming_up);
-        let logged_groups = if log.is_some() { keyspace.books.groups.len() } else { 0 };
-        let (used_memory, lazyfree_bytes) = keyspace.take_memory_peaks();
-        let passed = keyspace.staleness.passed;
+        let logged_groups = if log.is_some() { store.stats.groups.len() } else { 0 };
+        let (used_memory, lazyfree_bytes) = store.memory.take_peaks();
+        let passed = store.stats.stale.passed;
         let mut second = Second {
             began: at / SECOND * SECOND,
             all: GroupSecond::default(),
@@ -237,8 +239,8 @@ impl Node {
             lazyfree_bytes,
         };
         let measured = &mut recorder.measured;
-        if std::mem::take(&mut keyspace.books.missed_lately) {
-            let groups = measured.misses_by_group.iter_mut().zip(&keyspace.books.groups);
+        if std::mem::take(&mut store.stats.has_new_misses) {
+            let groups = measured.misses_by_group.iter_mut().zip(&store.stats.groups);
             for (id, (rate, group)) in groups.enumerate() {
                 let new = group.counts[Count::Misses] - rate.counted;
                 *rate = MissRate { counted: rate.counted + new, peak: rate.peak.max(new) };
@@ -253,20 +255,20 @@ impl Node {
         measured.used_memory = measured.used_memory.max(used_memory);
         measured.lazyfree_bytes = measured.lazyfree_bytes.max(lazyfree_bytes);
         if let Some(log) = log {
-            second.all.take_peaks(&mut keyspace.staleness.total);
-            let groups = second.groups.iter_mut().zip(keyspace.staleness.groups_mut());
+            second.all.take_peaks(&mut store.stats.stale.total);
+            let groups = second.groups.iter_mut().zip(store.stats.stale.groups_mut());
             groups.for_each(|(of_group, stale)| of_group.take_peaks(stale));
             log.push(second);
         }
     }
 
     fn end_warmup(&mut self) {
-        let groups = &mut self.keyspace.books.groups;
+        let groups = &mut self.store.stats.groups;
         for group in groups.iter_mut() {
-            *group = GroupBooks { counts: group.counts, ..GroupBooks::default() };
+            *group = GroupStats { counts: group.counts, ..GroupStats::default() };
         }
         let unmeasured =
-            |group: &GroupBooks| MissRate { counted: group.counts[Count::Misses], peak: 0 };
+            |group: &GroupStats| MissRate { counted: group.counts[Count::Misses], peak: 0 };
         self.recorder.measured = Measured {
             groups_before: groups.iter().map(|group| group.counts).collect(),
             misses_by_group: groups.iter().map(unmeasured).collect(),
@@ -276,6 +278,6 @@ impl Node {
         self.recorder.timeline.cut_latency();
         self.recorder.stalls = EnumMap::default();
         self.recorder.warming_up = false;
-        self.keyspace.staleness.measure_from(self.keyspace.now());
+        self.store.stats.stale.measure_from(self.store.clock.now());
     }
 }

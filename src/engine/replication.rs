@@ -5,7 +5,8 @@ use super::node::{Node, Role};
 use super::{Served, Setup, Strategies};
 use crate::Result;
 use crate::command::{Framing, Request};
-use crate::keyspace::{Access, Cause, Change, Edit};
+use crate::stats::RemovalCause;
+use crate::store::{Change, Edit};
 use crate::units::{MILLISECOND, Nanos, UnixMillis};
 
 /// Nodes are roles, not processes: after a failover the primary is still the one named so.
@@ -50,7 +51,7 @@ impl ReplicaSet {
             if at_replica { &mut self.replicas[self.last_reader] } else { &mut self.primary };
         let is_split = is_first_here && request.framing == Framing::SameCommand;
         let reply = if is_split { node.execute_part(request) } else { node.execute(request) };
-        let served = Served { reply, done_at: node.keyspace.now().max(request.at) };
+        let served = Served { reply, done_at: node.store.clock.now().max(request.at) };
         while at_replica
             && let Some(((arrival, _), refill)) =
                 self.replicas[self.last_reader].refills.pop_first()
@@ -65,7 +66,7 @@ impl ReplicaSet {
     fn advance_replicas(&mut self, at: Nanos, exactly: bool) {
         const LONGEST_JOURNAL: usize = 1024;
         if exactly
-            || self.primary.keyspace.journal.as_ref().is_some_and(|it| it.len() > LONGEST_JOURNAL)
+            || self.primary.store.journal.as_ref().is_some_and(|it| it.len() > LONGEST_JOURNAL)
         {
             self.advance(at);
         }
@@ -73,13 +74,13 @@ impl ReplicaSet {
 
     pub fn advance(&mut self, at: Nanos) {
         self.primary.advance(at);
-        let Some(journal) = &mut self.primary.keyspace.journal else { return };
+        let Some(journal) = &mut self.primary.store.journal else { return };
         for replica in &mut self.replicas {
-            let restarts_ttls = replica.keyspace.settings().profile().replicates_ttls;
+            let restarts_ttls = replica.store.profile.replicates_ttls;
             let shift = if restarts_ttls { (self.lag / MILLISECOND) as UnixMillis } else { 0 };
             replica.inbox.extend(journal.iter().map(|change| Change {
                 at: change.at + self.lag,
-                entry: change.entry.postponed(shift),
+                record: change.record.postponed(shift),
                 ..*change
             }));
             if !replica.advance(at) {
@@ -93,8 +94,8 @@ impl ReplicaSet {
     /// Changes that had not reached it are lost.
     pub fn fail_over(&mut self) {
         let Some(successor) = self.replicas.first() else { return };
-        self.primary.keyspace.restore(&successor.keyspace.snapshot(), |entry| Some(*entry));
-        self.primary.keyspace.journal = Some(Vec::new());
+        self.primary.load_snapshot(&successor.store.snapshot(), Some);
+        self.primary.store.journal = Some(Vec::new());
         self.replicas.iter_mut().for_each(|replica| replica.inbox.clear());
     }
 }
@@ -104,28 +105,26 @@ impl Node {
     pub(super) fn follow_primary(&mut self) {
         const PREFETCH_AHEAD: usize = 8;
         if let Some(later) = self.inbox.get(PREFETCH_AHEAD) {
-            self.keyspace.prefetch(later.db, later.entry.key());
+            self.store.keyspace.prefetch(later.db, later.record.key);
         }
-        let Some(Change { db, entry, edit, offset, .. }) = self.inbox.pop_front() else { return };
-        if self.keyspace.is_over_limit() {
+        let Some(Change { db, record, edit, offset, .. }) = self.inbox.pop_front() else { return };
+        if self.store.is_over_limit() {
             self.make_room();
         }
-        self.keyspace.work_on(entry.group);
-        self.keyspace.spend(self.keyspace.settings().costs.command_ns);
-        self.keyspace.write_backlog_up_to(offset);
-        match (edit, self.keyspace.look_up(db, entry.key())) {
+        let began = self.store.clock.now();
+        self.store.clock.spend(self.store.settings.costs.command_ns);
+        self.store.memory.write_backlog_up_to(offset, &self.store.settings);
+        match (edit, self.store.look_up(db, record.key)) {
             (Edit::Store, Some(place)) => {
-                self.keyspace.touch(place, Access::Use);
-                self.keyspace.update(place, entry.value, entry.deadline());
+                self.touch(place);
+                self.update(place, record.value, record.deadline);
             }
-            (Edit::Store, None) => {
-                self.keyspace.insert(db, entry.key(), entry.value, entry.deadline())
-            }
+            (Edit::Store, None) => self.insert(db, record.key, record.value, record.deadline),
             (Edit::Remove { lazily }, Some(place)) => {
-                self.keyspace.remove(place, Cause::Deleted, lazily)
+                self.remove(place, RemovalCause::Deleted, lazily)
             }
             (Edit::Remove { .. }, None) => {}
         }
-        self.keyspace.work_on_all_keys();
+        self.store.charge_share(record.key.group, began);
     }
 }

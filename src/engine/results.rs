@@ -4,16 +4,16 @@ use super::Group;
 use super::joint::Joint;
 use super::node::Node;
 use super::replication::ReplicaSet;
-use crate::keyspace::Stale;
 use crate::measure::{
-    Count, Counts, Interval, Measurements, Row, SUMMARY, Sample, Tally, add_counts,
+    Count, Counts, Interval, Measurements, Row, SUMMARY, Sample, Totals, add_counts,
 };
+use crate::stats::Stale;
 use crate::units::Nanos;
 
-/// The tallies of one node, or of several together.
-struct Tallies {
-    whole: Tally,
-    groups: Vec<Tally>,
+/// The totals of one node, or of several together.
+struct NodeTotals {
+    whole: Totals,
+    groups: Vec<Totals>,
 }
 
 pub(super) fn measurements(
@@ -21,11 +21,11 @@ pub(super) fn measurements(
     log: &Joint,
     groups: &[Group],
 ) -> Measurements {
-    let (mut nodes, mut joint) = (Vec::new(), None::<Tallies>);
+    let (mut nodes, mut joint) = (Vec::new(), None::<NodeTotals>);
     for (number, set) in (1..).zip(&mut sets) {
-        let mut primary = tallies(&mut set.primary);
-        let replicas: Vec<Tally> =
-            set.replicas.iter_mut().map(|node| tallies(node).whole).collect();
+        let mut primary = totals(&mut set.primary);
+        let replicas: Vec<Totals> =
+            set.replicas.iter_mut().map(|node| totals(node).whole).collect();
         primary.whole.replica_stale_bytes_peak =
             replicas.iter().filter_map(|it| Some(it.stale_bytes_peak?.value)).max();
         nodes.push((format!("primary-{number}"), primary.whole.row()));
@@ -61,20 +61,20 @@ pub(super) fn measurements(
     }
 }
 
-fn tallies(node: &mut Node) -> Tallies {
-    let groups = group_tallies(node);
+fn totals(node: &mut Node) -> NodeTotals {
+    let groups = group_totals(node);
     let (recorder, measured) = (&node.recorder, &node.recorder.measured);
-    let mut whole = Tally::default();
+    let mut whole = Totals::default();
     groups.iter().for_each(|group| whole.add(group));
     add_counts(
         &mut whole.counts,
         &since(&measured.server_before, &node.server_counts(recorder.end)),
     );
-    let whole = Tally {
+    let whole = Totals {
         span: recorder.end.saturating_sub(recorder.warmup),
         threads: 1,
-        end: node.keyspace.levels(),
-        stale_estimate: node.expiration.stale_estimate(),
+        end: node.store.levels(),
+        stale_estimate: node.strategies.expiration.stale_estimate(),
         used_memory_peak: measured.used_memory,
         lazyfree_bytes_peak: measured.lazyfree_bytes,
         wave: measured.wave,
@@ -82,44 +82,44 @@ fn tallies(node: &mut Node) -> Tallies {
         backlog: recorder.first_cut_off.map_or(0, |arrival| recorder.end.saturating_sub(arrival)),
         stalls: recorder.stalls,
         latency: measured.latency.clone(),
-        ..with_staleness(whole, Some(&node.keyspace.staleness.total), node.keyspace.now())
+        ..with_staleness(whole, Some(&node.store.stats.stale.total), node.store.clock.now())
     };
-    Tallies { whole, groups }
+    NodeTotals { whole, groups }
 }
 
-fn group_tallies(node: &mut Node) -> Vec<Tally> {
-    let (keyspace, measured) = (&mut node.keyspace, &node.recorder.measured);
-    let levels = keyspace.close_books();
-    let (now, staleness) = (keyspace.now(), &keyspace.staleness);
-    let tallies = keyspace.books.groups.iter_mut().enumerate().map(|(id, books)| {
-        let tally = Tally {
+fn group_totals(node: &mut Node) -> Vec<Totals> {
+    let (store, measured) = (&mut node.store, &node.recorder.measured);
+    let levels = store.close_stats();
+    let (now, stale) = (store.clock.now(), &store.stats.stale);
+    let totals = store.stats.groups.iter_mut().enumerate().map(|(id, stats)| {
+        let totals = Totals {
             counts: measured
                 .groups_before
                 .get(id)
-                .map_or(books.counts, |it| since(it, &books.counts)),
+                .map_or(stats.counts, |it| since(it, &stats.counts)),
             end: levels[id],
             misses_per_second_peak: measured.misses_by_group[id].peak,
-            first_rejected_write: books.first_rejected_write,
-            expiry_lag: books.expiry_lag.take(),
-            idle_at_eviction: books.idle_at_eviction.take(),
-            ..Tally::default()
+            first_rejected_write: stats.first_rejected_write,
+            expiry_lag: stats.expiry_lag.take(),
+            idle_at_eviction: stats.idle_at_eviction.take(),
+            ..Totals::default()
         };
-        with_staleness(tally, staleness.of_group(id), now)
+        with_staleness(totals, stale.of_group(id), now)
     });
-    tallies.collect()
+    totals.collect()
 }
 
 fn since(before: &Counts, now: &Counts) -> Counts {
     Counts::from_fn(|count: Count| now[count].saturating_sub(before[count]))
 }
 
-fn with_staleness(tally: Tally, stale: Option<&Stale>, until: Nanos) -> Tally {
-    Tally {
+fn with_staleness(totals: Totals, stale: Option<&Stale>, until: Nanos) -> Totals {
+    Totals {
         stale_keys_peak: stale.map(|stale| stale.keys.peak().value),
         stale_bytes_peak: stale.map(|stale| stale.bytes.peak()),
         stale_keys_mean: stale.and_then(|stale| stale.keys.mean(until)),
         stale_bytes_mean: stale.and_then(|stale| stale.bytes.mean(until)),
-        ..tally
+        ..totals
     }
 }
 

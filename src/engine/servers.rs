@@ -2,8 +2,9 @@
 
 use super::cluster::SlotMap;
 use super::joint::Joint;
-use super::node::{self, Node, with_lookahead};
+use super::node::Node;
 use super::replication::ReplicaSet;
+use super::requests::{self, with_lookahead};
 use super::sampling::{Census, Margins, Sampler};
 use super::{Action, Notification, Setup, StoredKey, Strategies, results};
 use crate::Result;
@@ -72,7 +73,7 @@ impl Servers {
     /// Makes room for `keys` more in a database, which saves time and changes no result.
     pub fn reserve(&mut self, db: u16, keys: u64) {
         let share = keys.div_ceil(self.sets.len() as u64);
-        self.nodes().for_each(|node| node.keyspace.reserve(db, share));
+        self.nodes().for_each(|node| node.store.keyspace.reserve(db, share));
     }
 
     /// Stores keys that exist at time zero. Their loading is in no counter.
@@ -92,7 +93,7 @@ impl Servers {
 
     #[inline]
     fn prefetch(&self, db: u16, key: Key) {
-        self.sets[self.slots.owner(key)].primary.keyspace.prefetch(db, key);
+        self.sets[self.slots.owner(key)].primary.store.keyspace.prefetch(db, key);
     }
 
     #[inline]
@@ -100,11 +101,10 @@ impl Servers {
         if !std::mem::replace(&mut self.started, true) {
             let (settings, saved) = (self.setup.settings.clone(), self.setup.loaded_from_snapshot);
             for node in self.nodes() {
-                node.keyspace.settle_tables(None);
+                node.start(&settings);
                 if saved {
                     node.mark_saved();
                 }
-                node.configure(&settings);
             }
         }
     }
@@ -126,7 +126,7 @@ impl Servers {
         if let [ReplicaSet { primary, replicas, .. }] = &mut self.sets[..]
             && replicas.is_empty()
         {
-            return node::serve(primary, requests);
+            return requests::serve(primary, requests);
         }
         for (requests, later) in with_lookahead(requests) {
             later.iter().for_each(|request| self.prefetch(request.db, request.key));
@@ -191,7 +191,7 @@ impl Servers {
         }
         let chosen = |index, only: Option<usize>| only.is_none_or(|only| only == index);
         for (index, set) in self.sets.iter_mut().enumerate() {
-            if !set.nodes().fold(true, |running, node| node.turn_to(at) & running) {
+            if !set.nodes().fold(true, |running, node| node.pause_at(at) & running) {
                 continue;
             }
             match &action {
@@ -199,7 +199,7 @@ impl Servers {
                     node.reconfigure(&settings.for_sample(self.setup.scale), &self.strategies)
                 }),
                 Action::JumpClock(millis) => {
-                    set.nodes().for_each(|node| node.keyspace.jump_clock(*millis))
+                    set.nodes().for_each(|node| node.store.jump_clock(*millis))
                 }
                 Action::Snapshot(only) if chosen(index, *only) => set.primary.start_snapshot(),
                 Action::Restart(only) if chosen(index, *only) => {
@@ -228,7 +228,7 @@ impl Servers {
     /// Counts requests that were not worth making once the run [is past its end](Self::is_past_end).
     /// The primaries share them as they have shared the group's requests so far.
     pub fn count_unserved(&mut self, group: GroupId, mut requests: u64) {
-        let groups = self.sets.iter_mut().map(|set| &mut set.primary.keyspace.books.groups);
+        let groups = self.sets.iter_mut().map(|set| &mut set.primary.store.stats.groups);
         let counts: Vec<_> = groups.map(|groups| &mut groups[usize::from(group)].counts).collect();
         let mut weights: u64 = counts.iter().map(|counts| counts[Count::Requests] + 1).sum();
         for counts in counts {
@@ -247,8 +247,7 @@ impl Servers {
 
     /// The `expired` and `evicted` events since the last call, if the setup asks for them.
     pub fn take_notifications(&mut self) -> Vec<Notification> {
-        let logs =
-            self.sets.iter_mut().flat_map(|set| &mut set.primary.keyspace.books.notifications);
+        let logs = self.sets.iter_mut().flat_map(|set| &mut set.primary.store.stats.notifications);
         let mut events: Vec<_> = logs.flat_map(std::mem::take).collect();
         events.sort_by_key(|event| event.at);
         events
@@ -265,7 +264,7 @@ impl Servers {
         let end = self.setup.duration.unwrap_or_else(|| self.serve_last_refills());
         self.nodes().for_each(|node| node.recorder.end_at(end));
         self.advance(end);
-        self.nodes().for_each(|node| _ = node.look_until(NEVER));
+        self.nodes().for_each(|node| _ = node.record_until(NEVER));
         self.sets.iter_mut().for_each(|set| self.joint.collect(set));
         let groups = self.sampler.map_or(self.setup.groups.len(), |it| it.reported_groups());
         results::measurements(self.sets, &self.joint, &self.setup.groups[..groups])
@@ -279,6 +278,6 @@ impl Servers {
         if let Some(at) = last_refill {
             self.advance(at);
         }
-        self.nodes().map(|node| node.keyspace.now()).max().unwrap_or(0)
+        self.nodes().map(|node| node.store.clock.now()).max().unwrap_or(0)
     }
 }

@@ -2,10 +2,16 @@
 
 use std::ops::Range;
 
-use crate::command::{Key, KeyHasher, Value};
-use crate::keyspace::KeyNaming;
+use crate::command::{GroupId, Key, KeyHasher, Value};
+use crate::memory::ExactGroups;
 use crate::server::Settings;
+use crate::stats::KeyNaming;
+use crate::store::{NodeConfig, Tracking};
 use crate::units::{MILLISECOND, Nanos, UnixMillis};
+
+/// Up to this many primaries, each keeps two bits for every key of a synthetic group, to tell the
+/// causes of misses. With more, that would outgrow the keys themselves.
+pub(super) const MOST_PRIMARIES_WITH_INDEXES: usize = 32;
 
 /// Everything that the engine needs before the first request.
 #[derive(Debug, Clone)]
@@ -14,7 +20,7 @@ pub struct Setup {
     pub settings: Settings,
     /// The nodes.
     pub topology: Topology,
-    /// The key groups, by [`GroupId`](crate::command::GroupId). There is at least one.
+    /// The key groups, by [`GroupId`]. There is at least one.
     pub groups: Vec<Group>,
     /// The seed of the servers' own choices and of key hashes.
     pub seed: u64,
@@ -56,6 +62,33 @@ impl Setup {
             log_notifications: false,
             restarts: true,
             loaded_from_snapshot: false,
+        }
+    }
+
+    pub(super) fn node_config(&self, is_primary: bool, tracking: Option<Tracking>) -> NodeConfig {
+        let Topology { primaries, replicas, .. } = self.topology;
+        let naming = |group: &Group| match group.naming {
+            KeyNaming::Indexed if primaries > MOST_PRIMARIES_WITH_INDEXES => KeyNaming::Arbitrary,
+            naming => naming,
+        };
+        let reported_in = |group: &Group| match group.naming {
+            KeyNaming::Exact { of } => Some(of),
+            _ => None,
+        };
+        let reported_in: Vec<_> = self.groups.iter().filter_map(reported_in).collect();
+        let first = (self.groups.len() - reported_in.len()) as GroupId;
+        NodeConfig {
+            started: self.started,
+            namings: self.groups.iter().map(naming).collect(),
+            exact_groups: ExactGroups { first, reported_in, scale: self.scale },
+            hasher: self.hasher(),
+            clustered: self.topology.is_cluster(),
+            // A sample has too few keys in a slot to stand for that slot's dicts.
+            dicts_per_slot: self.topology.is_cluster() && self.scale == 1,
+            replicated: replicas > 0,
+            has_replicas: is_primary && replicas > 0,
+            log_notifications: is_primary && self.log_notifications,
+            tracking,
         }
     }
 

@@ -2,10 +2,10 @@
 
 use super::Eviction;
 use super::sampled::Sampled;
-use crate::keyspace::{Among, Tracking};
+use crate::strategy::{KeySet, Tracking};
 
-pub(super) fn build(among: Among) -> Box<dyn Eviction> {
-    Box::new(Sampled::new(among, Tracking::Frequency, |keyspace, key| {
-        u64::from(u8::MAX - keyspace.frequency(key))
+pub(super) fn build(set: KeySet) -> Box<dyn Eviction> {
+    Box::new(Sampled::new(set, Some(Tracking::Frequency), |cx, key| {
+        u64::from(u8::MAX - cx.frequency(key))
     }))
 }

@@ -3,16 +3,16 @@
 
 use super::Eviction;
 use super::sampled::Sampled;
-use crate::keyspace::{Among, Candidate, Keyspace, Tracking};
+use crate::strategy::{Candidate, Context, KeySet, Tracking};
 
-pub(super) fn by_use(among: Among) -> Box<dyn Eviction> {
-    Box::new(Sampled::new(among, Tracking::Recency, idleness))
+pub(super) fn by_use(set: KeySet) -> Box<dyn Eviction> {
+    Box::new(Sampled::new(set, Some(Tracking::Recency), idleness))
 }
 
-pub(super) fn by_change(among: Among) -> Box<dyn Eviction> {
-    Box::new(Sampled::new(among, Tracking::Modification, idleness))
+pub(super) fn by_change(set: KeySet) -> Box<dyn Eviction> {
+    Box::new(Sampled::new(set, Some(Tracking::Modification), idleness))
 }
 
-fn idleness(keyspace: &Keyspace, key: &Candidate) -> u64 {
-    keyspace.idle_seconds(key).into()
+fn idleness(cx: &Context, key: &Candidate) -> u64 {
+    cx.idle_seconds(key).into()
 }

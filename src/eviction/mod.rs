@@ -11,19 +11,27 @@ mod random;
 mod sampled;
 mod ttl;
 
-use crate::keyspace::Among::{AllKeys, KeysWithTtl};
-use crate::keyspace::{KeyId, Keyspace, Tracking};
 use crate::server::{Registered, Releases};
+use crate::strategy::KeySet::{AllKeys, Volatile};
+use crate::strategy::{Context, Hooks, KeyId, Tracking};
 
 /// An eviction policy. The time that its calls spend counts as eviction CPU time.
+///
+/// As on a real server, a write is stored first and the next command makes room. A policy that does
+/// not admit a new key therefore chooses that key.
 pub trait Eviction: Send {
-    /// What the server should note of each access.
-    fn tracking(&self) -> Tracking {
-        Tracking::Recency
+    /// What the policy reads of each key's `lru` field. If nothing, the server keeps its last access.
+    fn tracking(&self) -> Option<Tracking> {
+        None
+    }
+
+    /// The policy itself, if it needs to hear what happens to keys.
+    fn hooks(&mut self) -> Option<&mut dyn Hooks> {
+        None
     }
 
     /// The next key to evict, which must still exist. None means that writes are refused.
-    fn choose(&mut self, keyspace: &mut Keyspace) -> Option<KeyId>;
+    fn choose(&mut self, cx: &mut Context) -> Option<KeyId>;
 }
 
 const WITH_LRM: Releases = Releases::since_redis(8, 6);
@@ -36,10 +44,10 @@ pub static POLICIES: &[Registered<dyn Eviction>] = &[
     Registered::new("allkeys-lfu", "The least frequently used of a sample", || lfu::build(AllKeys)),
     Registered::new("allkeys-random", "Any key", || random::build(AllKeys)),
     Registered::new("allkeys-lrm", "The least recently modified of a sample", || lru::by_change(AllKeys)).only(WITH_LRM),
-    Registered::new("volatile-lru", "As allkeys-lru, among keys with a TTL", || lru::by_use(KeysWithTtl)),
-    Registered::new("volatile-lfu", "As allkeys-lfu, among keys with a TTL", || lfu::build(KeysWithTtl)),
-    Registered::new("volatile-random", "Any key with a TTL", || random::build(KeysWithTtl)),
-    Registered::new("volatile-lrm", "As allkeys-lrm, among keys with a TTL", || lru::by_change(KeysWithTtl)).only(WITH_LRM),
+    Registered::new("volatile-lru", "As allkeys-lru, among keys with a TTL", || lru::by_use(Volatile)),
+    Registered::new("volatile-lfu", "As allkeys-lfu, among keys with a TTL", || lfu::build(Volatile)),
+    Registered::new("volatile-random", "Any key with a TTL", || random::build(Volatile)),
+    Registered::new("volatile-lrm", "As allkeys-lrm, among keys with a TTL", || lru::by_change(Volatile)).only(WITH_LRM),
     Registered::new("volatile-ttl", "The earliest deadline of a sample", ttl::build),
-    Registered::new("exact-lru", "True LRU, as a yardstick; no server has it", || Box::new(exact_lru::ExactLru)),
+    Registered::new("exact-lru", "True LRU, as a yardstick; no server has it", exact_lru::build),
 ];

@@ -1,22 +1,22 @@
 //! A random key of each database in turn.
 
 use super::Eviction;
-use crate::keyspace::{Among, KeyId, Keyspace};
+use crate::strategy::{Context, KeyId, KeySet};
 
-pub(super) fn build(among: Among) -> Box<dyn Eviction> {
-    Box::new(RandomKey { among, last_database: 0 })
+pub(super) fn build(set: KeySet) -> Box<dyn Eviction> {
+    Box::new(RandomKey { set, last_database: 0 })
 }
 
 struct RandomKey {
-    among: Among,
+    set: KeySet,
     last_database: usize,
 }
 
 impl Eviction for RandomKey {
-    fn choose(&mut self, keyspace: &mut Keyspace) -> Option<KeyId> {
-        let databases = keyspace.databases();
+    fn choose(&mut self, cx: &mut Context) -> Option<KeyId> {
+        let databases = cx.databases();
         let mut in_turn = (self.last_database + 1..databases.end).chain(databases);
-        self.last_database = in_turn.find(|&db| keyspace.len_of(db, self.among) > 0)?;
-        keyspace.draw(self.last_database, self.among).map(|key| key.id)
+        self.last_database = in_turn.find(|&db| cx.len_of(db, self.set) > 0)?;
+        cx.draw(self.last_database, self.set).map(|key| key.id)
     }
 }

@@ -8,46 +8,46 @@ use multiversion::multiversion;
 
 use super::Eviction;
 use super::pool::Pool;
-use crate::keyspace::{Among, Candidate, KeyId, Keyspace, Tracking};
+use crate::strategy::{Candidate, Context, KeyId, KeySet, Tracking};
 
 /// A policy that evicts the highest `score`.
 pub(super) struct Sampled<S> {
-    among: Among,
-    tracking: Tracking,
+    set: KeySet,
+    tracking: Option<Tracking>,
     score: S,
     pool: Pool<KeyId>,
 }
 
-impl<S: Fn(&Keyspace, &Candidate) -> u64> Sampled<S> {
-    pub fn new(among: Among, tracking: Tracking, score: S) -> Self {
-        Self { among, tracking, score, pool: Pool::new() }
+impl<S: Fn(&Context, &Candidate) -> u64> Sampled<S> {
+    pub fn new(set: KeySet, tracking: Option<Tracking>, score: S) -> Self {
+        Self { set, tracking, score, pool: Pool::new() }
     }
 }
 
-impl<S: Fn(&Keyspace, &Candidate) -> u64 + Send> Eviction for Sampled<S> {
-    fn tracking(&self) -> Tracking {
+impl<S: Fn(&Context, &Candidate) -> u64 + Send> Eviction for Sampled<S> {
+    fn tracking(&self) -> Option<Tracking> {
         self.tracking
     }
 
-    fn choose(&mut self, keyspace: &mut Keyspace) -> Option<KeyId> {
-        choose(self, keyspace)
+    fn choose(&mut self, cx: &mut Context) -> Option<KeyId> {
+        choose(self, cx)
     }
 }
 
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt"))]
-fn choose<S>(policy: &mut Sampled<S>, keyspace: &mut Keyspace) -> Option<KeyId>
+fn choose<S>(policy: &mut Sampled<S>, cx: &mut Context) -> Option<KeyId>
 where
-    S: Fn(&Keyspace, &Candidate) -> u64,
+    S: Fn(&Context, &Candidate) -> u64,
 {
-    let Sampled { among, ref score, ref mut pool, .. } = *policy;
-    let samples = keyspace.settings().maxmemory_samples as usize;
-    while keyspace.len(among) > 0 {
-        for db in keyspace.databases() {
-            keyspace.sample(db, among, samples);
-            pool.offer(keyspace.sampled().map(|key| (score(keyspace, &key), key.id)));
+    let Sampled { set, ref score, ref mut pool, .. } = *policy;
+    let samples = cx.settings().maxmemory_samples as usize;
+    while cx.len(set) > 0 {
+        for db in cx.databases() {
+            cx.sample(db, set, samples);
+            pool.offer(cx.sampled().map(|key| (score(cx, &key), key.id)));
         }
         while let Some(key) = pool.take_best() {
-            if keyspace.contains(key, among) {
+            if cx.contains(key, set) {
                 return Some(key);
             }
         }

@@ -3,10 +3,10 @@
 use super::Eviction;
 use super::pool::HIGHEST_SCORE;
 use super::sampled::Sampled;
-use crate::keyspace::{Among, Tracking};
+use crate::strategy::KeySet;
 
 pub(super) fn build() -> Box<dyn Eviction> {
-    Box::new(Sampled::new(Among::KeysWithTtl, Tracking::Recency, |_, key| {
+    Box::new(Sampled::new(KeySet::Volatile, None, |_, key| {
         key.deadline().map_or(0, |deadline| HIGHEST_SCORE.saturating_sub(deadline as u64))
     }))
 }

@@ -4,9 +4,9 @@
 //! TTL and expires the stale ones, and another follows only if enough of them were stale. So the
 //! cycle works hard on a wave, but stale keys that hide among many live ones can wait for hours.
 
-use super::pacing::{Budget, Cycle, Outcome, ROUNDS_PER_TIME_CHECK, Tuning};
-use crate::keyspace::{Among, Cursor, Keyspace, Stretch};
+use super::schedule::{Budget, Cycle, CycleLimits, CycleResult, ROUNDS_PER_TIME_CHECK};
 use crate::server::{KeyChoice, Settings};
+use crate::strategy::{Cursor, ExpiryContext, KeySet, ScanBatch};
 
 const DATABASES_PER_CYCLE: u64 = 16;
 
@@ -14,7 +14,7 @@ const DATABASES_PER_CYCLE: u64 = 16;
 pub(super) struct ActiveCycle {
     next_database: usize,
     pub cursors: Vec<Cursor>,
-    stretch: Stretch,
+    batch: ScanBatch,
 }
 
 #[derive(Default)]
@@ -39,7 +39,7 @@ pub(super) struct Progress {
 impl Cycle for ActiveCycle {
     const FIRST_ESTIMATE: Option<f64> = Some(0.0);
 
-    fn describe(&self, settings: &Settings, tuning: &Tuning) -> String {
+    fn describe(&self, settings: &Settings, limits: &CycleLimits) -> String {
         let choice = match settings.cycle_key_choice {
             KeyChoice::Random => "random draws",
             KeyChoice::IndexSweep => "index sweep",
@@ -47,17 +47,17 @@ impl Cycle for ActiveCycle {
         };
         format!(
             "{choice} of {} keys, again above {}% stale",
-            tuning.keys_per_round, tuning.repeat_percent
+            limits.keys_per_round, limits.repeat_percent
         )
     }
 
-    fn run(&mut self, keyspace: &mut Keyspace, tuning: &Tuning, budget: Budget) -> Outcome {
-        self.visit_databases(keyspace, budget, |cycle, keyspace, db, progress| {
-            while let Some(quota) = begin_round(keyspace, db, tuning, progress) {
-                let round = cycle.round(keyspace, db, quota, progress);
-                let few_stale = round.stale * 100 < (tuning.repeat_percent + 1) * round.seen;
+    fn run(&mut self, cx: &mut ExpiryContext, limits: &CycleLimits, budget: Budget) -> CycleResult {
+        self.visit_databases(cx, budget, |cycle, cx, db, progress| {
+            while let Some(quota) = begin_round(cx, db, limits, progress) {
+                let round = cycle.round(cx, db, quota, progress);
+                let few_stale = round.stale * 100 < (limits.repeat_percent + 1) * round.seen;
                 let checks_time = progress.rounds.is_multiple_of(ROUNDS_PER_TIME_CHECK);
-                progress.timed_out = checks_time && budget.is_spent(keyspace);
+                progress.timed_out = checks_time && budget.is_spent(cx);
                 if progress.timed_out || round.ends_turn || few_stale {
                     break;
                 }
@@ -70,23 +70,23 @@ impl ActiveCycle {
     /// One cycle, in which each database that has keys with a TTL gets `take_turn`.
     pub fn visit_databases(
         &mut self,
-        keyspace: &mut Keyspace,
+        cx: &mut ExpiryContext,
         budget: Budget,
-        mut take_turn: impl FnMut(&mut Self, &mut Keyspace, usize, &mut Progress),
-    ) -> Outcome {
-        let databases = keyspace.settings().databases;
-        let empty_ones_count = !keyspace.settings().profile().cycle_stops_at_wrap;
+        mut take_turn: impl FnMut(&mut Self, &mut ExpiryContext, usize, &mut Progress),
+    ) -> CycleResult {
+        let databases = cx.settings().databases;
+        let empty_ones_count = !cx.settings().profile().cycle_stops_at_wrap;
         let mut turns = if budget.after_time_out { databases } else { DATABASES_PER_CYCLE };
-        let mut progress = Progress { pace: draw_pace(keyspace), ..Progress::default() };
-        self.cursors.resize(keyspace.databases().end, Cursor::default());
+        let mut progress = Progress { pace: draw_pace(cx), ..Progress::default() };
+        self.cursors.resize(cx.databases().end, Cursor::default());
         for _ in 0..databases {
             let db = self.next_database;
             self.next_database = if db as u64 + 1 < databases { db + 1 } else { 0 };
-            if keyspace.len_of(db, Among::KeysWithTtl) == 0 {
+            if cx.len_of(db, KeySet::Volatile) == 0 {
                 progress.rounds += 1;
                 turns -= u64::from(empty_ones_count);
             } else {
-                take_turn(self, keyspace, db, &mut progress);
+                take_turn(self, cx, db, &mut progress);
                 turns -= 1;
             }
             if progress.timed_out || turns == 0 {
@@ -94,24 +94,24 @@ impl ActiveCycle {
             }
         }
         let stale_share = progress.stale as f64 / progress.seen.max(1) as f64;
-        Outcome { timed_out: progress.timed_out, stale_share: Some(stale_share) }
+        CycleResult { timed_out: progress.timed_out, stale_share: Some(stale_share) }
     }
 
     /// Looks at about `quota` keys, and expires the stale ones.
     #[inline]
     pub fn round(
         &mut self,
-        keyspace: &mut Keyspace,
+        cx: &mut ExpiryContext,
         db: usize,
         quota: u64,
         progress: &mut Progress,
     ) -> Round {
-        let began = keyspace.now();
-        let round = match keyspace.settings().cycle_key_choice {
-            KeyChoice::Random => draw_round(keyspace, db, quota),
-            choice => self.sweep_round(keyspace, db, quota, choice),
+        let began = cx.now();
+        let round = match cx.settings().cycle_key_choice {
+            KeyChoice::Random => draw_round(cx, db, quota),
+            choice => self.sweep_round(cx, db, quota, choice),
         };
-        keyspace.clock.stretch(began, progress.pace);
+        cx.store.clock.scale_since(began, progress.pace, 1000);
         progress.seen += round.seen;
         progress.stale += round.stale;
         round
@@ -119,59 +119,59 @@ impl ActiveCycle {
 
     fn sweep_round(
         &mut self,
-        keyspace: &mut Keyspace,
+        cx: &mut ExpiryContext,
         db: usize,
         quota: u64,
         choice: KeyChoice,
     ) -> Round {
-        let profile = keyspace.settings().profile();
-        let (cursor, stretch) = (&mut self.cursors[db], &mut self.stretch);
-        stretch.restart(quota as usize, quota * profile.steps_per_key);
+        let profile = cx.settings().profile();
+        let (cursor, batch) = (&mut self.cursors[db], &mut self.batch);
+        batch.restart(quota as usize, quota * profile.steps_per_key);
         let mut ends_turn = false;
         if choice == KeyChoice::IndexSweep {
-            keyspace.sweep_by_index(db, cursor, stretch);
+            cx.store.scan_by_index(db, cursor, batch);
         } else {
-            while !ends_turn && !stretch.is_done() {
-                let wrapped = keyspace.scan(db, Among::KeysWithTtl, cursor, stretch);
+            while !ends_turn && !batch.is_done() {
+                let wrapped = cx.scan(db, KeySet::Volatile, cursor, batch);
                 ends_turn = wrapped && profile.cycle_stops_at_wrap;
             }
         }
         // Last first, since a removal moves the keys after it.
-        let stale = stretch.keys.iter().rev().filter(|key| keyspace.expire_if_stale(key)).count();
-        Round { seen: stretch.keys.len() as u64, stale: stale as u64, ends_turn }
+        let stale = batch.keys.iter().rev().filter(|key| cx.expire_if_stale(**key)).count();
+        Round { seen: batch.keys.len() as u64, stale: stale as u64, ends_turn }
     }
 }
 
 /// The number of keys for the next round, unless the database is to be passed over.
 pub(super) fn begin_round(
-    keyspace: &mut Keyspace,
+    cx: &mut ExpiryContext,
     db: usize,
-    tuning: &Tuning,
+    limits: &CycleLimits,
     progress: &mut Progress,
 ) -> Option<u64> {
     progress.rounds += 1;
-    let quota = tuning.keys_per_round.min(keyspace.len_of(db, Among::KeysWithTtl));
-    if quota == 0 || keyspace.is_sparse(db) {
+    let quota = limits.keys_per_round.min(cx.len_of(db, KeySet::Volatile));
+    if quota == 0 || cx.store.keyspace.is_sparse(db) {
         return None;
     }
-    keyspace.read_clock();
+    cx.read_clock();
     Some(quota)
 }
 
 /// At a constant pace every fast cycle would overshoot its budget by the same amount, and a change
 /// of 1% in a cost could add a third to their length.
-fn draw_pace(keyspace: &mut Keyspace) -> u64 {
-    let spread = 10 * keyspace.settings().costs.pace_spread_percent.min(90);
-    1000 - spread + keyspace.random().below(2 * spread + 1)
+fn draw_pace(cx: &mut ExpiryContext) -> u64 {
+    let spread = 10 * cx.settings().costs.pace_spread_percent.min(90);
+    1000 - spread + cx.random().below(2 * spread + 1)
 }
 
-fn draw_round(keyspace: &mut Keyspace, db: usize, quota: u64) -> Round {
+fn draw_round(cx: &mut ExpiryContext, db: usize, quota: u64) -> Round {
     let mut round = Round::default();
     while round.seen < quota
-        && let Some(key) = keyspace.draw(db, Among::KeysWithTtl)
+        && let Some(key) = cx.draw(db, KeySet::Volatile)
     {
         round.seen += 1;
-        round.stale += u64::from(keyspace.expire_if_stale(&key));
+        round.stale += u64::from(cx.expire_if_stale(key.id));
     }
     round
 }

@@ -2,12 +2,12 @@
 //! for the rest.
 
 use super::active_cycle::ActiveCycle;
-use super::pacing::Paced;
-use super::{Expiration, StaleAccess, sampled_cycle};
+use super::schedule::Scheduled;
+use super::{Expiration, StaleAccess, sampled};
 
 pub(super) fn build() -> Box<dyn Expiration> {
     Box::new(
-        Paced::new(ActiveCycle::default(), StaleAccess::Expire)
-            .or_on_a_sample(sampled_cycle::build),
+        Scheduled::new(ActiveCycle::default(), StaleAccess::Expire)
+            .or_on_a_sample(sampled::active_cycle),
     )
 }

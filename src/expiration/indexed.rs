@@ -1,37 +1,43 @@
 //! The design often proposed upstream: an index of deadlines, drained in order under the active
 //! cycle's budget. It never looks at a live key, but every TTL costs memory and time.
 
-use super::pacing::{Budget, Cycle, Outcome, Paced, Tuning};
-use super::{Expiration, StaleAccess, sampled_pacing};
-use crate::keyspace::{IndexCosts, Keyspace};
-use crate::server::{Costs, Settings};
+use super::deadline_queue::{DeadlineCosts, DeadlineQueue};
+use super::schedule::{Budget, Cycle, CycleLimits, CycleResult, Scheduled};
+use super::{Expiration, StaleAccess, sampled};
+use crate::server::Settings;
+use crate::strategy::{ExpiryContext, Hooks};
 
 pub(super) fn build() -> Box<dyn Expiration> {
-    let on_a_sample = |access, scale| sampled_pacing::build(InDeadlineOrder, access, scale);
-    Box::new(Paced::new(InDeadlineOrder, StaleAccess::Expire).or_on_a_sample(on_a_sample))
+    let on_a_sample = |access, scale| sampled::schedule(Index::new(), access, scale);
+    Box::new(Scheduled::new(Index::new(), StaleAccess::Expire).or_on_a_sample(on_a_sample))
 }
 
-struct InDeadlineOrder;
+struct Index(DeadlineQueue);
 
-impl Cycle for InDeadlineOrder {
-    fn describe(&self, _: &Settings, _: &Tuning) -> String {
-        "an index of deadlines".to_owned()
-    }
-
-    fn index_costs(&self, costs: &Costs) -> Option<IndexCosts> {
-        Some(IndexCosts {
+impl Index {
+    fn new() -> Self {
+        Self(DeadlineQueue::new(|costs| DeadlineCosts {
             insert: costs.index_insert_ns,
             remove: costs.index_remove_ns,
             bytes: costs.index_bytes,
-        })
+        }))
+    }
+}
+
+impl Cycle for Index {
+    fn describe(&self, _: &Settings, _: &CycleLimits) -> String {
+        "an index of deadlines".to_owned()
     }
 
-    fn run(&mut self, keyspace: &mut Keyspace, _: &Tuning, budget: Budget) -> Outcome {
+    fn hooks(&mut self) -> Option<&mut dyn Hooks> {
+        Some(&mut self.0)
+    }
+
+    fn run(&mut self, cx: &mut ExpiryContext, _: &CycleLimits, budget: Budget) -> CycleResult {
         let mut timed_out = false;
-        while !timed_out && let Some(key) = keyspace.pop_due() {
-            keyspace.expire_if_stale(&key);
-            timed_out = budget.is_spent(keyspace);
+        while !timed_out && self.0.expire_next(cx) {
+            timed_out = budget.is_spent(cx);
         }
-        Outcome { timed_out, stale_share: None }
+        CycleResult { timed_out, stale_share: None }
     }
 }

@@ -3,17 +3,16 @@
 
 mod active_cycle;
 mod combined;
+mod deadline_queue;
 mod indexed;
-mod keys_ahead;
 mod lazy;
-mod pacing;
 mod periodic;
-mod sampled_cycle;
-mod sampled_pacing;
+mod sampled;
+mod schedule;
 mod timer;
 
-use crate::keyspace::{IndexCosts, Keyspace};
-use crate::server::{Costs, Registered, Settings};
+use crate::server::{Registered, Settings};
+use crate::strategy::{Context, ExpiryContext, Hooks};
 use crate::units::{NEVER, Nanos};
 
 /// What a command does with a stale key that it meets.
@@ -37,13 +36,13 @@ pub trait Expiration: Send {
         StaleAccess::Expire
     }
 
-    /// What keeping deadlines in order costs, if the strategy uses [`Keyspace::pop_due`].
-    fn index_costs(&self, _costs: &Costs) -> Option<IndexCosts> {
+    /// The strategy itself, if it needs to hear what happens to keys.
+    fn hooks(&mut self) -> Option<&mut dyn Hooks> {
         None
     }
 
     /// Called on each cron tick.
-    fn tick(&mut self, _keyspace: &mut Keyspace) {}
+    fn tick(&mut self, _cx: &mut ExpiryContext) {}
 
     /// Whether there is work for [`before_sleep`](Self::before_sleep).
     fn is_behind(&self) -> bool {
@@ -51,15 +50,15 @@ pub trait Expiration: Send {
     }
 
     /// Called at the end of each pass of the event loop, while the strategy is behind.
-    fn before_sleep(&mut self, _keyspace: &mut Keyspace) {}
+    fn before_sleep(&mut self, _cx: &mut ExpiryContext) {}
 
     /// When [`wake`](Self::wake) is next due.
-    fn next_wake(&self, _keyspace: &Keyspace) -> Nanos {
+    fn next_wake(&self, _cx: &Context) -> Nanos {
         NEVER
     }
 
     /// Called when that time has come, ahead of any command.
-    fn wake(&mut self, _keyspace: &mut Keyspace) {}
+    fn wake(&mut self, _cx: &mut ExpiryContext) {}
 
     /// What runs in this strategy's place on one key in `scale`. A strategy needs this only if its
     /// work goes by fixed numbers of keys, and so does not shrink with the keyspace.
@@ -76,7 +75,7 @@ pub trait Expiration: Send {
 /// The values of the `expiration` setting.
 #[rustfmt::skip]
 pub static STRATEGIES: &[Registered<dyn Expiration>] = &[
-    Registered::new("timer", "A timer for each key, fired without a budget", || Box::new(timer::Timer)),
+    Registered::new("timer", "A timer for each key, fired without a budget", timer::build),
     Registered::new("lazy", "Keys go only when a command meets them", || Box::new(lazy::Lazy)),
     Registered::new("periodic", "The active cycle alone; stale keys are served", periodic::build),
     Registered::new("combined", "Lazy expiry and the active cycle, as on real servers", combined::build),

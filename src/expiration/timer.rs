@@ -2,37 +2,38 @@
 //! that takes. No real server does this.
 
 use super::Expiration;
-use crate::keyspace::{IndexCosts, Keyspace};
-use crate::server::{Costs, Settings};
-use crate::units::{MILLISECOND, Nanos};
+use super::deadline_queue::{DeadlineCosts, DeadlineQueue};
+use crate::server::Settings;
+use crate::strategy::{Context, ExpiryContext, Hooks};
+use crate::units::{MILLISECOND, NEVER, Nanos};
 
-pub(super) struct Timer;
+pub(super) fn build() -> Box<dyn Expiration> {
+    Box::new(Timers(DeadlineQueue::new(|costs| DeadlineCosts {
+        insert: costs.timer_set_ns,
+        remove: costs.timer_clear_ns,
+        bytes: costs.timer_bytes,
+    })))
+}
 
-impl Expiration for Timer {
+struct Timers(DeadlineQueue);
+
+impl Expiration for Timers {
     fn describe(&self, _: &Settings) -> String {
         "a timer for each key, with no budget".to_owned()
     }
 
-    fn index_costs(&self, costs: &Costs) -> Option<IndexCosts> {
-        Some(IndexCosts {
-            insert: costs.timer_set_ns,
-            remove: costs.timer_clear_ns,
-            bytes: costs.timer_bytes,
-        })
+    fn hooks(&mut self) -> Option<&mut dyn Hooks> {
+        Some(&mut self.0)
     }
 
-    fn next_wake(&self, keyspace: &Keyspace) -> Nanos {
-        keyspace.next_due()
+    fn next_wake(&self, cx: &Context) -> Nanos {
+        self.0.earliest().map_or(NEVER, |deadline| cx.when_stale(deadline))
     }
 
-    /// Returns after a millisecond so that samples can see a wave drain. No command gets in, since
-    /// the next wake is then overdue.
-    fn wake(&mut self, keyspace: &mut Keyspace) {
-        let pause = keyspace.now() + MILLISECOND;
-        while keyspace.now() < pause
-            && let Some(key) = keyspace.pop_due()
-        {
-            keyspace.expire_if_stale(&key);
-        }
+    /// Returns after a millisecond so that the time series can show a wave drain. No command gets
+    /// in, since the next wake is then overdue.
+    fn wake(&mut self, cx: &mut ExpiryContext) {
+        let pause = cx.now() + MILLISECOND;
+        while cx.now() < pause && self.0.expire_next(cx) {}
     }
 }

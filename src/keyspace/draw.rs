@@ -3,10 +3,9 @@
 //! Buckets that are neighbours in the server's array are not neighbours in hash order. Hashes are
 //! uniform, though, so either order gives the same statistics.
 
-use super::table::Buckets;
-use super::{Among, Candidate, Keyspace, Place};
+use super::{Buckets, KeySet, Keyspace, Place};
 use crate::random::Random;
-use crate::server::Sampling;
+use crate::server::{Profile, Sampling};
 
 /// Random numbers are drawn this many at a time, and one such run early.
 const RUN: usize = 8;
@@ -69,53 +68,59 @@ impl Reservoir {
     }
 }
 
-impl Keyspace {
-    /// Draws up to `size` keys as eviction does, and spends the time for it. A sparse table may
-    /// yield fewer, even none.
-    #[inline(always)]
-    pub fn sample(&mut self, db: usize, among: Among, size: usize) {
-        let keys = self.shards.len_of(db, among) as usize;
-        self.reservoir.start(size.min(keys));
-        while !self.reservoir.is_full() {
-            let shard = self.draw_shard(db, among);
-            self.operate_on(shard, among, self.reservoir.size as u64);
-            self.sample_neighbours(shard, among);
-            // A slot may hold too few; others make up for it if the database has plenty.
-            if !self.shards.is_per_slot() || keys < 10 * size {
-                break;
-            }
-        }
-        self.spend_on_looking(self.reservoir.len(), 0);
+/// The state of a server's random draws.
+#[derive(Debug)]
+pub(crate) struct Draws {
+    upcoming: Upcoming,
+    reservoir: Reservoir,
+    profile: &'static Profile,
+}
+
+impl Draws {
+    pub fn new(random: &mut Random, profile: &'static Profile) -> Self {
+        Self { upcoming: Upcoming::new(random), reservoir: Reservoir::new(), profile }
     }
 
-    /// The keys of the latest [`sample`](Self::sample).
-    #[inline]
-    pub fn sampled(&self) -> impl Iterator<Item = Candidate> {
-        self.reservoir.chosen[..self.reservoir.len()].iter().map(|&place| self.candidate(place))
+    pub fn start(&mut self, size: usize) {
+        self.reservoir.start(size);
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.reservoir.is_full()
+    }
+
+    pub fn sampled(&self) -> &[Place] {
+        &self.reservoir.chosen[..self.reservoir.len()]
     }
 
     /// `dictGetSomeKeys`: the keys of consecutive buckets, from a random one. After a few empty
     /// buckets in a row it jumps to another.
     #[inline(always)]
-    fn sample_neighbours(&mut self, shard: usize, among: Among) {
+    pub fn sample_neighbours(
+        &mut self,
+        keyspace: &Keyspace,
+        random: &mut Random,
+        shard: usize,
+        set: KeySet,
+    ) {
         let (sampling, size) = (self.profile.sampling, self.reservoir.size);
-        let buckets = self.shards[shard].table(among).fuller();
-        let enough = size.min(self.reservoir.offered + self.shards[shard].keys.len(among));
+        let buckets = keyspace[shard].dict(set).fuller();
+        let enough = size.min(self.reservoir.offered + keyspace[shard].keys.len(set));
         let (jump_after, mut steps) = match sampling {
             Sampling::WholeBuckets => (u64::MAX, i64::MAX),
             _ => ((size as u64 + 1).max(5), 10 * size as i64),
         };
         while steps > 0 {
-            let start = self.draw_bucket(shard, among, buckets);
-            let (keys, reservoir) = (&self.shards[shard].keys, &mut self.reservoir);
-            let mut slots = keys.slots_from(buckets.start_of(start), among);
+            let start = self.draw_bucket(keyspace, random, shard, set, buckets);
+            let (keys, reservoir) = (&keyspace[shard].keys, &mut self.reservoir);
+            let mut slots = keys.slots_from(buckets.start_of(start), set);
             let (mut previous, mut wrapped) = (start.wrapping_sub(1), false);
             loop {
                 let Some(slot) = slots.next() else {
                     if std::mem::replace(&mut wrapped, true) {
                         return;
                     }
-                    slots = keys.slots_from(0, among);
+                    slots = keys.slots_from(0, set);
                     continue;
                 };
                 let bucket = buckets.of(keys.entry(slot).hash);
@@ -136,50 +141,57 @@ impl Keyspace {
 
     /// Draws one key as RANDOMKEY and the random policies do, and spends the time for it: first a
     /// bucket that holds keys, then one of them. Buckets of seven are taken until seven are seen.
-    pub fn draw(&mut self, db: usize, among: Among) -> Option<Candidate> {
-        if self.shards.len_of(db, among) == 0 {
-            return None;
-        }
-        let shard = self.draw_shard(db, among);
-        self.operate_on(shard, among, 1);
-        let buckets = self.shards[shard].table(among).fuller();
-        let enough = self.profile.tables.bucket_places.min(self.shards[shard].len(among)) as usize;
+    pub fn draw(
+        &mut self,
+        keyspace: &Keyspace,
+        random: &mut Random,
+        shard: usize,
+        set: KeySet,
+    ) -> (Place, u64) {
+        let buckets = keyspace[shard].dict(set).fuller();
+        let enough = self.profile.tables.bucket_places.min(keyspace[shard].len(set)) as usize;
         self.reservoir.start(1);
         let mut tries = 0;
         while self.reservoir.offered < enough {
-            let bucket = self.draw_bucket(shard, among, buckets);
-            let chain = self.shards[shard].keys.entries_from(buckets.start_of(bucket), among);
+            let bucket = self.draw_bucket(keyspace, random, shard, set, buckets);
+            let chain = keyspace[shard].keys.entries_from(buckets.start_of(bucket), set);
             for (slot, _) in chain.take_while(|(_, entry)| buckets.of(entry.hash) == bucket) {
                 self.reservoir.offer(Place { shard, slot });
             }
             tries += 1;
         }
-        self.spend_on_looking(1, tries);
-        Some(self.candidate(self.reservoir.chosen[0]))
+        (self.reservoir.chosen[0], tries)
     }
 
     /// A shard of the database, weighted by its keys.
     #[inline]
-    fn draw_shard(&mut self, db: usize, among: Among) -> usize {
-        if !self.shards.is_per_slot() {
+    pub fn draw_shard(keyspace: &Keyspace, random: &mut Random, db: usize, set: KeySet) -> usize {
+        if !keyspace.is_per_slot() {
             return db;
         }
-        self.shards.holding(db, among, self.random.below(self.shards.len(among)))
+        keyspace.holding(db, set, random.below(keyspace.len(set)))
     }
 
     /// A uniform bucket. The bits that it leaves over become the reservoir's dice.
     #[inline(always)]
-    fn draw_bucket(&mut self, shard: usize, among: Among, buckets: Buckets) -> u64 {
-        let (keys, Upcoming { numbers, next }) = (&self.shards[shard].keys, &mut self.upcoming);
+    fn draw_bucket(
+        &mut self,
+        keyspace: &Keyspace,
+        random: &mut Random,
+        shard: usize,
+        set: KeySet,
+        buckets: Buckets,
+    ) -> u64 {
+        let (keys, Upcoming { numbers, next }) = (&keyspace[shard].keys, &mut self.upcoming);
         let bits = numbers[*next % (2 * RUN)];
         *next += 1;
         if next.is_multiple_of(RUN) {
             for used in &mut numbers[(*next + RUN) % (2 * RUN)..][..RUN] {
-                *used = self.random.bits();
+                *used = random.bits();
                 keys.prefetch(buckets.round_down(*used));
             }
         }
-        keys.prefetch_run(buckets.round_down(numbers[(*next + 2) % (2 * RUN)]), among);
+        keys.prefetch_run(buckets.round_down(numbers[(*next + 2) % (2 * RUN)]), set);
         self.reservoir.dice = bits.wrapping_mul(buckets.count());
         buckets.of(bits)
     }

@@ -1,13 +1,9 @@
-//! A stored key, and what a strategy sees of one.
+//! A stored key, and the ways to refer to one.
 
-use super::Place;
-use crate::command::{GroupId, Key, Value};
 use crate::units::UnixMillis;
 
-const KEY_SIZE_BITS: u32 = 16;
-
 /// The deadline of a key without a TTL: later than any other.
-pub(crate) const NO_DEADLINE: UnixMillis = (1 << (64 - KEY_SIZE_BITS)) - 1;
+pub(crate) const NO_DEADLINE: UnixMillis = (1 << 48) - 1;
 
 /// The deadline nearest to `instant` that a key can hold.
 #[inline(always)]
@@ -15,89 +11,58 @@ pub(crate) fn deadline_at(instant: UnixMillis) -> UnixMillis {
     instant.clamp(0, NO_DEADLINE - 1)
 }
 
-/// Everything that is kept of one key. Two fill a cache line.
+/// The number under which a key's group, sizes and type are kept. Many keys share one.
+pub(crate) type ShapeId = u32;
+
+/// What the keyspace keeps of one key.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[repr(C, align(32))]
 pub(crate) struct Entry {
     pub hash: u64,
-    deadline_and_key_size: u64,
-    /// The LRU or LFU state; see [`usage`](super::usage).
+    pub deadline: UnixMillis,
+    pub shape: ShapeId,
+    /// The LRU or LFU state: the `lru` field of the server's object.
     pub stamp: u32,
-    pub value: Value,
-    pub group: GroupId,
 }
 
-const _: () = assert!(size_of::<Entry>() == 32);
-
 impl Entry {
-    /// A free slot. It sorts after every key, which ends any search that meets it.
-    pub const VACANT: Self = Self {
-        hash: u64::MAX,
-        deadline_and_key_size: u64::MAX,
-        stamp: 0,
-        value: Value::text(0),
-        group: 0,
-    };
-
-    #[inline]
-    pub fn new(key: Key, value: Value, deadline: UnixMillis, stamp: u32) -> Self {
-        let deadline_and_key_size = (deadline as u64) << KEY_SIZE_BITS | u64::from(key.size);
-        Self { hash: key.hash, deadline_and_key_size, stamp, value, group: key.group }
-    }
-
-    #[inline]
-    pub fn is_vacant(&self) -> bool {
-        self.hash == Self::VACANT.hash
-    }
-
-    #[inline]
-    pub fn key(&self) -> Key {
-        Key { hash: self.hash, size: self.deadline_and_key_size as u16, group: self.group }
-    }
-
-    #[inline]
-    pub fn deadline(&self) -> UnixMillis {
-        (self.deadline_and_key_size >> KEY_SIZE_BITS) as UnixMillis
-    }
-
-    #[inline]
+    #[inline(always)]
     pub fn has_ttl(&self) -> bool {
-        self.deadline() != NO_DEADLINE
-    }
-
-    /// The same key with its deadline, if it has one, this much later.
-    #[must_use]
-    pub fn postponed(&self, millis: UnixMillis) -> Self {
-        let later = (self.deadline() + millis).min(NO_DEADLINE - 1).max(self.deadline());
-        Self::new(self.key(), self.value, later, self.stamp)
-    }
-
-    #[must_use]
-    pub fn with_stamp(&self, stamp: u32) -> Self {
-        Self { stamp, ..*self }
+        self.deadline != NO_DEADLINE
     }
 
     /// At its deadline's own millisecond a key is still alive.
-    #[inline]
+    #[inline(always)]
     pub fn is_stale(&self, now: UnixMillis) -> bool {
-        now > self.deadline()
+        now > self.deadline
     }
 }
 
-/// Which of a database's two tables to look in.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Among {
-    /// The main table.
+/// Which keys of a database, and so which of its two dicts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum KeySet {
+    /// All keys: the main dict.
     AllKeys,
-    /// The table of keys that have a deadline.
-    KeysWithTtl,
+    /// The keys that have a TTL: the `expires` dict.
+    Volatile,
 }
 
-/// Names a key. It may be kept after the key has gone.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+impl KeySet {
+    pub(crate) const BOTH: [Self; 2] = [Self::AllKeys, Self::Volatile];
+}
+
+/// Where a key is. It is good until the next insertion or removal.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Place {
+    pub shard: usize,
+    pub(super) slot: usize,
+}
+
+/// A handle to a key, which may be kept for any length of time. If the key is removed and written
+/// again, the handle refers to the new one. Handles are ordered by their keys' hashes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
 pub struct KeyId {
     pub(super) hash: u64,
-    /// Where it was, and most likely still is. With two words in all, an id travels in registers.
+    /// Where it was, and most likely still is. With two words in all, a handle fits in registers.
     shard_and_slot: u64,
 }
 
@@ -105,35 +70,14 @@ impl KeyId {
     const SLOT_BITS: u32 = 48;
 
     #[inline(always)]
+    pub(crate) fn new(hash: u64, Place { shard, slot }: Place) -> Self {
+        Self { hash, shard_and_slot: (shard as u64) << Self::SLOT_BITS | slot as u64 }
+    }
+
+    #[inline(always)]
     pub(super) fn last_place(self) -> Place {
         let (shard, slot) =
             (self.shard_and_slot >> Self::SLOT_BITS, self.shard_and_slot % (1 << Self::SLOT_BITS));
         Place { shard: shard as usize, slot: slot as usize }
-    }
-}
-
-/// A key as it was when a strategy looked at it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Candidate {
-    /// Which key it is.
-    pub id: KeyId,
-    pub(super) deadline: UnixMillis,
-    pub(super) stamp: u32,
-}
-
-impl Candidate {
-    #[inline(always)]
-    pub(super) fn of(entry: &Entry, Place { shard, slot }: Place) -> Self {
-        let id = KeyId {
-            hash: entry.hash,
-            shard_and_slot: (shard as u64) << KeyId::SLOT_BITS | slot as u64,
-        };
-        Self { id, deadline: entry.deadline(), stamp: entry.stamp }
-    }
-
-    /// Its deadline, if it had one.
-    #[inline]
-    pub fn deadline(&self) -> Option<UnixMillis> {
-        (self.deadline != NO_DEADLINE).then_some(self.deadline)
     }
 }

@@ -1,44 +1,24 @@
-//! One server's keys: where they are, what they weigh, and every way in which they come and go.
+//! One server's keys and deadlines, and the hash tables that a real server would hold them in.
 //!
-//! [`Keyspace`] is also what a strategy is handed. Through it a strategy learns the time, looks at
-//! keys, removes them and spends simulated time.
+//! The keys are in a table of the simulator's own. The server's tables, its dicts, are modelled by
+//! their sizes alone: a dict's bucket is a range of hashes.
 
-mod books;
-mod bulk;
-mod calendar;
-mod changes;
-mod clock;
-mod deadlines;
+mod bitmap;
+mod chains;
+mod dict;
 mod draw;
 mod entry;
-mod exact_keys;
-mod fates;
-mod lazyfree;
-mod memory;
-mod resizing;
-mod search;
+mod pages;
+mod scan;
 mod shards;
-mod staleness;
-mod store;
-mod sweep;
 mod table;
-mod usage;
-mod used_memory;
 
-pub use books::Notification;
-pub(crate) use books::{Books, GroupBooks};
-pub(crate) use bulk::Snapshot;
-pub(crate) use changes::{Cause, Change, Edit};
-pub use deadlines::IndexCosts;
-pub use entry::{Among, Candidate, KeyId};
-pub(crate) use entry::{Entry, NO_DEADLINE, deadline_at};
-pub use fates::KeyNaming;
-pub use memory::key_bytes;
-pub(crate) use shards::Place;
-pub(crate) use staleness::Stale;
-pub use store::Keyspace;
-pub(crate) use store::Surroundings;
-pub use sweep::{Cursor, Stretch};
+pub(crate) use bitmap::Bitmap;
+pub(crate) use chains::Chains;
+pub(crate) use dict::{Buckets, Dict, dict_bytes};
+pub(crate) use draw::Draws;
+pub(crate) use entry::{Entry, NO_DEADLINE, Place, ShapeId, deadline_at};
+pub use entry::{KeyId, KeySet};
+pub use scan::{Cursor, ScanBatch};
+pub(crate) use shards::Keyspace;
 pub(crate) use table::host_table_bytes;
-pub(crate) use usage::Access;
-pub use usage::Tracking;

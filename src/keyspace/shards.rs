@@ -2,49 +2,41 @@
 
 use std::ops::{Index, IndexMut, Range};
 
-use super::table::{ModelledTable, OrderedTable};
-use super::{Among, Entry};
+use super::table::{self, OrderedTable};
+use super::{Dict, Entry, KeyId, KeySet, Place, ShapeId};
 use crate::command::{Key, SLOTS};
 use crate::server::TableRules;
-
-/// Where a key is. Any insertion or removal may move it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Place {
-    pub(super) shard: usize,
-    pub(super) slot: usize,
-}
+use crate::units::UnixMillis;
 
 /// Keys, and the server's pair of tables for them.
 #[derive(Debug, Clone)]
-pub(super) struct Shard {
-    pub keys: OrderedTable,
+pub(crate) struct Shard {
+    pub(super) keys: OrderedTable,
     /// The keys that room has been asked for.
     pub reserved: usize,
-    /// The exact keys of a sample that do not count, by [`Among`].
-    pub uncounted: [u64; 2],
-    tables: [ModelledTable; 2],
+    dicts: [Dict; 2],
 }
 
 impl Shard {
     #[inline]
-    pub fn table(&self, among: Among) -> &ModelledTable {
-        &self.tables[among as usize]
+    pub fn dict(&self, set: KeySet) -> &Dict {
+        &self.dicts[set as usize]
     }
 
     #[inline]
-    pub fn table_mut(&mut self, among: Among) -> &mut ModelledTable {
-        &mut self.tables[among as usize]
+    pub fn dict_mut(&mut self, set: KeySet) -> &mut Dict {
+        &mut self.dicts[set as usize]
     }
 
     #[inline]
-    pub fn len(&self, among: Among) -> u64 {
-        self.keys.len(among) as u64
+    pub fn len(&self, set: KeySet) -> u64 {
+        self.keys.len(set) as u64
     }
 }
 
-/// Shards are made when first used.
+/// Keyspace are made when first used.
 #[derive(Debug)]
-pub(super) struct Shards {
+pub(crate) struct Keyspace {
     list: Vec<Shard>,
     rules: &'static TableRules,
     slots: Option<Box<SlotIndex>>,
@@ -55,11 +47,11 @@ pub(super) struct Shards {
 struct SlotIndex {
     shard_of_slot: Vec<Option<u16>>,
     slot_of_shard: Vec<u16>,
-    /// Fenwick trees of the slots' counts of keys, one for each [`Among`].
+    /// Fenwick trees of the slots' counts of keys, one for each [`KeySet`].
     weights: [Vec<u64>; 2],
 }
 
-impl Shards {
+impl Keyspace {
     pub fn new(rules: &'static TableRules, clustered: bool) -> Self {
         let slots = (clustered && rules.per_slot).then(|| {
             let weights = [vec![0; SLOTS + 1], vec![0; SLOTS + 1]];
@@ -74,7 +66,7 @@ impl Shards {
 
     /// The shard that `key` belongs in, if it has been made.
     #[inline]
-    pub fn find(&self, db: u16, key: Key) -> Option<usize> {
+    pub fn shard_of(&self, db: u16, key: Key) -> Option<usize> {
         match &self.slots {
             None => Some(usize::from(db)).filter(|&shard| shard < self.list.len()),
             Some(slots) => slots.shard_of_slot[key.slot()].map(usize::from),
@@ -82,8 +74,8 @@ impl Shards {
     }
 
     #[inline]
-    pub fn find_or_make(&mut self, db: u16, key: Key) -> usize {
-        self.find(db, key).unwrap_or_else(|| self.make(db, key))
+    pub fn shard_or_new(&mut self, db: u16, key: Key) -> usize {
+        self.shard_of(db, key).unwrap_or_else(|| self.make(db, key))
     }
 
     #[cold]
@@ -94,15 +86,10 @@ impl Shards {
             slots.shard_of_slot[key.slot()] = Some(shard as u16);
             slots.slot_of_shard.push(key.slot() as u16);
         }
-        let table = ModelledTable::settled(0, self.rules);
+        let table = Dict::settled(0, self.rules);
         self.list.resize(
             shard + 1,
-            Shard {
-                keys: OrderedTable::new(),
-                reserved: 0,
-                uncounted: [0; 2],
-                tables: [table.clone(), table],
-            },
+            Shard { keys: OrderedTable::new(), reserved: 0, dicts: [table.clone(), table] },
         );
         shard
     }
@@ -111,7 +98,7 @@ impl Shards {
         self.slots.is_some()
     }
 
-    pub fn count(&self) -> usize {
+    pub fn shard_count(&self) -> usize {
         self.list.len()
     }
 
@@ -127,27 +114,27 @@ impl Shards {
 
     /// The keys of all databases.
     #[inline]
-    pub fn len(&self, among: Among) -> u64 {
-        self.len[among as usize]
+    pub fn len(&self, set: KeySet) -> u64 {
+        self.len[set as usize]
     }
 
     #[inline]
-    pub fn len_of(&self, db: usize, among: Among) -> u64 {
+    pub fn len_of(&self, db: usize, set: KeySet) -> u64 {
         match self.slots {
-            None => self.list.get(db).map_or(0, |shard| shard.len(among)),
-            Some(_) if db == 0 => self.len(among),
+            None => self.list.get(db).map_or(0, |shard| shard.len(set)),
+            Some(_) if db == 0 => self.len(set),
             Some(_) => 0,
         }
     }
 
     /// Notes that a shard has gained or lost a key.
     #[inline]
-    pub fn add_to_len(&mut self, shard: usize, among: Among, change: i64) {
-        let len = &mut self.len[among as usize];
+    fn add_to_len(&mut self, shard: usize, set: KeySet, change: i64) {
+        let len = &mut self.len[set as usize];
         *len = len.wrapping_add_signed(change);
         if let Some(slots) = &mut self.slots {
             let mut node = usize::from(slots.slot_of_shard[shard]) + 1;
-            while let Some(weight) = slots.weights[among as usize].get_mut(node) {
+            while let Some(weight) = slots.weights[set as usize].get_mut(node) {
                 *weight = weight.wrapping_add_signed(change);
                 node += 1 << node.trailing_zeros();
             }
@@ -155,10 +142,10 @@ impl Shards {
     }
 
     /// The shard of a database's `rank`th key, counted from 0.
-    pub fn holding(&self, db: usize, among: Among, mut rank: u64) -> usize {
+    pub fn holding(&self, db: usize, set: KeySet, mut rank: u64) -> usize {
         let Some(slots) = &self.slots else { return db };
         let slot = (0..SLOTS.ilog2()).rev().fold(0, |passed, level| {
-            let weight = slots.weights[among as usize][passed + (1 << level)];
+            let weight = slots.weights[set as usize][passed + (1 << level)];
             let beyond = weight <= rank;
             rank -= if beyond { weight } else { 0 };
             passed + (usize::from(beyond) << level)
@@ -173,26 +160,117 @@ impl Shards {
     }
 
     /// The first of a database's shards, from the turn `start` on, that holds keys.
-    pub fn next_filled(&self, db: usize, among: Among, start: usize) -> Option<usize> {
+    pub fn next_filled(&self, db: usize, set: KeySet, start: usize) -> Option<usize> {
         let Some(slots) = &self.slots else {
-            return (start == 0 && self.len_of(db, among) > 0).then_some(db);
+            return (start == 0 && self.len_of(db, set) > 0).then_some(db);
         };
         let (mut before, mut node) = (0, start);
         while node > 0 {
-            before += slots.weights[among as usize][node];
+            before += slots.weights[set as usize][node];
             node &= node - 1;
         }
-        (before < self.len_of(db, among)).then(|| self.holding(db, among, before))
+        (before < self.len_of(db, set)).then(|| self.holding(db, set, before))
     }
 
-    /// Every key, with its shard.
-    pub fn entries(&self, among: Among) -> impl Iterator<Item = (usize, &Entry)> {
-        let shards = self.list.iter().enumerate();
-        shards.flat_map(move |(index, shard)| shard.keys.entries(among).map(move |e| (index, e)))
+    pub fn entries(&self, set: KeySet) -> impl Iterator<Item = (Place, Entry)> {
+        (0..self.list.len()).flat_map(move |shard| self.entries_of(shard, set))
+    }
+
+    pub fn entries_of(&self, shard: usize, set: KeySet) -> impl Iterator<Item = (Place, Entry)> {
+        self[shard].keys.entries_from(0, set).map(move |(slot, it)| (Place { shard, slot }, it.key))
+    }
+
+    /// Makes room on the host for more keys. Tables per slot grow as they fill.
+    pub fn reserve(&mut self, db: u16, more_keys: u64) {
+        if !self.is_per_slot() {
+            let shard = self.shard_or_new(db, Key::default());
+            self[shard].reserved += more_keys as usize;
+            let keys = self[shard].reserved;
+            self[shard].keys.reserve(keys);
+        }
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, db: u16, key: Key) {
+        if let Some(shard) = self.shard_of(db, key) {
+            self[shard].keys.prefetch(key.hash);
+        }
+    }
+
+    pub fn prefetch_id(&self, id: KeyId) {
+        self[id.last_place().shard].keys.prefetch(id.hash);
+    }
+
+    pub fn find(&self, db: u16, key: Key) -> Option<Place> {
+        self.find_in(self.shard_of(db, key)?, key.hash)
+    }
+
+    #[inline(always)]
+    pub fn find_in(&self, shard: usize, hash: u64) -> Option<Place> {
+        self[shard].keys.find(hash).map(|slot| Place { shard, slot })
+    }
+
+    #[inline(always)]
+    pub fn find_id(&self, id: KeyId) -> Option<Place> {
+        let place = id.last_place();
+        if self[place.shard].keys.holds(place.slot, id.hash) {
+            Some(place)
+        } else {
+            self.find_in(place.shard, id.hash)
+        }
+    }
+
+    #[inline(always)]
+    pub fn entry(&self, place: Place) -> Entry {
+        self[place.shard].keys.entry(place.slot).key
+    }
+
+    #[inline(always)]
+    pub fn deadline(&self, place: Place) -> UnixMillis {
+        self.entry(place).deadline
+    }
+
+    pub fn word(&self, place: Place, column: usize) -> u32 {
+        self[place.shard].keys.entry(place.slot).words[column]
+    }
+
+    pub fn set_word(&mut self, place: Place, column: usize, word: u32) {
+        self[place.shard].keys.entry_mut(place.slot).words[column] = word;
+    }
+
+    pub fn set_stamp(&mut self, place: Place, stamp: u32) {
+        self[place.shard].keys.entry_mut(place.slot).key.stamp = stamp;
+    }
+
+    /// Adds a key that is not there. `growth` says by what factor the keys may yet increase.
+    pub fn insert(&mut self, shard: usize, key: Entry, growth: impl FnOnce(u64) -> f64) -> Place {
+        if self[shard].keys.insert(table::Entry { key, words: [0; 2] }) {
+            let headroom = growth(self.len(KeySet::AllKeys));
+            let leaps = headroom < 12.0 && self.list.len() == 1;
+            self[shard].keys.grow(if leaps { (1.01 * headroom).max(1.25) } else { 2.0 });
+        }
+        self.add_to_len(shard, KeySet::AllKeys, 1);
+        self.add_to_len(shard, KeySet::Volatile, key.has_ttl().into());
+        Place { shard, slot: self[shard].keys.slot_of(key.hash) }
+    }
+
+    pub fn update(&mut self, place: Place, shape: ShapeId, deadline: UnixMillis) {
+        let old = *self[place.shard].keys.entry(place.slot);
+        let key = Entry { shape, deadline, ..old.key };
+        self[place.shard].keys.replace(place.slot, table::Entry { key, ..old });
+        let change = i64::from(key.has_ttl()) - i64::from(old.has_ttl());
+        self.add_to_len(place.shard, KeySet::Volatile, change);
+    }
+
+    pub fn remove(&mut self, Place { shard, slot }: Place) -> Entry {
+        let entry = self[shard].keys.remove(slot).key;
+        self.add_to_len(shard, KeySet::AllKeys, -1);
+        self.add_to_len(shard, KeySet::Volatile, -i64::from(entry.has_ttl()));
+        entry
     }
 }
 
-impl Index<usize> for Shards {
+impl Index<usize> for Keyspace {
     type Output = Shard;
 
     #[inline]
@@ -201,7 +279,7 @@ impl Index<usize> for Shards {
     }
 }
 
-impl IndexMut<usize> for Shards {
+impl IndexMut<usize> for Keyspace {
     #[inline]
     fn index_mut(&mut self, shard: usize) -> &mut Shard {
         &mut self.list[shard]

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Interval, Tally};
+use super::{Interval, Totals};
 use crate::units::Unit;
 use crate::{Error, Result};
 
@@ -19,7 +19,7 @@ pub enum Worse {
 
 #[derive(Clone, Copy)]
 pub(super) enum Formula {
-    Summary(fn(&Tally) -> Option<f64>),
+    Summary(fn(&Totals) -> Option<f64>),
     Series(fn(&Interval) -> Option<f64>),
 }
 

@@ -5,7 +5,7 @@ mod histogram;
 mod metric;
 mod series;
 mod summary;
-mod tally;
+mod totals;
 
 pub(crate) use gauge::Gauge;
 pub(crate) use histogram::{Histogram, SparseHistogram};
@@ -13,8 +13,8 @@ pub use metric::{Metric, Row, Table, Worse};
 pub(crate) use series::Interval;
 pub use series::SERIES;
 pub use summary::SUMMARY;
-pub use tally::Stall;
-pub(crate) use tally::{Count, Counts, Levels, Peak, Sample, Tally, add_counts};
+pub use totals::Stall;
+pub(crate) use totals::{Count, Counts, Levels, Peak, Sample, Totals, add_counts};
 
 /// Everything that one run measured.
 #[derive(Debug, Clone, PartialEq)]

@@ -2,7 +2,7 @@
 
 use super::Count::{self, *};
 use super::metric::Formula;
-use super::tally::{share, sum};
+use super::totals::{share, sum};
 use super::{Metric, Row, Sample, Table, Worse};
 use crate::units::Unit::{self, Bytes, Millis, PerSecond, Percent, Seconds, Share};
 

@@ -3,11 +3,11 @@
 use super::Count::{self, *};
 use super::Worse::{Different, Lower};
 use super::metric::Formula;
-use super::tally::{share, sum};
-use super::{Metric, Peak, Row, Stall, Table, Tally};
+use super::totals::{share, sum};
+use super::{Metric, Peak, Row, Stall, Table, Totals};
 use crate::units::Unit::{self, Bytes, Millis, PerSecond, Percent, Seconds, Share};
 
-impl Tally {
+impl Totals {
     /// The summary of a server, or of several together.
     pub fn row(&self) -> Row {
         self.row_of(|_| true)
@@ -95,7 +95,7 @@ const fn metric(
     label: &'static str,
     unit: Unit,
     about: &'static str,
-    formula: fn(&Tally) -> Option<f64>,
+    formula: fn(&Totals) -> Option<f64>,
 ) -> Metric {
     Metric::new(name, label, unit, about, Formula::Summary(formula))
 }

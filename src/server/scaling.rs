@@ -30,4 +30,14 @@ impl Settings {
         }
         sample
     }
+
+    /// What an amount on this server stands for on the whole one.
+    pub(crate) fn full_size(&self, amount: u64) -> u64 {
+        amount.saturating_mul(self.scale)
+    }
+
+    /// This server's share of an amount on the whole one.
+    pub(crate) fn sample_size(&self, amount: u64) -> u64 {
+        amount / self.scale
+    }
 }

@@ -2,7 +2,7 @@
 
 use crate::command::Value;
 use crate::engine::{Action, Setup, footprint};
-use crate::keyspace::key_bytes;
+use crate::memory::key_bytes;
 use crate::scenario::Point;
 use crate::server::Settings;
 use crate::units::{Nanos, SECOND, Unit};

@@ -7,7 +7,7 @@ use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use sim::command::{Command, Presence, Reply, Request, Ttl, TtlCondition, Value};
 use sim::engine::{Action, Setup, Strategies, Topology};
-use sim::keyspace::key_bytes;
+use sim::memory::key_bytes;
 use sim::server::Version;
 
 use crate::rig::*;

@@ -2,7 +2,8 @@
 
 use crate::command::{Key, Kind, Value};
 use crate::engine::node::Node;
-use crate::keyspace::{Cause, NO_DEADLINE};
+use crate::keyspace::NO_DEADLINE;
+use crate::stats::RemovalCause;
 
 const LONGEST_STRING: u32 = 512 << 20;
 /// A string that must grow doubles its room up to this size, and then adds this much.
@@ -19,15 +20,15 @@ impl Node {
         change: impl FnOnce(Value) -> Option<Value>,
     ) -> Option<()> {
         let Some(place) = self.find_for_write(db, key) else {
-            return create.then(|| self.keyspace.insert(db, key, first, NO_DEADLINE));
+            return create.then(|| self.insert(db, key, first, NO_DEADLINE));
         };
-        let entry = *self.keyspace.entry(place);
+        let record = self.store.record(place);
         let value =
-            Some(entry.value).filter(|value| value.kind.same_type(first.kind)).and_then(change)?;
+            Some(record.value).filter(|value| value.kind.same_type(first.kind)).and_then(change)?;
         if value.kind.is_string() || value.elements > 0 {
-            self.keyspace.update(place, value, entry.deadline());
+            self.update(place, value, record.deadline);
         } else {
-            self.keyspace.remove(place, Cause::Deleted, false);
+            self.remove(place, RemovalCause::Deleted, false);
         }
         Some(())
     }

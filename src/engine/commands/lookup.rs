@@ -3,27 +3,25 @@
 use crate::command::{Key, Ttl};
 use crate::engine::node::Node;
 use crate::expiration::StaleAccess;
-use crate::keyspace::{Access, Cause, NO_DEADLINE, Place, deadline_at};
+use crate::keyspace::{NO_DEADLINE, Place, deadline_at};
 use crate::measure::Count;
+use crate::stats::RemovalCause;
 use crate::units::UnixMillis;
 
 impl Node {
     /// The key, unless it is absent or is found to have expired.
     #[inline(always)]
     pub(in crate::engine) fn find_live(&mut self, db: u16, key: Key) -> Option<Place> {
-        let place = self.keyspace.look_up(db, key)?;
-        if self.is_stale(place) { self.meet_stale(place) } else { Some(place) }
+        let place = self.store.look_up(db, key)?;
+        if self.store.is_stale(place) { self.expire_if_needed(place) } else { Some(place) }
     }
 
-    #[inline(always)]
-    fn is_stale(&self, place: Place) -> bool {
-        self.keyspace.entry(place).is_stale(self.keyspace.wall_clock())
-    }
-
-    pub(super) fn meet_stale(&mut self, place: Place) -> Option<Place> {
+    /// What a command makes of a stale key (`expireIfNeeded`): the key, if it is served all the same.
+    #[inline(never)]
+    pub(super) fn expire_if_needed(&mut self, place: Place) -> Option<Place> {
         if self.stale_access == StaleAccess::Expire {
-            let lazily = self.keyspace.settings().lazyfree_expire;
-            self.count_as_expiry(|node| node.keyspace.remove(place, Cause::ExpiredLazily, lazily));
+            let lazily = self.store.settings.lazyfree_expire;
+            self.count_as_expiry(|node| node.remove(place, RemovalCause::ExpiredLazily, lazily));
         }
         (self.stale_access == StaleAccess::Serve).then_some(place)
     }
@@ -32,28 +30,28 @@ impl Node {
     #[inline(always)]
     pub(super) fn inspect(&mut self, db: u16, key: Key) -> Option<Place> {
         let Some(place) = self.find_live(db, key) else {
-            let hidden =
-                self.stale_access == StaleAccess::Hide && self.keyspace.find(db, key).is_some();
-            self.keyspace.books.count_miss(key, hidden);
+            let hidden = self.stale_access == StaleAccess::Hide
+                && self.store.keyspace.find(db, key).is_some();
+            self.store.stats.count_miss(key, hidden);
             return None;
         };
-        self.keyspace.books.count(key.group, Count::Hits);
-        if self.is_stale(place) {
-            self.keyspace.books.count(key.group, Count::StaleReads);
+        self.store.stats.count(key.group, Count::Hits);
+        if self.store.is_stale(place) {
+            self.store.stats.count(key.group, Count::StaleReads);
         }
         Some(place)
     }
 
     /// The same, which also counts as an access.
     pub(super) fn read(&mut self, db: u16, key: Key) -> Option<Place> {
-        self.inspect(db, key).inspect(|&place| self.keyspace.touch(place, Access::Use))
+        self.inspect(db, key).inspect(|&place| self.touch(place))
     }
 
     /// A write's look-up: an access, but neither a hit nor a miss.
     #[inline(always)]
     pub(super) fn find_for_write(&mut self, db: u16, key: Key) -> Option<Place> {
         let place = self.find_live(db, key)?;
-        self.keyspace.touch(place, Access::Use);
+        self.touch(place);
         Some(place)
     }
 
@@ -63,7 +61,7 @@ impl Node {
         match ttl {
             Ttl::Keep => current,
             Ttl::Clear => NO_DEADLINE,
-            Ttl::In(span) => deadline_at(self.keyspace.wall_clock().saturating_add(span)),
+            Ttl::In(span) => deadline_at(self.store.clock.wall().saturating_add(span)),
             Ttl::At(instant) => deadline_at(instant),
         }
     }
@@ -71,6 +69,6 @@ impl Node {
     /// Unlike the test for a stale key, this includes the present millisecond.
     #[inline(always)]
     pub(super) fn has_passed(&self, deadline: UnixMillis) -> bool {
-        deadline <= self.keyspace.wall_clock()
+        deadline <= self.store.clock.wall()
     }
 }

@@ -8,7 +8,6 @@ mod whole_database;
 
 use super::node::{Node, Role};
 use crate::command::{Command, Framing, OnHit, Read, Reply, Request, TtlCondition};
-use crate::keyspace::Access;
 
 impl Command {
     /// Whether it may add memory, so that a full server refuses it.
@@ -46,9 +45,9 @@ impl Node {
                 (Reply::Nothing, None)
             }
             command => {
-                self.keyspace.note_command(request.db, command);
+                self.store.memory.note_command(request.db, command, &self.store.settings);
                 let Some(()) = self.run(request) else { return (Reply::Nothing, None) };
-                self.keyspace.propagate(request.db, request.key, command);
+                self.store.propagate(request.db, request.key, command);
                 (Reply::Done, None)
             }
         }
@@ -58,7 +57,7 @@ impl Node {
     #[inline(never)]
     fn run(&mut self, request: &Request) -> Option<()> {
         let Request { db, key, .. } = *request;
-        let settings = self.keyspace.settings();
+        let settings = &self.store.settings;
         match request.command {
             Command::Get(_) => self.read(db, key).map(drop),
             Command::Set { value, ttl, only_if, get } => {
@@ -102,21 +101,21 @@ impl Node {
 
     #[inline(always)]
     fn get<'a>(&mut self, request: &Request, read: &'a Read) -> (Reply, Option<&'a Read>) {
-        self.keyspace.note_command(request.db, &Command::Get(*read));
+        self.store.memory.note_command(request.db, &Command::Get(*read), &self.store.settings);
         let Some(place) = self.inspect(request.db, request.key) else {
             return (Reply::Nothing, read.refill.then_some(read));
         };
-        self.keyspace.touch(place, Access::Use);
+        self.touch(place);
         let refreshes = match read.on_hit {
             OnHit::Nothing => false,
             OnHit::ApplyTtl => {
                 self.renew(place, read);
                 let expire = Command::Expire { ttl: read.ttl, only_if: TtlCondition::default() };
-                self.keyspace.propagate(request.db, request.key, &expire);
+                self.store.propagate(request.db, request.key, &expire);
                 false
             }
             OnHit::RefreshAhead => {
-                let left = self.keyspace.entry(place).deadline() - self.keyspace.wall_clock();
+                let left = self.store.keyspace.deadline(place) - self.store.clock.wall();
                 left < read.refresh_within_ms.into()
             }
         };
@@ -126,8 +125,8 @@ impl Node {
     /// A refused command looks up no key.
     fn refuse(&mut self, request: &Request) -> Reply {
         if request.framing != Framing::SameCommand {
-            let now = self.keyspace.now();
-            self.keyspace.books.count_rejection(request.key.group, now);
+            let now = self.store.clock.now();
+            self.store.stats.count_rejection(request.key.group, now);
         }
         Reply::OutOfMemory
     }

@@ -2,8 +2,9 @@
 
 use crate::command::{Command, Key, Presence, Read, Ttl, TtlCondition, Value};
 use crate::engine::node::{Node, Role};
-use crate::keyspace::{Cause, NO_DEADLINE, Place};
+use crate::keyspace::{NO_DEADLINE, Place};
 use crate::measure::Count;
+use crate::stats::RemovalCause;
 use crate::units::UnixMillis;
 
 /// SET and GETEX refuse a time that is not positive.
@@ -28,44 +29,34 @@ impl Node {
         }
         let old = self.find_for_write(db, key);
         let barred = if old.is_some() { Presence::Absent } else { Presence::Present };
-        (only_if != barred).then(|| self.store(db, key, (value, ttl), old))
+        (only_if != barred).then(|| self.set_key(db, key, (value, ttl), old))
     }
 
-    /// The SET of a refill. One that follows its miss at once need not search for the key again.
+    /// The SET of a refill.
     #[inline(always)]
-    pub(in crate::engine) fn fill(
-        &mut self,
-        db: u16,
-        key: Key,
-        content: (Value, Ttl),
-        just_missed: bool,
-    ) {
-        let old = if just_missed {
-            self.keyspace.look_up_in_vain(db, key)
-        } else {
-            self.find_for_write(db, key)
-        };
-        self.store(db, key, content, old);
+    pub(in crate::engine) fn fill(&mut self, db: u16, key: Key, content: (Value, Ttl)) {
+        let old = self.find_for_write(db, key);
+        self.set_key(db, key, content, old);
         let set = Command::set(content.0, content.1);
-        self.keyspace.note_command(db, &set);
-        self.keyspace.propagate(db, key, &set);
+        self.store.memory.note_command(db, &set, &self.store.settings);
+        self.store.propagate(db, key, &set);
     }
 
     #[inline(always)]
-    fn store(&mut self, db: u16, key: Key, (value, ttl): (Value, Ttl), old: Option<Place>) {
-        let deadline = self
-            .deadline_from(ttl, old.map_or(NO_DEADLINE, |at| self.keyspace.entry(at).deadline()));
+    fn set_key(&mut self, db: u16, key: Key, (value, ttl): (Value, Ttl), old: Option<Place>) {
+        let deadline =
+            self.deadline_from(ttl, old.map_or(NO_DEADLINE, |at| self.store.keyspace.deadline(at)));
         self.spend_on_writing(value);
         match old {
             _ if self.has_passed(deadline) && self.discards_past_write(key, ttl, old) => {}
-            Some(place) => self.keyspace.overwrite(place, value, deadline),
-            None => self.keyspace.insert(db, key, value, deadline),
+            Some(place) => self.overwrite(place, value, deadline),
+            None => self.insert(db, key, value, deadline),
         }
     }
 
     /// Newer versions store nothing for a deadline that has passed, and remove the old key.
     fn discards_past_write(&mut self, key: Key, ttl: Ttl, old: Option<Place>) -> bool {
-        let rule = self.keyspace.settings().profile().past_deadline;
+        let rule = self.store.profile.past_deadline;
         if rule.set_stores || ttl == Ttl::Keep {
             return false;
         }
@@ -77,26 +68,27 @@ impl Node {
     }
 
     fn discard_new_key(&mut self, key: Key) {
-        if self.keyspace.settings().profile().past_deadline.counts_new_key {
-            self.keyspace.books.count(key.group, Count::Created);
-            self.keyspace.books.count(key.group, Count::ExpiredLazy);
+        if self.store.profile.past_deadline.counts_new_key {
+            self.store.stats.count(key.group, Count::Created);
+            self.store.stats.count(key.group, Count::ExpiredLazy);
         }
     }
 
     fn remove_at_once(&mut self, place: Place, counts_as_expiry: bool) {
-        let cause = if counts_as_expiry { Cause::ExpiredLazily } else { Cause::Deleted };
-        self.keyspace.remove(place, cause, self.keyspace.settings().lazyfree_expire);
+        let cause =
+            if counts_as_expiry { RemovalCause::ExpiredLazily } else { RemovalCause::Deleted };
+        self.remove(place, cause, self.store.settings.lazyfree_expire);
     }
 
     #[inline(always)]
     pub(super) fn spend_on_writing(&mut self, value: Value) {
-        let costs = &self.keyspace.settings().costs;
+        let costs = &self.store.settings.costs;
         let elements = if value.kind.is_string() { 0 } else { u64::from(value.elements) };
-        self.keyspace.spend(costs.write_ns + elements * costs.element_write_ns);
+        self.store.clock.spend(costs.write_ns + elements * costs.element_write_ns);
     }
 
     fn holds_string(&self, place: Place) -> bool {
-        self.keyspace.entry(place).value.kind.is_string()
+        self.store.value(place).kind.is_string()
     }
 
     pub(super) fn restore(
@@ -107,16 +99,12 @@ impl Node {
         replace: bool,
     ) -> Option<()> {
         // Most versions delete the key that they replace without asking whether it is stale.
-        let looks_up = !replace || self.keyspace.settings().profile().past_deadline.counts_new_key;
+        let looks_up = !replace || self.store.profile.past_deadline.counts_new_key;
         if is_invalid(ttl) {
             return looks_up.then(|| self.find_for_write(db, key)).and(None);
         }
-        if !looks_up && let Some(place) = self.keyspace.find(db, key) {
-            self.keyspace.remove(
-                place,
-                Cause::Deleted,
-                self.keyspace.settings().lazyfree_server_del,
-            );
+        if !looks_up && let Some(place) = self.store.keyspace.find(db, key) {
+            self.remove(place, RemovalCause::Deleted, self.store.settings.lazyfree_server_del);
         }
         self.clear_target(db, key, replace)?;
         let deadline = self.deadline_from(ttl, NO_DEADLINE);
@@ -124,18 +112,18 @@ impl Node {
             self.discard_new_key(key);
         } else {
             self.spend_on_writing(value);
-            self.keyspace.insert(db, key, value, deadline);
+            self.insert(db, key, value, deadline);
         }
         Some(())
     }
 
     pub(super) fn delete(&mut self, db: u16, key: Key, lazily: bool) -> Option<()> {
-        self.find_live(db, key).map(|place| self.keyspace.remove(place, Cause::Deleted, lazily))
+        self.find_live(db, key).map(|place| self.remove(place, RemovalCause::Deleted, lazily))
     }
 
     pub(super) fn get_and_delete(&mut self, db: u16, key: Key) -> Option<()> {
         let place = self.read(db, key).filter(|&place| self.holds_string(place))?;
-        self.keyspace.remove(place, Cause::Deleted, false);
+        self.remove(place, RemovalCause::Deleted, false);
         Some(())
     }
 
@@ -147,7 +135,7 @@ impl Node {
         only_if: TtlCondition,
     ) -> Option<()> {
         let place = self.find_for_write(db, key)?;
-        let old = self.keyspace.entry(place).deadline();
+        let old = self.store.keyspace.deadline(place);
         let (new, had_ttl) = (self.deadline_from(ttl, old), old != NO_DEADLINE);
         let fails = (only_if.without_ttl && had_ttl)
             || ((only_if.with_ttl || ttl == Ttl::Clear) && !had_ttl)
@@ -158,21 +146,18 @@ impl Node {
 
     /// What GETEX does after its read.
     pub(super) fn renew(&mut self, place: Place, read: &Read) {
-        let entry = self.keyspace.entry(place);
-        let applies = self.role == Role::Primary && entry.value.kind.same_type(read.value.kind);
+        let record = self.store.record(place);
+        let applies = self.role == Role::Primary && record.value.kind.same_type(read.value.kind);
         if applies && read.ttl != Ttl::Keep && !is_invalid(read.ttl) {
-            self.change_deadline(place, self.deadline_from(read.ttl, entry.deadline()));
+            self.change_deadline(place, self.deadline_from(read.ttl, record.deadline));
         }
     }
 
     fn change_deadline(&mut self, place: Place, deadline: UnixMillis) {
         if self.has_passed(deadline) {
-            self.remove_at_once(
-                place,
-                self.keyspace.settings().profile().past_deadline.expire_counts,
-            );
+            self.remove_at_once(place, self.store.profile.past_deadline.expire_counts);
         } else {
-            self.keyspace.update(place, self.keyspace.entry(place).value, deadline);
+            self.update(place, self.store.value(place), deadline);
         }
     }
 }

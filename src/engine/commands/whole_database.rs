@@ -2,7 +2,7 @@
 
 use crate::engine::node::Node;
 use crate::expiration::StaleAccess;
-use crate::keyspace::{Among, Cursor, Stretch};
+use crate::keyspace::{Cursor, KeySet, ScanBatch};
 
 /// SCAN passes at most this many buckets for each key of its COUNT.
 const STEPS_PER_KEY: u64 = 10;
@@ -14,13 +14,15 @@ impl Node {
         if self.scan_cursors.len() <= db {
             self.scan_cursors.resize(db + 1, Cursor::default());
         }
-        let mut found = Stretch::new(count.max(1) as usize, u64::from(count) * STEPS_PER_KEY + 1);
-        self.keyspace.scan(db, Among::AllKeys, &mut self.scan_cursors[db], &mut found);
+        let mut found = ScanBatch::new(count.max(1) as usize, u64::from(count) * STEPS_PER_KEY + 1);
+        self.store.scan(db, KeySet::AllKeys, &mut self.scan_cursors[db], &mut found);
         // Each key is looked up once more, for its deadline.
-        self.keyspace.spend_on_looking(found.keys.len(), 0);
-        for key in &found.keys {
-            if let Some(place) = self.keyspace.find_stale(key) {
-                self.meet_stale(place);
+        self.store.spend_on_checks(found.keys.len(), 0);
+        for &id in &found.keys {
+            if let Some(place) = self.store.keyspace.find_id(id)
+                && self.store.is_stale(place)
+            {
+                self.expire_if_needed(place);
             }
         }
         Some(())
@@ -28,34 +30,33 @@ impl Node {
 
     /// Hides stale keys, but leaves them.
     pub(super) fn list_keys(&mut self, db: u16) -> Option<()> {
-        self.keyspace.work_on_all_keys();
-        self.keyspace.spend_on_looking(self.keyspace.len_of(db.into(), Among::AllKeys) as usize, 0);
+        self.store
+            .spend_on_checks(self.store.keyspace.len_of(db.into(), KeySet::AllKeys) as usize, 0);
         Some(())
     }
 
     /// Draws again for as long as it finds stale keys to expire.
     pub(super) fn random_key(&mut self, db: u16) -> Option<()> {
         loop {
-            let key = self.keyspace.draw(db.into(), Among::AllKeys)?;
-            match self.keyspace.find_stale(&key) {
-                Some(place) if self.stale_access == StaleAccess::Expire => self.meet_stale(place),
-                _ => return Some(()),
-            };
+            let place = self.store.draw(db.into(), KeySet::AllKeys)?;
+            if !self.store.is_stale(place) || self.stale_access != StaleAccess::Expire {
+                return Some(());
+            }
+            self.expire_if_needed(place);
         }
     }
 
     pub(super) fn flush(&mut self, db: Option<u16>, lazily: bool) -> Option<()> {
-        self.keyspace.work_on_all_keys();
-        let before = self.keyspace.used_memory();
-        let work = self.keyspace.off_the_clock(|keyspace| {
-            keyspace.delete_where(|of, _| db.is_none_or(|db| db == of));
-            keyspace.settle_tables(db);
+        let before = self.store.memory.used();
+        let work = self.off_the_clock(|node| {
+            node.delete_where(|of, _| db.is_none_or(|db| db == of));
+            node.store.settle_dicts(db);
         });
         if lazily {
-            self.keyspace
-                .free_in_background(before.saturating_sub(self.keyspace.used_memory()), work);
+            let bytes = before.saturating_sub(self.store.memory.used());
+            self.store.memory.free_in_background(self.store.clock.now(), bytes, work);
         } else {
-            self.keyspace.spend(work);
+            self.store.clock.spend(work);
         }
         Some(())
     }

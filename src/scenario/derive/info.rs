@@ -8,7 +8,7 @@ use super::draft::{Draft, joined, rounded};
 use super::turnover::{Cohort, DEFAULT_TTL, Observed};
 use crate::command::Value;
 use crate::engine::{Servers, Setup, Strategies};
-use crate::keyspace::key_bytes;
+use crate::memory::key_bytes;
 use crate::scenario::config::read_text;
 use crate::server::{Releases, Settings, Version};
 use crate::units::{HOUR, MILLISECOND, exact_bytes, exact_span};

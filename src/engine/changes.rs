@@ -1,0 +1,195 @@
+//! The changes to keys that strategies can ask to hear of. Commands and eviction make theirs here.
+
+use super::node::Node;
+use crate::command::{Key, Value};
+use crate::eviction::Eviction;
+use crate::expiration::Expiration;
+use crate::keyspace::{KeySet, NO_DEADLINE, Place};
+use crate::measure::Count;
+use crate::memory::StrategyBytes;
+use crate::server::Costs;
+use crate::stats::RemovalCause;
+use crate::store::{Record, Store};
+use crate::strategy::{Candidate, Context, ExpiryContext, Hooks, Needs, Owner};
+use crate::units::UnixMillis;
+
+pub(super) const OWNERS: [Owner; 2] = [Owner::Expiration, Owner::Eviction];
+
+/// A node's two strategies.
+pub(super) struct NodeStrategies {
+    pub expiration: Box<dyn Expiration>,
+    pub eviction: Box<dyn Eviction>,
+    /// By [`Owner`].
+    needs: [Needs; 2],
+    /// What either of them needs.
+    any: Needs,
+}
+
+impl NodeStrategies {
+    pub fn new(expiration: Box<dyn Expiration>, eviction: Box<dyn Eviction>) -> Self {
+        Self { expiration, eviction, needs: Default::default(), any: Needs::default() }
+    }
+
+    fn hooks(&mut self, owner: Owner) -> Option<&mut dyn Hooks> {
+        if owner == Owner::Expiration { self.expiration.hooks() } else { self.eviction.hooks() }
+    }
+
+    /// Asks both what they need, and gives the memory of that.
+    pub fn update_needs(&mut self, costs: &Costs) -> StrategyBytes {
+        self.needs =
+            OWNERS.map(|owner| self.hooks(owner).map(|it| it.needs(costs)).unwrap_or_default());
+        let [one, other] = self.needs;
+        self.any = Needs {
+            inserts: one.inserts || other.inserts,
+            hits: one.hits || other.hits,
+            deadline_changes: one.deadline_changes || other.deadline_changes,
+            removals: one.removals || other.removals,
+            bytes_per_key: one.bytes_per_key + other.bytes_per_key,
+            bytes_per_deadline: one.bytes_per_deadline + other.bytes_per_deadline,
+        };
+        StrategyBytes { per_key: self.any.bytes_per_key, per_deadline: self.any.bytes_per_deadline }
+    }
+
+    /// Calls the strategy of expiration with its context.
+    #[inline]
+    pub fn expire(&mut self, store: &mut Store, call: fn(&mut dyn Expiration, &mut ExpiryContext)) {
+        let policy =
+            self.eviction.hooks().filter(|_| self.needs[Owner::Eviction as usize].removals);
+        call(&mut *self.expiration, &mut ExpiryContext::new(store, policy));
+    }
+}
+
+impl Node {
+    #[inline(always)]
+    pub(super) fn insert(&mut self, db: u16, key: Key, value: Value, deadline: UnixMillis) {
+        self.store.stats.count(key.group, Count::Created);
+        self.add(db, key, value, deadline);
+    }
+
+    #[inline(always)]
+    fn add(&mut self, db: u16, key: Key, value: Value, deadline: UnixMillis) -> Place {
+        let place = self.store.insert(db, key, value, deadline);
+        if self.strategies.any.inserts {
+            self.call_hooks(
+                place,
+                |needs| needs.inserts,
+                |hooks, cx, key| hooks.on_insert(cx, key),
+            );
+        }
+        place
+    }
+
+    /// Stores a key as it was elsewhere, over any that is there. True if there was none.
+    pub(super) fn adopt(
+        &mut self,
+        db: u16,
+        Record { key, value, deadline, stamp }: Record,
+    ) -> bool {
+        let old = self.store.keyspace.find(db, key);
+        old.inspect(|&place| self.update(place, value, deadline));
+        let place = old.unwrap_or_else(|| self.add(db, key, value, deadline));
+        self.store.keyspace.set_stamp(place, stamp);
+        old.is_none()
+    }
+
+    /// Notes that a command has used the key.
+    #[inline(always)]
+    pub(super) fn touch(&mut self, place: Place) {
+        self.store.touch(place);
+        if self.strategies.any.hits {
+            self.call_hooks(place, |needs| needs.hits, |hooks, cx, key| hooks.on_hit(cx, key));
+        }
+    }
+
+    pub(super) fn update(&mut self, place: Place, value: Value, deadline: UnixMillis) {
+        let old = self.store.keyspace.deadline(place);
+        self.store.update(place, value, deadline);
+        self.tell_of_deadline(place, old);
+    }
+
+    /// Like [`update`](Self::update), for a write that frees the old value.
+    #[inline(never)]
+    pub(super) fn overwrite(&mut self, place: Place, value: Value, deadline: UnixMillis) {
+        let old = self.store.keyspace.deadline(place);
+        self.store.overwrite(place, value, deadline);
+        self.tell_of_deadline(place, old);
+    }
+
+    #[inline(always)]
+    fn tell_of_deadline(&mut self, place: Place, old: UnixMillis) {
+        if self.strategies.any.deadline_changes && self.store.keyspace.deadline(place) != old {
+            let old = Some(old).filter(|&old| old != NO_DEADLINE);
+            let wants = |needs: &Needs| needs.deadline_changes;
+            self.call_hooks(place, wants, |hooks, cx, key| hooks.on_deadline_change(cx, key, old));
+        }
+    }
+
+    /// Removes a key and frees its value, `lazily` in the background if that is worth it.
+    #[inline(always)]
+    pub(super) fn remove(&mut self, place: Place, cause: RemovalCause, lazily: bool) {
+        if self.strategies.any.removals {
+            self.remove_and_tell(place, &|store| store.remove(place, cause, lazily));
+        } else {
+            self.store.remove(place, cause, lazily);
+        }
+    }
+
+    /// Removes a key whose value lives on under another name.
+    pub(super) fn detach(&mut self, place: Place) -> Record {
+        let record = self.store.record(place);
+        self.remove_and_tell(place, &|store| _ = store.unlink(place, RemovalCause::Deleted, true));
+        record
+    }
+
+    #[inline(never)]
+    fn remove_and_tell(&mut self, place: Place, remove: &dyn Fn(&mut Store)) {
+        let keys = OWNERS.map(|owner| Context::new(&mut self.store, owner).candidate(place));
+        remove(&mut self.store);
+        for owner in OWNERS {
+            if self.strategies.needs[owner as usize].removals {
+                self.call_hook(owner, |hooks, cx| hooks.on_remove(cx, &keys[owner as usize]));
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn call_hooks(
+        &mut self,
+        place: Place,
+        is_wanted: impl Fn(&Needs) -> bool,
+        call: impl Fn(&mut dyn Hooks, &mut Context, &Candidate),
+    ) {
+        for owner in OWNERS {
+            if is_wanted(&self.strategies.needs[owner as usize]) {
+                self.call_hook(owner, |hooks, cx| call(hooks, cx, &cx.candidate(place)));
+            }
+        }
+    }
+
+    /// The time of a hook counts as its strategy's, whatever work it interrupts.
+    #[inline(always)]
+    fn call_hook(&mut self, owner: Owner, call: impl FnOnce(&mut dyn Hooks, &mut Context)) {
+        let began = self.store.clock.now();
+        if let Some(hooks) = self.strategies.hooks(owner) {
+            call(hooks, &mut Context::new(&mut self.store, owner));
+        }
+        self.store.stats.server[owner.cpu_time()] += self.store.clock.now() - began;
+    }
+
+    /// Shows a strategy that has just started the keys that are there, the longest idle first.
+    pub(super) fn show_keys_to(&mut self, owner: Owner) {
+        if !self.strategies.needs[owner as usize].inserts {
+            return;
+        }
+        let entries = self.store.keyspace.entries(KeySet::AllKeys);
+        let mut keys: Vec<_> = entries
+            .map(|(place, entry)| (self.store.lru.idle_seconds(entry.stamp), place))
+            .collect();
+        keys.sort_by_key(|&(idle, _)| std::cmp::Reverse(idle));
+        self.off_the_clock(|node| {
+            for (_, place) in keys {
+                node.call_hook(owner, |hooks, cx| hooks.on_insert(cx, &cx.candidate(place)));
+            }
+        });
+    }
+}

@@ -1,0 +1,151 @@
+//! The way of a request through a node (`processCommand` and `call` in server.c).
+
+use multiversion::multiversion;
+
+use super::node::{Node, Refill, Role, Running};
+use crate::command::{Framing, GroupId, Read, Reply, Request};
+use crate::measure::{Count, Stall};
+use crate::units::{MICROSECOND, Nanos};
+
+/// Short runs of `items`, each with the next, whose keys are to be prefetched meanwhile. A prefetch
+/// blocks while its address is translated, so they are issued together to overlap.
+#[inline(always)]
+pub(super) fn with_lookahead<T>(items: &[T]) -> impl Iterator<Item = (&[T], &[T])> {
+    const RUN: usize = 16;
+    let run = |start: usize| &items[start.min(items.len())..(start + RUN).min(items.len())];
+    (0..items.len().div_ceil(RUN)).map(move |index| (run(index * RUN), run((index + 1) * RUN)))
+}
+
+/// Executes requests in order, loading their keys ahead of time.
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt"))]
+pub(super) fn serve(node: &mut Node, requests: &[Request]) {
+    for (requests, later) in with_lookahead(requests) {
+        for request in later {
+            node.store.keyspace.prefetch(request.db, request.key);
+        }
+        for request in requests {
+            node.execute(request);
+        }
+    }
+}
+
+impl Node {
+    /// Serves a request at the later of its arrival and the thread's next free moment.
+    #[inline(always)]
+    pub fn execute(&mut self, request: &Request) -> Reply {
+        if request.framing == Framing::SameCommand {
+            return self.continue_command(request);
+        }
+        self.start_command(request, true)
+    }
+
+    /// Serves the first key here of a command that another node has counted.
+    pub fn execute_part(&mut self, request: &Request) -> Reply {
+        self.start_command(request, false)
+    }
+
+    #[inline(always)]
+    fn start_command(&mut self, request: &Request, is_counted: bool) -> Reply {
+        let clock = &self.store.clock;
+        let is_up = request.at.max(clock.now()) < clock.alarm() || self.prepare_for(request.at);
+        self.store.stats.add(request.key.group, Count::Requests, is_counted.into());
+        if !is_up {
+            self.store.stats.add(request.key.group, Count::Unserved, is_counted.into());
+            self.running = None;
+            return Reply::Unserved;
+        }
+        let wakes = request.at > self.store.clock.now() || request.framing == Framing::RoundTrip;
+        self.store.clock.wait_until(request.at);
+        self.store.read_clock();
+
+        let began = self.begin_command();
+        // A command that a client has split among nodes pays its overhead once.
+        if is_counted {
+            self.pay_overhead(wakes);
+        }
+        let (reply, follow_up) = self.dispatch(request);
+        let work = self.end_command(request.key.group, began);
+        let latency = is_counted.then(|| self.store.clock.now() - request.at);
+        latency.inspect(|&latency| self.recorder.timeline.latency.record(latency));
+        self.running = Some(Running { began, work, latency });
+        if let Some(read) = follow_up {
+            self.follow_read(request, read);
+        }
+        reply
+    }
+
+    /// Serves a further key of the latest command. Nothing can come between the two.
+    #[inline(never)]
+    fn continue_command(&mut self, request: &Request) -> Reply {
+        let Some(Running { began, work, latency }) = self.running else { return Reply::Unserved };
+        let before = self.store.clock.now();
+        self.store.spend_on_checks(1, 0);
+        let (reply, follow_up) = self.dispatch(request);
+        self.store.charge_share(request.key.group, before);
+        let more = self.store.clock.now() - before;
+        self.recorder.stalls[Stall::Command].observe(work + more, began);
+        let latency = latency.and_then(|it| self.recorder.timeline.latency.raise(it, it + more));
+        self.running = Some(Running { began, work: work + more, latency });
+        if let Some(read) = follow_up {
+            self.follow_read(request, read);
+        }
+        reply
+    }
+
+    #[inline(always)]
+    fn follow_read(&mut self, request: &Request, read: &Read) {
+        let Read { value, ttl, backend_delay_us, .. } = *read;
+        let refill = Refill { db: request.db, key: request.key, value, ttl };
+        if backend_delay_us == 0 && self.role == Role::Primary {
+            self.refill(self.store.clock.now(), refill);
+        } else {
+            self.defer(
+                self.store.clock.now() + Nanos::from(backend_delay_us) * MICROSECOND,
+                refill,
+            );
+        }
+    }
+
+    /// Makes room for a command. Gives the time at which its own work began.
+    #[inline(always)]
+    fn begin_command(&mut self) -> Nanos {
+        self.out_of_memory = self.store.is_over_limit() && !self.make_room();
+        self.store.clock.now()
+    }
+
+    #[inline(always)]
+    fn pay_overhead(&mut self, wakes: bool) {
+        let costs = &self.store.settings.costs;
+        self.store.clock.spend(costs.command_ns + costs.round_trip_ns * u64::from(wakes));
+    }
+
+    /// Gives the time that the command has held the thread for.
+    #[inline(always)]
+    fn end_command(&mut self, group: GroupId, began: Nanos) -> Nanos {
+        self.store.charge_share(group, began);
+        let work = self.store.clock.now() - began;
+        self.recorder.stalls[Stall::Command].observe(work, began);
+        work
+    }
+
+    #[inline(never)]
+    pub fn defer(&mut self, arrival: Nanos, refill: Refill) {
+        self.refills_asked += 1;
+        self.refills.insert((arrival, self.refills_asked), refill);
+        self.store.clock.wake_by(arrival);
+    }
+
+    #[inline(always)]
+    pub fn refill(&mut self, arrival: Nanos, Refill { db, key, value, ttl }: Refill) {
+        self.store.stats.count(key.group, Count::Refills);
+        let began = self.begin_command();
+        self.pay_overhead(false);
+        if self.out_of_memory {
+            self.store.stats.count_rejection(key.group, began);
+        } else {
+            self.fill(db, key, (value, ttl));
+        }
+        self.end_command(key.group, began);
+        self.recorder.timeline.latency.record(self.store.clock.now() - arrival);
+    }
+}

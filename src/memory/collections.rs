@@ -1,0 +1,113 @@
+//! The memory of hashes, sets, sorted sets and lists, from their count and mean size of elements.
+
+use super::layout::{Footprint, Sizer, flat, string_request};
+use crate::command::{Kind, Value};
+use crate::keyspace::dict_bytes;
+use crate::server::Layout;
+
+const LISTPACK_HEADER: u64 = 7;
+const LIST_NODE_BYTES: u64 = 8192;
+const LIST_HEADER: u64 = 40;
+/// Scores vary from 2 bytes for a small integer to some 20 for a fraction; a timestamp takes this.
+const PACKED_SCORE: u64 = 6;
+const SKIPLIST_HEAD: u64 = 700;
+
+/// One item of a listpack: its header, its bytes and its length again.
+fn packed_item(size: u64) -> u64 {
+    size + match size {
+        0..64 => 2,
+        64..126 => 3,
+        126..4096 => 4,
+        _ => 7,
+    }
+}
+
+impl Sizer {
+    pub(super) fn collection(&self, value: Value) -> Footprint {
+        let (count, size) = (u64::from(value.elements), u64::from(value.size));
+        let field = u64::from(value.field_size);
+        let limits = &self.settings;
+        let fits = |most, longest| count <= most && size.max(field) <= longest;
+        let packed = |element| flat(self.allocation(LISTPACK_HEADER + count * element), 1);
+        match value.kind {
+            Kind::Hash if fits(limits.hash_packed_entries, limits.hash_packed_value) => {
+                packed(packed_item(field) + packed_item(size))
+            }
+            Kind::Hash | Kind::UnpackedHash => self.hash(count, field, size),
+            Kind::IntegerSet if count <= limits.set_integer_entries => packed(size),
+            // Outside the packed form, integers are held as their digits.
+            Kind::IntegerSet => self.set(count, size * 2),
+            Kind::Set if fits(limits.set_packed_entries, limits.set_packed_value) => {
+                packed(packed_item(size))
+            }
+            Kind::Set | Kind::UnpackedSet => self.set(count, size),
+            Kind::SortedSet if fits(limits.zset_packed_entries, limits.zset_packed_value) => {
+                packed(packed_item(size) + PACKED_SCORE)
+            }
+            Kind::SortedSet | Kind::UnpackedSortedSet => self.sorted_set(count, size),
+            Kind::List => self.list(count, size),
+            _ => spread(count * self.allocation(size.max(1)), count, 1),
+        }
+    }
+
+    /// A table of `count` elements, with the entries that the layout gives them.
+    fn table(&self, count: u64, layout: Layout) -> u64 {
+        let entries = if layout == Layout::Separate { count * self.allocation(24) } else { 0 };
+        dict_bytes(count, &self.profile.tables, layout) + entries
+    }
+
+    fn hash(&self, count: u64, field: u64, size: u64) -> Footprint {
+        let together = 1 + string_request(field) + string_request(size);
+        let (element, allocations) = match self.profile.layout {
+            Layout::Separate => (self.string(field) + self.string(size), 3),
+            _ if together <= 128 => (self.allocation(together), 1),
+            _ => (self.allocation(8 + string_request(field)) + self.string(size), 2),
+        };
+        spread(self.table(count, self.profile.layout) + count * element, count, allocations)
+    }
+
+    fn set(&self, count: u64, size: u64) -> Footprint {
+        let layout = match self.profile.layout {
+            Layout::Separate if self.profile.compact_sets => Layout::KeyInObject,
+            layout => layout,
+        };
+        let allocations = if layout == Layout::Separate { 2 } else { 1 };
+        spread(self.table(count, layout) + count * self.string(size), count, allocations)
+    }
+
+    fn sorted_set(&self, count: u64, size: u64) -> Footprint {
+        let (node, member, allocations) = match self.profile.layout {
+            Layout::Separate => (24, self.string(size), 3),
+            _ => (18 + string_request(size), 0, 1),
+        };
+        // A skip-list node has each further level of 16 bytes with a chance of one in four.
+        let nodes: u64 = (1..=8)
+            .map(|levels| (count * 3 * self.allocation(node + 16 * levels)) >> (2 * levels))
+            .sum();
+        let table = self.table(count, self.profile.layout);
+        spread(SKIPLIST_HEAD + table + nodes + count * member, count, allocations)
+    }
+
+    fn list(&self, count: u64, size: u64) -> Footprint {
+        let item = packed_item(size);
+        let per_node = ((LIST_NODE_BYTES - LISTPACK_HEADER) / item).max(1);
+        let listpack = |items| self.allocation(LISTPACK_HEADER + items * item);
+        if self.profile.compact_sets && count <= per_node {
+            return flat(listpack(count), 1);
+        }
+        let nodes = count.div_ceil(per_node).max(1);
+        let last = count - (nodes - 1) * per_node;
+        let headers = (1 + nodes) * self.allocation(LIST_HEADER);
+        spread(headers + (nodes - 1) * listpack(per_node) + listpack(last), nodes, 2)
+    }
+}
+
+/// A value in `parts` that are freed one by one.
+fn spread(bytes: u64, parts: u64, allocations_each: u64) -> Footprint {
+    Footprint {
+        bytes,
+        allocations: 1,
+        inner_allocations: parts * allocations_each,
+        free_effort: parts,
+    }
+}

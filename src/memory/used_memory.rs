@@ -1,0 +1,138 @@
+//! The running total of `used_memory`, and the parts of it that are not keys or dicts.
+
+use super::Sizer;
+use super::backlog::Backlog;
+use super::histograms::CommandSet;
+use super::lazyfree::FreeingThread;
+use super::shapes::{ExactGroups, Shapes};
+use crate::command::Command;
+use crate::server::Settings;
+use crate::units::Nanos;
+
+#[derive(Debug)]
+pub(crate) struct Memory {
+    used: u64,
+    /// The highest `used` since that was last taken.
+    peak: u64,
+    /// `maxmemory`, or `u64::MAX` for no limit.
+    pub limit: u64,
+    /// The part of `used` that an empty server has too.
+    overhead: u64,
+    pub shapes: Shapes,
+    pub freeing: FreeingThread,
+    pub backlog: Backlog,
+    commands_run: CommandSet,
+    clustered: bool,
+    /// Whether it has replicas or is one.
+    replicated: bool,
+}
+
+impl Memory {
+    pub fn new(sizer: Sizer, exact: ExactGroups, clustered: bool, replicated: bool) -> Self {
+        Self {
+            used: 0,
+            peak: 0,
+            limit: u64::MAX,
+            overhead: 0,
+            shapes: Shapes::new(sizer, exact),
+            freeing: FreeingThread::default(),
+            backlog: Backlog::default(),
+            commands_run: CommandSet::default(),
+            clustered,
+            replicated,
+        }
+    }
+
+    #[inline(always)]
+    pub fn used(&self) -> u64 {
+        self.used
+    }
+
+    #[inline(always)]
+    pub fn allocate(&mut self, bytes: u64) {
+        self.used += bytes;
+        self.peak = self.peak.max(self.used);
+    }
+
+    #[inline(always)]
+    pub fn free(&mut self, bytes: u64) {
+        self.used -= bytes;
+    }
+
+    #[inline(always)]
+    pub fn resize(&mut self, old_bytes: u64, new_bytes: u64) {
+        self.free(old_bytes);
+        self.allocate(new_bytes);
+    }
+
+    /// By what factor the keys and dicts could grow before they reach the limit.
+    pub fn headroom(&self) -> f64 {
+        self.limit.saturating_sub(self.overhead) as f64 / (self.used - self.overhead).max(1) as f64
+    }
+
+    /// Works out the overhead again, after something that it depends on has changed.
+    pub fn update_overhead(&mut self, settings: &Settings) {
+        let Settings { costs, clients, other_memory, .. } = settings;
+        let cluster = if self.clustered { costs.cluster_bytes } else { 0 };
+        // Replication takes a connection, on which one more command runs.
+        let link = u64::from(self.replicated);
+        let backlog = if self.replicated { self.backlog.bytes(settings) } else { 0 };
+        let overhead = costs.empty_server_bytes
+            + cluster
+            + backlog
+            + (clients - 1 + link) * costs.client_bytes
+            + (self.commands_run.count() + link) * costs.command_histogram_bytes
+            + other_memory;
+        self.resize(self.overhead, overhead);
+        self.overhead = overhead;
+    }
+
+    /// Allocates a command's latency histogram, if this is the first time that it runs.
+    #[inline(always)]
+    pub fn note_command(&mut self, db: u16, command: &Command, settings: &Settings) {
+        let commands = CommandSet::of(command, db);
+        if !self.commands_run.includes(commands) {
+            self.allocate_histograms(commands, settings);
+        }
+    }
+
+    #[cold]
+    fn allocate_histograms(&mut self, commands: CommandSet, settings: &Settings) {
+        self.commands_run.add(commands);
+        self.update_overhead(settings);
+    }
+
+    #[inline(never)]
+    pub fn write_backlog_up_to(&mut self, offset: u64, settings: &Settings) {
+        self.backlog.write_up_to(offset, settings);
+        self.update_overhead(settings);
+    }
+
+    /// Drops what a new process has yet to allocate.
+    pub fn restart(&mut self, settings: &Settings) {
+        self.backlog.clear();
+        self.commands_run = CommandSet::default();
+        self.update_overhead(settings);
+    }
+
+    /// Keeps `bytes` in `used_memory` until the background thread has done `work`.
+    pub fn free_in_background(&mut self, now: Nanos, bytes: u64, work: Nanos) {
+        self.allocate(bytes);
+        self.freeing.hand_over(now, bytes, work);
+    }
+
+    /// Takes what the background thread has freed by `now` out of `used_memory`.
+    #[inline(always)]
+    pub fn collect_freed(&mut self, now: Nanos) {
+        if self.freeing.pending_bytes > 0 {
+            self.used -= self.freeing.collect(now);
+        }
+    }
+
+    /// The highest `used_memory`, and memory awaiting the background thread, since the last call.
+    pub fn take_peaks(&mut self) -> (u64, u64) {
+        let freeing = &mut self.freeing;
+        let pending_peak = std::mem::replace(&mut freeing.pending_peak, freeing.pending_bytes);
+        (std::mem::replace(&mut self.peak, self.used), pending_peak)
+    }
+}

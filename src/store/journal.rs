@@ -1,0 +1,55 @@
+//! What a primary sends to its replicas.
+
+use super::propagated::propagated_bytes;
+use super::{Record, Store};
+use crate::command::{Command, Key};
+use crate::keyspace::Entry;
+use crate::units::Nanos;
+
+/// What a replica must do to follow its primary.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Change {
+    pub at: Nanos,
+    pub db: u16,
+    pub record: Record,
+    pub edit: Edit,
+    /// How much the primary had written to its backlog.
+    pub offset: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Edit {
+    Store,
+    Remove { lazily: bool },
+}
+
+impl Store {
+    /// Counts a change for the `save` rules, and keeps it for the replicas.
+    #[inline(always)]
+    pub(super) fn log_change(&mut self, shard: usize, entry: &Entry, edit: Edit) {
+        let shape = self.memory.shapes.get(entry.shape);
+        self.dirty += u64::from(shape.stands_for);
+        if let Some(journal) = &mut self.journal {
+            let Entry { hash, deadline, stamp, .. } = *entry;
+            journal.push(Change {
+                at: self.clock.instant(),
+                db: self.keyspace.database_of(shard),
+                record: Record { key: shape.key(hash), value: shape.value, deadline, stamp },
+                edit,
+                offset: self.memory.backlog.offset,
+            });
+        }
+    }
+
+    /// Writes a command that has taken effect to the backlog, if there are replicas.
+    #[inline(always)]
+    pub fn propagate(&mut self, db: u16, key: Key, command: &Command) {
+        if self.journal.is_some()
+            && let Some(bytes) = propagated_bytes(command, key)
+        {
+            let bytes = bytes.div_ceil(self.memory.shapes.exact.divisor(key.group));
+            let offset = self.memory.backlog.offset_after(db, bytes);
+            self.memory.write_backlog_up_to(offset, &self.settings);
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! What a strategy of expiration or eviction is handed, and what it can ask to be told.
+//!
+//! A strategy sees its server only through a [`Context`]. One that keeps state of its own about
+//! keys also implements [`Hooks`].
+
+mod context;
+mod hooks;
+mod key_queue;
+
+pub(crate) use context::Owner;
+pub use context::{Candidate, Context, ExpiryContext};
+pub use hooks::{Hooks, Needs};
+pub use key_queue::KeyQueue;
+
+pub use crate::keyspace::{Cursor, KeyId, KeySet, ScanBatch};
+pub use crate::store::Tracking;
