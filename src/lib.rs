@@ -52,6 +52,15 @@ pub mod scenario;
 pub mod study;
 
 #[doc(hidden)]
+pub mod check;
+#[doc(hidden)]
+pub mod infer;
+mod tune;
+
+#[doc(hidden)]
+pub mod real;
+
+#[doc(hidden)]
 pub mod report;
 
 #[doc(hidden)]

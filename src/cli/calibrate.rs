@@ -8,10 +8,10 @@ use super::progress::Progress;
 use super::verify::{ServerOptions, note_client_delay};
 use super::{Verdict, terminal};
 use crate::files::AtomicFile;
+use crate::real::{Calibration, ServerBinary, calibrate};
 use crate::report::text::{TextTable, printable};
 use crate::scenario::CostFile;
 use crate::server::COSTS;
-use crate::study::real::{Calibration, ServerBinary, calibrate};
 use crate::{Error, Result};
 
 const EXAMPLES: &str = "\

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::scenario_options::Reading;
 use super::{Verdict, terminal};
 use crate::files::AtomicFile;
-use crate::scenario::derive::derive;
+use crate::infer::infer;
 use crate::scenario::{STARTER, shipped};
 use crate::workload::Input;
 use crate::{Error, Result};
@@ -44,7 +44,7 @@ impl Options {
             return Err(Error::input(format!("{} {why}", path.display())));
         }
         let text = match (&self.from, &self.like) {
-            (Some(path), _) => derive(&Input::new(path)?, trace, group_by)?,
+            (Some(path), _) => infer(&Input::new(path)?, trace, group_by)?,
             _ if self.reading != Reading::default() => {
                 return Err(Error::input("options for reading a trace need `--from FILE`"));
             }

@@ -13,8 +13,8 @@ use std::thread;
 use std::time::Duration;
 
 use crate::files::remove_temporaries;
+use crate::real::stop_servers_and_exit;
 use crate::study::machine;
-use crate::study::real::stop_servers_and_exit;
 
 const STATUS: i32 = 2;
 const MESSAGE: &str = "\

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::ValueHint;
 use serde_json::{Value, json};
 
+use crate::check::Bound;
 use crate::scenario::Scenario;
 use crate::workload::trace::TraceOptions;
 use crate::{Error, Result};
@@ -104,6 +105,8 @@ impl Overrides {
         if !self.sweep.is_empty() {
             scenario.sweep(&self.sweep)?;
         }
+        // A malformed `expect` line is refused by every job, not only by `sim check`.
+        Bound::expected_by(&scenario)?;
         Ok(scenario)
     }
 

@@ -7,8 +7,6 @@
 pub mod config;
 mod cost_file;
 mod definition;
-#[doc(hidden)]
-pub mod derive;
 mod document;
 mod events;
 mod fault;

@@ -10,7 +10,7 @@ pub(crate) fn cores() -> usize {
 }
 
 /// The bytes that this process can still get, within the limits of its container or batch job.
-pub(super) fn free_memory() -> u64 {
+pub(crate) fn free_memory() -> u64 {
     free_ram().min(address_space().unwrap_or(u64::MAX))
 }
 

@@ -1,17 +1,12 @@
-//! Runs scenarios and asks questions of them.
+//! Runs scenarios: every point of a sweep under every seed.
 
-#[doc(hidden)]
-pub mod check;
 mod demand;
 pub(crate) mod drive;
 pub(crate) mod machine;
-#[doc(hidden)]
-pub mod real;
 mod results;
 mod runner;
 mod simulation;
 pub(crate) mod statistics;
-pub(crate) mod tune;
 
 pub use results::{Results, Run};
 pub use runner::{Runner, run};

@@ -9,7 +9,6 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 
-use super::check::Bound;
 use super::demand::Demand;
 use super::simulation::{Simulation, Watch};
 use super::{Results, Run, machine};
@@ -50,7 +49,6 @@ impl<'a> Runner<'a> {
     /// Checks every point and event, and refuses a study that is too large for this machine.
     pub fn new(scenario: &'a Scenario, strategies: &'a Strategies) -> Result<Self> {
         let points = scenario.points_checked_by(&|settings| strategies.check(settings))?;
-        Bound::expected_by(scenario)?;
         let seeds: Vec<u64> = scenario.seeds().collect();
         let demands: Vec<_> = points.iter().map(Demand::of).collect();
         let room = Demand::admit(&demands, seeds.len(), machine::free_memory() as f64)?;

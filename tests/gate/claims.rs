@@ -2,8 +2,8 @@
 
 use std::{env, fs};
 
+use sim::check::Reading;
 use sim::measure::SUMMARY;
-use sim::study::check::Reading;
 
 use crate::common::User;
 

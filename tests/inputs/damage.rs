@@ -3,8 +3,8 @@
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
+use sim::infer::infer;
 use sim::scenario::config::Config;
-use sim::scenario::derive::derive;
 use sim::workload::Input;
 use sim::workload::trace::TraceOptions;
 
@@ -86,7 +86,7 @@ proptest! {
         source in prop_oneof![traces(), damaged(std::fs::read(data("valkey-9.1.info")).unwrap())],
     ) {
         let file = saved(source);
-        if let Ok(text) = derive(&Input::new(file.path()).unwrap(), &TraceOptions::default(), &[]) {
+        if let Ok(text) = infer(&Input::new(file.path()).unwrap(), &TraceOptions::default(), &[]) {
             let points = sim::scenario::Scenario::load(saved(&text).path()).and_then(|it| it.points());
             prop_assert!(points.is_ok(), "{:?} in {text}", points.err());
         }

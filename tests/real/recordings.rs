@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use sim::measure::{Measurements, SERIES, SUMMARY};
+use sim::real::{Comparison, Leeway, MEASURES, compare};
 use sim::report::text::TextTable;
 use sim::scenario::Scenario;
-use sim::study::real::{Comparison, Leeway, MEASURES, compare};
 
 const SEEDS: &str = "3";
 

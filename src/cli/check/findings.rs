@@ -1,7 +1,7 @@
 //! The outcome of a check, for the terminal and as Markdown.
 
+use crate::check::{Comparison, Reading, Standard};
 use crate::report::text::{TextTable, markdown_text, printable};
-use crate::study::check::{Comparison, Reading, Standard};
 use crate::workload::counted;
 
 /// All the comparisons of one scenario.

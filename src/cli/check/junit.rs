@@ -3,8 +3,8 @@
 use askama::filters::{Html, escape};
 
 use super::findings::{Findings, figures, subject};
+use crate::check::{Comparison, Standard};
 use crate::report::text::printable;
-use crate::study::check::{Comparison, Standard};
 
 pub fn document(all: &[Findings]) -> String {
     let (counts, suites) = (counts(all), String::from_iter(all.iter().map(suite)));

@@ -14,10 +14,10 @@ use self::findings::Findings;
 use super::progress::Progress;
 use super::scenario_options::Overrides;
 use super::{Verdict, terminal};
+use crate::check::{Baseline, Check, Simulate};
 use crate::engine::Strategies;
 use crate::files::{AtomicFile, claim_input, claim_output};
 use crate::scenario::Scenario;
-use crate::study::check::{Baseline, Check, Simulate};
 use crate::study::{Results, Runner};
 use crate::{Error, Result};
 

@@ -1,9 +1,9 @@
 //! A chart for each goal, of its metric against the values tried.
 
+use crate::check::Bound;
 use crate::report::chart::{Axis, Chart, Line, Style};
 use crate::scenario::Quantity;
-use crate::study::check::Bound;
-use crate::study::tune::{Answer, Question, Trial};
+use crate::tune::{Answer, Question, Trial};
 use crate::units::{SECOND, Unit};
 
 /// Values that span more than this ratio get a logarithmic axis.

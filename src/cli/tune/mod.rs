@@ -9,11 +9,11 @@ use super::check::simulator;
 use super::run::{Presentation, commit, note_missing_characters};
 use super::scenario_options::ScenarioOptions;
 use super::{Verdict, terminal};
+use crate::check::{Bound, Reading};
 use crate::report::Folder;
 use crate::report::chart::Look;
 use crate::scenario::{Quantity, Scenario};
-use crate::study::check::{Bound, Reading};
-use crate::study::tune::{Answer, Horizon, Question, Range, Trial};
+use crate::tune::{Answer, Horizon, Question, Range, Trial};
 use crate::{Error, Result};
 
 const JOB: &str = "tune";

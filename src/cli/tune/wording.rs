@@ -1,8 +1,8 @@
 //! A search and its answer in words.
 
+use crate::check::{Bound, Reading};
 use crate::report::text::{TextTable, list, paragraph};
-use crate::study::check::{Bound, Reading};
-use crate::study::tune::{Answer, Figure, Horizon, Question, Trial};
+use crate::tune::{Answer, Figure, Horizon, Question, Trial};
 use crate::units::{Unit, exact_span};
 
 /// The table of what was tried, the answer and its caveats.

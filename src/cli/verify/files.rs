@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use super::Outcome;
 use crate::Result;
 use crate::measure::{Measurements, Metric, SERIES};
+use crate::real::Verified;
 use crate::report::chart::{Axis, Chart, Line, Look, Style};
 use crate::report::{Folder, spreadsheet_text};
-use crate::study::real::Verified;
 use crate::study::statistics;
 use crate::units::Unit;
 

@@ -16,11 +16,11 @@ use super::scenario_options::ScenarioOptions;
 use super::{Verdict, terminal};
 use crate::engine::Strategies;
 use crate::files::claim_input;
+use crate::real::{ServerBinary, Verification};
 use crate::report::Folder;
 use crate::report::text::printable;
 use crate::scenario::{Point, Scenario};
 use crate::study::Runner;
-use crate::study::real::{ServerBinary, Verification};
 use crate::units::{Nanos, Unit};
 use crate::{Error, Result};
 

@@ -3,8 +3,8 @@
 use super::note_client_delay;
 use crate::Result;
 use crate::cli::terminal;
+use crate::real::{Comparison, Verified};
 use crate::report::text::{TextTable, paragraph};
-use crate::study::real::{Comparison, Verified};
 
 pub struct Outcome {
     pub title: String,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::ValueHint;
 
 use crate::cli::terminal;
-use crate::study::real::{ServerBinary, stop_servers_and_exit};
+use crate::real::{ServerBinary, stop_servers_and_exit};
 use crate::units::{MILLISECOND, Nanos, Unit};
 use crate::{Error, Result};
 

@@ -10,8 +10,8 @@ use super::mixture::{Shortfall, Target};
 use super::part::{Keys, Part};
 use super::profile::{BINS, FIRST_USE, Habits, Profile};
 use super::shapes::{self, Shape};
-use crate::scenario::derive::draft::{joined, rounded, weighted};
-use crate::scenario::derive::values::Sizes;
+use crate::infer::draft::{joined, rounded, weighted};
+use crate::infer::values::Sizes;
 use crate::units::{Nanos, SECOND, exact_span};
 
 const MOST_TTLS: usize = 6;

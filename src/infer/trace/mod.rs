@@ -59,7 +59,7 @@ impl Trace<'_> {
     }
 }
 
-pub(super) fn derive(
+pub(super) fn infer(
     input: &Input,
     options: &TraceOptions,
     prefixes: &[String],

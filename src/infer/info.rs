@@ -43,7 +43,7 @@ struct Database {
 /// A cohort, and its database.
 type Population = (u16, Cohort);
 
-pub(super) fn derive(input: &Input) -> Result<Draft> {
+pub(super) fn infer(input: &Input) -> Result<Draft> {
     let text = read_text(input)?;
     let info = Info(text.lines().filter_map(|line| line.trim().split_once(':')).collect());
     info.draft().map_err(|error| error.at(input))

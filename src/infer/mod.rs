@@ -19,17 +19,17 @@ const HEAD: usize = 4096;
 
 /// The text of a scenario that behaves like `input`. It holds none of its keys or values, beyond
 /// the `prefixes` that keys are grouped by.
-pub fn derive(input: &Input, options: &TraceOptions, prefixes: &[String]) -> Result<String> {
+pub fn infer(input: &Input, options: &TraceOptions, prefixes: &[String]) -> Result<String> {
     let groups = Keying::groups(prefixes)?;
     let input = input.keep()?;
     let (head, _) = peek(as_text(input.open()?), HEAD).map_err(|cause| input.unreadable(cause))?;
     refuse_append_only(&head).map_err(|error| error.at(&input))?;
     let draft = if recognises(&head) {
-        dump::derive(&Dump::survey(&input)?, prefixes, &groups)?
+        dump::infer(&Dump::survey(&input)?, prefixes, &groups)?
     } else if info::recognises(&head) {
-        info::derive(&input)?
+        info::infer(&input)?
     } else {
-        trace::derive(&input, options, prefixes, &groups)?
+        trace::infer(&input, options, prefixes, &groups)?
     };
     Ok(draft.to_string())
 }

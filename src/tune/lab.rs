@@ -5,9 +5,9 @@ use std::ops;
 
 use super::deadlines::Deadlines;
 use super::{Figure, Horizon, Question, Trial};
+use crate::check::{Simulate, Window};
 use crate::scenario::Scenario;
 use crate::study::Run;
-use crate::study::check::{Simulate, Window};
 use crate::units::{Nanos, exact_span, parse_span};
 use crate::{Error, Result};
 

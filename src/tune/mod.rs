@@ -14,7 +14,7 @@ use self::lab::Lab;
 pub use self::range::Range;
 use self::search::Pace;
 pub use self::trial::{Figure, Horizon, Trial};
-use super::check::{Bound, Simulate};
+use crate::check::{Bound, Simulate};
 use crate::scenario::{Point, Scenario};
 use crate::{Error, Result};
 

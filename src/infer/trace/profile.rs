@@ -7,7 +7,7 @@ use enum_map::EnumMap;
 
 use super::history::{History, Op};
 use crate::command::Value;
-use crate::scenario::derive::values::Sizes;
+use crate::infer::values::Sizes;
 
 /// Four bins to a doubling of the distance, then one for keys' first requests.
 pub(super) const BINS: usize = 4 * 24 + 1;

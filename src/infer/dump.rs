@@ -25,7 +25,7 @@ struct Tally {
     lifetimes: Lifetimes,
 }
 
-pub(super) fn derive(dump: &Dump, prefixes: &[String], groups: &[Group]) -> Result<Draft> {
+pub(super) fn infer(dump: &Dump, prefixes: &[String], groups: &[Group]) -> Result<Draft> {
     dump.require_time(|first| {
         format!(
             "run it with `sim --dump FILE --set dump_time={first}` or the true time, or load it \

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::classes::{Class, Life};
-use crate::scenario::derive::draft::Draft;
+use crate::infer::draft::Draft;
 
 /// A class's key groups.
 #[derive(Debug, Clone)]

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::search::Mark;
+use crate::check::{Bound, Reading};
 use crate::study::Run;
-use crate::study::check::{Bound, Reading};
 use crate::study::statistics::Estimate;
 use crate::units::Nanos;
 

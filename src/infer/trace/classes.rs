@@ -7,7 +7,7 @@ use super::history::{History, KeyHistory, Op};
 use super::profile::{Profile, Profiler};
 use crate::command::{GroupId, Kind};
 use crate::engine::Group;
-use crate::scenario::derive::values::{Family, Lifetimes};
+use crate::infer::values::{Family, Lifetimes};
 use crate::units::Nanos;
 
 /// Keys with a TTL of their own kind, but less than this share of the keys and of the requests,

@@ -12,10 +12,10 @@ pub(crate) use bound::{Bound, Window};
 pub use reading::Reading;
 pub(crate) use tolerance::Tolerance;
 
-use super::{Results, Run};
 use crate::Result;
 use crate::measure::Metric;
 use crate::scenario::{Point, Scenario};
+use crate::study::{Results, Run};
 
 /// Makes the runs of a scenario that have these numbers.
 pub(crate) type Simulate<'a> = &'a dyn Fn(&Scenario, Vec<usize>) -> Result<Results>;
