@@ -4,8 +4,6 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::ServerProcess;
-use super::connection::words;
 use crate::server::{Allocator, Version};
 use crate::{Error, Result};
 
@@ -15,13 +13,13 @@ pub struct ServerBinary {
     path: PathBuf,
     release: String,
     version: Version,
-    allocator: Allocator,
+    pub(super) allocator: Allocator,
     faketime: Option<PathBuf>,
 }
 
 impl ServerBinary {
-    /// Finds out the version and allocator of the server at `path`, or of that name on `PATH`.
-    pub fn detect(path: &Path) -> Result<Self> {
+    /// Asks the executable for its version. The allocator is a placeholder until it is probed.
+    pub(super) fn from_version_output(path: &Path) -> Result<Self> {
         // Servers run in folders of their own, where a relative path would lead elsewhere.
         let path = if path.components().count() > 1 { absolute(path)? } else { path.to_owned() };
         let output = Command::new(&path).arg("--version").stdin(Stdio::null()).output();
@@ -31,9 +29,7 @@ impl ServerBinary {
             Error::input(cause).at(path.display())
         })?;
         let version = release.parse().map_err(|error: Error| error.at(path.display()))?;
-        let unprobed =
-            Self { path, release, version, allocator: Allocator::Jemalloc, faketime: None };
-        Ok(Self { allocator: unprobed.probe_allocator()?, ..unprobed })
+        Ok(Self { path, release, version, allocator: Allocator::Jemalloc, faketime: None })
     }
 
     /// The same server under this libfaketime library, so that its clock can be moved.
@@ -67,22 +63,6 @@ impl ServerBinary {
 
     pub(super) fn cannot_start(&self, cause: impl Display) -> Error {
         cannot_start(&self.path, cause)
-    }
-
-    /// INFO names both builds of jemalloc alike, but only the bundled one has steps of 8 bytes.
-    fn probe_allocator(&self) -> Result<Allocator> {
-        let process = ServerProcess::start(self, "")?;
-        let mut connection = process.connect()?;
-        if !connection.info()?.text("mem_allocator").starts_with("jemalloc") {
-            return Ok(Allocator::Libc);
-        }
-        let mut remainders = Vec::new();
-        for name in [10, 18, 26].map(|size| "k".repeat(size)) {
-            connection.queue(words("SET").arg(&name).arg("v".repeat(200)));
-            remainders.push(connection.call::<u64>(words("MEMORY USAGE").arg(&name))? % 16);
-        }
-        let coarse = remainders.iter().all(|&remainder| remainder == remainders[0]);
-        Ok(if coarse { Allocator::SystemJemalloc } else { Allocator::Jemalloc })
     }
 }
 

@@ -10,6 +10,7 @@ mod comparison;
 mod configuration;
 mod connection;
 mod contents;
+mod detection;
 mod fleet;
 mod ledger;
 mod loader;

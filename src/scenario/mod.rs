@@ -16,6 +16,7 @@ mod point;
 mod reading;
 mod recorded;
 mod rules;
+mod sample_limits;
 mod scale;
 mod schema;
 mod shipped;

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde_json::Value;
 
-use super::Scenario;
 use super::events::Agenda;
 use super::fault::{Checked, Within, require};
 use super::names::setting_name;
@@ -49,12 +48,6 @@ impl Point {
         !self.workload.is_quiet() || self.recorded.has_trace()
     }
 
-    /// `NAME=VALUE` for each name that its scenario sweeps.
-    pub(crate) fn assignments(&self, scenario: &Scenario) -> Vec<String> {
-        let swept = scenario.swept().into_iter().zip(&self.labels);
-        swept.map(|(name, value)| format!("{name}={value}")).collect()
-    }
-
     /// The servers under another seed.
     pub fn setup_with(&self, seed: u64) -> Setup {
         Setup { seed, ..self.setup.clone() }
@@ -67,7 +60,7 @@ impl Point {
         margins: Option<Margins>,
     ) -> crate::Result<()> {
         Scale(self.setup.scale)
-            .check_outcome(self, measured, margins)
+            .check_outcome(&self.workload, &self.recorded, measured, margins)
             .map_err(|error| error.at("scale"))
     }
 

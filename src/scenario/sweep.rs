@@ -30,6 +30,14 @@ struct Edit<'a> {
     source: Path,
 }
 
+impl Point {
+    /// `NAME=VALUE` for each name that its scenario sweeps.
+    pub(crate) fn assignments(&self, scenario: &Scenario) -> Vec<String> {
+        let swept = scenario.swept().into_iter().zip(&self.labels);
+        swept.map(|(name, value)| format!("{name}={value}")).collect()
+    }
+}
+
 impl Scenario {
     /// Every point of the sweep, checked. The first swept name changes slowest.
     pub fn points(&self) -> Result<Vec<Point>> {

@@ -83,7 +83,7 @@ pub fn commit(folder: Folder) -> Result<()> {
 }
 
 pub fn note_missing_characters<'a>(mut charts: impl Iterator<Item = &'a Chart>, look: &Look) {
-    if !charts.all(|chart| look.can_draw(chart)) {
+    if !charts.all(|chart| chart.is_covered_by_fonts(look)) {
         terminal::note(
             "the PNG charts show some characters as boxes; give a font that has them with --font FILE",
         );

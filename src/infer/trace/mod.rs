@@ -12,52 +12,20 @@ mod part;
 mod profile;
 mod search;
 mod shapes;
+mod source;
 mod styles;
 mod trial;
 mod writer;
 
 use self::history::History;
+use self::source::Trace;
 use self::trial::Trial;
 use super::draft::Draft;
-use crate::command::{KeyHasher, Request};
 use crate::engine::Group;
-use crate::units::{MILLISECOND, SECOND, Unit, UnixMillis};
-use crate::workload::trace::{TraceOptions, TraceReader};
-use crate::workload::{Input, Keying, RequestSource};
+use crate::units::{MILLISECOND, SECOND, Unit};
+use crate::workload::Input;
+use crate::workload::trace::TraceOptions;
 use crate::{Error, Result};
-
-/// Bounds the time and memory that a long trace takes.
-const MOST_REQUESTS: usize = 20_000_000;
-const SEED: u64 = 1;
-
-/// A trace that can be played again and again.
-struct Trace<'a> {
-    input: &'a Input,
-    options: &'a TraceOptions,
-    prefixes: &'a [String],
-}
-
-impl Trace<'_> {
-    fn open(&self) -> Result<TraceReader> {
-        let keying = Keying::new(KeyHasher::new(SEED, false), 0, self.prefixes, u16::MAX.into());
-        TraceReader::open(self.input, self.options, keying, SEED, None)
-    }
-
-    /// Hands over its requests in batches, with its wall clock. Tells whether that was all of them.
-    fn play(&self, mut take: impl FnMut(&mut [Request], UnixMillis)) -> Result<bool> {
-        let (mut reader, mut batch, mut played) = (self.open()?, Vec::new(), 0);
-        while played < MOST_REQUESTS {
-            batch.clear();
-            reader.fill(&mut batch)?;
-            if batch.is_empty() {
-                return Ok(true);
-            }
-            played += batch.len();
-            take(&mut batch, reader.started());
-        }
-        Ok(false)
-    }
-}
 
 pub(super) fn infer(
     input: &Input,

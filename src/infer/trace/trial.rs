@@ -6,7 +6,7 @@ use super::classes::Class;
 use super::history::History;
 use super::mixture::Shortfall;
 use super::part::Part;
-use super::{SEED, Trace};
+use super::source::{SEED, Trace};
 use crate::command::{Command, Read, Request, Ttl};
 use crate::engine::{Group, KeyNaming, Servers, Setup, Strategies};
 use crate::infer::draft::{Draft, Item};

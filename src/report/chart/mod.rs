@@ -6,16 +6,16 @@ mod marks;
 mod pen;
 mod raster;
 mod scale;
+mod style;
 mod thin;
 
 use std::ops::Range;
-use std::path::Path;
 
 use plotters::prelude::{IntoDrawingArea, SVGBackend};
 
-use self::font::Fonts;
-use self::pen::{Pen, STEPS_PER_POINT};
+use self::pen::Pen;
 use self::raster::Raster;
+pub use self::style::Look;
 use super::Folder;
 use crate::Result;
 use crate::units::Unit;
@@ -110,45 +110,6 @@ pub struct Cell {
     pub text: String,
 }
 
-/// The size and font of charts.
-#[derive(Debug, Clone)]
-pub struct Look {
-    /// Width and height in pixels. Text and lines grow with them.
-    pub size: (u32, u32),
-    fonts: Fonts,
-}
-
-impl Default for Look {
-    fn default() -> Self {
-        Self { size: (1600, 900), fonts: Fonts::built_in() }
-    }
-}
-
-impl Look {
-    /// The default look, with a font file, if any, for characters that the built-in font lacks.
-    pub fn with_font(path: Option<&Path>) -> Result<Self> {
-        let mut look = Self::default();
-        path.map_or(Ok(()), |path| look.fonts.add(path))?;
-        Ok(look)
-    }
-
-    /// Whether a PNG can show every character on the chart.
-    pub fn can_draw(&self, chart: &Chart) -> bool {
-        let ticks = chart.x.ticks.iter().chain(&chart.y.ticks).map(|(_, label)| label);
-        let titles = [&chart.title, &chart.subtitle, &chart.x.label, &chart.y.label];
-        let mut texts = ticks.chain(titles).chain(chart.lines.iter().map(|line| &line.label));
-        texts.all(|text| self.fonts.cover(text))
-    }
-
-    /// The size in the whole steps that plotters draws in, and the pixels in a step.
-    fn steps(&self) -> ((u32, u32), f64) {
-        let (width, height) = (f64::from(self.size.0), f64::from(self.size.1));
-        let pixels_per_point = (width / 860.0).min(height / 480.0).max(0.8);
-        let pixels = pixels_per_point / STEPS_PER_POINT;
-        (((width / pixels).round() as u32, (height / pixels).round() as u32), pixels)
-    }
-}
-
 impl Axis {
     /// A linear axis from zero.
     pub fn new(label: impl Into<String>, unit: Unit) -> Self {
@@ -204,6 +165,14 @@ impl Chart {
              viewBox=\"0 0 {} {}\" stroke-linejoin=\"round\">{body}",
             look.size.0, look.size.1, steps.0, steps.1
         )
+    }
+
+    /// Whether a PNG can show every character on the chart.
+    pub fn is_covered_by_fonts(&self, look: &Look) -> bool {
+        let ticks = self.x.ticks.iter().chain(&self.y.ticks).map(|(_, label)| label);
+        let titles = [&self.title, &self.subtitle, &self.x.label, &self.y.label];
+        let mut texts = ticks.chain(titles).chain(self.lines.iter().map(|line| &line.label));
+        texts.all(|text| look.fonts.cover(text))
     }
 
     /// The chart as a PNG file.

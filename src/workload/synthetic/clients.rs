@@ -21,8 +21,15 @@ pub struct Clients<'a> {
     pipeline: Vec<Request>,
 }
 
+impl Synthetic {
+    /// The clients of all traffic that waits for replies.
+    pub fn closed_loop<'a>(&'a self, setup: &'a Setup) -> Clients<'a> {
+        Clients::new(self, setup)
+    }
+}
+
 impl<'a> Clients<'a> {
-    pub(super) fn new(workload: &'a Synthetic, setup: &'a Setup) -> Self {
+    fn new(workload: &'a Synthetic, setup: &'a Setup) -> Self {
         let (mut streams, mut arrivals) = (Vec::new(), BinaryHeap::new());
         for timeline in &workload.traffic {
             let traffic = &timeline.initial;

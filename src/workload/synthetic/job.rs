@@ -1,7 +1,7 @@
 //! One pass of a command over a whole key group.
 
 use super::composer::Composer;
-use super::merge::Emitter;
+use super::emitter::Emitter;
 use super::shared::Shared;
 use super::{Job, Synthetic};
 use crate::command::{Framing, Request};

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::Timeline;
-use super::merge::Emitter;
+use super::emitter::Emitter;
 use super::shared::Shared;
 use super::stream::{Draws, Paced};
 use crate::command::{Command, Request, Ttl, TtlCondition};

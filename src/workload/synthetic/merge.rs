@@ -5,6 +5,7 @@ use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 
 use super::Synthetic;
+use super::emitter::Emitter;
 use super::job::Pass;
 use super::locks::Locks;
 use super::shared::Shared;
@@ -14,15 +15,6 @@ use crate::command::Request;
 use crate::engine::Setup;
 use crate::units::{NEVER, Nanos};
 use crate::workload::{BATCH, RequestSource};
-
-/// Something that sends requests at instants of its own.
-pub(super) trait Emitter: Send {
-    /// When its next command arrives, or [`NEVER`].
-    fn next_at(&self) -> Nanos;
-
-    /// Appends that command, and perhaps more that arrive before `before`. Gives the new `next_at`.
-    fn emit(&mut self, before: Nanos, shared: &mut Shared, batch: &mut Vec<Request>) -> Nanos;
-}
 
 /// The requests that do not depend on the server. At one instant, jobs come before traffic.
 pub struct OpenLoop<'a> {
@@ -34,8 +26,15 @@ pub struct OpenLoop<'a> {
     end: Nanos,
 }
 
+impl Synthetic {
+    /// The requests of all jobs, and of all traffic that has a rate.
+    pub fn open_loop<'a>(&'a self, setup: &'a Setup) -> OpenLoop<'a> {
+        OpenLoop::new(self, setup)
+    }
+}
+
 impl<'a> OpenLoop<'a> {
-    pub(super) fn new(workload: &'a Synthetic, setup: &'a Setup) -> Self {
+    fn new(workload: &'a Synthetic, setup: &'a Setup) -> Self {
         let mut emitters: Vec<Box<dyn Emitter>> = Vec::new();
         for (number, job) in workload.jobs.iter().enumerate() {
             emitters.push(Box::new(Pass::new(workload, job, number, setup)));

@@ -6,6 +6,7 @@
 mod arrivals;
 mod clients;
 mod composer;
+mod emitter;
 mod job;
 mod keys;
 mod locks;
@@ -14,7 +15,9 @@ mod plan;
 mod preload;
 mod shared;
 mod stream;
+mod timeline;
 
 pub use clients::Clients;
 pub use merge::OpenLoop;
-pub use plan::{Job, Synthetic, Timeline};
+pub use plan::{Job, Synthetic};
+pub use timeline::Timeline;

@@ -5,40 +5,11 @@ use std::sync::Arc;
 
 use super::arrivals::Rates;
 use super::keys::Keys;
-use super::{Clients, OpenLoop, preload};
+use super::{Timeline, preload};
 use crate::command::GroupId;
 use crate::engine::{Setup, StoredKey};
-use crate::units::{NEVER, Nanos, UnixMillis};
+use crate::units::{Nanos, UnixMillis};
 use crate::workload::spec::{Count, KeyGroup, Number, Pick, Target, Text, Traffic, Verb};
-
-/// A key group or stream of traffic, as events change it.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Timeline<T> {
-    /// Its name in the scenario.
-    pub name: String,
-    /// What it is before any event.
-    pub initial: T,
-    /// What it is from each of these instants on, in order.
-    pub changes: Vec<(Nanos, T)>,
-}
-
-impl<T> Timeline<T> {
-    /// What it is at `time`, and when it next changes.
-    pub fn at(&self, time: Nanos) -> (&T, Nanos) {
-        let passed = self.changes.partition_point(|&(at, _)| at <= time);
-        let current = self.changes[..passed].last().map_or(&self.initial, |(_, it)| it);
-        (current, self.changes.get(passed).map_or(NEVER, |&(at, _)| at))
-    }
-
-    fn versions_mut(&mut self) -> impl Iterator<Item = &mut T> {
-        [&mut self.initial].into_iter().chain(self.changes.iter_mut().map(|(_, it)| it))
-    }
-
-    /// Everything that it ever is.
-    pub fn versions(&self) -> impl Iterator<Item = &T> {
-        [&self.initial].into_iter().chain(self.changes.iter().map(|(_, it)| it))
-    }
-}
 
 /// A command applied to every key of a group.
 #[derive(Debug, Clone, PartialEq)]
@@ -107,16 +78,6 @@ impl Synthetic {
         self.groups.iter().zip(0..).flat_map(move |(group, id)| {
             preload::stored_keys(Keys::new(group, &group.initial, id, setup), &group.name, setup)
         })
-    }
-
-    /// The requests of all jobs, and of all traffic that has a rate.
-    pub fn open_loop<'a>(&'a self, setup: &'a Setup) -> OpenLoop<'a> {
-        OpenLoop::new(self, setup)
-    }
-
-    /// The clients of all traffic that waits for replies.
-    pub fn closed_loop<'a>(&'a self, setup: &'a Setup) -> Clients<'a> {
-        Clients::new(self, setup)
     }
 
     /// For each group, the mean number of open-loop commands that arrive after `time`.

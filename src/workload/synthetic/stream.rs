@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::arrivals::{Rates, Schedule};
 use super::composer::Composer;
-use super::merge::Emitter;
+use super::emitter::Emitter;
 use super::shared::Shared;
 use super::{Synthetic, Timeline};
 use crate::command::{Framing, Request};
