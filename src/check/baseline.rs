@@ -19,6 +19,9 @@ use crate::workload::stream::as_text;
 use crate::{Error, Result};
 
 const FORMAT: u64 = 1;
+const PROGRAM_VERSION: &str = env!("CARGO_PKG_VERSION");
+/// The only release whose baselines do not name their version.
+const FIRST_RELEASE: &str = "0.1.0";
 const REMEDY: &str = "if that is intended, record it with --update";
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -34,6 +37,9 @@ struct Contents {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Entry {
+    /// The release that recorded the runs. An update of one scenario leaves the others' as it is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    program_version: Option<String>,
     /// These win over the file's.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     tolerances: Map<String, Value>,
@@ -111,6 +117,19 @@ impl Baseline {
         Ok(self.targets(check)?.into_iter().map(compare).collect())
     }
 
+    /// What to tell the user about a failure, if another release recorded this scenario.
+    pub fn version_remark(&self, check: &Check) -> Option<String> {
+        let entry = self.contents.scenarios.get(check.scenario().name())?;
+        let recorded = entry.program_version.as_deref().unwrap_or(FIRST_RELEASE);
+        (recorded != PROGRAM_VERSION).then(|| {
+            format!(
+                "The version differs: sim {recorded} recorded this baseline, and this is sim \
+                 {PROGRAM_VERSION}. Figures can move between versions. Look over the differences, \
+                 then record them by running this command again with --update."
+            )
+        })
+    }
+
     /// Replaces the values of one scenario. Tolerances and other scenarios stay.
     pub fn record(&mut self, check: &Check, results: &Results) -> Result<()> {
         let name = check.scenario().name();
@@ -121,7 +140,9 @@ impl Baseline {
             });
             (name.clone(), Value::Object(values.collect()))
         });
-        self.contents.scenarios.entry(name.to_owned()).or_default().runs = runs.collect();
+        let entry = self.contents.scenarios.entry(name.to_owned()).or_default();
+        entry.runs = runs.collect();
+        entry.program_version = Some(PROGRAM_VERSION.to_owned());
         Ok(())
     }
 

@@ -30,6 +30,3 @@ pub(crate) use publish::{
 };
 pub(crate) use shards::join_shards;
 pub(crate) use subject::Subject;
-
-/// The program and its version, as results name them.
-const PROGRAM: &str = concat!("sim ", env!("CARGO_PKG_VERSION"));

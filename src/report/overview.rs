@@ -88,7 +88,7 @@ impl<'a> Overview<'a> {
         };
         json!({
             "scenario": self.subject.name,
-            "program": super::PROGRAM,
+            "program": self.subject.program,
             "runs": self.results.runs.iter().map(run).collect::<Vec<_>>(),
             "points": self.points.iter().map(point).collect::<Vec<_>>(),
             "findings": self.findings,

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::folder::checksum;
 use super::text::list;
-use super::{Folder, PROGRAM, Subject, read_results};
+use super::{Folder, Subject, read_results};
 use crate::files::claim_input;
 use crate::study::Results;
 use crate::{Error, Result};
@@ -33,7 +33,7 @@ pub(super) fn seal(
     (shard, of): (usize, usize),
     folder: &mut Folder,
 ) -> Result<()> {
-    let (program, checksums) = (PROGRAM.to_owned(), folder.staged_checksums()?);
+    let (program, checksums) = (subject.program.clone(), folder.staged_checksums()?);
     let record = Record { program, shard, of, checksums, subject: subject.clone() };
     folder.write_with(SHARD_FILE, |file| Ok(serde_json::to_writer_pretty(file, &record)?))
 }
@@ -52,7 +52,8 @@ pub fn join_shards(folders: &[PathBuf]) -> Result<(Subject, Results)> {
         whole.runs.append(&mut runs);
     }
     whole.runs.sort_by_key(|run| run.number);
-    let mut subject = shards.remove(0).1.subject;
+    let Record { program, subject, .. } = shards.remove(0).1;
+    let mut subject = Subject { program, ..subject };
     subject.forecasts.extend(shards.into_iter().flat_map(|(_, record)| record.subject.forecasts));
     if !whole.runs.iter().map(|run| run.number).eq(1..=subject.runs()) {
         return Err(Error::input(format!(
@@ -77,12 +78,6 @@ fn read_record(folder: &Path) -> Result<Record> {
     let bytes = fs::read(&path).map_err(|error| Error::reading(&path, error))?;
     let record: Record =
         serde_json::from_slice(&bytes).map_err(|error| Error::reading(&path, error))?;
-    if record.program != PROGRAM {
-        return Err(refusal(format!(
-            "was made by `{}`, and this is {PROGRAM}; run every shard and the merge with one version",
-            record.program
-        )));
-    }
     let names = record.checksums.keys().map(String::as_str).chain([SHARD_FILE]);
     names.map(|name| folder.join(name)).try_for_each(|path| claim_input(&path))?;
     let is_intact =
@@ -103,7 +98,10 @@ fn check_fit(shards: &[(&Path, Record)]) -> Result<()> {
         let (a, b) = (&first.subject, &second.subject);
         let changed =
             a.fingerprints.iter().find(|&(name, it)| b.fingerprints.get(name) != Some(it));
-        let why = if (&a.run_json, &a.points) != (&b.run_json, &b.points) {
+        let why = if first.program != second.program {
+            let (first, second) = (&first.program, &second.program);
+            format!("were made by `{first}` and `{second}`; run every shard with one version")
+        } else if (&a.run_json, &a.points) != (&b.run_json, &b.points) {
             "are shards of different scenarios, settings or seeds; compare their run.json"
                 .to_owned()
         } else if let Some((input, _)) = changed {

@@ -32,6 +32,9 @@ const ADVISED_SETTINGS: [&str; 8] = [
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Subject {
+    /// The program and version that made the runs. A shard's record has it beside this struct.
+    #[serde(skip)]
+    pub program: String,
     /// The scenario's name.
     pub name: String,
     /// The question that it asks.
@@ -114,6 +117,7 @@ impl Subject {
     /// The subject of a scenario with these points. What only running it tells is left empty.
     pub fn new(scenario: &Scenario, points: &[Point], strategies: &Strategies) -> Self {
         Self {
+            program: concat!("sim ", env!("CARGO_PKG_VERSION")).to_owned(),
             name: scenario.name().to_owned(),
             description: scenario.description().to_owned(),
             run_json: scenario.to_json(),

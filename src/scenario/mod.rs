@@ -11,6 +11,7 @@ mod document;
 mod events;
 mod fault;
 mod names;
+mod old_costs;
 mod overrides;
 mod point;
 mod reading;

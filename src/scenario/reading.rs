@@ -9,6 +9,7 @@ use super::config::Config;
 use super::document::{Document, Origin};
 use super::fault::{Checked, Within, require, typed};
 use super::names::setting_name;
+use super::old_costs;
 use super::recorded::Files;
 use super::spec::{Spec, check_format, to_json};
 use crate::server::Version;
@@ -40,6 +41,7 @@ impl Surroundings {
             tree["costs"] = to_json(&file.costs);
             tree["calibrated_for"] = file.version.into();
         }
+        old_costs::upgrade(tree);
         let mut spec: Spec = typed(tree)?;
         require!(spec.repeats.0 > 0, "repeats", "there must be at least one");
         if let Some(Text(name)) = &spec.name {

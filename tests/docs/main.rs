@@ -1,13 +1,17 @@
 //! The manual against the program.
 
+#[path = "../common/mod.rs"]
+mod common;
 mod layers;
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use assert_cmd::cargo::cargo_bin_cmd;
+use assert_cmd::assert::OutputAssertExt;
 use rayon::prelude::*;
 use sim::measure::{Metric, SERIES, SUMMARY, Worse};
+
+use crate::common::User;
 
 fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -22,23 +26,22 @@ fn pages() -> Vec<PathBuf> {
 
 /// Runs a page's `sh` blocks in an empty folder, after saving its `json NAME` blocks there.
 fn follow(page: &Path) -> usize {
-    let (text, folder) = (fs::read_to_string(page).unwrap(), tempfile::tempdir().unwrap());
+    let (text, user) = (fs::read_to_string(page).unwrap(), User::new());
     let mut commands = 0;
     for (kind, body) in
         text.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'))
     {
         if let Some(name) = kind.strip_prefix("json ") {
-            fs::write(folder.path().join(name), body).unwrap();
+            user.write(name, body);
         }
         let body = body.replace("\\\n", "").replace("cargo run --release --", "sim");
         for line in body.lines().filter(|line| kind == "sh" && line.starts_with("sim ")) {
             let (line, output) =
                 line.split_once(" > ").map_or((line, None), |(a, b)| (a, b.split(' ').next()));
-            let arguments = shlex::split(line).unwrap();
-            let done = cargo_bin_cmd!("sim").current_dir(&folder).args(&arguments[1..]).assert();
+            let done = user.command(&line["sim ".len()..]).assert();
             let done = done.append_context("page", page.display().to_string()).success();
             if let Some(name) = output {
-                fs::write(folder.path().join(name), &done.get_output().stdout).unwrap();
+                user.write(name, str::from_utf8(&done.get_output().stdout).unwrap());
             }
             commands += 1;
         }

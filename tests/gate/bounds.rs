@@ -91,6 +91,14 @@ fn a_bound_that_cannot_apply_is_refused_with_its_place() {
 }
 
 #[test]
+fn a_malformed_bound_is_refused_by_every_job() {
+    let user = expecting(&["requests >= 0", "hit_rate >= 90"]);
+    for job in ["", "verify", "tune --vary hz=1..10 --goal 'requests>=0'"] {
+        user.is_told(&format!("{job} --scenario mine.json"), 2, "mine.json:13:31");
+    }
+}
+
+#[test]
 fn reports_count_the_failures_and_keep_names_as_text() {
     let user = expecting(&["hit_rate of '<a & b>' <= 0.5", "requests >= 1"]);
     user.sees(&format!("{CHECK} --junit out/junit.xml --markdown out/check.md"), 1);

@@ -1,13 +1,15 @@
 //! The outcome of a check, for the terminal and as Markdown.
 
 use crate::check::{Comparison, Reading, Standard};
-use crate::report::text::{TextTable, markdown_text, printable};
+use crate::report::text::{TextTable, markdown_text, paragraph, printable};
 use crate::workload::counted;
 
 /// All the comparisons of one scenario.
 pub struct Findings {
     pub name: String,
     pub comparisons: Vec<Comparison>,
+    /// Set if the baseline does not hold and another release recorded it.
+    pub version_remark: Option<String>,
 }
 
 impl Findings {
@@ -21,8 +23,10 @@ impl Findings {
 
     pub fn terminal(&self) -> String {
         let tables = self.tables().map(|table| format!("\n\n{}", table.terminal()));
+        let remark = self.version_remark.iter().map(|it| format!("\n\n{}", paragraph("", it)));
+        let details = String::from_iter(tables.chain(remark));
         let end = if self.passed() { "" } else { "\n" };
-        format!("{}: {}{}{end}", printable(&self.name), self.outcome(), String::from_iter(tables))
+        format!("{}: {}{details}{end}", printable(&self.name), self.outcome())
     }
 
     fn outcome(&self) -> String {
@@ -86,6 +90,7 @@ pub fn markdown(all: &[Findings]) -> String {
     for findings in all.iter().filter(|findings| !findings.passed()) {
         parts.push(format!("### {}", markdown_text(&findings.name)));
         parts.extend(findings.tables().map(|table| table.markdown()));
+        parts.extend(findings.version_remark.as_deref().map(markdown_text));
     }
     parts.join("\n\n") + "\n"
 }

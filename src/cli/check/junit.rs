@@ -17,7 +17,12 @@ pub fn document(all: &[Findings]) -> String {
 fn suite(findings: &Findings) -> String {
     let (name, counts) = (text(&findings.name), counts(std::slice::from_ref(findings)));
     let cases = String::from_iter(findings.comparisons.iter().map(|it| case(&name, it)));
-    format!("  <testsuite name=\"{name}\" {counts}>\n{cases}  </testsuite>\n")
+    let remark = findings
+        .version_remark
+        .iter()
+        .map(|it| format!("    <system-out>{}</system-out>\n", text(it)));
+    let remark = String::from_iter(remark);
+    format!("  <testsuite name=\"{name}\" {counts}>\n{cases}{remark}  </testsuite>\n")
 }
 
 fn counts(all: &[Findings]) -> String {
