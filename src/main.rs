@@ -1,7 +1,7 @@
 //! The `sim` program.
 
 #[global_allocator]
-static ALLOCATOR: sim::cli::Allocator = sim::cli::Allocator;
+static ALLOCATOR: sim::cli::ExitingAllocator = sim::cli::ExitingAllocator;
 
 fn main() -> std::process::ExitCode {
     sim::cli::main()

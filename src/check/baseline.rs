@@ -10,7 +10,7 @@ use serde_json::error::Category;
 use serde_json::{Map, Value, json};
 
 use super::tolerance::STANDARD;
-use super::{Check, Comparison, Reading, Standard, Tolerance};
+use super::{Check, CheckResult, Expected, MetricValue, Tolerance};
 use crate::files::AtomicFile;
 use crate::measure::{Metric, SUMMARY};
 use crate::study::Results;
@@ -26,17 +26,17 @@ const REMEDY: &str = "if that is intended, record it with --update";
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Contents {
+struct BaselineFile {
     format: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     about: Option<String>,
     tolerances: Map<String, Value>,
-    scenarios: BTreeMap<String, Entry>,
+    scenarios: BTreeMap<String, ScenarioBaseline>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Entry {
+struct ScenarioBaseline {
     /// The release that recorded the runs. An update of one scenario leaves the others' as it is.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     program_version: Option<String>,
@@ -47,11 +47,11 @@ struct Entry {
     runs: Map<String, Value>,
 }
 
-/// What one metric of one run is held to.
-struct Target {
+/// The recorded value of one metric in one run, and its tolerance.
+struct RecordedValue {
     run: usize,
     metric: &'static Metric,
-    value: Reading,
+    value: MetricValue,
     tolerance: Tolerance,
 }
 
@@ -59,7 +59,7 @@ struct Target {
 #[derive(Debug, Clone)]
 pub struct Baseline {
     path: PathBuf,
-    contents: Contents,
+    contents: BaselineFile,
 }
 
 impl Baseline {
@@ -89,7 +89,7 @@ impl Baseline {
     pub fn for_update(path: &Path) -> Result<Self> {
         let mut baseline = match path.metadata() {
             Ok(file) if file.len() > 0 => Self::read(path)?,
-            _ => Self { path: path.to_owned(), contents: Contents::default() },
+            _ => Self { path: path.to_owned(), contents: BaselineFile::default() },
         };
         baseline.contents.format = FORMAT;
         for (metric, tolerance) in STANDARD {
@@ -103,18 +103,18 @@ impl Baseline {
 
     /// Refuses a scenario whose runs or metrics are not the recorded ones.
     pub fn check_fit(&self, check: &Check) -> Result<()> {
-        self.targets(check).map(drop)
+        self.recorded_values(check).map(drop)
     }
 
-    /// Holds all the runs of a scenario to their recorded values.
-    pub fn compare(&self, check: &Check, results: &Results) -> Result<Vec<Comparison>> {
-        let compare = |Target { run, metric, value: before, tolerance }| {
-            let value = Reading::of(&results.runs[run].measured.summary, metric);
+    /// Compares all the runs of a scenario with their recorded values.
+    pub fn compare(&self, check: &Check, results: &Results) -> Result<Vec<CheckResult>> {
+        let compare = |RecordedValue { run, metric, value: before, tolerance }| {
+            let value = MetricValue::of(&results.runs[run].measured.summary, metric);
             let passed = tolerance.allows(before, value, metric.worse);
-            let (run, standard) = (&check.run_names()[run], Standard::Baseline(before, tolerance));
-            Comparison { run: run.clone(), metric, value, standard, passed }
+            let (run, expected) = (&check.run_names()[run], Expected::Baseline(before, tolerance));
+            CheckResult { run: run.clone(), metric, value, expected, passed }
         };
-        Ok(self.targets(check)?.into_iter().map(compare).collect())
+        Ok(self.recorded_values(check)?.into_iter().map(compare).collect())
     }
 
     /// What to tell the user about a failure, if another release recorded this scenario.
@@ -136,7 +136,7 @@ impl Baseline {
         let tolerances = self.tolerances(name)?;
         let runs = check.run_names().iter().zip(&results.runs).map(|(name, run)| {
             let values = tolerances.iter().map(|(metric, _)| {
-                (metric.name.to_owned(), written(Reading::of(&run.measured.summary, metric)))
+                (metric.name.to_owned(), to_json(MetricValue::of(&run.measured.summary, metric)))
             });
             (name.clone(), Value::Object(values.collect()))
         });
@@ -161,8 +161,8 @@ impl Baseline {
             let why = format!("`{name}` has no tolerance; give it one, or \"off\"");
             return Err(Error::input(why).at(self.path.display()));
         }
-        let parse = |name: &str, written: &Value| {
-            let text = written.as_str().map_or_else(|| written.to_string(), str::to_owned);
+        let parse = |name: &str, json: &Value| {
+            let text = json.as_str().map_or_else(|| json.to_string(), str::to_owned);
             let metric = SUMMARY.metric(name)?;
             Ok((metric, Tolerance::parse(&text, metric)?))
         };
@@ -170,14 +170,14 @@ impl Baseline {
         all.iter().map(|(name, it)| parse(name, it).map_err(|e: Error| e.at(place(name)))).collect()
     }
 
-    fn targets(&self, check: &Check) -> Result<Vec<Target>> {
+    fn recorded_values(&self, check: &Check) -> Result<Vec<RecordedValue>> {
         let name = check.scenario().name();
         let in_file = |error: Error| error.at(format!("{}: {name}", self.path.display()));
         let absent = || in_file(Error::input("it has no such scenario; add it with --update"));
         let runs = &self.contents.scenarios.get(name).ok_or_else(absent)?.runs;
         require_same("run", runs, check.run_names().iter().map(String::as_str)).map_err(in_file)?;
         let tolerances = self.tolerances(name)?;
-        let mut targets = Vec::new();
+        let mut recorded_values = Vec::new();
         for (run, run_name) in check.run_names().iter().enumerate() {
             let in_run = |error: Error| in_file(error.at(run_name));
             let values = runs[run_name].as_object().cloned().unwrap_or_default();
@@ -185,11 +185,16 @@ impl Baseline {
                 .map_err(in_run)?;
             for (metric, tolerance) in tolerances.iter().cloned() {
                 let value =
-                    reading(&values[metric.name]).map_err(|it| in_run(it.at(metric.name)))?;
-                targets.extend(tolerance.map(|tolerance| Target { run, metric, value, tolerance }));
+                    from_json(&values[metric.name]).map_err(|it| in_run(it.at(metric.name)))?;
+                recorded_values.extend(tolerance.map(|tolerance| RecordedValue {
+                    run,
+                    metric,
+                    value,
+                    tolerance,
+                }));
             }
         }
-        Ok(targets)
+        Ok(recorded_values)
     }
 }
 
@@ -208,20 +213,20 @@ fn require_same<'a>(
     Err(Error::input(format!("{why}; {REMEDY}")))
 }
 
-fn written(reading: Reading) -> Value {
+fn to_json(reading: MetricValue) -> Value {
     match reading {
-        Reading::Empty => Value::Null,
-        Reading::Exactly(value) if value == value as u64 as f64 => json!(value as u64),
-        Reading::Exactly(value) => json!(value),
-        Reading::AtLeast(value) => json!(format!(">= {value}")),
+        MetricValue::Empty => Value::Null,
+        MetricValue::Exactly(value) if value == value as u64 as f64 => json!(value as u64),
+        MetricValue::Exactly(value) => json!(value),
+        MetricValue::AtLeast(value) => json!(format!(">= {value}")),
     }
 }
 
-fn reading(written: &Value) -> Result<Reading> {
-    match (written.as_f64(), written.as_str().and_then(|text| text.strip_prefix(">="))) {
-        (Some(value), _) => Ok(Reading::Exactly(value)),
-        (_, Some(value)) => parse_number(value).map(Reading::AtLeast),
-        _ if written.is_null() => Ok(Reading::Empty),
-        _ => Err(Error::input(format!("{written} is not a number, \">= NUMBER\" or null"))),
+fn from_json(json: &Value) -> Result<MetricValue> {
+    match (json.as_f64(), json.as_str().and_then(|text| text.strip_prefix(">="))) {
+        (Some(value), _) => Ok(MetricValue::Exactly(value)),
+        (_, Some(value)) => parse_number(value).map(MetricValue::AtLeast),
+        _ if json.is_null() => Ok(MetricValue::Empty),
+        _ => Err(Error::input(format!("{json} is not a number, \">= NUMBER\" or null"))),
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::reading::{Reading, parse_amount};
+use super::metric_value::{MetricValue, parse_amount};
 use crate::measure::{Measurements, Metric, SUMMARY};
 use crate::scenario::{Point, Scenario};
 use crate::units::{Nanos, exact_span, parse_span};
@@ -19,7 +19,7 @@ pub struct Bound {
     pub subject: String,
     /// What is limited.
     pub metric: &'static Metric,
-    /// Whether the limit is a most (`<=`) rather than a least (`>=`).
+    /// Whether the limit is a maximum (`<=`) rather than a minimum (`>=`).
     pub is_upper: bool,
     /// The limit, in the metric's unit.
     pub limit: f64,
@@ -65,22 +65,22 @@ impl Bound {
     }
 
     /// Its metric in a run that covered its span.
-    pub fn read(&self, measured: &Measurements) -> Reading {
+    pub fn read(&self, measured: &Measurements) -> MetricValue {
         let row = match &self.group {
             Some(group) => measured.groups.iter().find(|it| it.0 == *group).map(|it| &it.1),
             None => Some(&measured.summary),
         };
-        row.map_or(Reading::Empty, |row| Reading::of(row, self.metric))
+        row.map_or(MetricValue::Empty, |row| MetricValue::of(row, self.metric))
     }
 
-    /// Whether the reading proves that the bound holds.
-    pub fn is_met_by(&self, reading: Reading) -> bool {
+    /// Whether the value proves that the bound holds.
+    pub fn is_met_by(&self, reading: MetricValue) -> bool {
         match reading {
-            Reading::Exactly(value) if self.is_upper => value <= self.limit,
-            Reading::Exactly(value) | Reading::AtLeast(value) => {
+            MetricValue::Exactly(value) if self.is_upper => value <= self.limit,
+            MetricValue::Exactly(value) | MetricValue::AtLeast(value) => {
                 !self.is_upper && value >= self.limit
             }
-            Reading::Empty => false,
+            MetricValue::Empty => false,
         }
     }
 
@@ -220,9 +220,11 @@ mod tests {
     #[test]
     fn only_an_exact_value_meets_an_upper_bound() {
         let (most, least) = (bound("expiry_lag_p99_ms<=1s"), bound("expiry_lag_p99_ms>=1s"));
-        assert!(most.is_met_by(Reading::Exactly(1000.0)));
-        assert!(!most.is_met_by(Reading::Exactly(1000.1)));
-        assert!(!most.is_met_by(Reading::AtLeast(1.0)) && !most.is_met_by(Reading::Empty));
-        assert!(least.is_met_by(Reading::AtLeast(1000.0)) && !least.is_met_by(Reading::Empty));
+        assert!(most.is_met_by(MetricValue::Exactly(1000.0)));
+        assert!(!most.is_met_by(MetricValue::Exactly(1000.1)));
+        assert!(!most.is_met_by(MetricValue::AtLeast(1.0)) && !most.is_met_by(MetricValue::Empty));
+        assert!(
+            least.is_met_by(MetricValue::AtLeast(1000.0)) && !least.is_met_by(MetricValue::Empty)
+        );
     }
 }

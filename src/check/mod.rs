@@ -1,15 +1,15 @@
-//! Holds runs against the scenario's own bounds and against a baseline.
+//! Compares runs with the scenario's own bounds and against a baseline.
 
 mod baseline;
 mod bound;
-mod reading;
+mod metric_value;
 mod tolerance;
 
 use std::collections::BTreeSet;
 
 pub(crate) use baseline::Baseline;
 pub(crate) use bound::{Bound, Window};
-pub use reading::Reading;
+pub use metric_value::MetricValue;
 pub(crate) use tolerance::Tolerance;
 
 use crate::Result;
@@ -20,28 +20,28 @@ use crate::study::{Results, Run};
 /// Makes the runs of a scenario that have these numbers.
 pub(crate) type Simulate<'a> = &'a dyn Fn(&Scenario, Vec<usize>) -> Result<Results>;
 
-/// One value of one run, and how it stands against what it was held to.
+/// One value of one run, what was expected of it, and whether it passed.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Comparison {
+pub(crate) struct CheckResult {
     /// The name of the run.
     pub run: String,
     /// What was measured.
     pub metric: &'static Metric,
     /// What came out.
-    pub value: Reading,
-    /// What it was held to.
-    pub standard: Standard,
+    pub value: MetricValue,
+    /// What was expected.
+    pub expected: Expected,
     /// Whether it is good enough.
     pub passed: bool,
 }
 
-/// What a value is held to.
+/// What a value is compared with.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) enum Standard {
+pub(crate) enum Expected {
     /// An `expect` line.
     Bound(Bound),
     /// An earlier value.
-    Baseline(Reading, Tolerance),
+    Baseline(MetricValue, Tolerance),
 }
 
 /// A scenario whose bounds have been read and matched with its runs.
@@ -80,14 +80,14 @@ impl Check {
     }
 
     /// The bounds whose `when` picks no run, each with its position.
-    pub fn idle_bounds(&self) -> impl Iterator<Item = (usize, &Bound)> {
+    pub fn unmatched_bounds(&self) -> impl Iterator<Item = (usize, &Bound)> {
         let bounds = self.bounds.iter().enumerate();
         bounds.filter(|(_, (_, runs))| runs.is_empty()).map(|(position, it)| (position, &it.0))
     }
 
     /// Whether any bound applies to any run.
     pub fn has_bounds(&self) -> bool {
-        self.idle_bounds().count() < self.bounds.len()
+        self.unmatched_bounds().count() < self.bounds.len()
     }
 
     /// Makes every run.
@@ -95,9 +95,9 @@ impl Check {
         simulate(&self.scenario, (1..=self.run_names.len()).collect())
     }
 
-    /// Holds each run to the bounds that pick it. It makes the runs that those need, once for each
-    /// span of time, unless `whole` already has them.
-    pub fn compare(&self, whole: Option<&Results>, simulate: Simulate) -> Result<Vec<Comparison>> {
+    /// Compares each run with the bounds that pick it. It makes the runs that those need, once for
+    /// each span of time, unless `whole` already has them.
+    pub fn compare(&self, whole: Option<&Results>, simulate: Simulate) -> Result<Vec<CheckResult>> {
         let applied = || self.bounds.iter().filter(|(_, runs)| !runs.is_empty());
         let mut comparisons = Vec::new();
         for window in applied().map(|(bound, _)| bound.window).collect::<BTreeSet<_>>() {
@@ -110,19 +110,19 @@ impl Check {
             for (bound, picked) in bounds() {
                 let runs =
                     results.runs.iter().filter(|run| picked.binary_search(&run.number).is_ok());
-                comparisons.extend(runs.map(|run| self.hold(run, bound)));
+                comparisons.extend(runs.map(|run| self.compare_run(run, bound)));
             }
         }
         Ok(comparisons)
     }
 
-    fn hold(&self, run: &Run, bound: &Bound) -> Comparison {
+    fn compare_run(&self, run: &Run, bound: &Bound) -> CheckResult {
         let value = bound.read(&run.measured);
-        Comparison {
+        CheckResult {
             run: self.run_names[run.number - 1].clone(),
             metric: bound.metric,
             value,
-            standard: Standard::Bound(bound.clone()),
+            expected: Expected::Bound(bound.clone()),
             passed: bound.is_met_by(value),
         }
     }
@@ -153,7 +153,7 @@ fn picks(bound: &Bound, scenario: &Scenario, point: &Point) -> Result<bool> {
     let mut is_picked = true;
     for (name, values) in &bound.conditions {
         is_picked &= match swept.iter().find(|(title, _)| title == name) {
-            // The title of some variants is no name that has a value.
+            // A title of variants is not a setting, so compare the variant's label.
             Some((_, variant)) if scenario.get(name).is_err() => values.contains(variant),
             _ => has_value(scenario, &swept, name, values)?,
         };

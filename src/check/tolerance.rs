@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::reading::{Reading, parse_amount};
+use super::metric_value::{MetricValue, parse_amount};
 use crate::measure::{Metric, Worse};
 use crate::units::parse_number;
 use crate::{Error, Result};
@@ -58,9 +58,9 @@ impl Tolerance {
     }
 
     /// Whether `value` is shown to be no worse than `baseline` by more than this.
-    pub fn allows(&self, baseline: Reading, value: Reading, worse: Worse) -> bool {
+    pub fn allows(&self, baseline: MetricValue, value: MetricValue, worse: Worse) -> bool {
         let (before, now) = match (baseline, value) {
-            (Reading::Exactly(_), Reading::AtLeast(_)) => return false,
+            (MetricValue::Exactly(_), MetricValue::AtLeast(_)) => return false,
             _ => match baseline.value().zip(value.value()) {
                 Some(both) => both,
                 None => return baseline == value,
@@ -83,7 +83,7 @@ impl fmt::Display for Tolerance {
 
 #[cfg(test)]
 mod tests {
-    use super::Reading::{AtLeast, Empty, Exactly};
+    use super::MetricValue::{AtLeast, Empty, Exactly};
     use super::*;
     use crate::measure::SUMMARY;
 

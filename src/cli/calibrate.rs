@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueHint;
 
-use super::progress::Progress;
+use super::progress::ProgressDisplay;
 use super::verify::{ServerOptions, note_client_delay};
 use super::{Verdict, terminal};
 use crate::files::AtomicFile;
@@ -24,7 +24,7 @@ Run it on a quiet machine like the one whose server you want to predict.";
 /// Measure what work costs on this machine, with a real server started for the purpose
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Options {
+pub struct CalibrateOptions {
     #[command(flatten)]
     server: ServerOptions,
     /// The cost file to write
@@ -32,13 +32,13 @@ pub struct Options {
     out: PathBuf,
 }
 
-impl Options {
+impl CalibrateOptions {
     pub(super) fn execute(self) -> Result<Verdict> {
         let binary = self.server.detect()?;
         // Finds out before the slow part whether the file can be written.
         cost_file(&self.out)?.probe()?;
         terminal::note(format!("measuring {} takes under a minute", binary.release()));
-        let progress = Progress::new("measuring");
+        let progress = ProgressDisplay::new("measuring");
         let calibration = calibrate(&binary, &|done| progress.set(done))?;
         drop(progress);
         note_client_delay(calibration.client_delay, "calibrate again when the machine is quiet");

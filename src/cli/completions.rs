@@ -14,13 +14,13 @@ Examples:
 /// Print a script that completes sim's commands and flags in a shell
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Options {
+pub struct CompletionsOptions {
     /// The shell
     #[arg(ignore_case = true)]
     shell: Shell,
 }
 
-impl Options {
+impl CompletionsOptions {
     pub(super) fn execute(self) -> Result<Verdict> {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Cli::command(), "sim", &mut script);

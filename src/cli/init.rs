@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::scenario_options::Reading;
+use super::scenario_options::InputOptions;
 use super::{Verdict, terminal};
 use crate::files::AtomicFile;
 use crate::infer::infer;
@@ -19,7 +19,7 @@ Examples:
 /// Write a scenario to edit
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Options {
+pub struct InitOptions {
     /// The file to write, which must not exist yet [default: the standard output]
     file: Option<PathBuf>,
     /// The same as FILE
@@ -32,12 +32,12 @@ pub struct Options {
     #[arg(long, value_name = "FILE")]
     from: Option<PathBuf>,
     #[command(flatten)]
-    reading: Reading,
+    inputs: InputOptions,
 }
 
-impl Options {
+impl InitOptions {
     pub(super) fn execute(self) -> Result<Verdict> {
-        let Reading { group_by, trace } = &self.reading;
+        let InputOptions { group_by, trace } = &self.inputs;
         let target = self.file.as_ref().or(self.out.as_ref());
         if let Some(path) = target.filter(|path| path.symlink_metadata().is_ok()) {
             let why = "exists already; remove it or choose another name";
@@ -45,7 +45,7 @@ impl Options {
         }
         let text = match (&self.from, &self.like) {
             (Some(path), _) => infer(&Input::new(path)?, trace, group_by)?,
-            _ if self.reading != Reading::default() => {
+            _ if self.inputs != InputOptions::default() => {
                 return Err(Error::input("options for reading a trace need `--from FILE`"));
             }
             (None, Some(name)) => shipped(name)?.1.to_owned(),

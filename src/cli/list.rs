@@ -14,7 +14,7 @@ use crate::workload::spec::Op;
 
 /// Name the shipped scenarios, strategies, versions, settings and metrics
 #[derive(clap::Args)]
-pub struct Options {
+pub struct ListOptions {
     /// What to list [default: everything]
     #[arg(ignore_case = true)]
     topics: Vec<Topic>,
@@ -35,7 +35,7 @@ enum Topic {
 /// A title, and names with what they stand for.
 type Section = (String, Vec<(String, String)>);
 
-impl Options {
+impl ListOptions {
     pub(super) fn execute(self) -> Result<Verdict> {
         let topics = if self.topics.is_empty() { Topic::value_variants() } else { &self.topics };
         let mut blocks = Vec::new();

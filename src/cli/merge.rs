@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use super::Verdict;
-use super::run::Presentation;
+use super::run::OutputOptions;
 use crate::Result;
-use crate::report::{Extras, join_notifications, join_shards};
+use crate::report::{OptionalFiles, join_notifications, join_shards};
 
 /// Joins the shards of a sweep into the results of one whole run
 #[derive(clap::Args)]
@@ -13,20 +13,21 @@ use crate::report::{Extras, join_notifications, join_shards};
   sim --scenario hz_sweep --shard 1/2 --out parts/1
   sim --scenario hz_sweep --shard 2/2 --out parts/2
   sim merge parts/1 parts/2 --out results/hz_sweep")]
-pub struct Options {
+pub struct MergeOptions {
     /// The folder of each shard, in any order
     #[arg(required = true, value_name = "DIR")]
     shards: Vec<PathBuf>,
     #[command(flatten)]
-    presentation: Presentation,
+    output: OutputOptions,
 }
 
-impl Options {
+impl MergeOptions {
     pub(super) fn execute(self) -> Result<Verdict> {
-        let (subject, results) = join_shards(&self.shards)?;
-        let out = self.presentation.path(&subject.name);
-        let (mut folder, look) = self.presentation.prepare(&out, &subject, Extras::default())?;
+        let (info, results) = join_shards(&self.shards)?;
+        let out = self.output.path(&info.name);
+        let (mut folder, chart_style) =
+            self.output.prepare(&out, &info, OptionalFiles::default())?;
         join_notifications(&self.shards, &mut folder)?;
-        self.presentation.present(&subject, &results, folder, &look)
+        self.output.present(&info, &results, folder, &chart_style)
     }
 }

@@ -21,7 +21,7 @@ use std::process::ExitCode;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Parser, Subcommand};
 
-pub use self::out_of_memory::Allocator;
+pub use self::out_of_memory::ExitingAllocator;
 use crate::Error;
 
 const EXAMPLES: &str = "\
@@ -41,23 +41,23 @@ Exit status: 0 done, 1 a check, goal or verification failed, 2 bad input,
 #[command(arg_required_else_help = true, args_conflicts_with_subcommands = true)]
 struct Cli {
     #[command(subcommand)]
-    job: Option<Job>,
+    job: Option<CliCommand>,
     #[command(flatten)]
-    run: run::Options,
+    run: run::RunOptions,
 }
 
 #[derive(Subcommand)]
-enum Job {
-    Check(check::Options),
-    Tune(tune::Options),
-    Verify(verify::Options),
-    Calibrate(calibrate::Options),
-    Plot(plot::Options),
-    Merge(merge::Options),
-    Init(init::Options),
-    List(list::Options),
-    Schema(schema::Options),
-    Completions(completions::Options),
+enum CliCommand {
+    Check(check::CheckOptions),
+    Tune(tune::TuneOptions),
+    Verify(verify::VerifyOptions),
+    Calibrate(calibrate::CalibrateOptions),
+    Plot(plot::PlotOptions),
+    Merge(merge::MergeOptions),
+    Init(init::InitOptions),
+    List(list::ListOptions),
+    Schema(schema::SchemaOptions),
+    Completions(completions::CompletionsOptions),
 }
 
 /// How a job that ran to its end came out.
@@ -82,16 +82,16 @@ pub fn main() -> ExitCode {
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
     let outcome = match cli.job {
         None => cli.run.execute(),
-        Some(Job::Check(job)) => job.execute(),
-        Some(Job::Tune(job)) => job.execute(),
-        Some(Job::Verify(job)) => job.execute(),
-        Some(Job::Calibrate(job)) => job.execute(),
-        Some(Job::Plot(job)) => job.execute(),
-        Some(Job::Merge(job)) => job.execute(),
-        Some(Job::Init(job)) => job.execute(),
-        Some(Job::List(job)) => job.execute(),
-        Some(Job::Schema(job)) => job.execute(),
-        Some(Job::Completions(job)) => job.execute(),
+        Some(CliCommand::Check(job)) => job.execute(),
+        Some(CliCommand::Tune(job)) => job.execute(),
+        Some(CliCommand::Verify(job)) => job.execute(),
+        Some(CliCommand::Calibrate(job)) => job.execute(),
+        Some(CliCommand::Plot(job)) => job.execute(),
+        Some(CliCommand::Merge(job)) => job.execute(),
+        Some(CliCommand::Init(job)) => job.execute(),
+        Some(CliCommand::List(job)) => job.execute(),
+        Some(CliCommand::Schema(job)) => job.execute(),
+        Some(CliCommand::Completions(job)) => job.execute(),
     };
     ExitCode::from(match outcome {
         Ok(Verdict::Passed) => 0,

@@ -1,9 +1,9 @@
 //! Ends the process with exit status 2 and a remedy when memory runs out.
 //!
-//! Under `ulimit -v` or `-d` an allocation fails, and [`Allocator`] sees that. Under a cgroup's
-//! limit or a lack of RAM allocations succeed and the kernel kills the process when it touches the
-//! pages, so a thread watches what is left. Neither counts allocations: their sizes say little of
-//! the pages in use.
+//! Under `ulimit -v` or `-d` an allocation fails, and [`ExitingAllocator`] sees that. Under a
+//! cgroup's limit or a lack of RAM allocations succeed and the kernel kills the process when it
+//! touches the pages, so a thread watches what is left. Neither counts allocations: their sizes say
+//! little of the pages in use.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::io::{self, IsTerminal};
@@ -23,7 +23,7 @@ error: out of memory: the keys need more than this machine, its container or `ul
   `sim init --from` has no --scale: give it a shorter capture, or run the file itself with --scale.
 ";
 
-/// The free memory at which to stop, which covers what is touched between two looks.
+/// The free memory at which to stop, which covers what is touched between two checks.
 const MARGIN: u64 = 32 << 20;
 /// More bytes than one core can touch for the first time in a second.
 const FASTEST_GROWTH: f64 = 8e9;
@@ -33,10 +33,10 @@ static IS_ENDING: AtomicBool = AtomicBool::new(false);
 static RESERVE: Mutex<Vec<u8>> = Mutex::new(Vec::new());
 
 /// The system's allocator, but a failure ends the process in good order rather than aborting it.
-pub struct Allocator;
+pub struct ExitingAllocator;
 
 // SAFETY: every call goes to `System` unchanged, and a failure exits without unwinding.
-unsafe impl GlobalAlloc for Allocator {
+unsafe impl GlobalAlloc for ExitingAllocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promises are those that `System` needs.
@@ -89,7 +89,7 @@ fn limit_arenas() {
     }
 }
 
-/// Looks again before the free memory could be used up, so seldom while there is plenty.
+/// Polls often enough that the free memory cannot be used up between two checks.
 fn watch_free_memory() {
     let growth = FASTEST_GROWTH * machine::cores() as f64;
     loop {

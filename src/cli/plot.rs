@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::run::{commit, note_missing_characters};
 use super::{Verdict, terminal};
-use crate::report::chart::Look;
+use crate::report::chart::ChartStyle;
 use crate::report::{Folder, Plot, RUN_JOB, read_results};
 use crate::study::Results;
 use crate::{Error, Result};
@@ -16,7 +16,7 @@ use crate::{Error, Result};
   sim plot results/mass_expiry
   sim plot results/mass_expiry --metric stale_keys --runs 2,4 --log
   sim plot results/hz_sweep --metric latency_p99_ms --size 1200x800 --title 'Tail latency'")]
-pub struct Options {
+pub struct PlotOptions {
     /// A results folder
     dir: PathBuf,
     /// Columns of timeseries.csv or summary.csv to draw [default: the usual charts]
@@ -42,18 +42,18 @@ pub struct Options {
     out: Option<PathBuf>,
 }
 
-impl Options {
+impl PlotOptions {
     pub(super) fn execute(self) -> Result<Verdict> {
-        let mut look = Look::with_font(self.font.as_deref())?;
-        look.size = self.size;
+        let mut chart_style = ChartStyle::with_font(self.font.as_deref())?;
+        chart_style.size = self.size;
         let plots = self.plots(&self.chosen_runs()?)?;
         let out = self.out.as_ref().unwrap_or(&self.dir);
         let files_of = |plot: &Plot| ["svg", "png"].map(|it| format!("{}.{it}", plot.name));
         let files: Vec<String> = plots.iter().flat_map(files_of).collect();
         let mut folder = Folder::open_to_add(out, RUN_JOB, &files)?;
-        Plot::save_all(&plots, &mut folder, &look)?;
+        Plot::save_all(&plots, &mut folder, &chart_style)?;
         commit(folder)?;
-        note_missing_characters(plots.iter().map(|plot| &plot.chart), &look);
+        note_missing_characters(plots.iter().map(|plot| &plot.chart), &chart_style);
         for plot in &plots {
             terminal::print(format_args!("{}.svg and .png", out.join(&plot.name).display()))?;
         }

@@ -9,20 +9,20 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::terminal;
 
 /// A job that is over sooner shows nothing.
-const PATIENCE: Duration = Duration::from_millis(700);
+const SHOW_AFTER: Duration = Duration::from_millis(700);
 /// Without a terminal, the time between lines.
 const LINE_EVERY: Duration = Duration::from_secs(10);
 const STEPS: u64 = 1000;
 
 /// A bar on a terminal, and an occasional line elsewhere. The bar is wiped when this is dropped.
-pub struct Progress {
+pub struct ProgressDisplay {
     bar: ProgressBar,
     label: String,
     started: Instant,
     lines_written: AtomicU64,
 }
 
-impl Progress {
+impl ProgressDisplay {
     /// `label` says what is going on, such as "simulating".
     pub fn new(label: &str) -> Self {
         let style = ProgressStyle::with_template("{msg} {bar:40} {percent:>3}%, {eta} left");
@@ -35,7 +35,7 @@ impl Progress {
     pub fn set(&self, done: f64) {
         let elapsed = self.started.elapsed();
         let lines_due = elapsed.as_secs() / LINE_EVERY.as_secs();
-        if !self.bar.is_hidden() && elapsed > PATIENCE {
+        if !self.bar.is_hidden() && elapsed > SHOW_AFTER {
             self.bar.set_position((done * STEPS as f64) as u64);
         } else if self.lines_written.fetch_max(lines_due, Relaxed) < lines_due {
             let percent = done * 100.0;
@@ -44,7 +44,7 @@ impl Progress {
     }
 }
 
-impl Drop for Progress {
+impl Drop for ProgressDisplay {
     fn drop(&mut self) {
         self.bar.finish_and_clear();
     }

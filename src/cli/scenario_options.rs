@@ -65,12 +65,12 @@ pub struct Overrides {
     #[arg(long, value_name = "N", help_heading = "Scenario")]
     pub jobs: Option<NonZeroUsize>,
     #[command(flatten)]
-    reading: Reading,
+    inputs: InputOptions,
 }
 
 /// How to read a trace or a dump.
 #[derive(Debug, Clone, Default, PartialEq, clap::Args)]
-pub struct Reading {
+pub struct InputOptions {
     /// Report the keys of a trace or dump in groups, by these prefixes
     #[arg(
         long,
@@ -113,7 +113,7 @@ impl Overrides {
     /// Each flag that was given for a field of the scenario, with that field and its value.
     fn fields(&self) -> Vec<(String, String, Value)> {
         let path = |path: &Option<PathBuf>| json!(path.as_ref().map(|it| it.to_string_lossy()));
-        let Reading { group_by, trace } = &self.reading;
+        let InputOptions { group_by, trace } = &self.inputs;
         let own = [
             ("trace", "trace_file", path(&self.trace)),
             ("dump", "dump_file", path(&self.dump)),

@@ -10,9 +10,9 @@ Save it with `sim schema > scenario.schema.json`, and start a scenario with
 /// Print the JSON Schema of scenario files, for editors
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Options {}
+pub struct SchemaOptions {}
 
-impl Options {
+impl SchemaOptions {
     pub(super) fn execute(self) -> Result<Verdict> {
         terminal::print(format_args!("{:#}", scenario::schema()))?;
         Ok(Verdict::Passed)

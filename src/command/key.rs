@@ -108,13 +108,13 @@ fn scramble<const BITS: u32>(mut bits: u64, multipliers: [u64; 2]) -> u64 {
 /// The name of a synthetic key on a real server: `GROUP:INDEX` in hexadecimal, padded to its size.
 pub fn synthetic_name(key: Key, index: u64) -> Vec<u8> {
     let mut name = Vec::with_capacity(key.size.into());
-    spell(key, index, |part| name.extend_from_slice(part));
+    write_name(key, index, |part| name.extend_from_slice(part));
     name
 }
 
 /// Hands over a synthetic name in parts, so that its slot needs no allocation.
 #[inline]
-fn spell(key: Key, index: u64, mut write: impl FnMut(&[u8])) {
+fn write_name(key: Key, index: u64, mut write: impl FnMut(&[u8])) {
     const ROOM: usize = 24;
     let (mut name, mut length) = ([b':'; ROOM], 0);
     for number in [key.group.into(), index] {
@@ -132,7 +132,7 @@ fn spell(key: Key, index: u64, mut write: impl FnMut(&[u8])) {
 
 fn slot_of_synthetic(key: Key, index: u64) -> u16 {
     let mut digest = XMODEM.digest();
-    spell(key, index, |part| digest.update(part));
+    write_name(key, index, |part| digest.update(part));
     digest.finalize() & SLOT_MASK as u16
 }
 

@@ -14,17 +14,17 @@ use std::sync::{Mutex, PoisonError};
 
 use crate::{Error, Result};
 
-static CLAIMS: Mutex<BTreeMap<Identity, Claim>> = Mutex::new(BTreeMap::new());
+static CLAIMS: Mutex<BTreeMap<FileId, Claim>> = Mutex::new(BTreeMap::new());
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Identity {
+enum FileId {
     /// The device and inode of a regular file.
     Existing(u64, u64),
     /// Where a file will be created.
     Planned(PathBuf),
 }
 
-impl Identity {
+impl FileId {
     /// None for a pipe or a device, which holds nothing that could be lost.
     fn of(found: &Metadata) -> Option<Self> {
         found.is_file().then(|| Self::Existing(found.dev(), found.ino()))
@@ -44,40 +44,40 @@ struct Claim {
 
 /// Records that `path` is read; `-` is the standard input. Fails if it is an output.
 pub fn claim_input(path: &Path) -> Result<()> {
-    let (identity, name) = if path == "-" {
-        (Identity::of_stream(io::stdin()), "the standard input".to_owned())
+    let (file_id, name) = if path == "-" {
+        (FileId::of_stream(io::stdin()), "the standard input".to_owned())
     } else {
-        (path.metadata().ok().as_ref().and_then(Identity::of), path.display().to_string())
+        (path.metadata().ok().as_ref().and_then(FileId::of), path.display().to_string())
     };
-    let Some(identity) = identity else { return Ok(()) };
-    if Identity::of_stream(io::stdout()).as_ref() == Some(&identity) {
+    let Some(file_id) = file_id else { return Ok(()) };
+    if FileId::of_stream(io::stdout()).as_ref() == Some(&file_id) {
         let why = "it is an input, and the standard output is redirected to it; choose another";
         return Err(Error::input(why).at(name));
     }
-    claim(identity, Claim { name, option: None })
+    claim(file_id, Claim { name, option: None })
 }
 
 /// Whether `path` has been claimed as an input.
 pub fn is_input(path: &Path) -> bool {
-    let identity = path.metadata().ok().as_ref().and_then(Identity::of);
+    let file_id = path.metadata().ok().as_ref().and_then(FileId::of);
     let claims = CLAIMS.lock().unwrap_or_else(PoisonError::into_inner);
-    identity.and_then(|it| claims.get(&it)).is_some_and(|claim| claim.option.is_none())
+    file_id.and_then(|it| claims.get(&it)).is_some_and(|claim| claim.option.is_none())
 }
 
 /// Records that `option` has `path` written or removed. Fails if it has any other use.
 pub fn claim_output(path: &Path, option: &'static str) -> Result<()> {
     let target = resolve(path);
-    let identity = match path.metadata().or_else(|_| target.metadata()) {
-        Ok(found) => Identity::of(&found),
-        Err(_) => Some(Identity::Planned(target)),
+    let file_id = match path.metadata().or_else(|_| target.metadata()) {
+        Ok(found) => FileId::of(&found),
+        Err(_) => Some(FileId::Planned(target)),
     };
     let new = Claim { name: path.display().to_string(), option: Some(option) };
-    identity.map_or(Ok(()), |identity| claim(identity, new))
+    file_id.map_or(Ok(()), |file_id| claim(file_id, new))
 }
 
-fn claim(identity: Identity, new: Claim) -> Result<()> {
+fn claim(file_id: FileId, new: Claim) -> Result<()> {
     let mut claims = CLAIMS.lock().unwrap_or_else(PoisonError::into_inner);
-    let old = &*claims.entry(identity).or_insert_with(|| new.clone());
+    let old = &*claims.entry(file_id).or_insert_with(|| new.clone());
     let (output, option, other) = match (new.option, old.option) {
         (Some(option), _) if new.option != old.option => (&new, option, old),
         (None, Some(option)) => (old, option, &new),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::draft::weighted;
+use super::builder::weighted;
 
 /// Bits of an amount, after its leading one, that tell its bucket.
 const PRECISION: u32 = 5;
@@ -13,7 +13,7 @@ const NEGLIGIBLE: f64 = 0.002;
 
 /// A weighted collection of amounts.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Amounts(BTreeMap<u64, Bucket>);
+pub(super) struct AmountHistogram(BTreeMap<u64, Bucket>);
 
 #[derive(Debug, Clone, Copy)]
 struct Bucket {
@@ -51,7 +51,7 @@ impl Bucket {
     }
 }
 
-impl Amounts {
+impl AmountHistogram {
     pub fn add(&mut self, amount: u64, weight: f64) {
         let bucket = Bucket { least: amount, most: amount, weight, sum: amount as f64 * weight };
         self.put((amount as f64).to_bits() >> (52 - PRECISION), bucket);
@@ -115,7 +115,7 @@ mod tests {
     use super::*;
 
     fn written(amounts: impl Iterator<Item = u64>) -> Value {
-        let mut all = Amounts::default();
+        let mut all = AmountHistogram::default();
         amounts.for_each(|amount| all.add(amount, 1.0));
         all.written(4)
     }

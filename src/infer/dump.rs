@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 
-use super::draft::{Draft, joined};
+use super::builder::{ScenarioBuilder, joined};
 use super::values::{Family, Lifetimes, Sizes};
 use crate::command::KeyHasher;
 use crate::engine::Group;
@@ -19,13 +19,13 @@ const BIG_COLLECTION: u32 = 128;
 const MOST_WAVES: usize = 12;
 
 #[derive(Default)]
-struct Tally {
+struct GroupTotals {
     count: u64,
     sizes: Sizes,
     lifetimes: Lifetimes,
 }
 
-pub(super) fn infer(dump: &Dump, prefixes: &[String], groups: &[Group]) -> Result<Draft> {
+pub(super) fn infer(dump: &Dump, prefixes: &[String], groups: &[Group]) -> Result<ScenarioBuilder> {
     dump.require_time(|first| {
         format!(
             "run it with `sim --dump FILE --set dump_time={first}` or the true time, or load it \
@@ -33,24 +33,24 @@ pub(super) fn infer(dump: &Dump, prefixes: &[String], groups: &[Group]) -> Resul
         )
     })?;
     let keying = Keying::new(KeyHasher::new(0, false), 0, prefixes, u64::MAX);
-    let mut tallies: BTreeMap<_, Tally> = BTreeMap::new();
+    let mut all_totals: BTreeMap<_, GroupTotals> = BTreeMap::new();
     dump.entries(|entry| {
         let key = keying.named(entry.name);
         let family = Family::new(key.group, entry.db, entry.value.kind);
         let is_big = entry.value.elements > BIG_COLLECTION;
-        let tally = tallies.entry((family, is_big)).or_default();
-        tally.count += 1;
-        tally.sizes.add(key.size, entry.value);
-        tally
+        let totals = all_totals.entry((family, is_big)).or_default();
+        totals.count += 1;
+        totals.sizes.add(key.size, entry.value);
+        totals
             .lifetimes
             .add(entry.deadline.zip(dump.written).map(|(due, now)| (due - now).max(0) as u64));
         Ok(())
     })?;
-    if tallies.is_empty() {
+    if all_totals.is_empty() {
         return Err(Error::input("the dump holds no keys to make a scenario of"));
     }
 
-    let mut draft = Draft {
+    let mut builder = ScenarioBuilder {
         preface: vec![
             "Made from a dump. Counts, types and sizes are measured; streams count as lists.".to_owned(),
             "GUESSED: each `ttl` is the time that keys had left, not the TTL that they were written \
@@ -59,15 +59,17 @@ pub(super) fn infer(dump: &Dump, prefixes: &[String], groups: &[Group]) -> Resul
         ],
         description: "The keys of a dump".to_owned(),
         duration: DAY,
-        ..Draft::default()
+        ..ScenarioBuilder::default()
     };
-    draft.server.extend(dump.version.map(|it| ("version".to_owned(), it.to_string().into())));
-    for ((family, is_big), tally) in tallies {
+    builder.server.extend(dump.version.map(|it| ("version".to_owned(), it.to_string().into())));
+    for ((family, is_big), totals) in all_totals {
         let name = format!("{} {}", family.name(groups), if is_big { "big" } else { "" });
-        let fields =
-            joined(json!({ "count": tally.count, "preload": true }), &tally.sizes.written(family));
-        let fields = joined(fields, &json!({ "ttl": tally.lifetimes.written(MOST_WAVES) }));
-        draft.add_keys(&name, fields, "");
+        let fields = joined(
+            json!({ "count": totals.count, "preload": true }),
+            &totals.sizes.written(family),
+        );
+        let fields = joined(fields, &json!({ "ttl": totals.lifetimes.written(MOST_WAVES) }));
+        builder.add_keys(&name, fields, "");
     }
-    Ok(draft)
+    Ok(builder)
 }

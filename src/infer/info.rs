@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 
-use super::draft::{Draft, joined, rounded};
+use super::builder::{ScenarioBuilder, joined, rounded};
 use super::turnover::{Cohort, DEFAULT_TTL, Observed};
 use crate::command::Value;
 use crate::engine::{Servers, Setup, Strategies};
@@ -29,29 +29,29 @@ pub(super) fn recognises(head: &[u8]) -> bool {
 }
 
 /// INFO's fields by name.
-struct Info<'a>(BTreeMap<&'a str, &'a str>);
+struct SavedInfo<'a>(BTreeMap<&'a str, &'a str>);
 
 /// One line of the keyspace section.
 struct Database {
     number: u16,
-    lasting: f64,
+    without_ttl: f64,
     expiring: f64,
     /// Twice the mean of the seconds left.
     ttl: Option<f64>,
 }
 
 /// A cohort, and its database.
-type Population = (u16, Cohort);
+type DatabaseCohort = (u16, Cohort);
 
-pub(super) fn infer(input: &Input) -> Result<Draft> {
+pub(super) fn infer(input: &Input) -> Result<ScenarioBuilder> {
     let text = read_text(input)?;
-    let info = Info(text.lines().filter_map(|line| line.trim().split_once(':')).collect());
-    info.draft().map_err(|error| error.at(input))
+    let info = SavedInfo(text.lines().filter_map(|line| line.trim().split_once(':')).collect());
+    info.builder().map_err(|error| error.at(input))
 }
 
-impl Info<'_> {
-    fn draft(&self) -> Result<Draft> {
-        let mut draft = Draft {
+impl SavedInfo<'_> {
+    fn builder(&self) -> Result<ScenarioBuilder> {
+        let mut builder = ScenarioBuilder {
             preface: vec![
                 "Made from INFO, which has only totals. The settings, key counts and mean rates are \
                  measured; a dump or a MONITOR capture tells much more."
@@ -63,27 +63,27 @@ impl Info<'_> {
             ],
             description: "The totals of a server's INFO".to_owned(),
             duration: HOUR,
-            ..Draft::default()
+            ..ScenarioBuilder::default()
         };
-        let settings = self.settings(&mut draft)?;
-        let populations = self.populations()?;
-        let value_size = self.value_size(&settings, &populations)?;
-        let keys: f64 = populations.iter().map(|(_, it)| it.count).sum();
-        for population in &populations {
-            self.add(&mut draft, population, value_size, population.1.count / keys);
+        let settings = self.settings(&mut builder)?;
+        let cohorts_by_db = self.cohorts_by_db()?;
+        let value_size = self.value_size(&settings, &cohorts_by_db)?;
+        let keys: f64 = cohorts_by_db.iter().map(|(_, it)| it.count).sum();
+        for cohort in &cohorts_by_db {
+            self.add(&mut builder, cohort, value_size, cohort.1.count / keys);
         }
         if let Some(misses) = self.rate("keyspace_misses", 1.0) {
             let fields = json!({ "count": 1_000_000, "key_size": KEY_SIZE });
             let absent =
-                draft.add_keys("absent", fields, "Never written: stands for what reads miss.");
-            draft.add_traffic(
+                builder.add_keys("absent", fields, "Never written: stands for what reads miss.");
+            builder.add_traffic(
                 "misses",
                 &absent,
                 json!({ "op": "get", "rate": rounded(misses, 3) }),
                 "",
             );
         }
-        Ok(draft)
+        Ok(builder)
     }
 
     fn number(&self, name: &str) -> Option<f64> {
@@ -96,12 +96,12 @@ impl Info<'_> {
         Some(self.number(total)? / seconds * share).filter(|&rate| rate > 0.0)
     }
 
-    fn settings(&self, draft: &mut Draft) -> Result<Settings> {
+    fn settings(&self, builder: &mut ScenarioBuilder) -> Result<Settings> {
         let release =
             |product| Some(format!("{product}-{}", self.0.get(&*format!("{product}_version"))?));
         let version = release("valkey").or_else(|| release("redis"));
         let version: Version = version.map(|text| text.parse()).transpose()?.unwrap_or_default();
-        draft.server.insert("version".to_owned(), version.to_string().into());
+        builder.server.insert("version".to_owned(), version.to_string().into());
         let whole = |field| self.number(field).filter(|&number| number > 0.0).map(|it| it as u64);
         let buffers =
             ["mem_replication_backlog", "used_memory_scripts"].into_iter().filter_map(whole);
@@ -117,7 +117,7 @@ impl Info<'_> {
         ] {
             let Some(value) = value else { continue };
             settings.set(name, &value).map_err(|error| error.at(name))?;
-            draft
+            builder
                 .server
                 .insert(name.to_owned(), value.parse::<u64>().map_or(value.into(), Into::into));
         }
@@ -146,7 +146,8 @@ impl Info<'_> {
         let mut databases = Vec::new();
         for (name, line) in &self.0 {
             let Some(db) = name.strip_prefix("db").and_then(|db| db.parse().ok()) else { continue };
-            let fields = Info(line.split(',').filter_map(|field| field.split_once('=')).collect());
+            let fields =
+                SavedInfo(line.split(',').filter_map(|field| field.split_once('=')).collect());
             let (keys, expires) =
                 fields.number("keys").zip(fields.number("expires")).ok_or_else(|| {
                     Error::input(format!(
@@ -154,10 +155,10 @@ impl Info<'_> {
                     ))
                 })?;
             let ttl = fields.number("avg_ttl").filter(|&ms| ms > 0.0).map(|ms| ms / 500.0);
-            let lasting = (keys - expires).max(0.0);
-            databases.push(Database { number: db, lasting, expiring: expires, ttl });
+            let without_ttl = (keys - expires).max(0.0);
+            databases.push(Database { number: db, without_ttl, expiring: expires, ttl });
         }
-        databases.retain(|db| db.lasting >= 1.0 || db.expiring >= 1.0);
+        databases.retain(|db| db.without_ttl >= 1.0 || db.expiring >= 1.0);
         if databases.is_empty() {
             return Err(Error::input("this INFO shows no keys; save all of `redis-cli info`"));
         }
@@ -165,7 +166,7 @@ impl Info<'_> {
     }
 
     /// Shares the server's expiries and evictions among its databases.
-    fn populations(&self) -> Result<Vec<Population>> {
+    fn cohorts_by_db(&self) -> Result<Vec<DatabaseCohort>> {
         let mut databases = self.databases()?;
         let uptime = self.number("uptime_in_seconds").map(|seconds| seconds.max(1.0));
         // A replica's keys are deleted by its primary, and not counted.
@@ -176,15 +177,16 @@ impl Info<'_> {
         if expired.is_some_and(|rate| rate > 0.0) && databases.iter().all(|db| db.expiring < 1.0) {
             (databases[0].expiring, databases[0].ttl) = (1.0, None);
         }
-        let spares_lasting =
+        let evicts_only_volatile =
             self.0.get("maxmemory_policy").is_some_and(|policy| policy.starts_with("volatile"));
-        let evictable = |db: &Database| db.expiring + if spares_lasting { 0.0 } else { db.lasting };
+        let evictable =
+            |db: &Database| db.expiring + if evicts_only_volatile { 0.0 } else { db.without_ttl };
         let evictable: f64 = databases.iter().map(evictable).sum();
         let evicted =
             |keys: f64| self.rate("evicted_keys", keys / evictable.max(1.0)).unwrap_or(0.0);
         let turnover = |db: &Database| db.expiring / db.ttl.unwrap_or(DEFAULT_TTL);
         let all_turnover: f64 = databases.iter().map(turnover).sum();
-        let mut populations = Vec::new();
+        let mut cohorts_by_db = Vec::new();
         for db in &databases {
             let observed = Observed {
                 count: db.expiring,
@@ -194,17 +196,21 @@ impl Info<'_> {
                 uptime: uptime.unwrap_or(0.0),
             };
             let mut cohorts = if db.expiring >= 1.0 { observed.cohorts() } else { Vec::new() };
-            let writes = if spares_lasting { 0.0 } else { evicted(db.lasting) };
-            let count = db.lasting;
+            let writes = if evicts_only_volatile { 0.0 } else { evicted(db.without_ttl) };
+            let count = db.without_ttl;
             cohorts.push(Cohort { name: "lasting", count, ttl: None, writes, renewed: false });
             cohorts.retain(|cohort| cohort.count >= 1.0);
-            populations.extend(cohorts.into_iter().map(|cohort| (db.number, cohort)));
+            cohorts_by_db.extend(cohorts.into_iter().map(|cohort| (db.number, cohort)));
         }
-        Ok(populations)
+        Ok(cohorts_by_db)
     }
 
     /// The range of sizes at which the keys take the memory that the server has in use.
-    fn value_size(&self, settings: &Settings, populations: &[Population]) -> Result<(u32, u32)> {
+    fn value_size(
+        &self,
+        settings: &Settings,
+        cohorts_by_db: &[DatabaseCohort],
+    ) -> Result<(u32, u32)> {
         let used = self.number("used_memory").ok_or_else(|| {
             Error::input("this INFO has no `used_memory`; save all of `redis-cli info`")
         })?;
@@ -217,12 +223,12 @@ impl Info<'_> {
         let bytes_at = |mean| -> f64 {
             let (least, most) = range(mean);
             let sizes = (0..=32).map(|step| least + (u64::from(most - least) * step / 32) as u32);
-            let bytes = |size, (_, population): &Population| {
-                let has_ttl = population.ttl.is_some();
+            let bytes = |size, (_, cohort): &DatabaseCohort| {
+                let has_ttl = cohort.ttl.is_some();
                 let key = key_bytes(settings, KEY_SIZE, Value::text(size), has_ttl) as f64;
-                population.count * (key + TABLE_BYTES * if has_ttl { 2.0 } else { 1.0 })
+                cohort.count * (key + TABLE_BYTES * if has_ttl { 2.0 } else { 1.0 })
             };
-            sizes.flat_map(|size| populations.iter().map(move |it| bytes(size, it) / 33.0)).sum()
+            sizes.flat_map(|size| cohorts_by_db.iter().map(move |it| bytes(size, it) / 33.0)).sum()
         };
         let means = std::iter::successors(Some(1u32), |mean| Some(mean + 1 + mean / 100));
         let fitting = means.take_while(|&mean| mean < 400 << 20 && bytes_at(mean) <= for_keys);
@@ -230,8 +236,14 @@ impl Info<'_> {
     }
 
     /// Adds a population that has this share of all keys, with the traffic that keeps it as it is.
-    fn add(&self, draft: &mut Draft, population: &Population, sizes: (u32, u32), share: f64) {
-        let &(db, Cohort { name, count, ttl, writes, renewed }) = population;
+    fn add(
+        &self,
+        builder: &mut ScenarioBuilder,
+        cohort: &DatabaseCohort,
+        sizes: (u32, u32),
+        share: f64,
+    ) {
+        let &(db, Cohort { name, count, ttl, writes, renewed }) = cohort;
         let ms = |seconds: f64| if seconds < 30.0 { seconds * 1e3 } else { seconds.round() * 1e3 };
         let ttl = ttl.map(|seconds| ms(seconds).clamp(1.0, 3e12) as u64 * MILLISECOND);
         let fields = json!({
@@ -242,7 +254,7 @@ impl Info<'_> {
             "value_size": format!("{}..{}", sizes.0, sizes.1),
             "ttl": ttl.map(exact_span),
         });
-        let keys = draft.add_keys(&format!("db{db} {name}"), fields, "");
+        let keys = builder.add_keys(&format!("db{db} {name}"), fields, "");
         if writes > 0.0 {
             let (pick, comment) = if renewed {
                 ("sequential", "GUESSED: few keys expire, so these are written again in time.")
@@ -250,14 +262,14 @@ impl Info<'_> {
                 ("new", "New keys, as fast as old ones expire or are evicted.")
             };
             let fields = json!({ "op": "set", "rate": rounded(writes, 3), "pick": pick });
-            draft.add_traffic(&format!("{keys} writes"), &keys, fields, comment);
+            builder.add_traffic(&format!("{keys} writes"), &keys, fields, comment);
         }
         if let Some(hits) = self.rate("keyspace_hits", share) {
             let pick = (writes > 0.0 && !renewed)
                 .then(|| json!({ "recent": (count / 2.0).ceil() as u64 }));
             let fields =
                 joined(json!({ "op": "get", "rate": rounded(hits, 3) }), &json!({ "pick": pick }));
-            draft.add_traffic(&format!("{keys} hits"), &keys, fields, "");
+            builder.add_traffic(&format!("{keys} hits"), &keys, fields, "");
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Writes a small scenario that behaves like a trace, a dump or saved INFO.
 
 mod amounts;
-mod draft;
+mod builder;
 mod dump;
 mod info;
 mod trace;
@@ -24,12 +24,12 @@ pub fn infer(input: &Input, options: &TraceOptions, prefixes: &[String]) -> Resu
     let input = input.keep()?;
     let (head, _) = peek(as_text(input.open()?), HEAD).map_err(|cause| input.unreadable(cause))?;
     refuse_append_only(&head).map_err(|error| error.at(&input))?;
-    let draft = if recognises(&head) {
+    let builder = if recognises(&head) {
         dump::infer(&Dump::survey(&input)?, prefixes, &groups)?
     } else if info::recognises(&head) {
         info::infer(&input)?
     } else {
         trace::infer(&input, options, prefixes, &groups)?
     };
-    Ok(draft.to_string())
+    Ok(builder.to_string())
 }

@@ -1,7 +1,7 @@
 //! TTLs and write rates that agree with all of what INFO says of expiring keys.
 //!
-//! `avg_ttl` is a mean over the keys that are there, so long TTLs rule it. `expired_keys` counts
-//! keys that have gone, so short ones rule that. One TTL seldom gives both.
+//! `avg_ttl` is a mean over the keys that are there, so long TTLs dominate it. `expired_keys` counts
+//! keys that have gone, so short ones dominate that. One TTL seldom gives both.
 
 /// The share of keys with a short TTL, where there must be some. INFO does not tell it.
 const SHORT_SHARE: f64 = 0.1;

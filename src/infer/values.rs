@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::amounts::Amounts;
-use super::draft::weighted;
+use super::amounts::AmountHistogram;
+use super::builder::weighted;
 use crate::command::{GroupId, Kind, Value};
 use crate::engine::Group;
 use crate::units::{MILLISECOND, exact_span};
@@ -44,10 +44,10 @@ impl Family {
 /// The sizes of some keys of one family.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Sizes {
-    keys: Amounts,
-    values: Amounts,
-    fields: Amounts,
-    elements: Amounts,
+    keys: AmountHistogram,
+    values: AmountHistogram,
+    fields: AmountHistogram,
+    elements: AmountHistogram,
 }
 
 impl Sizes {
@@ -72,8 +72,9 @@ impl Sizes {
 
     /// Whether their values are larger or smaller by enough to matter.
     pub fn differ_from(&self, other: &Self) -> bool {
-        let differ =
-            |own: &Amounts, other: &Amounts| (own.mean() / other.mean() - 1.0).abs() > 0.05;
+        let differ = |own: &AmountHistogram, other: &AmountHistogram| {
+            (own.mean() / other.mean() - 1.0).abs() > 0.05
+        };
         differ(&self.values, &other.values) || differ(&self.elements, &other.elements)
     }
 
@@ -93,7 +94,7 @@ impl Sizes {
 /// The TTLs of some keys or writes.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Lifetimes {
-    millis: Amounts,
+    millis: AmountHistogram,
     endless: f64,
 }
 

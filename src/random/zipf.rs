@@ -52,8 +52,8 @@ impl Zipf {
     }
 
     #[cold]
-    fn accepts(&self, band: &Band, rank: u64, luck: u16) -> bool {
-        f64::from(luck) < 65536.0 * libm::pow(band.first as f64 / rank as f64, self.alpha)
+    fn accepts(&self, band: &Band, rank: u64, uniform: u16) -> bool {
+        f64::from(uniform) < 65536.0 * libm::pow(band.first as f64 / rank as f64, self.alpha)
     }
 }
 

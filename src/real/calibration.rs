@@ -4,8 +4,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::connection::words;
-use super::player::Played;
-use super::trial::Trial;
+use super::playable::PlayablePoint;
+use super::player::RealResults;
 use super::{ServerBinary, ServerProcess};
 use crate::measure::Measurements;
 use crate::scenario::Scenario;
@@ -18,32 +18,32 @@ const PROBES: &str = include_str!("probes.json");
 const SEED: u64 = 1;
 
 /// Reads one number off a run, real or simulated.
-type Figure = fn(&Measurements) -> Option<f64>;
+type ProbeMetric = fn(&Measurements) -> Option<f64>;
 
 /// A cost, and the weighted sum over probes that it must reproduce.
-struct Fit(&'static str, Figure, &'static [(&'static str, f64)]);
+struct CostFit(&'static str, ProbeMetric, &'static [(&'static str, f64)]);
 
 const BOTH_WAVES: &[(&str, f64)] = &[("wave", 1.0), ("wave of short values", 1.0)];
 
 /// In an order where each depends only on those before it.
-const FITS: &[Fit] = &[
-    Fit("empty_server_bytes", memory, &[("empty", 1.0)]),
-    Fit("client_bytes", memory, &[("clients", 1.0)]),
-    Fit("cluster_bytes", memory, &[("cluster", 1.0)]),
-    Fit("key_check_ns", |run| run.summary.get("expire_cycle_cpu_ms"), &[("live keys", 1.0)]),
-    Fit("command_ns", busy_per_hit, &[("pipelined reads", 1.0)]),
-    Fit("write_ns", busy_per_key, &[("pipelined writes", 1.0)]),
-    Fit("element_write_ns", busy_per_key, &[("hash writes", 1.0)]),
+const FITS: &[CostFit] = &[
+    CostFit("empty_server_bytes", memory, &[("empty", 1.0)]),
+    CostFit("client_bytes", memory, &[("clients", 1.0)]),
+    CostFit("cluster_bytes", memory, &[("cluster", 1.0)]),
+    CostFit("key_check_ns", |run| run.summary.get("expire_cycle_cpu_ms"), &[("live keys", 1.0)]),
+    CostFit("command_ns", busy_per_hit, &[("pipelined reads", 1.0)]),
+    CostFit("write_ns", busy_per_key, &[("pipelined writes", 1.0)]),
+    CostFit("element_write_ns", busy_per_key, &[("hash writes", 1.0)]),
     // A short value has one allocation less.
-    Fit("free_ns", cycle_per_key, &[("wave", 1.0), ("wave of short values", -1.0)]),
-    Fit("key_delete_ns", cycle_per_key, BOTH_WAVES),
+    CostFit("free_ns", cycle_per_key, &[("wave", 1.0), ("wave of short values", -1.0)]),
+    CostFit("key_delete_ns", cycle_per_key, BOTH_WAVES),
     // This changes nothing, unless the frees alone already cost more than the whole.
-    Fit("free_ns", cycle_per_key, BOTH_WAVES),
-    Fit("notify_ns", cycle_per_key, &[("small wave with events", 1.0), ("small wave", -1.0)]),
-    Fit("element_free_ns", cycle_per_key, &[("big hashes", 1.0)]),
-    Fit("restart_ns", |run| run.summary.get("downtime_ms"), &[("empty restarts", 1.0)]),
-    Fit("load_item_ns", |run| run.summary.get("downtime_ms"), &[(SNAPSHOT, 1.0)]),
-    Fit("fork_mib_ns", |run| run.summary.get("stall_fork_ms"), &[(SNAPSHOT, 1.0)]),
+    CostFit("free_ns", cycle_per_key, BOTH_WAVES),
+    CostFit("notify_ns", cycle_per_key, &[("small wave with events", 1.0), ("small wave", -1.0)]),
+    CostFit("element_free_ns", cycle_per_key, &[("big hashes", 1.0)]),
+    CostFit("restart_ns", |run| run.summary.get("downtime_ms"), &[("empty restarts", 1.0)]),
+    CostFit("load_item_ns", |run| run.summary.get("downtime_ms"), &[(SNAPSHOT, 1.0)]),
+    CostFit("fork_mib_ns", |run| run.summary.get("stall_fork_ms"), &[(SNAPSHOT, 1.0)]),
 ];
 const SNAPSHOT: &str = "snapshot and restart";
 
@@ -82,8 +82,8 @@ pub struct Calibration {
 }
 
 struct Probe<'a> {
-    trial: Trial<'a>,
-    played: Played,
+    playable: PlayablePoint<'a>,
+    played: RealResults,
 }
 
 struct Solver<'a> {
@@ -92,17 +92,17 @@ struct Solver<'a> {
     found: BTreeSet<&'static str>,
 }
 
-/// Measures the costs, in some 40 s. `progress` hears the share done.
+/// Measures the costs, in some 40 s. `progress` gets the share done.
 pub fn calibrate(binary: &ServerBinary, progress: &dyn Fn(f64)) -> Result<Calibration> {
     Releases::since_redis(6, 0).require(binary.version(), "expire_cycle_cpu_milliseconds")?;
-    let trials = trials(binary)?;
-    let total: Nanos = trials.iter().map(|(_, trial)| trial.time_needed().0).sum();
+    let playable_probes = playable_probes(binary)?;
+    let total: Nanos = playable_probes.iter().map(|(_, playable)| playable.time_needed().0).sum();
     let (mut probes, mut spent) = (BTreeMap::new(), 0);
-    for (name, trial) in trials {
-        let needed = trial.time_needed().0;
+    for (name, playable) in playable_probes {
+        let needed = playable.time_needed().0;
         let progress = |done| progress((spent as f64 + done * needed as f64) / total as f64);
-        let played = trial.play(SEED, &[], &progress)?;
-        probes.insert(name, Probe { trial, played });
+        let played = playable.play(SEED, &[], &progress)?;
+        probes.insert(name, Probe { playable, played });
         spent += needed;
     }
     let costs = binary.version().profile().costs;
@@ -121,14 +121,14 @@ pub fn calibrate(binary: &ServerBinary, progress: &dyn Fn(f64)) -> Result<Calibr
     })
 }
 
-fn trials(binary: &ServerBinary) -> Result<Vec<(String, Trial<'_>)>> {
+fn playable_probes(binary: &ServerBinary) -> Result<Vec<(String, PlayablePoint<'_>)>> {
     let probes: serde_json::Map<_, _> = serde_json::from_str(PROBES).map_err(Error::input)?;
-    let trial = |(name, probe): (String, serde_json::Value)| {
+    let playable = |(name, probe): (String, serde_json::Value)| {
         let mut scenario = Scenario::parse(&name, &probe.to_string())?;
-        binary.impose_on(&mut scenario)?;
-        Ok((name, Trial::new(binary, &scenario.points()?[0])?))
+        binary.apply_to(&mut scenario)?;
+        Ok((name, PlayablePoint::new(binary, &scenario.points()?[0])?))
     };
-    probes.into_iter().map(trial).collect()
+    probes.into_iter().map(playable).collect()
 }
 
 /// What a busy server spends on a command that comes alone, beyond one that comes in a pipeline.
@@ -167,7 +167,7 @@ impl Solver<'_> {
         }
     }
 
-    fn fit(&mut self, &Fit(name, figure, terms): &Fit) -> Result<()> {
+    fn fit(&mut self, &CostFit(name, figure, terms): &CostFit) -> Result<()> {
         let real = terms.iter().map(|&(probe, weight)| {
             figure(&self.probes[probe].played.measured).map(|value| value * weight)
         });
@@ -177,9 +177,10 @@ impl Solver<'_> {
             let (mut costs, mut sum) = (self.costs, 0.0);
             costs.set(name, value)?;
             for &(probe, weight) in terms {
-                let trial = &mut self.probes.get_mut(probe).expect("it has been played").trial;
-                trial.set_costs(costs);
-                sum += weight * figure(&trial.predict(SEED)?).unwrap_or(0.0);
+                let playable =
+                    &mut self.probes.get_mut(probe).expect("it has been played").playable;
+                playable.set_costs(costs);
+                sum += weight * figure(&playable.predict(SEED)?).unwrap_or(0.0);
             }
             Ok(sum)
         };

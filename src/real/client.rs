@@ -4,30 +4,30 @@ use std::collections::{BTreeMap, HashMap};
 
 use redis::Value;
 
-use super::clock::Clock;
+use super::clock::HostClock;
 use super::connection::refusal;
-use super::fleet::Fleet;
-use super::ledger::{FOREVER, KeyId, Ledger, key_id};
-use super::spelling::Speller;
+use super::encoder::CommandEncoder;
+use super::key_tracker::{DbAndHash, FOREVER, KeyTracker, key_id};
+use super::servers::RealServers;
 use crate::Result;
 use crate::command::{Command, OnHit, Read, Reply, Request, Ttl};
 use crate::units::{MICROSECOND, Nanos, UnixMillis};
 
 /// A request that awaits its replies.
-struct Pending {
+struct PendingRequest {
     request: Request,
-    key: KeyId,
+    key: DbAndHash,
     node: usize,
     replies: usize,
 }
 
 pub(super) struct Client {
-    pub speller: Speller,
-    pub ledger: Ledger,
-    /// Whether the ledger still knows exactly which keys are alive.
+    pub encoder: CommandEncoder,
+    pub tracker: KeyTracker,
+    /// Whether the key tracker still knows exactly which keys are alive.
     pub knows_keys: bool,
     pub rejected_writes: u64,
-    pending: Vec<Pending>,
+    pending: Vec<PendingRequest>,
     /// The SCAN cursor of each node and database.
     cursors: HashMap<(usize, u16), u64>,
     /// The shard that took the last command without a key.
@@ -37,10 +37,10 @@ pub(super) struct Client {
 }
 
 impl Client {
-    pub fn new(speller: Speller) -> Self {
+    pub fn new(encoder: CommandEncoder) -> Self {
         Self {
-            speller,
-            ledger: Ledger::default(),
+            encoder,
+            tracker: KeyTracker::default(),
             knows_keys: true,
             rejected_writes: 0,
             pending: Vec::new(),
@@ -58,7 +58,7 @@ impl Client {
     /// Whether nothing more should be queued before an exchange. A SCAN needs the last one's cursor.
     pub fn is_full(&self) -> bool {
         const LONGEST_PIPELINE: usize = 512;
-        let scans = |last: &Pending| matches!(last.request.command, Command::Scan { .. });
+        let scans = |last: &PendingRequest| matches!(last.request.command, Command::Scan { .. });
         self.pending.len() >= LONGEST_PIPELINE || self.pending.last().is_some_and(scans)
     }
 
@@ -70,40 +70,46 @@ impl Client {
         Some(self.refills.first_entry().filter(|entry| *entry.key() <= now)?.remove())
     }
 
-    pub fn queue(&mut self, fleet: &mut Fleet, request: Request) -> Result<()> {
-        let name = self.speller.name(request.key);
+    pub fn queue(&mut self, servers: &mut RealServers, request: Request) -> Result<()> {
+        let name = self.encoder.name(request.key);
         let shards = match request.command {
-            Command::Keys | Command::Flush { .. } => fleet.chosen(None),
+            Command::Keys | Command::Flush { .. } => servers.chosen(None),
             Command::Scan { .. } | Command::RandomKey | Command::Other => {
-                self.last_keyless = (self.last_keyless + 1) % fleet.shards.len();
-                fleet.chosen(Some(self.last_keyless))
+                self.last_keyless = (self.last_keyless + 1) % servers.shards.len();
+                servers.chosen(Some(self.last_keyless))
             }
-            _ => fleet.chosen(Some(fleet.shard_of(request.key))),
+            _ => servers.chosen(Some(servers.shard_of(request.key))),
         };
         for shard in shards {
-            let (&primary, replicas) = fleet.shards[shard].split_first().expect("it has a primary");
+            let (&primary, replicas) =
+                servers.shards[shard].split_first().expect("it has a primary");
             let node = match request.to_replica && !replicas.is_empty() {
                 true => replicas[(request.key.hash >> 32) as usize % replicas.len()],
                 false => primary,
             };
             let cursor = self.cursors.get(&(node, request.db)).copied().unwrap_or(0);
-            let commands = self.speller.commands(request.command, &name, cursor)?;
-            let connection = fleet.nodes[node].connection();
+            let commands = self.encoder.commands(request.command, &name, cursor)?;
+            let connection = servers.nodes[node].connection();
             let replies = usize::from(connection.select(request.db)) + commands.len();
             commands.iter().for_each(|command| connection.queue(command));
-            self.pending.push(Pending { request, key: key_id(request.db, &name), node, replies });
+            self.pending.push(PendingRequest {
+                request,
+                key: key_id(request.db, &name),
+                node,
+                replies,
+            });
         }
         Ok(())
     }
 
     /// Sends what is queued, and says when the last reply came.
-    pub fn exchange(&mut self, fleet: &mut Fleet, clock: &Clock) -> Result<Nanos> {
-        fleet.nodes.iter_mut().try_for_each(|node| node.connection().flush())?;
+    pub fn exchange(&mut self, servers: &mut RealServers, clock: &HostClock) -> Result<Nanos> {
+        servers.nodes.iter_mut().try_for_each(|node| node.connection().flush())?;
         let pending = std::mem::take(&mut self.pending);
         let outcomes: Vec<_> =
-            pending.iter().map(|it| self.receive(fleet, it)).collect::<Result<_>>()?;
+            pending.iter().map(|it| self.receive(servers, it)).collect::<Result<_>>()?;
         let now = clock.now();
-        self.ledger.set_time(clock.wall());
+        self.tracker.set_time(clock.wall());
         for (pending, outcome) in pending.iter().zip(outcomes) {
             match (outcome, pending.request.command) {
                 (Reply::OutOfMemory, _) => self.rejected_writes += 1,
@@ -112,15 +118,15 @@ impl Client {
                 _ => {}
             }
         }
-        fleet.nodes.iter_mut().for_each(|node| node.rotate());
+        servers.nodes.iter_mut().for_each(|node| node.rotate());
         Ok(now)
     }
 
-    fn receive(&mut self, fleet: &mut Fleet, pending: &Pending) -> Result<Reply> {
+    fn receive(&mut self, servers: &mut RealServers, pending: &PendingRequest) -> Result<Reply> {
         let Request { command, db, .. } = pending.request;
         let mut outcome = Reply::Nothing;
         for _ in 0..pending.replies {
-            let reply = fleet.nodes[pending.node].connection().receive()?;
+            let reply = servers.nodes[pending.node].connection().receive()?;
             if let Command::Scan { .. } = command
                 && let Ok((cursor, ())) = redis::from_redis_value_ref(&reply)
             {
@@ -133,13 +139,13 @@ impl Client {
         Ok(outcome)
     }
 
-    fn follow(&mut self, pending: &Pending, read: Read, outcome: Reply, now: Nanos) {
-        let soon = self.ledger.now() + i64::from(read.refresh_within_ms);
+    fn follow(&mut self, pending: &PendingRequest, read: Read, outcome: Reply, now: Nanos) {
+        let soon = self.tracker.now() + i64::from(read.refresh_within_ms);
         let refills = match (outcome, read.on_hit) {
             (Reply::Done, OnHit::Nothing) => false,
             (Reply::Done, OnHit::ApplyTtl) => return self.write(pending.key, read.ttl),
             (Reply::Done, OnHit::RefreshAhead) => {
-                self.ledger.deadline(pending.key).is_some_and(|deadline| deadline < soon)
+                self.tracker.deadline(pending.key).is_some_and(|deadline| deadline < soon)
             }
             _ => read.refill,
         };
@@ -151,15 +157,19 @@ impl Client {
         }
     }
 
-    /// Enters a command that took effect in the ledger.
-    fn record(&mut self, &Pending { request, key, .. }: &Pending) {
-        let other = |db, to| key_id(db, &self.speller.name(to));
+    /// Updates the key tracker with a command that took effect.
+    fn record(&mut self, &PendingRequest { request, key, .. }: &PendingRequest) {
+        let other = |db, to| key_id(db, &self.encoder.name(to));
         match request.command {
             Command::Set { ttl, .. } | Command::Expire { ttl, .. } => self.write(key, ttl),
-            Command::Del | Command::Unlink | Command::GetDel => self.ledger.delete(key),
-            Command::Rename { to, .. } => self.ledger.carry(key, other(request.db, to), false),
-            Command::Copy { to, to_db, .. } => self.ledger.carry(key, other(to_db, to), true),
-            Command::Move { to_db } => self.ledger.carry(key, (to_db, key.1), false),
+            Command::Del | Command::Unlink | Command::GetDel => self.tracker.delete(key),
+            Command::Rename { to, .. } => {
+                self.tracker.copy_deadline(key, other(request.db, to), false)
+            }
+            Command::Copy { to, to_db, .. } => {
+                self.tracker.copy_deadline(key, other(to_db, to), true)
+            }
+            Command::Move { to_db } => self.tracker.copy_deadline(key, (to_db, key.1), false),
             Command::Incr { .. }
             | Command::Append { .. }
             | Command::Extend { .. }
@@ -167,19 +177,19 @@ impl Client {
             | Command::Update(_) => self.write(key, Ttl::Keep),
             // The reply does not say whether the last element went.
             Command::Remove { .. } | Command::Trim { .. } => self.knows_keys = false,
-            Command::Flush { all, .. } => self.ledger.flush((!all).then_some(request.db)),
+            Command::Flush { all, .. } => self.tracker.flush((!all).then_some(request.db)),
             _ => {}
         }
     }
 
-    fn write(&mut self, key: KeyId, ttl: Ttl) {
+    fn write(&mut self, key: DbAndHash, ttl: Ttl) {
         let deadline: UnixMillis = match ttl {
-            Ttl::Keep => self.ledger.deadline(key).unwrap_or(FOREVER),
+            Ttl::Keep => self.tracker.deadline(key).unwrap_or(FOREVER),
             Ttl::Clear => FOREVER,
-            Ttl::In(millis) => self.ledger.now() + millis,
+            Ttl::In(millis) => self.tracker.now() + millis,
             Ttl::At(deadline) => deadline,
         };
-        self.ledger.write(key, deadline);
+        self.tracker.write(key, deadline);
     }
 }
 

@@ -14,14 +14,14 @@ pub(super) fn unix_millis() -> UnixMillis {
 
 /// Time zero on the host.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Clock {
+pub(super) struct HostClock {
     zero: Instant,
     started: UnixMillis,
     /// How far the servers' wall clock has been moved.
     pub jumped: i64,
 }
 
-impl Clock {
+impl HostClock {
     /// The clock of a run that begins at `zero`, in the near future, and calls that `started`.
     pub fn new(zero: UnixMillis, started: UnixMillis) -> Self {
         let wait = Duration::from_millis(zero.cast_unsigned()).saturating_sub(since_1970());

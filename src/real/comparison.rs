@@ -1,4 +1,4 @@
-//! Holds predictions against what real servers did.
+//! Compares predictions with what real servers did.
 //!
 //! A curve is compared as its means over ten equal windows, and a total at the end. The error is
 //! the mean difference as a percentage of the real peak, or of a floor where that is tiny. To each
@@ -160,7 +160,7 @@ fn median_of_highest(mut values: Vec<f64>) -> Option<f64> {
 
 /// What widens the allowances of one case.
 #[derive(Debug, Clone, Copy)]
-pub struct Leeway<'a> {
+pub struct AllowanceInputs<'a> {
     /// Sets of runs, within each of which only chance differs.
     pub repeats: &'a [&'a [Measurements]],
     /// Whether the pace of the machine shapes the run.
@@ -194,14 +194,14 @@ impl Comparison {
 pub fn compare(
     predicted: &[Measurements],
     real: &[Measurements],
-    leeway: Leeway,
+    inputs: AllowanceInputs,
 ) -> Vec<Comparison> {
-    let least_allowed = if leeway.cpu_bound { ALLOWED_WHEN_CPU_BOUND } else { 0.0 };
+    let least_allowed = if inputs.cpu_bound { ALLOWED_WHEN_CPU_BOUND } else { 0.0 };
     let compare_in = |measure: &'static Measure| {
         let real = measure.reduce_all(real)?;
         let predicted = measure.reduce_all(predicted).unwrap_or_default();
         let error = measure.error(&predicted, &real);
-        let allowed = measure.allowed.max(least_allowed) + 2.0 * measure.noise(leeway.repeats);
+        let allowed = measure.allowed.max(least_allowed) + 2.0 * measure.noise(inputs.repeats);
         let real = mean(real).filter(|&real| real > 0.0 || error > 0.0)?;
         Some(Comparison { measure, predicted: mean(predicted), real, error, allowed })
     };
@@ -219,12 +219,12 @@ mod tests {
         Measurements { summary: SUMMARY.row(|_| None), series, groups: vec![], nodes: vec![] }
     }
 
-    fn only(predicted: Measurements, real: Measurements, leeway: Leeway) -> Comparison {
-        let [comparison] = compare(&[predicted], &[real], leeway).try_into().unwrap();
+    fn only(predicted: Measurements, real: Measurements, inputs: AllowanceInputs) -> Comparison {
+        let [comparison] = compare(&[predicted], &[real], inputs).try_into().unwrap();
         comparison
     }
 
-    const NONE: Leeway = Leeway { repeats: &[], cpu_bound: false };
+    const NONE: AllowanceInputs = AllowanceInputs { repeats: &[], cpu_bound: false };
 
     #[test]
     fn a_curve_is_off_by_its_windows_as_a_share_of_the_peak() {
@@ -247,8 +247,8 @@ mod tests {
     fn noise_and_a_busy_processor_widen_the_allowance() {
         let total = |value| run("expired_keys", &[value]);
         let repeats = [total(9900.0), total(10_000.0)];
-        let leeway = Leeway { repeats: &[&repeats], cpu_bound: true };
-        assert_eq!(only(total(1.0), total(1.0), leeway).allowed, 5.0 + 2.0 * 1.0);
+        let inputs = AllowanceInputs { repeats: &[&repeats], cpu_bound: true };
+        assert_eq!(only(total(1.0), total(1.0), inputs).allowed, 5.0 + 2.0 * 1.0);
     }
 
     #[test]

@@ -34,7 +34,7 @@ pub(super) fn file(settings: &Settings) -> String {
 }
 
 /// The error for a command or value that has no real counterpart here.
-pub(super) fn unplayable(what: &str) -> Error {
+pub(super) fn unsupported(what: &str) -> Error {
     Error::input(format!("{what} cannot be played on a real server; verify a case without"))
 }
 

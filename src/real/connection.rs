@@ -11,7 +11,7 @@ use redis::{Cmd, FromRedisValue, Parser, Value};
 use crate::{Error, Result};
 
 /// How long a server may take over one answer, or to get ready, before it is given up.
-pub(super) const PATIENCE: Duration = Duration::from_secs(120);
+pub(super) const TIMEOUT: Duration = Duration::from_secs(120);
 
 /// The fields of INFO that count reads.
 pub(super) const READS: [&str; 2] = ["keyspace_hits", "keyspace_misses"];
@@ -44,7 +44,7 @@ pub(super) struct Connection {
 
 impl Connection {
     pub fn over(stream: UnixStream) -> Result<Self> {
-        stream.set_read_timeout(Some(PATIENCE)).map_err(lost)?;
+        stream.set_read_timeout(Some(TIMEOUT)).map_err(lost)?;
         Ok(Self { stream, parser: Parser::new(), queued: Vec::new(), unsent: 0, awaited: 0, db: 0 })
     }
 

@@ -2,7 +2,7 @@
 
 use redis::{Cmd, cmd};
 
-use super::configuration::unplayable;
+use super::configuration::unsupported;
 use crate::Result;
 use crate::command::{Kind, Value};
 
@@ -35,7 +35,7 @@ fn write(name: &[u8], value: Value, numbers: &[u64]) -> Result<Vec<Cmd>> {
         (Kind::List, "RPUSH"),
     ];
     let found = verbs.into_iter().find(|&(kind, _)| kind.same_type(value.kind));
-    let (kind, verb) = found.ok_or_else(|| unplayable("streams and module values"))?;
+    let (kind, verb) = found.ok_or_else(|| unsupported("streams and module values"))?;
     let size = if kind == Kind::Hash { value.field_size.into() } else { value.size };
     let field_value = string(Value::text(value.size));
     let command = |numbers: &[u64]| {

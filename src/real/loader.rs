@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use redis::cmd;
 
 use super::connection::Connection;
-use super::spelling::Speller;
+use super::encoder::CommandEncoder;
 use crate::Result;
 use crate::command::Ttl;
 use crate::engine::{Setup, StoredKey};
@@ -16,7 +16,7 @@ const KEYS_PER_BATCH: usize = 500;
 /// Has a connection of its own, whose buffers leave the server's memory with it.
 pub(super) struct Loader<'a> {
     pub connection: Connection,
-    pub speller: &'a Speller,
+    pub encoder: &'a CommandEncoder,
     pub setup: &'a Setup,
 }
 
@@ -28,26 +28,27 @@ impl Loader<'_> {
             self.connection.select(db);
             for batch in keys.chunks(KEYS_PER_BATCH) {
                 batch.iter().try_for_each(|key| self.store(key))?;
-                self.backdate(batch)?;
+                self.restore_access_history(batch)?;
             }
-            self.settle(&keys)?;
+            self.finish_rehash(&keys)?;
         }
         self.connection.run("QUIT")
     }
 
-    /// A key that is stale from the start must last until then.
+    /// A key that is already stale gets a deadline just before time zero, so that it survives
+    /// loading.
     fn deadline(&self, key: &StoredKey) -> Option<UnixMillis> {
         key.deadline.map(|deadline| deadline.max(self.setup.started - 1))
     }
 
     fn store(&mut self, key: &StoredKey) -> Result<()> {
         let commands =
-            self.speller.store(&self.speller.name(key.key), key.value, self.deadline(key));
+            self.encoder.store(&self.encoder.name(key.key), key.value, self.deadline(key));
         commands?.iter().try_for_each(|command| self.connection.stream(command))
     }
 
     /// Gives keys their idle time or LFU counter, which only RESTORE can set.
-    fn backdate(&mut self, batch: &[&StoredKey]) -> Result<()> {
+    fn restore_access_history(&mut self, batch: &[&StoredKey]) -> Result<()> {
         let policy = &self.setup.settings.maxmemory_policy;
         let history = |key: &StoredKey| match key.frequency {
             Some(frequency) if policy.ends_with("lfu") => Some(("FREQ", u32::from(frequency))),
@@ -59,11 +60,11 @@ impl Loader<'_> {
             return Ok(());
         }
         self.connection.replies::<()>()?;
-        let names: Vec<_> = aged.iter().map(|(key, _)| self.speller.name(key.key)).collect();
+        let names: Vec<_> = aged.iter().map(|(key, _)| self.encoder.name(key.key)).collect();
         names.iter().for_each(|name| self.connection.queue(cmd("DUMP").arg(name)));
         let payloads = self.connection.replies::<Vec<u8>>()?;
         for (((key, history), name), payload) in aged.into_iter().zip(names).zip(payloads) {
-            let deadline = self.deadline(key).map_or(0, |it| it + self.speller.clock_lead);
+            let deadline = self.deadline(key).map_or(0, |it| it + self.encoder.clock_lead);
             let mut restore = cmd("RESTORE");
             restore.arg(name).arg(deadline).arg(payload).arg(("REPLACE", "ABSTTL")).arg(history);
             self.connection.stream(&restore)?;
@@ -72,11 +73,11 @@ impl Loader<'_> {
     }
 
     /// Finishes any rehash: each command on a table moves one more of its buckets.
-    fn settle(&mut self, keys: &[&StoredKey]) -> Result<()> {
+    fn finish_rehash(&mut self, keys: &[&StoredKey]) -> Result<()> {
         let Some(key) = keys.iter().max_by_key(|key| key.deadline) else { return Ok(()) };
-        let name = self.speller.name(key.key);
+        let name = self.encoder.name(key.key);
         let ttls = [Ttl::Clear, self.deadline(key).map_or(Ttl::Clear, Ttl::At)];
-        let commands = ttls.map(|ttl| self.speller.expire(&name, ttl));
+        let commands = ttls.map(|ttl| self.encoder.expire(&name, ttl));
         let mut steps = std::iter::repeat_n(&commands, keys.len().div_ceil(3)).flatten();
         steps.try_for_each(|command| self.connection.stream(command))
     }

@@ -4,21 +4,21 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Instant;
 
 use super::ServerProcess;
-use super::clock::Clock;
+use super::clock::HostClock;
 use super::connection::words;
-use super::ledger::{KeyId, key_id};
+use super::key_tracker::{DbAndHash, key_id};
 use crate::Result;
 use crate::measure::{Histogram, SparseHistogram};
 use crate::units::UnixMillis;
 
 /// Subscribers, each on a thread that ends with its server.
-pub(super) struct Listener {
-    sender: Sender<(KeyId, Instant)>,
-    receiver: Receiver<(KeyId, Instant)>,
-    heard: Vec<(KeyId, UnixMillis)>,
+pub(super) struct ExpiryListener {
+    sender: Sender<(DbAndHash, Instant)>,
+    receiver: Receiver<(DbAndHash, Instant)>,
+    heard: Vec<(DbAndHash, UnixMillis)>,
 }
 
-impl Listener {
+impl ExpiryListener {
     pub fn new() -> Self {
         let (sender, receiver) = channel();
         Self { sender, receiver, heard: Vec::new() }
@@ -38,12 +38,16 @@ impl Listener {
     }
 
     /// Dates the events so far. Call it before the clock jumps.
-    pub fn collect(&mut self, clock: &Clock) {
+    pub fn collect(&mut self, clock: &HostClock) {
         self.heard.extend(self.receiver.try_iter().map(|(key, at)| (key, clock.wall_at(at))));
     }
 
     /// The milliseconds from each passed deadline to its event, or to now if none has come.
-    pub fn lags(mut self, deadlines: &[(KeyId, UnixMillis)], clock: &Clock) -> SparseHistogram {
+    pub fn lags(
+        mut self,
+        deadlines: &[(DbAndHash, UnixMillis)],
+        clock: &HostClock,
+    ) -> SparseHistogram {
         self.collect(clock);
         self.heard.sort_unstable();
         let mut lags = Histogram::default();
@@ -56,7 +60,7 @@ impl Listener {
     }
 }
 
-fn key_of_message(message: redis::Value) -> Option<KeyId> {
+fn key_of_message(message: redis::Value) -> Option<DbAndHash> {
     let (_, _, channel, name): (String, String, String, Vec<u8>) =
         redis::from_redis_value(message).ok()?;
     let db = channel.strip_prefix("__keyevent@")?.split('_').next()?;

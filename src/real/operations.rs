@@ -5,21 +5,21 @@ use std::ops::Range;
 use redis::cmd;
 
 use super::connection::{Info, READS, words};
-use super::fleet::Fleet;
+use super::servers::RealServers;
 use crate::Result;
 
 /// The most keys in one MIGRATE.
 const KEYS_PER_MIGRATION: usize = 1000;
 
 /// What a migration did.
-pub(super) struct Moved {
+pub(super) struct MigrationResult {
     /// The keys that were alive to be moved.
     pub keys: f64,
     /// The hits and misses that it caused on the source, and on the target.
     pub reads: [[f64; 2]; 2],
 }
 
-impl Fleet {
+impl RealServers {
     /// One shard, or all.
     pub(super) fn chosen(&self, shard: Option<usize>) -> Range<usize> {
         shard.map_or(0..self.shards.len(), |shard| shard..shard + 1)
@@ -51,7 +51,12 @@ impl Fleet {
     }
 
     /// Moves slots of one shard as `redis-cli --cluster reshard` does.
-    pub(super) fn move_slots(&mut self, slots: &[usize], from: usize, to: usize) -> Result<Moved> {
+    pub(super) fn move_slots(
+        &mut self,
+        slots: &[usize],
+        from: usize,
+        to: usize,
+    ) -> Result<MigrationResult> {
         let (source, target) = (self.primary(from).id.clone(), self.primary(to).id.clone());
         self.set_slots(to, slots, "IMPORTING", &source)?;
         self.set_slots(from, slots, "MIGRATING", &target)?;
@@ -70,7 +75,7 @@ impl Fleet {
         connection.replies::<()>().map(drop)
     }
 
-    fn move_keys(&mut self, slots: &[usize], from: usize, to: usize) -> Result<Moved> {
+    fn move_keys(&mut self, slots: &[usize], from: usize, to: usize) -> Result<MigrationResult> {
         let target_before = self.primary(to).connection().info()?;
         let mut migrate = cmd("MIGRATE");
         migrate.arg(("127.0.0.1", self.primary(to).port, "", 0, 60_000));
@@ -91,7 +96,7 @@ impl Fleet {
         let added = |[before, after]: &[Info; 2], name| {
             after.number(name).unwrap_or(0.0) - before.number(name).unwrap_or(0.0)
         };
-        Ok(Moved {
+        Ok(MigrationResult {
             keys: names.iter().flatten().count() as f64 - added(&source, "expired_keys"),
             reads: [&source, &target].map(|node| READS.map(|name| added(node, name))),
         })

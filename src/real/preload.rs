@@ -2,10 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use super::clock::{Clock, unix_millis};
-use super::fleet::Fleet;
+use super::clock::{HostClock, unix_millis};
+use super::encoder::CommandEncoder;
 use super::loader::Loader;
-use super::spelling::Speller;
+use super::servers::RealServers;
 use crate::Result;
 use crate::engine::{Setup, StoredKey};
 use crate::server::Settings;
@@ -38,36 +38,36 @@ pub(super) fn while_loading(settings: &Settings) -> Settings {
 /// Deadlines count from time zero, so that must be chosen first. If loading runs past it, it is
 /// done again with more time.
 pub(super) fn load(
-    fleet: &mut Fleet,
-    speller: &mut Speller,
+    servers: &mut RealServers,
+    encoder: &mut CommandEncoder,
     setup: &Setup,
     keys: &[StoredKey],
-) -> Result<Clock> {
+) -> Result<HostClock> {
     let has_deadlines = keys.iter().any(|key| key.deadline.is_some());
-    let mut allowed = if has_deadlines { time_to_allow(fleet, speller, setup, keys)? } else { 0 };
+    let mut allowed = if has_deadlines { time_to_allow(servers, encoder, setup, keys)? } else { 0 };
     loop {
         let (begin, mut zero) = schedule(setup, unix_millis(), allowed);
         std::thread::sleep(Duration::from_millis((begin - unix_millis()).max(0).cast_unsigned()));
-        speller.clock_lead = zero - setup.started;
-        store(fleet, speller, setup, keys)?;
-        prepare_persistence(fleet, setup)?;
+        encoder.clock_lead = zero - setup.started;
+        store(servers, encoder, setup, keys)?;
+        prepare_persistence(servers, setup)?;
         if !has_deadlines {
             zero = schedule(setup, unix_millis(), LEAST_WAIT_MS).1;
-            speller.clock_lead = zero - setup.started;
+            encoder.clock_lead = zero - setup.started;
         }
         if unix_millis() < zero {
-            return Ok(Clock::new(zero, setup.started));
+            return Ok(HostClock::new(zero, setup.started));
         }
         allowed = (unix_millis() - begin) * 3 / 2;
-        empty(fleet, setup)?;
+        empty(servers, setup)?;
     }
 }
 
-/// The milliseconds to leave for loading, found by timing a sample. A second attempt would meet
-/// a heap that the first had scattered, on which the server is slower than on a fresh one.
+/// The milliseconds to leave for loading, found by timing a sample. Loading twice is avoided
+/// because it fragments the heap, which slows the server.
 fn time_to_allow(
-    fleet: &mut Fleet,
-    speller: &mut Speller,
+    servers: &mut RealServers,
+    encoder: &mut CommandEncoder,
     setup: &Setup,
     keys: &[StoredKey],
 ) -> Result<i64> {
@@ -75,49 +75,54 @@ fn time_to_allow(
     const MARGIN: f64 = 1.6;
     const AOF_WAIT_MS: i64 = 400;
     let sample: Vec<_> = keys.iter().copied().step_by(SAMPLED_ONE_IN).collect();
-    speller.clock_lead = unix_millis() + 60 * MINUTE_MS - setup.started;
+    encoder.clock_lead = unix_millis() + 60 * MINUTE_MS - setup.started;
     let began = Instant::now();
-    store(fleet, speller, setup, &sample)?;
+    store(servers, encoder, setup, &sample)?;
     let scale = loading_time(keys) as f64 / loading_time(&sample) as f64;
     let storing = (began.elapsed().as_secs_f64() * 1e3 * scale * MARGIN) as i64;
-    empty(fleet, setup)?;
+    empty(servers, setup)?;
     let saving = if setup.settings.appendonly { AOF_WAIT_MS + storing / 2 } else { 0 };
     Ok(LEAST_WAIT_MS + storing + saving)
 }
 
-fn store(fleet: &mut Fleet, speller: &Speller, setup: &Setup, keys: &[StoredKey]) -> Result<()> {
-    for shard in fleet.chosen(None) {
-        let own: Vec<_> = keys.iter().filter(|it| fleet.shard_of(it.key) == shard).collect();
-        let connection = fleet.primary(shard).process.connect()?;
-        Loader { connection, speller, setup }.load(&own)?;
-        fleet.wait_for_replicas(shard)?;
+fn store(
+    servers: &mut RealServers,
+    encoder: &CommandEncoder,
+    setup: &Setup,
+    keys: &[StoredKey],
+) -> Result<()> {
+    for shard in servers.chosen(None) {
+        let own: Vec<_> = keys.iter().filter(|it| servers.shard_of(it.key) == shard).collect();
+        let connection = servers.primary(shard).process.connect()?;
+        Loader { connection, encoder, setup }.load(&own)?;
+        servers.wait_for_replicas(shard)?;
     }
     Ok(())
 }
 
-fn empty(fleet: &mut Fleet, setup: &Setup) -> Result<()> {
-    fleet.configure(while_loading(&setup.settings))?;
-    fleet.chosen(None).try_for_each(|shard| fleet.primary(shard).connection().run("FLUSHALL"))
+fn empty(servers: &mut RealServers, setup: &Setup) -> Result<()> {
+    servers.configure(while_loading(&setup.settings))?;
+    servers.chosen(None).try_for_each(|shard| servers.primary(shard).connection().run("FLUSHALL"))
 }
 
 /// Whether time zero has to wait for the wall clock's minute.
-pub(super) fn follows_the_minute(settings: &Settings) -> bool {
+pub(super) fn needs_minute_alignment(settings: &Settings) -> bool {
     settings.maxmemory_policy.ends_with("lfu") && settings.lfu_decay_time > 0
 }
 
 /// When to begin loading, and time zero. LRU stamps tick with the wall clock's seconds and LFU
 /// counters decay with its minutes, so these must fall where they do in the simulation.
 fn schedule(setup: &Setup, now: UnixMillis, loading: i64) -> (UnixMillis, UnixMillis) {
-    let in_step = |time: UnixMillis, period| time + (setup.started - time).rem_euclid(period);
+    let aligned = |time: UnixMillis, period| time + (setup.started - time).rem_euclid(period);
     let policy = &setup.settings.maxmemory_policy;
-    if !follows_the_minute(&setup.settings) {
+    if !needs_minute_alignment(&setup.settings) {
         let period = if policy.contains("-lr") { 1000 } else { 1 };
-        return (now, in_step(now + loading, period));
+        return (now, aligned(now + loading, period));
     }
     let length = (setup.duration.unwrap_or(Nanos::MAX) / MILLISECOND).cast_signed();
     let fits_in_minute = |from: UnixMillis, span| from % MINUTE_MS + span < MINUTE_MS;
     if !fits_in_minute(setup.started, length) || !fits_in_minute(0, loading + length) {
-        let zero = in_step(now + loading, MINUTE_MS);
+        let zero = aligned(now + loading, MINUTE_MS);
         return (zero - loading, zero);
     }
     let next_minute = now + MINUTE_MS - now % MINUTE_MS;
@@ -126,11 +131,11 @@ fn schedule(setup: &Setup, now: UnixMillis, loading: i64) -> (UnixMillis, UnixMi
 }
 
 /// Writes the files that a restart may load, and makes the keys so far count for no `save` rule.
-fn prepare_persistence(fleet: &mut Fleet, setup: &Setup) -> Result<()> {
+fn prepare_persistence(servers: &mut RealServers, setup: &Setup) -> Result<()> {
     let (settings, keeps_snapshot) =
         (&setup.settings, setup.loaded_from_snapshot && setup.restarts);
-    fleet.configure(Settings { appendonly: settings.appendonly, ..while_loading(settings) })?;
-    for node in &mut fleet.nodes {
+    servers.configure(Settings { appendonly: settings.appendonly, ..while_loading(settings) })?;
+    for node in &mut servers.nodes {
         node.wait_for_field("the AOF to be written", "aof_rewrite_scheduled", "0")?;
         node.wait_for_field("the AOF to be written", "aof_rewrite_in_progress", "0")?;
         if keeps_snapshot || !settings.save.is_empty() {

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
 use super::ServerBinary;
-use super::connection::{Connection, PATIENCE};
+use super::connection::{Connection, TIMEOUT};
 use crate::{Error, Result};
 
 const CONFIGURATION: &str = "server.conf";
@@ -20,14 +20,14 @@ const CLOCK_OFFSET: &str = "clock";
 const LOG: &str = "log";
 
 /// Every process is kept here rather than by its owner, so that a signal's handler can reach it.
-static LIVE: Mutex<Vec<Instance>> = Mutex::new(Vec::new());
+static LIVE: Mutex<Vec<ChildProcess>> = Mutex::new(Vec::new());
 
-struct Instance {
+struct ChildProcess {
     child: Option<Child>,
     folder: TempDir,
 }
 
-impl Drop for Instance {
+impl Drop for ChildProcess {
     fn drop(&mut self) {
         if let Some(mut child) = self.child.take() {
             // SAFETY: `kill` touches no memory. The child leads a group of its own, which holds
@@ -38,7 +38,7 @@ impl Drop for Instance {
     }
 }
 
-fn live() -> MutexGuard<'static, Vec<Instance>> {
+fn live() -> MutexGuard<'static, Vec<ChildProcess>> {
     LIVE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -53,7 +53,7 @@ pub fn stop_servers_and_exit(status: i32) -> ! {
 /// Polls until `ready` gives something.
 pub(super) fn wait_for<T>(what: &str, mut ready: impl FnMut() -> Result<Option<T>>) -> Result<T> {
     let began = Instant::now();
-    while began.elapsed() < PATIENCE {
+    while began.elapsed() < TIMEOUT {
         if let Some(found) = ready()? {
             return Ok(found);
         }
@@ -94,7 +94,7 @@ impl ServerProcess {
                 folder: folder.path().to_owned(),
                 password: password.map(str::to_owned),
             };
-            live.push(Instance { child: None, folder });
+            live.push(ChildProcess { child: None, folder });
             process
         };
         SocketAddr::from_pathname(process.socket()).map_err(|_| {
@@ -139,8 +139,8 @@ impl ServerProcess {
 
     /// Replaces a file in one step, since the server may be reading it.
     fn write(&self, name: &str, text: &str) -> Result<()> {
-        let (draft, path) = (self.folder.join("draft"), self.folder.join(name));
-        let written = fs::write(&draft, text).and_then(|()| fs::rename(&draft, &path));
+        let (temporary, path) = (self.folder.join("draft"), self.folder.join(name));
+        let written = fs::write(&temporary, text).and_then(|()| fs::rename(&temporary, &path));
         written.map_err(|cause| Error::writing(&path, cause))
     }
 
@@ -152,7 +152,7 @@ impl ServerProcess {
             .map_err(|cause| self.binary.cannot_start(cause))?;
         wait_until("the server to start", || {
             if self.has_ended() {
-                return Err(self.binary.cannot_start(self.last_words()));
+                return Err(self.binary.cannot_start(self.log_tail()));
             }
             // A server that is still loading answers with an error.
             Ok(self.connect().and_then(|mut connection| connection.run("DBSIZE")).is_ok())
@@ -196,7 +196,7 @@ impl ServerProcess {
     }
 
     /// The end of the log, which says why a server gave up.
-    fn last_words(&self) -> String {
+    fn log_tail(&self) -> String {
         let log = fs::read(self.folder.join(LOG)).unwrap_or_default();
         let log = String::from_utf8_lossy(&log);
         let lines: Vec<&str> = log.lines().filter(|line| !line.is_empty()).collect();

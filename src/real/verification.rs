@@ -1,7 +1,7 @@
 //! Puts a prediction beside real servers that play the same requests.
 
-use super::trial::Trial;
-use super::{Comparison, Leeway, ServerBinary, compare};
+use super::playable::PlayablePoint;
+use super::{AllowanceInputs, Comparison, ServerBinary, compare};
 use crate::measure::Measurements;
 use crate::scenario::{Point, Scenario};
 use crate::server::{Directive, Settings};
@@ -9,15 +9,15 @@ use crate::study::machine::free_memory;
 use crate::units::{Nanos, Unit};
 use crate::{Error, Result};
 
-/// Enough simulated seeds for their spread to stand for chance.
+/// Enough simulated seeds to estimate the noise between runs.
 const FEWEST_PREDICTIONS: usize = 5;
 
-/// A burst or two may use up a cycle's time without the machine's pace shaping the run.
+/// A run counts as CPU-bound once this many cycles hit their time limit; a burst causes fewer.
 const FEWEST_TIME_OUTS: f64 = 20.0;
 
 /// One point of a scenario, checked and ready to be verified.
 pub struct Verification<'a> {
-    trial: Trial<'a>,
+    playable: PlayablePoint<'a>,
     repeats: usize,
 }
 
@@ -38,7 +38,7 @@ pub struct Verified {
 
 impl ServerBinary {
     /// Makes a scenario describe this server, whatever version and allocator it named.
-    pub fn impose_on(&self, scenario: &mut Scenario) -> Result<()> {
+    pub fn apply_to(&self, scenario: &mut Scenario) -> Result<()> {
         let mut settings = Settings::new(self.version());
         settings.allocator = self.allocator();
         let allocator = Directive::named("allocator")?.show(&settings);
@@ -49,42 +49,44 @@ impl ServerBinary {
 
 impl<'a> Verification<'a> {
     /// Fails on what real servers cannot play. The point's scenario must have been through
-    /// [`ServerBinary::impose_on`].
+    /// [`ServerBinary::apply_to`].
     pub fn new(binary: &'a ServerBinary, point: &Point, repeats: usize) -> Result<Self> {
-        Ok(Self { trial: Trial::new(binary, point)?, repeats })
+        Ok(Self { playable: PlayablePoint::new(binary, point)?, repeats })
     }
 
     /// About how long it takes, and how long it may also wait for the wall clock's next minute.
     pub fn time_needed(&self) -> (Nanos, Nanos) {
-        let (playing, waiting) = self.trial.time_needed();
+        let (playing, waiting) = self.playable.time_needed();
         (playing * self.repeats as u64, waiting * self.repeats as u64)
     }
 
-    /// Simulates, then plays in real time. `progress` hears the share done.
+    /// Simulates, then plays in real time. `progress` is called with the share done.
     pub fn run(&self, progress: &dyn Fn(f64)) -> Result<Verified> {
-        let seed = |nth: usize| self.trial.setup().seed.wrapping_add(nth as u64);
+        let seed = |nth: usize| self.playable.setup().seed.wrapping_add(nth as u64);
         let seeds = (0..self.repeats.max(FEWEST_PREDICTIONS)).map(seed);
-        let predicted = seeds.map(|seed| self.trial.predict(seed)).collect::<Result<Vec<_>>>()?;
+        let predicted =
+            seeds.map(|seed| self.playable.predict(seed)).collect::<Result<Vec<_>>>()?;
         self.check_memory(&predicted[0])?;
         let node_names: Vec<_> = predicted[0].nodes.iter().map(|(name, _)| name.clone()).collect();
         let (mut real, mut client_delay) = (Vec::new(), 0);
         for nth in 0..self.repeats {
             let progress = |done| progress((nth as f64 + done) / self.repeats as f64);
-            let played = self.trial.play(seed(nth), &node_names, &progress)?;
+            let played = self.playable.play(seed(nth), &node_names, &progress)?;
             client_delay = client_delay.max(played.client_delay);
             real.push(played.measured);
         }
         let cpu_bound = predicted
             .iter()
             .all(|run| run.summary.get("expired_time_cap_reached_count") >= Some(FEWEST_TIME_OUTS));
-        let comparisons = compare(&predicted, &real, Leeway { repeats: &[&predicted], cpu_bound });
+        let comparisons =
+            compare(&predicted, &real, AllowanceInputs { repeats: &[&predicted], cpu_bound });
         Ok(Verified { predicted, real, comparisons, cpu_bound, client_delay })
     }
 
     fn check_memory(&self, predicted: &Measurements) -> Result<()> {
-        // The client's ledger, fragmentation and a fork's copies come on top.
+        // The client's key tracker, fragmentation and a fork's copies come on top.
         const HEADROOM: f64 = 2.0;
-        let copies = 1 + self.trial.setup().topology.replicas;
+        let copies = 1 + self.playable.setup().topology.replicas;
         let peak = predicted.summary.get("used_memory_peak").unwrap_or(0.0);
         let (needed, free) = (peak * copies as f64 * HEADROOM, free_memory() as f64);
         if needed > free {

@@ -2,43 +2,48 @@
 
 use std::collections::HashSet;
 
-use super::point::{Point, labels, value_label};
-use super::subject::Conditions;
+use super::point::{PointRuns, labels, value_label};
+use super::scenario_info::PointSettings;
 use super::text::list;
 
 const MOST_LINES: usize = 8;
 
-/// The points whose descriptions open alike, and the clauses that all of those have.
-struct Kind<'a> {
+/// The points whose descriptions share a first clause, and the clauses common to them all.
+struct AlgorithmUse<'a> {
     clauses: Vec<&'a str>,
-    points: Vec<&'a Point<'a>>,
+    points: Vec<&'a PointRuns<'a>>,
 }
 
 /// A line for each kind of algorithm, with the points that it served if not all.
-pub fn describe(points: &[Point], conditions: &[Conditions]) -> Vec<String> {
-    let mut kinds: Vec<Kind> = Vec::new();
-    for (point, set) in points.iter().zip(conditions) {
-        let clauses: Vec<&str> = set.algorithm.split(", ").collect();
-        match kinds.iter().position(|kind| kind.clauses[0] == clauses[0]) {
+pub fn describe(points: &[PointRuns], all_settings: &[PointSettings]) -> Vec<String> {
+    let mut uses: Vec<AlgorithmUse> = Vec::new();
+    for (point, settings) in points.iter().zip(all_settings) {
+        let clauses: Vec<&str> = settings.algorithm.split(", ").collect();
+        match uses.iter().position(|algorithm_use| algorithm_use.clauses[0] == clauses[0]) {
             Some(known) => {
-                kinds[known].clauses.retain(|clause| clauses.contains(clause));
-                kinds[known].points.push(point);
+                uses[known].clauses.retain(|clause| clauses.contains(clause));
+                uses[known].points.push(point);
             }
-            None if kinds.len() <= MOST_LINES => kinds.push(Kind { clauses, points: vec![point] }),
+            None if uses.len() <= MOST_LINES => {
+                uses.push(AlgorithmUse { clauses, points: vec![point] })
+            }
             None => {}
         }
     }
-    let line = |kind: &Kind| {
-        let whose =
-            if kinds.len() == 1 { "Expiry".to_owned() } else { users(&kind.points, points) };
-        format!("{whose}: {}", kind.clauses.join(", "))
+    let line = |algorithm_use: &AlgorithmUse| {
+        let whose = if uses.len() == 1 {
+            "Expiry".to_owned()
+        } else {
+            label_of_points(&algorithm_use.points, points)
+        };
+        format!("{whose}: {}", algorithm_use.clauses.join(", "))
     };
-    let more = (kinds.len() > MOST_LINES).then(|| "and others".to_owned());
-    kinds.iter().take(MOST_LINES).map(line).chain(more).collect()
+    let more = (uses.len() > MOST_LINES).then(|| "and others".to_owned());
+    uses.iter().take(MOST_LINES).map(line).chain(more).collect()
 }
 
 /// Names some of the points: by the values of one swept name, if those pick out just them.
-fn users(some: &[&Point], all: &[Point]) -> String {
+fn label_of_points(some: &[&PointRuns], all: &[PointRuns]) -> String {
     let swept = all[0].swept;
     let by_name = (0..swept.len()).find_map(|place| {
         let mut values = HashSet::new();

@@ -17,14 +17,14 @@ use crate::{Error, Result};
 
 /// One of the CSV files. Its rows start with `run`, the swept names and `seed`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Sheet {
+pub enum CsvFile {
     Summary,
     Series,
     Groups,
     Nodes,
 }
 
-impl Sheet {
+impl CsvFile {
     pub const ALL: [Self; 4] = [Self::Summary, Self::Series, Self::Groups, Self::Nodes];
 
     pub fn file_name(self) -> &'static str {
@@ -121,36 +121,39 @@ fn original_text(cell: &str) -> String {
 }
 
 /// Stages the CSV files; `nodes.csv` only if a run has several nodes.
-pub(super) fn write_sheets(results: &Results, folder: &mut Folder) -> Result<()> {
+pub(super) fn write_csv_files(results: &Results, folder: &mut Folder) -> Result<()> {
     let has_nodes = results.runs.iter().any(|run| !run.measured.nodes.is_empty());
-    let mut sheets = Sheet::ALL.into_iter().filter(|&sheet| sheet != Sheet::Nodes || has_nodes);
-    sheets.try_for_each(|sheet| folder.write_with(sheet.file_name(), |to| sheet.write(results, to)))
+    let mut csv_files =
+        CsvFile::ALL.into_iter().filter(|&csv_file| csv_file != CsvFile::Nodes || has_nodes);
+    csv_files.try_for_each(|csv_file| {
+        folder.write_with(csv_file.file_name(), |to| csv_file.write(results, to))
+    })
 }
 
 /// Reads the CSV files of a results folder. Metrics are found by name, so the files of other
 /// releases open too.
 pub fn read_results(folder: &Path) -> Result<Results> {
-    let mut reading = Reading::default();
-    for sheet in Sheet::ALL {
-        let path = folder.join(sheet.file_name());
-        if sheet.name_column().is_none() || path.exists() {
+    let mut reader = ResultsReader::default();
+    for csv_file in CsvFile::ALL {
+        let path = folder.join(csv_file.file_name());
+        if csv_file.name_column().is_none() || path.exists() {
             claim_input(&path)?;
-            reading.add_file(sheet, &path).map_err(|cause| Error::reading(&path, cause))?;
+            reader.add_file(csv_file, &path).map_err(|cause| Error::reading(&path, cause))?;
         }
     }
-    reading.runs.sort_by_key(|run| run.number);
-    Ok(Results { swept: reading.swept, runs: reading.runs })
+    reader.runs.sort_by_key(|run| run.number);
+    Ok(Results { swept: reader.swept, runs: reader.runs })
 }
 
 #[derive(Default)]
-struct Reading {
+struct ResultsReader {
     swept: Vec<String>,
     runs: Vec<Run>,
     places: HashMap<usize, usize>,
 }
 
-impl Reading {
-    fn add_file(&mut self, sheet: Sheet, path: &Path) -> Result<()> {
+impl ResultsReader {
+    fn add_file(&mut self, csv_file: CsvFile, path: &Path) -> Result<()> {
         let mut csv = csv::Reader::from_path(path).map_err(Error::input)?;
         let header: Vec<String> =
             csv.headers().map_err(Error::input)?.iter().map(original_text).collect();
@@ -160,27 +163,33 @@ impl Reading {
             Error::input("its first line is not the header that sim writes: `run`, the swept names, `seed` and \
                  the metrics, separated by commas. If a spreadsheet has saved it, run the scenario again")
         })?;
-        if sheet == Sheet::Summary {
+        if csv_file == CsvFile::Summary {
             self.swept = header[1..seed].to_vec();
         }
         let column_of = |metric: &Metric| header.iter().rposition(|title| title == metric.name);
-        let columns: Vec<_> = sheet.table().metrics.iter().map(column_of).collect();
+        let columns: Vec<_> = csv_file.table().metrics.iter().map(column_of).collect();
         let mut record = StringRecord::new();
         while csv.read_record(&mut record).map_err(Error::input)? {
             if record.iter().all(str::is_empty) {
                 continue;
             }
             let line = record.position().map_or(0, csv::Position::line);
-            read_row(sheet.table(), &record, &columns)
-                .and_then(|row| self.add_row(sheet, &record, seed, row))
+            read_row(csv_file.table(), &record, &columns)
+                .and_then(|row| self.add_row(csv_file, &record, seed, row))
                 .map_err(|error| error.at(format!("line {line}")))?;
         }
         Ok(())
     }
 
-    fn add_row(&mut self, sheet: Sheet, cells: &StringRecord, seed: usize, row: Row) -> Result<()> {
+    fn add_row(
+        &mut self,
+        csv_file: CsvFile,
+        cells: &StringRecord,
+        seed: usize,
+        row: Row,
+    ) -> Result<()> {
         let number = whole_number(&cells[0])?;
-        if sheet == Sheet::Summary {
+        if csv_file == CsvFile::Summary {
             let point = (1..seed).map(|column| original_text(&cells[column])).collect();
             let measured =
                 Measurements { summary: row, series: vec![], groups: vec![], nodes: vec![] };
@@ -192,10 +201,10 @@ impl Reading {
         let place =
             place.ok_or_else(|| Error::input(format!("summary.csv has no run {number}")))?;
         let measured = &mut self.runs[*place].measured;
-        match sheet {
-            Sheet::Groups => measured.groups.push((original_text(&cells[seed + 1]), row)),
-            Sheet::Nodes => measured.nodes.push((original_text(&cells[seed + 1]), row)),
-            Sheet::Series | Sheet::Summary => measured.series.push(row),
+        match csv_file {
+            CsvFile::Groups => measured.groups.push((original_text(&cells[seed + 1]), row)),
+            CsvFile::Nodes => measured.nodes.push((original_text(&cells[seed + 1]), row)),
+            CsvFile::Series | CsvFile::Summary => measured.series.push(row),
         }
         Ok(())
     }
@@ -244,7 +253,7 @@ mod tests {
             let results = Results { swept: vec![text], runs };
             let out = tempfile::tempdir().unwrap();
             let mut folder = Folder::open(out.path(), "run", &["groups.csv"]).unwrap();
-            write_sheets(&results, &mut folder).unwrap();
+            write_csv_files(&results, &mut folder).unwrap();
             folder.commit().unwrap();
 
             prop_assert_eq!(read_results(out.path()).unwrap(), results);

@@ -3,9 +3,9 @@
 use askama::Template;
 
 use super::point::in_sentence;
-use super::tables::{EVICTION, EXPIRY, GROUPS, MISSES, NODES, PARTS, Tables};
+use super::tables::{BREAKDOWN_METRICS, EVICTION, EXPIRY, GROUPS, MISSES, NODES, Tables};
 use super::text::{TextTable, list, markdown_text};
-use super::{Finding, Overview, Plot, Subject, verdicts};
+use super::{Finding, Overview, Plot, ScenarioInfo, verdicts};
 use crate::measure::Metric;
 use crate::server::Directive;
 
@@ -21,8 +21,8 @@ const TERMS: &[(&str, &str)] = &[
 ];
 
 /// The contents of a report.
-pub struct Document<'a> {
-    subject: &'a Subject,
+pub struct ReportContents<'a> {
+    info: &'a ScenarioInfo,
     forecasts: Vec<String>,
     findings: &'a [Finding],
     algorithms: Vec<String>,
@@ -39,19 +39,19 @@ pub struct Document<'a> {
 #[derive(Template)]
 #[template(path = "report.html", config = "src/report/templates/askama.toml")]
 struct Html<'a> {
-    it: &'a Document<'a>,
+    it: &'a ReportContents<'a>,
     svgs: &'a [String],
 }
 
 #[derive(Template)]
 #[template(path = "report.md", config = "src/report/templates/askama.toml", escape = "none")]
 struct Markdown<'a> {
-    it: &'a Document<'a>,
+    it: &'a ReportContents<'a>,
     /// Longer than any run of backticks that it must hold.
     fence: String,
 }
 
-impl<'a> Document<'a> {
+impl<'a> ReportContents<'a> {
     pub fn new(overview: &'a Overview, plots: &'a [Plot]) -> Self {
         let tables = Tables { points: &overview.points, width: PAGE_WIDTH };
         let (comparison, metrics) = tables.comparison();
@@ -60,12 +60,12 @@ impl<'a> Document<'a> {
             causes.iter().map(|(_, table)| table).chain([&comparison]).collect();
         let mut settings = TextTable::new(["Setting", "Value"], 2);
         overview
-            .subject
+            .info
             .settings
             .iter()
             .for_each(|(name, values)| settings.push([name, &list(values, 16)]));
         Self {
-            subject: overview.subject,
+            info: overview.info,
             forecasts: overview.forecasts(),
             findings: &overview.findings,
             algorithms: overview.algorithms(),
@@ -87,7 +87,7 @@ impl<'a> Document<'a> {
 
     /// Markdown that links to the PNG files.
     pub fn markdown(&self) -> String {
-        let ticks = self.subject.command.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+        let ticks = self.info.command.split(|c| c != '`').map(str::len).max().unwrap_or(0);
         Markdown { it: self, fence: "`".repeat(ticks.max(2) + 1) }.to_string() + "\n"
     }
 }
@@ -101,17 +101,19 @@ fn causes(tables: &Tables) -> Vec<(String, TextTable)> {
         ("The longest stall", tables.stalls(&["longest_stall_at_s", "busy_pct"])),
     ];
     let by_part = [
-        ("Key groups", GROUPS, PARTS),
+        ("Key groups", GROUPS, BREAKDOWN_METRICS),
         ("Why each group's reads missed", GROUPS, MISSES),
         ("How each group's keys expired", GROUPS, EXPIRY),
         ("What the memory limit did to each group", GROUPS, EVICTION),
-        ("Nodes", NODES, PARTS),
+        ("Nodes", NODES, BREAKDOWN_METRICS),
     ];
-    let by_part = by_part.into_iter().filter_map(|(title, parts, metrics)| {
-        let table = tables.of_parts(parts, metrics)?;
-        let (shown, all) = (table.rows.len(), parts.rows(tables.points));
-        let cut =
-            format!(" (the first {shown} of {all} rows; {} has all)", parts.sheet.file_name());
+    let by_part = by_part.into_iter().filter_map(|(title, breakdown, metrics)| {
+        let table = tables.of_breakdown(breakdown, metrics)?;
+        let (shown, all) = (table.rows.len(), breakdown.rows(tables.points));
+        let cut = format!(
+            " (the first {shown} of {all} rows; {} has all)",
+            breakdown.csv_file.file_name()
+        );
         Some((format!("{title}{}", if shown < all { &cut } else { "" }), table))
     });
     let whole = whole.into_iter().filter_map(|(title, table)| Some((title.to_owned(), table?)));

@@ -19,10 +19,10 @@ const MANIFEST: &str = ".sim-files.json";
 const STAGING: &str = ".sim-staging";
 const OPTION: &str = "--out";
 
-type Manifest = BTreeMap<String, Entry>;
+type Manifest = BTreeMap<String, ManifestEntry>;
 
 #[derive(Serialize, Deserialize)]
-struct Entry {
+struct ManifestEntry {
     job: String,
     checksum: String,
 }
@@ -124,7 +124,7 @@ impl Folder {
     pub fn commit(mut self) -> Result<Vec<String>> {
         let mut manifest = read_manifest(&self.path);
         self.check_room_for(&self.staged, &manifest)?;
-        let is_outdated = |name: &String, entry: &mut Entry| {
+        let is_outdated = |name: &String, entry: &mut ManifestEntry| {
             self.staged.contains(name) || (entry.job == self.job && !self.keeps_earlier)
         };
         let outdated: Manifest = manifest.extract_if(.., is_outdated).collect();
@@ -135,7 +135,7 @@ impl Folder {
 
         let names = self.staged.clone();
         for (name, checksum) in self.staged_checksums()? {
-            manifest.insert(name, Entry { job: self.job.to_owned(), checksum });
+            manifest.insert(name, ManifestEntry { job: self.job.to_owned(), checksum });
         }
         self.write_with(MANIFEST, |file| Ok(serde_json::to_writer_pretty(file, &manifest)?))?;
 

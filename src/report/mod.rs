@@ -12,8 +12,8 @@ mod overview;
 mod plots;
 mod point;
 mod publish;
+mod scenario_info;
 mod shards;
-mod subject;
 mod tables;
 pub mod text;
 mod verdicts;
@@ -26,7 +26,7 @@ pub(crate) use notifications::{NotificationLog, join_notifications};
 pub(crate) use overview::Overview;
 pub(crate) use plots::Plot;
 pub(crate) use publish::{
-    Extras, RUN_JOB, open_results_folder, write_data, write_report, write_shard,
+    OptionalFiles, RUN_JOB, open_results_folder, write_data, write_report, write_shard,
 };
+pub(crate) use scenario_info::ScenarioInfo;
 pub(crate) use shards::join_shards;
-pub(crate) use subject::Subject;

@@ -95,16 +95,16 @@ pub fn join_notifications(shards: &[PathBuf], folder: &mut Folder) -> Result<()>
         let why = "other shards have one; run all with --notifications, or none";
         return if is_wanted { Err(Error::reading(lacking, why)) } else { Ok(()) };
     }
-    // Each run's rows are one stretch of bytes in one log.
-    let mut stretches = Vec::new();
+    // Each run's rows are one range of bytes in one log.
+    let mut ranges = Vec::new();
     for log in &logs {
-        let found = stretches_of(log).map_err(|error| Error::reading(log, error))?;
-        stretches.extend(found.into_iter().map(|(run, start, end)| (run, log, start, end)));
+        let found = byte_ranges_of(log).map_err(|error| Error::reading(log, error))?;
+        ranges.extend(found.into_iter().map(|(run, start, end)| (run, log, start, end)));
     }
-    stretches.sort_by_key(|&(run, ..)| run);
-    stretches.dedup_by_key(|&mut (run, ..)| run);
+    ranges.sort_by_key(|&(run, ..)| run);
+    ranges.dedup_by_key(|&mut (run, ..)| run);
     folder.write_with(FILE, |joined| {
-        stretches.into_iter().try_for_each(|(_, log, start, end)| {
+        ranges.into_iter().try_for_each(|(_, log, start, end)| {
             let mut log = File::open(log)?;
             log.seek(SeekFrom::Start(start))?;
             io::copy(&mut log.take(end - start), joined).map(drop)
@@ -113,17 +113,17 @@ pub fn join_notifications(shards: &[PathBuf], folder: &mut Folder) -> Result<()>
 }
 
 /// The number, start and end of each run in a log. The header counts as run 0.
-fn stretches_of(log: &Path) -> csv::Result<Vec<(usize, u64, u64)>> {
+fn byte_ranges_of(log: &Path) -> csv::Result<Vec<(usize, u64, u64)>> {
     let mut csv = csv::ReaderBuilder::new().has_headers(false).from_path(log)?;
     let (mut record, mut start) = (csv::StringRecord::new(), 0);
-    let mut stretches: Vec<(usize, u64, u64)> = Vec::new();
+    let mut ranges: Vec<(usize, u64, u64)> = Vec::new();
     while csv.read_record(&mut record)? {
         let (run, end) = (record[0].parse().unwrap_or(0), csv.position().byte());
-        match stretches.last_mut() {
+        match ranges.last_mut() {
             Some(last) if last.0 == run => last.2 = end,
-            _ => stretches.push((run, start, end)),
+            _ => ranges.push((run, start, end)),
         }
         start = end;
     }
-    Ok(stretches)
+    Ok(ranges)
 }

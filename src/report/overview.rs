@@ -5,30 +5,30 @@ use serde_json::{Map, Value, json};
 
 use super::algorithms;
 use super::findings::{Finding, findings};
-use super::point::{Point, labels};
-use super::subject::Subject;
-use super::tables::{CAUSES, GROUPS, MOST_ROWS, NODES, PARTS, Tables};
+use super::point::{PointRuns, labels};
+use super::scenario_info::ScenarioInfo;
+use super::tables::{BREAKDOWN_METRICS, CAUSES, GROUPS, MOST_ROWS, NODES, Tables};
 use super::text::{TERMINAL_WIDTH, TextTable, paragraph};
 use crate::measure::{Row, SUMMARY};
 use crate::study::{Results, Run};
 
-/// The most rows of a lesser table that are worth a terminal's room.
-const MOST_LESSER_ROWS: usize = 16;
+/// The most rows of a secondary table to print in a terminal.
+const MOST_SECONDARY_ROWS: usize = 16;
 
 /// The results of a scenario, ready to be shown.
 pub struct Overview<'a> {
-    pub(super) subject: &'a Subject,
+    pub(super) info: &'a ScenarioInfo,
     pub(super) results: &'a Results,
-    pub(super) points: Vec<Point<'a>>,
+    pub(super) points: Vec<PointRuns<'a>>,
     /// What the figures show to be wrong.
     pub findings: Vec<Finding>,
 }
 
 impl<'a> Overview<'a> {
-    /// The overview of all the runs of `subject`.
-    pub fn new(subject: &'a Subject, results: &'a Results) -> Self {
-        let points = Point::all_of(results);
-        Self { subject, results, findings: findings(subject, &points), points }
+    /// The overview of all the runs of `info`.
+    pub fn new(info: &'a ScenarioInfo, results: &'a Results) -> Self {
+        let points = PointRuns::all_of(results);
+        Self { info, results, findings: findings(info, &points), points }
     }
 
     /// The heading, tables and findings, with ANSI styles.
@@ -38,7 +38,7 @@ impl<'a> Overview<'a> {
         let lines = |texts: Vec<String>| {
             texts.iter().map(|it| paragraph("", it)).collect::<Vec<_>>().join("\n")
         };
-        let Subject { name, description, .. } = self.subject;
+        let ScenarioInfo { name, description, .. } = self.info;
         let title =
             if description.is_empty() { name.clone() } else { format!("{name}: {description}") };
         let (shown, left_out) = self.terminal_tables();
@@ -78,7 +78,7 @@ impl<'a> Overview<'a> {
                 "groups": groups.collect::<Map<_, _>>(),
             })
         };
-        let point = |point: &Point| {
+        let point = |point: &PointRuns| {
             let estimates = SUMMARY.metrics.iter().map(|metric| {
                 let estimate = point.estimate(metric.name);
                 let estimate = estimate.map(|it| json!({ "mean": it.mean, "margin": it.margin }));
@@ -87,24 +87,24 @@ impl<'a> Overview<'a> {
             json!({ "point": setting(point.values()), "summary": estimates.collect::<Map<_, _>>() })
         };
         json!({
-            "scenario": self.subject.name,
-            "program": self.subject.program,
+            "scenario": self.info.name,
+            "program": self.info.program,
             "runs": self.results.runs.iter().map(run).collect::<Vec<_>>(),
             "points": self.points.iter().map(point).collect::<Vec<_>>(),
             "findings": self.findings,
         })
     }
 
-    /// The tables that are worth a terminal's room, and notes on those that are too long.
+    /// The tables to print in a terminal, and notes on those that are too long.
     fn terminal_tables(&self) -> (Vec<TextTable>, Vec<String>) {
         let tables = Tables { points: &self.points, width: TERMINAL_WIDTH };
         let (mut shown, mut notes) = (vec![tables.comparison().0], Vec::new());
-        shown.extend(tables.stalls(CAUSES).filter(|it| it.rows.len() <= MOST_LESSER_ROWS));
-        for parts in [GROUPS, NODES].into_iter().filter(|_| self.points.len() <= 2) {
-            if parts.rows(&self.points) <= MOST_LESSER_ROWS {
-                shown.extend(tables.of_parts(parts, PARTS));
+        shown.extend(tables.stalls(CAUSES).filter(|it| it.rows.len() <= MOST_SECONDARY_ROWS));
+        for breakdown in [GROUPS, NODES].into_iter().filter(|_| self.points.len() <= 2) {
+            if breakdown.rows(&self.points) <= MOST_SECONDARY_ROWS {
+                shown.extend(tables.of_breakdown(breakdown, BREAKDOWN_METRICS));
             } else {
-                let (title, file) = (parts.title, parts.sheet.file_name());
+                let (title, file) = (breakdown.title, breakdown.csv_file.file_name());
                 notes.push(format!("The {title}s are too many to list here; {file} has them."));
             }
         }
@@ -113,12 +113,12 @@ impl<'a> Overview<'a> {
 
     /// The listed settings that are the same at every point.
     fn fixed_settings(&self) -> String {
-        let fixed = self.subject.settings.iter().filter(|(_, values)| values.len() == 1);
+        let fixed = self.info.settings.iter().filter(|(_, values)| values.len() == 1);
         fixed.map(|(name, values)| format!("{name}={}", values[0])).collect::<Vec<_>>().join(", ")
     }
 
     pub(super) fn algorithms(&self) -> Vec<String> {
-        algorithms::describe(&self.points, &self.subject.points)
+        algorithms::describe(&self.points, &self.info.points)
     }
 
     /// What a reader of these tables must know.
@@ -128,7 +128,7 @@ impl<'a> Overview<'a> {
                 tables.iter().flat_map(|it| it.rows.iter().map(|row| &row[it.name_columns..]));
             rows.flatten().any(|cell| cell.starts_with(mark))
         };
-        let (repeats, points) = (self.subject.repeats, self.points.len());
+        let (repeats, points) = (self.info.repeats, self.points.len());
         let notes = [
             (
                 repeats > 1,
@@ -143,7 +143,7 @@ impl<'a> Overview<'a> {
                     .to_owned(),
             ),
             (
-                self.subject.points.iter().any(|point| point.is_sample),
+                self.info.points.iter().any(|point| point.is_sample),
                 "Full-size figures from a sample of the keys, which cannot tell latency or stalls."
                     .to_owned(),
             ),
@@ -161,15 +161,15 @@ impl<'a> Overview<'a> {
 
     /// For runs from a dump, the worst wave to come at each of the first points.
     pub(super) fn forecasts(&self) -> Vec<String> {
-        let forecast = |point: &Point| {
+        let forecast = |point: &PointRuns| {
             let with = if self.points.len() > 1 {
                 format!(" with {}", labels([point]))
             } else {
                 String::new()
             };
-            Some(format!("Forecast{with}: {}.", self.subject.forecasts.get(&point.runs[0].number)?))
+            Some(format!("Forecast{with}: {}.", self.info.forecasts.get(&point.runs[0].number)?))
         };
-        self.points.iter().filter_map(forecast).take(MOST_LESSER_ROWS).collect()
+        self.points.iter().filter_map(forecast).take(MOST_SECONDARY_ROWS).collect()
     }
 }
 

@@ -6,13 +6,13 @@ use crate::study::statistics::Estimate;
 use crate::study::{Results, Run};
 use crate::units::Unit;
 
-pub(super) struct Point<'a> {
+pub(super) struct PointRuns<'a> {
     pub swept: &'a [String],
     /// At least one.
     pub runs: &'a [Run],
 }
 
-impl<'a> Point<'a> {
+impl<'a> PointRuns<'a> {
     pub fn all_of(results: &'a Results) -> Vec<Self> {
         results.points().map(|runs| Self { swept: &results.swept, runs }).collect()
     }
@@ -71,8 +71,8 @@ pub(super) fn short_name(swept: &[String], place: usize) -> &str {
 }
 
 /// Names a few points in a sentence.
-pub(super) fn labels<'a>(points: impl IntoIterator<Item = &'a Point<'a>>) -> String {
-    let label = |point: &Point| match point.swept.len() {
+pub(super) fn labels<'a>(points: impl IntoIterator<Item = &'a PointRuns<'a>>) -> String {
+    let label = |point: &PointRuns| match point.swept.len() {
         0 | 1 => point.label(),
         _ => format!("({})", point.label()),
     };

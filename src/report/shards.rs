@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::folder::checksum;
 use super::text::list;
-use super::{Folder, Subject, read_results};
+use super::{Folder, ScenarioInfo, read_results};
 use crate::files::claim_input;
 use crate::study::Results;
 use crate::{Error, Result};
@@ -18,30 +18,32 @@ pub const SHARD_FILE: &str = "shard.json";
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-struct Record {
+struct ShardRecord {
     program: String,
     /// From 1.
     shard: usize,
     of: usize,
     checksums: BTreeMap<String, String>,
-    subject: Subject,
+    #[serde(rename = "subject")]
+    info: ScenarioInfo,
 }
 
-/// Stages the record that vouches for the files staged so far as shard `shard` of `of`.
-pub(super) fn seal(
-    subject: &Subject,
+/// Stages `shard.json`, with the checksums of the files staged so far.
+pub(super) fn write_shard_record(
+    info: &ScenarioInfo,
     (shard, of): (usize, usize),
     folder: &mut Folder,
 ) -> Result<()> {
-    let (program, checksums) = (subject.program.clone(), folder.staged_checksums()?);
-    let record = Record { program, shard, of, checksums, subject: subject.clone() };
+    let (program, checksums) = (info.program.clone(), folder.staged_checksums()?);
+    let record = ShardRecord { program, shard, of, checksums, info: info.clone() };
     folder.write_with(SHARD_FILE, |file| Ok(serde_json::to_writer_pretty(file, &record)?))
 }
 
-/// The subject and all the runs of a sweep, from the folders of its shards in any order.
-pub fn join_shards(folders: &[PathBuf]) -> Result<(Subject, Results)> {
+/// The scenario's description and all the runs of a sweep, from the folders of its shards in any
+/// order.
+pub fn join_shards(folders: &[PathBuf]) -> Result<(ScenarioInfo, Results)> {
     let read = |folder| Ok((PathBuf::as_path(folder), read_record(folder)?));
-    let mut shards: Vec<(&Path, Record)> = folders.iter().map(read).collect::<Result<_>>()?;
+    let mut shards: Vec<(&Path, ShardRecord)> = folders.iter().map(read).collect::<Result<_>>()?;
     shards.sort_by_key(|(_, record)| record.shard);
     check_fit(&shards)?;
 
@@ -52,19 +54,19 @@ pub fn join_shards(folders: &[PathBuf]) -> Result<(Subject, Results)> {
         whole.runs.append(&mut runs);
     }
     whole.runs.sort_by_key(|run| run.number);
-    let Record { program, subject, .. } = shards.remove(0).1;
-    let mut subject = Subject { program, ..subject };
-    subject.forecasts.extend(shards.into_iter().flat_map(|(_, record)| record.subject.forecasts));
-    if !whole.runs.iter().map(|run| run.number).eq(1..=subject.runs()) {
+    let ShardRecord { program, info, .. } = shards.remove(0).1;
+    let mut info = ScenarioInfo { program, ..info };
+    info.forecasts.extend(shards.into_iter().flat_map(|(_, record)| record.info.forecasts));
+    if !whole.runs.iter().map(|run| run.number).eq(1..=info.runs()) {
         return Err(Error::input(format!(
             "the shards do not hold each of the sweep's {} runs once; run them again",
-            subject.runs()
+            info.runs()
         )));
     }
-    Ok((subject, whole))
+    Ok((info, whole))
 }
 
-fn read_record(folder: &Path) -> Result<Record> {
+fn read_record(folder: &Path) -> Result<ShardRecord> {
     let refusal = |why: String| Error::input(format!("{} {why}", folder.display()));
     let path = folder.join(SHARD_FILE);
     if !folder.is_dir() {
@@ -76,7 +78,7 @@ fn read_record(folder: &Path) -> Result<Record> {
         )));
     }
     let bytes = fs::read(&path).map_err(|error| Error::reading(&path, error))?;
-    let record: Record =
+    let record: ShardRecord =
         serde_json::from_slice(&bytes).map_err(|error| Error::reading(&path, error))?;
     let names = record.checksums.keys().map(String::as_str).chain([SHARD_FILE]);
     names.map(|name| folder.join(name)).try_for_each(|path| claim_input(&path))?;
@@ -92,10 +94,10 @@ fn read_record(folder: &Path) -> Result<Record> {
 }
 
 /// The shards, in order, must be all the parts of one sweep, each once.
-fn check_fit(shards: &[(&Path, Record)]) -> Result<()> {
+fn check_fit(shards: &[(&Path, ShardRecord)]) -> Result<()> {
     for pair in shards.windows(2) {
         let ((one, first), (other, second)) = (&pair[0], &pair[1]);
-        let (a, b) = (&first.subject, &second.subject);
+        let (a, b) = (&first.info, &second.info);
         let changed =
             a.fingerprints.iter().find(|&(name, it)| b.fingerprints.get(name) != Some(it));
         let why = if first.program != second.program {

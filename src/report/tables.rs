@@ -2,8 +2,8 @@
 
 use unicode_width::UnicodeWidthStr;
 
-use super::data::Sheet;
-use super::point::{Point, cell, is_lower_bound, short_name, summary_metric};
+use super::data::CsvFile;
+use super::point::{PointRuns, cell, is_lower_bound, short_name, summary_metric};
 use super::text::{TextTable, shorten};
 use crate::measure::{Measurements, Metric, Row, Stall, Worse};
 use crate::study::statistics::{Estimate, leaders};
@@ -11,36 +11,36 @@ use crate::study::statistics::{Estimate, leaders};
 /// The rows of a table beyond which the CSV files serve better.
 pub const MOST_ROWS: usize = 100;
 
-/// When a column of the comparison is worth its room. The first are served first.
+/// When a column of the comparison is shown. If space is short, the last kinds are dropped first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Need {
-    /// Whenever it has something to say.
+enum ColumnPriority {
+    /// Whenever its metric applies.
     Always,
-    /// The same, and if short of room, before others only where the points differ.
+    /// The same, but it is dropped early if the points hardly differ.
     Useful,
     /// Only where the points differ widely.
-    Telling,
+    IfSpreadIsWide,
 }
 
 /// The comparison's columns in the order shown, each with a metric that must not be all zero.
-const COMPARED: &[(&str, Need, &str)] = &[
-    ("stale_bytes_peak", Need::Always, "stale_bytes_peak"),
-    ("stale_bytes_mean", Need::Always, "stale_bytes_peak"),
-    ("replica_stale_bytes_peak", Need::Useful, "replica_stale_bytes_peak"),
-    ("used_memory_peak", Need::Useful, "used_memory_peak"),
-    ("expire_cpu_pct", Need::Always, "wave_keys"),
-    ("expired_on_time_rate", Need::Always, "expired_events"),
-    ("fresh_hit_rate", Need::Always, "keyspace_hits"),
-    ("stale_reads", Need::Always, "wave_keys"),
-    ("evicted_keys", Need::Useful, "evicted_keys"),
-    ("rejected_writes", Need::Always, "rejected_writes"),
-    ("unserved_requests", Need::Always, "downtime_ms"),
-    ("downtime_ms", Need::Useful, "downtime_ms"),
-    ("ops_per_s", Need::Telling, "ops_per_s"),
-    ("misses_per_s_peak", Need::Telling, "misses_per_s_peak"),
-    ("latency_p99_ms", Need::Useful, "latency_p99_ms"),
-    ("latency_max_ms", Need::Always, "latency_max_ms"),
-    ("longest_stall_ms", Need::Always, "longest_stall_ms"),
+const COMPARED: &[(&str, ColumnPriority, &str)] = &[
+    ("stale_bytes_peak", ColumnPriority::Always, "stale_bytes_peak"),
+    ("stale_bytes_mean", ColumnPriority::Always, "stale_bytes_peak"),
+    ("replica_stale_bytes_peak", ColumnPriority::Useful, "replica_stale_bytes_peak"),
+    ("used_memory_peak", ColumnPriority::Useful, "used_memory_peak"),
+    ("expire_cpu_pct", ColumnPriority::Always, "wave_keys"),
+    ("expired_on_time_rate", ColumnPriority::Always, "expired_events"),
+    ("fresh_hit_rate", ColumnPriority::Always, "keyspace_hits"),
+    ("stale_reads", ColumnPriority::Always, "wave_keys"),
+    ("evicted_keys", ColumnPriority::Useful, "evicted_keys"),
+    ("rejected_writes", ColumnPriority::Always, "rejected_writes"),
+    ("unserved_requests", ColumnPriority::Always, "downtime_ms"),
+    ("downtime_ms", ColumnPriority::Useful, "downtime_ms"),
+    ("ops_per_s", ColumnPriority::IfSpreadIsWide, "ops_per_s"),
+    ("misses_per_s_peak", ColumnPriority::IfSpreadIsWide, "misses_per_s_peak"),
+    ("latency_p99_ms", ColumnPriority::Useful, "latency_p99_ms"),
+    ("latency_max_ms", ColumnPriority::Always, "latency_max_ms"),
+    ("longest_stall_ms", ColumnPriority::Always, "longest_stall_ms"),
 ];
 
 pub const MISSES: &[&str] = &[
@@ -78,7 +78,7 @@ pub const CAUSES: &[&str] = &[
     "evicted_stale",
     "evicted_idle_p50_s",
 ];
-pub const PARTS: &[&str] = &[
+pub const BREAKDOWN_METRICS: &[&str] = &[
     "keys_end",
     "fresh_hit_rate",
     "stale_bytes_peak",
@@ -91,50 +91,60 @@ pub const PARTS: &[&str] = &[
 
 /// Makes tables of at most `width` terminal columns.
 pub struct Tables<'a> {
-    pub points: &'a [Point<'a>],
+    pub points: &'a [PointRuns<'a>],
     pub width: usize,
 }
 
 /// Key groups or nodes.
 #[derive(Clone, Copy)]
-pub struct Parts {
+pub struct Breakdown {
     /// The title of their column.
     pub title: &'static str,
     /// The file that has them all.
-    pub sheet: Sheet,
+    pub csv_file: CsvFile,
     of: fn(&Measurements) -> &[(String, Row)],
 }
 
-pub const GROUPS: Parts = Parts { title: "group", sheet: Sheet::Groups, of: |run| &run.groups };
-pub const NODES: Parts = Parts { title: "node", sheet: Sheet::Nodes, of: |run| &run.nodes };
+pub const GROUPS: Breakdown =
+    Breakdown { title: "group", csv_file: CsvFile::Groups, of: |run| &run.groups };
+pub const NODES: Breakdown =
+    Breakdown { title: "node", csv_file: CsvFile::Nodes, of: |run| &run.nodes };
 
-impl Parts {
+impl Breakdown {
     /// The rows that a table of them would have if it were not cut.
-    pub fn rows(self, points: &[Point]) -> usize {
+    pub fn rows(self, points: &[PointRuns]) -> usize {
         points.iter().map(|point| (self.of)(&point.runs[0].measured).len()).sum()
     }
 }
 
-/// A row to be: its names, and the figures of each repeat.
-type Entry<'a> = (Vec<String>, Vec<&'a Row>);
+/// The data of a row: its names, and the figures of each repeat.
+type RowData<'a> = (Vec<String>, Vec<&'a Row>);
 
 impl<'a> Tables<'a> {
     /// The comparison of the points, and the metrics in it.
     pub fn comparison(&self) -> (TextTable, Vec<&'static Metric>) {
         let is_present = |name| self.points.iter().any(|point| point.mean(name) != 0.0);
-        let mut wanted: Vec<(usize, (Need, bool))> = Vec::new();
-        for (place, &(name, need, sign)) in COMPARED.iter().enumerate() {
+        let mut wanted: Vec<(usize, (ColumnPriority, bool))> = Vec::new();
+        for (place, &(name, priority, indicator)) in COMPARED.iter().enumerate() {
             let is_defined = self.points.iter().any(|point| point.estimate(name).is_some());
-            let is_moot = match name {
+            let is_redundant = match name {
                 "stale_reads" => !is_present("keyspace_hits"),
                 "longest_stall_ms" => is_present("latency_max_ms"),
                 _ => false,
             };
             let spread = self.spread(name);
-            if is_defined && is_present(sign) && !is_moot && (need < Need::Telling || spread > 0.3)
+            if is_defined
+                && is_present(indicator)
+                && !is_redundant
+                && (priority < ColumnPriority::IfSpreadIsWide || spread > 0.3)
             {
-                wanted
-                    .push((place, (need.min(Need::Useful), need > Need::Always && spread < 0.05)));
+                wanted.push((
+                    place,
+                    (
+                        priority.min(ColumnPriority::Useful),
+                        priority > ColumnPriority::Always && spread < 0.05,
+                    ),
+                ));
             }
         }
         wanted.sort_by_key(|&(_, rank)| rank);
@@ -159,18 +169,19 @@ impl<'a> Tables<'a> {
     }
 
     /// A row for each point and part, if there are several parts.
-    pub fn of_parts(&self, parts: Parts, metrics: &[&str]) -> Option<TextTable> {
-        let Parts { title, of: parts, .. } = parts;
-        let names = |point: &Point<'a>| parts(&point.runs[0].measured).iter().map(|part| &part.0);
+    pub fn of_breakdown(&self, breakdown: Breakdown, metrics: &[&str]) -> Option<TextTable> {
+        let Breakdown { title, of: breakdown, .. } = breakdown;
+        let names =
+            |point: &PointRuns<'a>| breakdown(&point.runs[0].measured).iter().map(|part| &part.0);
         self.points.iter().find(|point| names(point).len() > 1)?;
         let entries = self.points.iter().flat_map(|point| {
             names(point).map(move |name| {
-                let all = point.runs.iter().flat_map(|run| parts(&run.measured));
+                let all = point.runs.iter().flat_map(|run| breakdown(&run.measured));
                 let rows = all.filter(|part| part.0 == *name).map(|part| &part.1).collect();
                 (point.values().iter().chain([name]).cloned().collect(), rows)
             })
         });
-        let entries: Vec<Entry> = entries.take(MOST_ROWS).collect();
+        let entries: Vec<RowData> = entries.take(MOST_ROWS).collect();
         self.filled(self.named(Some(title), &entries), &entries, metrics)
     }
 
@@ -189,7 +200,7 @@ impl<'a> Tables<'a> {
     /// The point that is best beyond the noise, and by enough to show.
     pub fn winner(&self, metric: &Metric) -> Option<usize> {
         let &[best] = &self.leaders(metric)?[..] else { return None };
-        let shown = |point: &Point| point.show(metric.name);
+        let shown = |point: &PointRuns| point.show(metric.name);
         let is_alone = self.points.iter().filter(|p| shown(p) == shown(&self.points[best])).count();
         let is_certain = !is_lower_bound(&self.points[best].summaries(), metric);
         (self.points.len() > 1 && is_alone == 1 && is_certain).then_some(best)
@@ -219,13 +230,13 @@ impl<'a> Tables<'a> {
         })
     }
 
-    fn entries(&self) -> Vec<Entry<'a>> {
-        let entry = |point: &Point<'a>| (point.values().to_vec(), point.summaries());
+    fn entries(&self) -> Vec<RowData<'a>> {
+        let entry = |point: &PointRuns<'a>| (point.values().to_vec(), point.summaries());
         self.points.iter().take(MOST_ROWS).map(entry).collect()
     }
 
     /// A table of names alone, cut so that they leave half of the width to the figures.
-    fn named(&self, part: Option<&str>, entries: &[Entry]) -> TextTable {
+    fn named(&self, part: Option<&str>, entries: &[RowData]) -> TextTable {
         let swept = self.points.first().map_or(&[][..], |point| point.swept);
         let header: Vec<&str> =
             (0..swept.len()).map(|at| short_name(swept, at)).chain(part).collect();
@@ -244,7 +255,12 @@ impl<'a> Tables<'a> {
         }
     }
 
-    fn filled(&self, mut table: TextTable, entries: &[Entry], names: &[&str]) -> Option<TextTable> {
+    fn filled(
+        &self,
+        mut table: TextTable,
+        entries: &[RowData],
+        names: &[&str],
+    ) -> Option<TextTable> {
         for metric in names.iter().map(|name| summary_metric(name)) {
             let mut values = entries.iter().flat_map(|it| &it.1).filter_map(|r| r.get(metric.name));
             let mut wider = table.clone();

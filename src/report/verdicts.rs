@@ -1,7 +1,7 @@
 //! Says in sentences how the points of a sweep compare.
 
 use super::plots::Dimension;
-use super::point::{Point, in_sentence, labels};
+use super::point::{PointRuns, in_sentence, labels};
 use super::tables::Tables;
 use super::text::list;
 use crate::measure::{Metric, Worse};
@@ -17,19 +17,19 @@ pub fn by_metric(tables: &Tables, metrics: &[&Metric]) -> Vec<String> {
     for metric in metrics.iter().filter(|_| points.len() > 1) {
         let Some(leaders) = tables.leaders(metric) else { continue };
         let best = &points[leaders[0]];
-        let behind = |point: &&Point| (point.mean(metric.name) - best.mean(metric.name)).abs();
+        let behind = |point: &&PointRuns| (point.mean(metric.name) - best.mean(metric.name)).abs();
         let worst = points.iter().max_by(|a, b| behind(a).total_cmp(&behind(b))).unwrap_or(best);
         let (good, bad) = (best.show(metric.name), worst.show(metric.name));
         if good == bad || (has_repeats && leaders.len() == points.len()) {
             level.push(in_sentence(metric.label));
             continue;
         }
-        let is_tied = |point: &&Point| {
+        let is_tied = |point: &&PointRuns| {
             let estimates = point.estimate(metric.name).zip(best.estimate(metric.name));
             let is_near = estimates.is_some_and(|(own, best)| !own.differs_from(best));
             point.show(metric.name) == good || (has_repeats && is_near)
         };
-        let tied: Vec<&Point> = points.iter().filter(is_tied).collect();
+        let tied: Vec<&PointRuns> = points.iter().filter(is_tied).collect();
         let (label, names, last) = (metric.label, labels(tied.iter().copied()), labels([worst]));
         let end = if metric.worse == Worse::Lower { "highest" } else { "lowest" };
         sentences.push(match (has_repeats, tied.len()) {
@@ -51,18 +51,18 @@ pub fn by_metric(tables: &Tables, metrics: &[&Metric]) -> Vec<String> {
 }
 
 /// For a sweep of one number, what each step up buys and what it costs.
-pub fn by_step(points: &[Point], metrics: &[&Metric]) -> Vec<String> {
+pub fn by_step(points: &[PointRuns], metrics: &[&Metric]) -> Vec<String> {
     let dimensions = Dimension::all_of(points);
     let [dimension] = &dimensions[..] else { return Vec::new() };
     if !dimension.is_numeric() || !(3..=8).contains(&points.len()) {
         return Vec::new();
     }
-    let mut ordered: Vec<&Point> = points.iter().collect();
+    let mut ordered: Vec<&PointRuns> = points.iter().collect();
     ordered.sort_by_key(|point| dimension.index_of(point));
     ordered.windows(2).map(|pair| step(pair[0], pair[1], metrics)).collect()
 }
 
-fn step(from: &Point, to: &Point, metrics: &[&Metric]) -> String {
+fn step(from: &PointRuns, to: &PointRuns, metrics: &[&Metric]) -> String {
     let (mut gains, mut costs) = (Vec::new(), Vec::new());
     for metric in metrics {
         let Some((old, new)) = from.estimate(metric.name).zip(to.estimate(metric.name)) else {

@@ -9,16 +9,16 @@ use super::fault::{Checked, Within, typed};
 use super::spec::{FORMAT, check_format, to_json};
 use crate::Result;
 use crate::server::{Settings, Version};
-use crate::workload::spec::{Count, Named};
+use crate::workload::spec::{Named, WholeNumber};
 
 /// Costs that were measured on one machine, with one version.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct CostFile {
-    format: Count,
+    format: WholeNumber,
     pub(super) version: String,
     about: Option<String>,
-    pub(super) costs: Named<Count>,
+    pub(super) costs: Named<WholeNumber>,
 }
 
 impl CostFile {
@@ -28,8 +28,14 @@ impl CostFile {
         about: Option<String>,
         costs: impl IntoIterator<Item = (&'a str, u64)>,
     ) -> Self {
-        let costs = costs.into_iter().map(|(name, cost)| (name.to_owned(), Count(cost))).collect();
-        Self { format: Count(FORMAT), version: version.to_string(), about, costs: Named(costs) }
+        let costs =
+            costs.into_iter().map(|(name, cost)| (name.to_owned(), WholeNumber(cost))).collect();
+        Self {
+            format: WholeNumber(FORMAT),
+            version: version.to_string(),
+            about,
+            costs: Named(costs),
+        }
     }
 
     /// Reads and checks a file.

@@ -5,12 +5,12 @@ use std::path::Path;
 
 use super::document::Document;
 use super::fault;
-use super::reading::Surroundings;
+use super::reading::FileContext;
 
 use super::spec::{FORMAT, PROGRAM_VERSION, Spec, to_json};
 use super::{Point, shipped};
 use crate::server::Version;
-use crate::workload::spec::{Count, Text};
+use crate::workload::spec::{Text, WholeNumber};
 use crate::{Error, Result};
 
 /// What to simulate, and which settings to compare.
@@ -18,7 +18,7 @@ use crate::{Error, Result};
 pub struct Scenario {
     pub(super) document: Document,
     pub(super) spec: Spec,
-    pub(super) surroundings: Surroundings,
+    pub(super) file_context: FileContext,
     default_name: String,
     pub(super) remarks: Vec<String>,
     /// The paths that `set` has fixed.
@@ -49,7 +49,7 @@ impl Scenario {
         let mut scenario = Self {
             document,
             spec: Spec::default(),
-            surroundings: Surroundings { folder: folder.to_owned(), ..Surroundings::default() },
+            file_context: FileContext { folder: folder.to_owned(), ..FileContext::default() },
             default_name: name.to_owned(),
             remarks: Vec::new(),
             fixed: Vec::new(),
@@ -66,7 +66,7 @@ impl Scenario {
 
     /// Brings `spec` up to date with the document.
     pub(super) fn reread(&mut self) -> Result<()> {
-        self.spec = self.surroundings.read(&mut self.document, &mut self.remarks)?;
+        self.spec = self.file_context.read(&mut self.document, &mut self.remarks)?;
         Ok(())
     }
 
@@ -121,14 +121,14 @@ impl Scenario {
 
     /// Lets a trace that comes through a pipe be read by many runs. Call it after [`Self::points`].
     pub fn keep_pipes(&self) -> Result<()> {
-        self.surroundings.files.keep_pipes()
+        self.file_context.files.keep_pipes()
     }
 
     /// The text of `run.json`: every override and default written out. It runs again as a scenario.
     pub fn to_json(&self) -> String {
         let mut spec = self.spec.clone();
         spec.schema = None;
-        spec.format = Count(FORMAT);
+        spec.format = WholeNumber(FORMAT);
         spec.program_version = Some(Text(PROGRAM_VERSION.to_owned()));
         spec.name = Some(Text(self.name().to_owned()));
 

@@ -16,7 +16,7 @@ const LARGEST_FILE: u64 = 16 << 20;
 
 /// Where an override came from.
 #[derive(Debug, Clone)]
-pub(super) enum Origin {
+pub(super) enum OverrideSource {
     /// A flag or another file, named thus.
     Outside(String),
     /// A flag that lists the values of a sweep.
@@ -30,7 +30,7 @@ pub(super) struct Document {
     pub tree: Value,
     label: String,
     text: Arc<str>,
-    overrides: Vec<(Path, Origin)>,
+    overrides: Vec<(Path, OverrideSource)>,
 }
 
 impl Document {
@@ -66,7 +66,7 @@ impl Document {
     }
 
     /// Records that the value at `path` is no longer the file's own.
-    pub fn note_override(&mut self, path: Path, origin: Origin) {
+    pub fn note_override(&mut self, path: Path, origin: OverrideSource) {
         self.overrides.push((path, origin));
     }
 
@@ -75,14 +75,16 @@ impl Document {
         fault.error.at(self.place(&fault.path, self.overrides.len()))
     }
 
-    /// Where the value at `path` was written, after the first `overrides`.
+    /// Where the value at `path` was written, considering only the first `overrides` overrides.
     fn place(&self, path: &[String], overrides: usize) -> String {
         let latest = self.overrides[..overrides].iter().rposition(|(at, _)| path.starts_with(at));
         match latest.map(|position| (position, &self.overrides[position])) {
-            Some((_, (_, Origin::Listed(flag)))) => flag.clone(),
-            Some((_, (at, Origin::Outside(place)))) if at == path => place.clone(),
-            Some((_, (_, Origin::Outside(place)))) => format!("{place}: {}", path.join(".")),
-            Some((position, (_, Origin::Inside(source)))) => self.place(source, position),
+            Some((_, (_, OverrideSource::Listed(flag)))) => flag.clone(),
+            Some((_, (at, OverrideSource::Outside(place)))) if at == path => place.clone(),
+            Some((_, (_, OverrideSource::Outside(place)))) => {
+                format!("{place}: {}", path.join("."))
+            }
+            Some((position, (_, OverrideSource::Inside(source)))) => self.place(source, position),
             None if path.is_empty() => self.label.clone(),
             None => match self.syntax().ok().flatten().and_then(|root| offset_of(&root, path)) {
                 Some(offset) => format!("{}: {}", self.position(offset), path.join(".")),

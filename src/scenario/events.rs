@@ -1,4 +1,4 @@
-//! Plays a scenario's events ahead of the run, so that every one is checked before it starts.
+//! Turns a scenario's events into actions and workload changes, and checks each before the run.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -9,15 +9,15 @@ use serde_json::Value;
 
 use super::fault::{Checked, Path, Within, require, typed};
 use super::names::{assign, path_of};
-use super::rules::Rules;
+use super::rules::Validator;
 use super::spec::{Event, Migration, Operation, to_json};
 use crate::Error;
 use crate::command::SLOTS;
 use crate::engine::Action;
 use crate::server::{Directive, Settings};
 use crate::units::{MILLISECOND, NEVER, Nanos, parse_count, parse_span};
-use crate::workload::spec::{Count, Named, Span, Traffic, scalar};
-use crate::workload::synthetic::{Job, Synthetic, Timeline};
+use crate::workload::spec::{Named, Span, Traffic, WholeNumber, scalar};
+use crate::workload::synthetic::{Job, Synthetic, TimeVarying};
 
 const MOST_OCCURRENCES: u64 = 100_000;
 const MIGRATION_PARTS: usize = 32;
@@ -50,29 +50,29 @@ impl Event {
     }
 }
 
-/// What the events so far have done.
-pub(super) struct Agenda<'a> {
+/// Applies events in order of time, and collects their effects.
+pub(super) struct EventPlanner<'a> {
     pub workload: Synthetic,
     pub actions: Vec<(Nanos, Action)>,
-    rules: Rules<'a>,
+    validator: Validator<'a>,
     tree: &'a Value,
     settings: Settings,
     /// How far the wall clock has been moved, in milliseconds.
     clock_offset: i64,
 }
 
-impl<'a> Agenda<'a> {
-    pub fn new(rules: Rules<'a>, tree: &'a Value, workload: Synthetic) -> Self {
-        let settings = rules.setup.settings.clone();
-        Self { workload, actions: Vec::new(), rules, tree, settings, clock_offset: 0 }
+impl<'a> EventPlanner<'a> {
+    pub fn new(validator: Validator<'a>, tree: &'a Value, workload: Synthetic) -> Self {
+        let settings = validator.setup.settings.clone();
+        Self { workload, actions: Vec::new(), validator, tree, settings, clock_offset: 0 }
     }
 
-    pub fn play(&mut self, events: &[Event]) -> Checked<()> {
-        let mut timetable = Vec::new();
+    pub fn plan(&mut self, events: &[Event]) -> Checked<()> {
+        let mut occurrences_in_order = Vec::new();
         for (position, event) in events.iter().enumerate() {
             let count =
                 event.occurrences(self.workload.end).within(&["events", &position.to_string()])?;
-            let total = timetable.len() as u64 + count;
+            let total = occurrences_in_order.len() as u64 + count;
             require!(
                 total <= MOST_OCCURRENCES,
                 "events",
@@ -80,18 +80,19 @@ impl<'a> Agenda<'a> {
                  {MOST_OCCURRENCES}; write what is frequent as traffic"
             );
             let every = event.every.map_or(0, |every| every.0);
-            timetable.extend((0..count).map(|nth| (event.first_at() + nth * every, position)));
+            occurrences_in_order
+                .extend((0..count).map(|nth| (event.first_at() + nth * every, position)));
         }
-        timetable.sort_unstable();
-        for (at, position) in timetable {
-            self.happen(at, &events[position]).within(&["events", &position.to_string()])?;
+        occurrences_in_order.sort_unstable();
+        for (at, position) in occurrences_in_order {
+            self.add_event(at, &events[position]).within(&["events", &position.to_string()])?;
         }
         self.actions.retain(|&(at, _)| at <= self.workload.end);
         self.actions.sort_by_key(|&(at, _)| at);
         Ok(())
     }
 
-    fn happen(&mut self, at: Nanos, event: &Event) -> Checked<()> {
+    fn add_event(&mut self, at: Nanos, event: &Event) -> Checked<()> {
         if let Some(changes) = &event.set {
             self.set(at, changes).within(&["set"])?;
         }
@@ -100,7 +101,8 @@ impl<'a> Agenda<'a> {
         }
         if let Some(operation) = event.operation {
             let node = event.node.map(|node| self.primary(node)).transpose().within(&["node"])?;
-            let can = operation != Operation::Failover || self.rules.setup.topology.replicas > 0;
+            let can =
+                operation != Operation::Failover || self.validator.setup.topology.replicas > 0;
             require!(can, "do", "a failover needs a replica; add \"replicas\": 1");
             self.actions.push(match operation {
                 Operation::Bgsave => (at, Action::Snapshot(node)),
@@ -134,16 +136,16 @@ impl<'a> Agenda<'a> {
         match (path[0].as_str(), &path[1..]) {
             ("server", [name]) if name != "version" && Directive::named(name)?.changeable => {
                 self.settings.set(name, &scalar(value)?)?;
-                (self.rules.strategies)(&self.settings)?;
+                (self.validator.strategies)(&self.settings)?;
             }
             ("costs", [name]) => self.settings.costs.set(name, parse_count(&scalar(value)?)?)?,
             ("keys", [name, field, ..]) if !FIXED_IN_GROUPS.contains(&field.as_str()) => {
                 let group = change(&mut self.workload.groups, name, at, &path[2..], value)?;
-                self.rules.check_group(&group)?;
+                self.validator.check_group(&group)?;
             }
             ("traffic", [name, field, ..]) if !FIXED_IN_TRAFFIC.contains(&field.as_str()) => {
                 let traffic = change(&mut self.workload.traffic, name, at, &path[2..], value)?;
-                self.rules.check_traffic(&traffic, &self.workload, at)?;
+                self.validator.check_traffic(&traffic, &self.workload, at)?;
             }
             _ => return Err(Error::input("this cannot change during a run").into()),
         }
@@ -168,7 +170,7 @@ impl<'a> Agenda<'a> {
 
     fn migrate(&mut self, at: Nanos, migration: &Migration) -> Checked<()> {
         require!(
-            self.rules.setup.topology.is_cluster(),
+            self.validator.setup.topology.is_cluster(),
             "",
             "only a cluster has slots; raise `nodes`"
         );
@@ -188,14 +190,14 @@ impl<'a> Agenda<'a> {
     fn apply(&mut self, at: Nanos, traffic: Traffic) -> Checked<()> {
         require!(traffic.op.ops().count() == 1, "op", "give one command");
         require!(traffic.rate.is_none_or(|rate| rate.0 > 0.0), "rate", "it must be above 0");
-        self.rules.check_commands(&traffic, &self.workload, at)?;
+        self.validator.check_commands(&traffic, &self.workload, at)?;
         self.workload.jobs.push(Job { at, traffic: Arc::new(traffic) });
         Ok(())
     }
 
     /// The position of a primary that the user counts from 1.
-    fn primary(&self, Count(node): Count) -> Checked<usize> {
-        let primaries = self.rules.setup.topology.primaries as u64;
+    fn primary(&self, WholeNumber(node): WholeNumber) -> Checked<usize> {
+        let primaries = self.validator.setup.topology.primaries as u64;
         require!(
             (1..=primaries).contains(&node),
             "",
@@ -207,7 +209,7 @@ impl<'a> Agenda<'a> {
 
 /// Gives a key group or stream a new version from `at` on, with `value` at `path`.
 fn change<T: Clone + Serialize + DeserializeOwned>(
-    timelines: &mut [Timeline<T>],
+    timelines: &mut [TimeVarying<T>],
     name: &str,
     at: Nanos,
     path: &[String],

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::document::{Document, Origin, as_written};
+use super::document::{Document, OverrideSource, as_written};
 use super::fault::{Fault, Path};
 use super::spec::Spec;
 use crate::server::{DIRECTIVES, Directive};
@@ -96,7 +96,7 @@ pub(super) fn label(value: &Value) -> String {
 
 impl Document {
     /// Overrides the value at `path`.
-    pub(super) fn edit(&mut self, path: Path, value: Value, origin: Origin) -> Result<()> {
+    pub(super) fn edit(&mut self, path: Path, value: Value, origin: OverrideSource) -> Result<()> {
         if let [section, setting] = &path[..]
             && section == "server"
         {
@@ -108,7 +108,7 @@ impl Document {
         edited.map_err(|error| self.explain(Fault { path, error }))
     }
 
-    /// Removing a misspelled key group or stream must not pass for done.
+    /// Refuses to remove a key group or stream that does not exist, since its name is misspelled.
     fn check_removal(&self, path: &[String], value: &Value) -> Result<()> {
         match path {
             [section, name]

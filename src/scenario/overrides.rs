@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::Scenario;
 use super::config::Config;
-use super::document::Origin;
+use super::document::OverrideSource;
 use super::names::{label, path_of, typed_value};
 use super::point::settings_of;
 use super::reading::absolute;
@@ -47,9 +47,9 @@ impl Scenario {
         {
             *file = absolute(Path::new(file))?;
         }
-        self.unsweep(&path);
+        self.remove_from_sweep(&path);
         self.fixed.push(path.clone());
-        self.document.edit(path, value, Origin::Outside(place.to_owned()))?;
+        self.document.edit(path, value, OverrideSource::Outside(place.to_owned()))?;
         self.reread()
     }
 
@@ -63,7 +63,7 @@ impl Scenario {
             values.ok_or_else(|| Error::unknown("variant", chosen, labels).at(place))?
         {
             let path = path_of(name, &self.document.tree).map_err(|error| error.at(place))?;
-            self.document.edit(path, value.clone(), Origin::Outside(place.to_owned()))?;
+            self.document.edit(path, value.clone(), OverrideSource::Outside(place.to_owned()))?;
         }
         self.reread()
     }
@@ -88,7 +88,7 @@ impl Scenario {
             let place = format!("--sweep {name}");
             let values = self.axis(name, values).map_err(|error| error.at(&place))?;
             let path = vec!["sweep".to_owned(), name.clone()];
-            self.document.edit(path, values.into(), Origin::Listed(place))?;
+            self.document.edit(path, values.into(), OverrideSource::Listed(place))?;
         }
         self.reread()
     }

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde_json::Value;
 
-use super::events::Agenda;
+use super::events::EventPlanner;
 use super::fault::{Checked, Within, require};
 use super::names::setting_name;
 use super::recorded::{Files, Recorded};
-use super::rules::{Rules, SettingsCheck, check_name};
+use super::rules::{SettingsCheck, Validator, check_name};
 use super::scale::Scale;
 use super::spec::{Operation, Spec};
 use crate::Error;
@@ -18,7 +18,7 @@ use crate::measure::Measurements;
 use crate::server::{Directive, Settings, Version};
 use crate::units::{DAY, MILLISECOND, NEVER, Nanos, exact_span};
 use crate::workload::spec::{KeyGroup, Named, Span};
-use crate::workload::synthetic::{Synthetic, Timeline};
+use crate::workload::synthetic::{Synthetic, TimeVarying};
 
 const MOST_NODES: u64 = 1000;
 const MOST_REPLICAS: u64 = 16;
@@ -86,21 +86,21 @@ impl Point {
     ) -> Checked<Self> {
         let recorded = Recorded::new(spec, files)?;
         let setup = setup_of(spec, &recorded)?;
-        let rules = Rules { setup: &setup, strategies };
-        rules.check_strategies()?;
+        let validator = Validator { setup: &setup, strategies };
+        validator.check_strategies()?;
         for (name, group) in spec.keys.iter() {
-            check_name(name).and_then(|()| rules.check_group(group)).within(&["keys", name])?;
+            check_name(name).and_then(|()| validator.check_group(group)).within(&["keys", name])?;
         }
         let mut workload = Synthetic::new(timelines(&spec.keys), setup.duration.unwrap_or(NEVER));
         for (name, traffic) in spec.traffic.iter() {
             let checked =
-                check_name(name).and_then(|()| rules.check_traffic(traffic, &workload, 0));
+                check_name(name).and_then(|()| validator.check_traffic(traffic, &workload, 0));
             checked.within(&["traffic", name])?;
         }
         workload.traffic = timelines(&spec.traffic);
-        let mut agenda = Agenda::new(rules, tree, workload);
-        agenda.play(&spec.events)?;
-        let Agenda { mut workload, actions, .. } = agenda;
+        let mut planner = EventPlanner::new(validator, tree, workload);
+        planner.plan(&spec.events)?;
+        let EventPlanner { mut workload, actions, .. } = planner;
         spec.scale.check(&workload, &recorded, setup.started)?;
         if spec.scale.0 > 1 {
             // A sample reads its trace twice.
@@ -112,8 +112,8 @@ impl Point {
     }
 }
 
-fn timelines<T: Clone>(members: &Named<T>) -> Vec<Timeline<T>> {
-    let timeline = |(name, initial): &(String, T)| Timeline {
+fn timelines<T: Clone>(members: &Named<T>) -> Vec<TimeVarying<T>> {
+    let timeline = |(name, initial): &(String, T)| TimeVarying {
         name: name.clone(),
         initial: initial.clone(),
         changes: Vec::new(),

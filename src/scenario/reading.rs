@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::CostFile;
 use super::config::Config;
-use super::document::{Document, Origin};
+use super::document::{Document, OverrideSource};
 use super::fault::{Checked, Within, require, typed};
 use super::names::setting_name;
 use super::old_costs;
@@ -18,13 +18,13 @@ use crate::{Error, Result};
 
 /// Where a scenario finds the files that it names.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Surroundings {
+pub(super) struct FileContext {
     /// What relative paths start from.
     pub folder: PathBuf,
     pub files: Files,
 }
 
-impl Surroundings {
+impl FileContext {
     pub fn read(&self, document: &mut Document, remarks: &mut Vec<String>) -> Result<Spec> {
         if let Some(path) = document.tree["config"].as_str() {
             let config = Config::read(&self.folder.join(path))?;
@@ -53,14 +53,14 @@ impl Surroundings {
         }
         let dump = spec.dump_file.as_ref().map(|path| self.files.dump(path)).transpose();
         let writer = dump.within(&["dump_file"])?.and_then(|dump| dump.version);
-        spec.settle_version(writer);
+        spec.resolve_version(writer);
         Ok(spec)
     }
 }
 
 impl Spec {
     /// Writes out the version: the scenario's own, else the dump's, the config's or the default.
-    fn settle_version(&mut self, of_dump: Option<Version>) {
+    fn resolve_version(&mut self, of_dump: Option<Version>) {
         let is_version = |name: &str| setting_name(name) == Ok("version");
         let of_config = self.config.0.extract_if(.., |(name, _)| is_version(name)).last();
         if !self.server.iter().any(|(name, _)| is_version(name)) {
@@ -82,7 +82,11 @@ impl Document {
         }
         config.settings.iter().try_for_each(|setting| {
             let path = vec!["config".to_owned(), setting.name.to_owned()];
-            self.edit(path, setting.value.as_str().into(), Origin::Outside(setting.place.clone()))
+            self.edit(
+                path,
+                setting.value.as_str().into(),
+                OverrideSource::Outside(setting.place.clone()),
+            )
         })
     }
 }

@@ -30,11 +30,11 @@ impl Files {
     }
 
     fn trace(&self, path: &str) -> Result<Input> {
-        remembered(&mut self.opened().traces, path, Ok)
+        cached(&mut self.opened().traces, path, Ok)
     }
 
     pub fn dump(&self, path: &str) -> Result<Arc<Dump>> {
-        remembered(&mut self.opened().dumps, path, |input| Ok(Dump::survey(&input)?.into()))
+        cached(&mut self.opened().dumps, path, |input| Ok(Dump::survey(&input)?.into()))
     }
 
     /// Copies traces that come through a pipe to temporary files.
@@ -43,7 +43,7 @@ impl Files {
     }
 }
 
-fn remembered<T: Clone>(
+fn cached<T: Clone>(
     known: &mut HashMap<String, T>,
     path: &str,
     open: impl FnOnce(Input) -> Result<T>,

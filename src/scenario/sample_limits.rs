@@ -15,7 +15,8 @@ const FEWEST_IN_ALL: f64 = 5000.0;
 /// The most that two standard errors may be: of the hit rate, and of requests and memory as a share.
 const HIT_RATE_MARGIN: f64 = 0.015;
 const TOTAL_MARGIN: f64 = 0.05;
-/// Eviction meets exact keys as often as keys that stand for many, so they must be few beside those.
+/// Eviction draws an exactly simulated key as often as a sampled key, which stands for many. So
+/// exact keys must be a small share of the simulated ones.
 const MOST_EXACT_SHARE: f64 = 0.25;
 
 impl Scale {
@@ -33,8 +34,8 @@ impl Scale {
             let name = &stream.name;
             let is_open = stream.initial.clients.is_none();
             require!(is_open, "scale", "traffic.{name} has `clients`, whose pace needs all keys");
-            let is_mixed = stream.versions().any(|it| it.op.any(Verb::is_wholesale))
-                && stream.versions().any(|it| it.op.any(|verb| !verb.is_wholesale()));
+            let is_mixed = stream.versions().any(|it| it.op.any(Verb::affects_all_keys))
+                && stream.versions().any(|it| it.op.any(|verb| !verb.affects_all_keys()));
             require!(
                 !is_mixed,
                 "scale",
@@ -126,7 +127,8 @@ impl Scale {
                  much to trust (over {:.1}); {}",
                     200.0 * error,
                     100.0 * most,
-                    // The variance goes with the scale. The rest allows for the error of its estimate.
+                    // The variance is proportional to the scale. 0.7 allows for error in its
+                    // estimate.
                     remedy(1.0 + 0.7 * (scale - 1.0) / excess(worst).powi(2)),
                 )))
             }

@@ -3,14 +3,14 @@
 use serde_json::{Value, json};
 
 use crate::units::parse_number;
-use crate::workload::spec::{Written, scalar, written};
+use crate::workload::spec::{JsonForm, impl_json_form, scalar};
 use crate::{Error, Result};
 
 /// One key in this many is simulated.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) struct Scale(pub u64);
 
-impl Written for Scale {
+impl JsonForm for Scale {
     fn read(json: &Value) -> Result<Self> {
         let text = scalar(json)?;
         let (above, below) = text.split_once('/').unwrap_or((&text, "1"));
@@ -30,4 +30,4 @@ impl Written for Scale {
     }
 }
 
-written!(Scale);
+impl_json_form!(Scale);

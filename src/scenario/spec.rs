@@ -8,8 +8,8 @@ use super::fault::{Checked, require};
 use super::scale::Scale;
 use crate::units::MILLISECOND;
 use crate::workload::spec::{
-    Condition, Count, KeyGroup, Lifetime, Mix, Named, Number, Span, Spread, Text, TimeOfDay,
-    Traffic, keywords,
+    Condition, KeyGroup, Lifetime, Mix, Named, Number, Span, Spread, Text, TimeOfDay, Traffic,
+    WholeNumber, keywords,
 };
 use crate::workload::trace::TraceOptions;
 
@@ -17,7 +17,7 @@ use crate::workload::trace::TraceOptions;
 pub(super) const FORMAT: u64 = 1;
 pub(super) const PROGRAM_VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// Refuses a later release's file before any of its fields can puzzle the reader.
+/// Refuses a later release's file before its new fields are reported as unknown.
 pub(super) fn check_format(tree: &Value) -> Checked<()> {
     let format = tree["format"].as_u64().unwrap_or(FORMAT);
     require!(
@@ -37,7 +37,7 @@ pub(super) struct Spec {
     #[serde(rename = "$schema")]
     pub schema: Option<String>,
     /// The version of the file format.
-    pub format: Count,
+    pub format: WholeNumber,
     /// The release of sim that wrote this file, if one did.
     pub program_version: Option<Text>,
     /// The name of the results; the file's name unless given.
@@ -55,15 +55,15 @@ pub(super) struct Spec {
     /// When the dump was written, if it does not say: a time in UTC, or a Unix time.
     pub dump_time: Option<Text>,
     /// The first seed.
-    pub seed: Count,
+    pub seed: WholeNumber,
     /// The number of seeds for each point of the sweep.
-    pub repeats: Count,
+    pub repeats: WholeNumber,
     /// Simulates this share of the keys, such as "1/100", and reports full-size figures.
     pub scale: Scale,
     /// Primaries. More than one make a cluster.
-    pub nodes: Count,
+    pub nodes: WholeNumber,
     /// Replicas of each primary.
-    pub replicas: Count,
+    pub replicas: WholeNumber,
     /// How long a primary's change takes to reach its replicas.
     pub replica_lag: Span,
     /// Settings by their redis.conf names, plus `version` and `expiration`.
@@ -72,7 +72,7 @@ pub(super) struct Spec {
     #[serde(skip_serializing_if = "Named::is_empty")]
     pub config: Named<Text>,
     /// What work costs: the path of a file from `sim calibrate`, or costs by name.
-    pub costs: Named<Count>,
+    pub costs: Named<WholeNumber>,
     /// The version that the costs were measured with.
     pub calibrated_for: Option<Text>,
     /// Key groups by name.
@@ -100,7 +100,7 @@ impl Default for Spec {
     fn default() -> Self {
         Self {
             schema: None,
-            format: Count(FORMAT),
+            format: WholeNumber(FORMAT),
             program_version: None,
             name: None,
             description: None,
@@ -109,11 +109,11 @@ impl Default for Spec {
             warmup: Span(0),
             start_at: None,
             dump_time: None,
-            seed: Count(1),
-            repeats: Count(1),
+            seed: WholeNumber(1),
+            repeats: WholeNumber(1),
             scale: Scale(1),
-            nodes: Count(1),
-            replicas: Count(0),
+            nodes: WholeNumber(1),
+            replicas: WholeNumber(0),
             replica_lag: Span(MILLISECOND),
             server: Named::default(),
             config: Named::default(),
@@ -150,11 +150,11 @@ pub(super) struct Event {
     #[serde(rename = "do")]
     pub operation: Option<Operation>,
     /// The one primary, counted from 1, that `do` acts on.
-    pub node: Option<Count>,
+    pub node: Option<WholeNumber>,
     /// Moves cluster slots, with their keys.
     pub migrate: Option<Migration>,
     /// Sends a command for every key of a group.
-    pub apply: Option<Application>,
+    pub apply: Option<ApplyEvent>,
 }
 
 keywords! {
@@ -176,7 +176,7 @@ pub(super) struct Migration {
     /// A slot, or the first and last as in "0-5460".
     pub slots: Text,
     /// The primary that takes them, counted from 1.
-    pub to: Count,
+    pub to: WholeNumber,
     /// The time over which they move, in up to 32 parts; as fast as they can unless given.
     pub over: Option<Span>,
 }
@@ -184,7 +184,7 @@ pub(super) struct Migration {
 /// A command for every key of a group. SCAN walks its database; KEYS and the flushes go once.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "an object such as { \"op\": \"del\", \"keys\": NAME }")]
-pub(super) struct Application {
+pub(super) struct ApplyEvent {
     /// The command.
     pub op: Mix,
     /// The key group. It may be left out if there is only one.
@@ -196,16 +196,16 @@ pub(super) struct Application {
     /// The NX, XX, GT or LT option of SET and EXPIRE.
     pub only_if: Option<Condition>,
     /// SCAN's COUNT, the keys of MGET or MSET, or the elements added or removed.
-    pub batch: Option<Count>,
+    pub batch: Option<WholeNumber>,
     /// The key group that RENAME and COPY write to.
     pub to_keys: Option<Text>,
     /// The database that MOVE moves to.
-    pub to_db: Option<Count>,
+    pub to_db: Option<WholeNumber>,
 }
 
-impl From<Application> for Traffic {
-    fn from(application: Application) -> Self {
-        let Application { op, keys, rate, ttl, only_if, batch, to_keys, to_db } = application;
+impl From<ApplyEvent> for Traffic {
+    fn from(application: ApplyEvent) -> Self {
+        let ApplyEvent { op, keys, rate, ttl, only_if, batch, to_keys, to_db } = application;
         Self { op, keys, rate, ttl, only_if, batch, to_keys, to_db, ..Self::default() }
     }
 }
@@ -217,7 +217,7 @@ pub(super) fn to_json(part: &impl Serialize) -> Value {
             Value::Array(items) => items.iter_mut().for_each(drop_nulls),
             Value::Object(members) => {
                 members.retain(|_, member| !member.is_null());
-                // There a null is the user's own, and brings back a default.
+                // In `sweep` and `set`, a null is the user's way to restore a default.
                 let others = members
                     .iter_mut()
                     .filter(|(name, _)| !["sweep", "set"].contains(&name.as_str()));

@@ -1,13 +1,13 @@
 //! The points of a scenario's sweep.
 //!
-//! A swept name has a list of values. Or it is a title of the user's own for some variants, each of
-//! which sets several names.
+//! A swept name has a list of values. Or it is a title that the user chose for a set of variants,
+//! each of which sets several names.
 
 use std::collections::HashSet;
 
 use serde_json::{Map, Value};
 
-use super::document::{Document, Origin};
+use super::document::{Document, OverrideSource};
 use super::fault::{Checked, Path, Within, require};
 use super::names::{label, path_of};
 use super::rules::{SettingsCheck, check_name};
@@ -15,15 +15,15 @@ use super::{Point, Scenario};
 use crate::{Error, Result};
 
 const MOST_RUNS: f64 = 100_000.0;
-const OF_THE_WHOLE: [&str; 6] = ["sweep", "repeats", "expect", "name", "description", "format"];
+const NOT_SWEEPABLE: [&str; 6] = ["sweep", "repeats", "expect", "name", "description", "format"];
 
 /// One value of a swept name.
-struct Choice<'a> {
+struct SweepValue<'a> {
     label: String,
-    edits: Vec<Edit<'a>>,
+    edits: Vec<SweepEdit<'a>>,
 }
 
-struct Edit<'a> {
+struct SweepEdit<'a> {
     target: Path,
     value: &'a Value,
     /// Where the value stands in the document.
@@ -63,22 +63,26 @@ impl Scenario {
     fn point(
         &self,
         mut document: Document,
-        choices: &[&Choice],
+        choices: &[&SweepValue],
         check: SettingsCheck,
     ) -> Result<Point> {
-        for Edit { target, value, source } in choices.iter().flat_map(|choice| &choice.edits) {
-            document.edit(target.clone(), (*value).clone(), Origin::Inside(source.clone()))?;
+        for SweepEdit { target, value, source } in choices.iter().flat_map(|choice| &choice.edits) {
+            document.edit(
+                target.clone(),
+                (*value).clone(),
+                OverrideSource::Inside(source.clone()),
+            )?;
         }
         let mut remarks = Vec::new();
-        let spec = self.surroundings.read(&mut document, &mut remarks)?;
-        let point = Point::resolve(&spec, &document.tree, &self.surroundings.files, check);
+        let spec = self.file_context.read(&mut document, &mut remarks)?;
+        let point = Point::resolve(&spec, &document.tree, &self.file_context.files, check);
         let mut point = point.map_err(|fault| document.explain(fault))?;
         point.labels = choices.iter().map(|choice| choice.label.clone()).collect();
         point.remarks.extend(remarks);
         Ok(point)
     }
 
-    fn axes(&self) -> Checked<Vec<Vec<Choice<'_>>>> {
+    fn axes(&self) -> Checked<Vec<Vec<SweepValue<'_>>>> {
         let (mut axes, mut taken) = (Vec::new(), HashSet::new());
         for (name, values) in self.spec.sweep.iter() {
             let axis = self.choices(name, values).within(&["sweep", name])?;
@@ -98,12 +102,12 @@ impl Scenario {
         Ok(axes)
     }
 
-    fn choices<'a>(&self, name: &str, values: &'a Value) -> Checked<Vec<Choice<'a>>> {
-        let choices: Vec<Choice> = match values {
+    fn choices<'a>(&self, name: &str, values: &'a Value) -> Checked<Vec<SweepValue<'a>>> {
+        let choices: Vec<SweepValue> = match values {
             Value::Array(values) => (values.iter().enumerate())
                 .map(|(position, value)| {
                     let edit = self.edit(name, value, &[name, &position.to_string()])?;
-                    Ok(Choice { label: label(value), edits: vec![edit] })
+                    Ok(SweepValue { label: label(value), edits: vec![edit] })
                 })
                 .collect::<Checked<_>>()?,
             Value::Object(variants) => (variants.iter())
@@ -114,43 +118,43 @@ impl Scenario {
         check_name(name)?;
         require!(!choices.is_empty(), "", "give at least one value");
         let mut seen = HashSet::new();
-        for Choice { label, .. } in &choices {
+        for SweepValue { label, .. } in &choices {
             require!(seen.insert(label), "", "`{label}` is listed twice");
         }
         Ok(choices)
     }
 
-    fn variant<'a>(&self, title: &str, label: &str, values: &'a Value) -> Checked<Choice<'a>> {
+    fn variant<'a>(&self, title: &str, label: &str, values: &'a Value) -> Checked<SweepValue<'a>> {
         let values = values.as_object().ok_or_else(|| {
             Error::input("expected the names and values of a variant, as in { \"hz\": 100 }")
         })?;
         let edits = (values.iter())
             .map(|(name, value)| self.edit(name, value, &[title, label, name]).within(&[name]));
-        Ok(Choice { label: label.to_owned(), edits: edits.collect::<Checked<_>>()? })
+        Ok(SweepValue { label: label.to_owned(), edits: edits.collect::<Checked<_>>()? })
     }
 
-    fn edit<'a>(&self, name: &str, value: &'a Value, source: &[&str]) -> Checked<Edit<'a>> {
+    fn edit<'a>(&self, name: &str, value: &'a Value, source: &[&str]) -> Checked<SweepEdit<'a>> {
         let target = path_of(name, &self.document.tree)?;
         require!(target[0] != "seed", "", "for several seeds use `--repeats N`");
-        require!(!OF_THE_WHOLE.contains(&target[0].as_str()), "", "`{name}` cannot be swept");
+        require!(!NOT_SWEEPABLE.contains(&target[0].as_str()), "", "`{name}` cannot be swept");
         let source = ["sweep"].iter().chain(source).map(|&name| name.to_owned()).collect();
-        Ok(Edit { target, value, source })
+        Ok(SweepEdit { target, value, source })
     }
 
     /// Takes whatever would change the value at `path` out of the sweep.
-    pub(super) fn unsweep(&mut self, path: &[String]) {
+    pub(super) fn remove_from_sweep(&mut self, path: &[String]) {
         let Some(Value::Object(mut sweep)) = self.document.tree.get("sweep").cloned() else {
             return;
         };
-        let is_apart = |name: &String| {
+        let is_unrelated = |name: &String| {
             let swept = path_of(name, &self.document.tree);
             !swept.is_ok_and(|swept| swept.starts_with(path) || path.starts_with(&swept))
         };
-        sweep.retain(|name, _| is_apart(name));
+        sweep.retain(|name, _| is_unrelated(name));
         let variants =
             sweep.values_mut().filter_map(Value::as_object_mut).flat_map(Map::values_mut);
         for values in variants.filter_map(Value::as_object_mut) {
-            values.retain(|name, _| is_apart(name));
+            values.retain(|name, _| is_unrelated(name));
         }
         self.document.tree["sweep"] = sweep.into();
     }

@@ -3,7 +3,7 @@
 use std::iter::Peekable;
 use std::slice;
 
-use super::demand::check_samples;
+use super::resources::check_samples;
 use crate::command::{GroupId, Request};
 use crate::engine::{Action, Census, Setup, StoredKey};
 use crate::scenario::Point;

@@ -1,8 +1,8 @@
 //! Runs scenarios: every point of a sweep under every seed.
 
-mod demand;
 pub(crate) mod drive;
 pub(crate) mod machine;
+mod resources;
 mod results;
 mod runner;
 mod simulation;

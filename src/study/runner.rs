@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 
-use super::demand::Demand;
+use super::resources::ResourceEstimate;
 use super::simulation::{Simulation, Watch};
 use super::{Results, Run, machine};
 use crate::engine::{Notification, Strategies};
@@ -50,9 +50,9 @@ impl<'a> Runner<'a> {
     pub fn new(scenario: &'a Scenario, strategies: &'a Strategies) -> Result<Self> {
         let points = scenario.points_checked_by(&|settings| strategies.check(settings))?;
         let seeds: Vec<u64> = scenario.seeds().collect();
-        let demands: Vec<_> = points.iter().map(Demand::of).collect();
-        let room = Demand::admit(&demands, seeds.len(), machine::free_memory() as f64)?;
-        let largest = demands.iter().map(|demand| demand.bytes_at_worst).fold(1.0, f64::max);
+        let estimates: Vec<_> = points.iter().map(ResourceEstimate::of).collect();
+        let room = ResourceEstimate::admit(&estimates, seeds.len(), machine::free_memory() as f64)?;
+        let largest = estimates.iter().map(|estimate| estimate.bytes_at_worst).fold(1.0, f64::max);
         Ok(Self {
             scenario,
             strategies,

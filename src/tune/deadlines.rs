@@ -5,20 +5,20 @@ use crate::measure::{Measurements, Row};
 use crate::scenario::Quantity;
 use crate::units::{Nanos, SECOND};
 
-/// The share of a group's deadlines that may leave the run unremarked.
-const FEW: f64 = 0.05;
+/// The share of a group's deadlines that may move past the end without a longer run being needed.
+const NEGLIGIBLE_SHARE: f64 = 0.05;
 
-/// Where a run's deadlines lay.
+/// How many of each group's deadlines fell within a run, and how many after it.
 #[derive(Debug, Clone)]
 pub(super) struct Deadlines {
     /// The length of the run.
     pub end: Nanos,
-    groups: Vec<Group>,
+    groups: Vec<GroupDeadlines>,
 }
 
 #[derive(Debug, Clone)]
-struct Group {
-    /// Whether the varied name can be its own.
+struct GroupDeadlines {
+    /// Whether the varied name may affect this group.
     is_varied: bool,
     passed: f64,
     to_come: f64,
@@ -33,7 +33,7 @@ impl Deadlines {
         let path = range.name.strip_prefix("keys.").and_then(|path| path.rsplit_once('.'));
         let group = |(name, row): &(String, Row)| {
             let count = |metric| row.get(metric).unwrap_or(0.0);
-            Group {
+            GroupDeadlines {
                 is_varied: path.is_none_or(|(varied, _)| varied == name),
                 passed: count("expired_keys") + count("evicted_stale") + count("stale_keys_end"),
                 to_come: count("keys_with_ttl_end") - count("stale_keys_end"),
@@ -55,7 +55,8 @@ impl Deadlines {
         let mut groups = self.groups.iter().zip(&lowest.groups);
         value >= self.end as f64
             || (value > 0.0 && self.are_all_later())
-            || groups
-                .any(|(now, low)| low.passed > 0.0 && now.to_come - low.to_come > FEW * low.passed)
+            || groups.any(|(now, low)| {
+                low.passed > 0.0 && now.to_come - low.to_come > NEGLIGIBLE_SHARE * low.passed
+            })
     }
 }

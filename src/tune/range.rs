@@ -4,9 +4,9 @@ use crate::scenario::{Quantity, Scenario};
 use crate::units::{exact_bytes, exact_span, parse_bytes, parse_count, parse_number, parse_span};
 use crate::{Error, Result};
 
-/// A range from zero is scanned from this share of its top.
-const FIRST_RUNG: f64 = 1.0 / 256.0;
-/// Values below this share of the top are not told from zero.
+/// In a range from zero, the first positive value tried is this share of the maximum.
+const FIRST_GRID_SHARE: f64 = 1.0 / 256.0;
+/// Values below this share of the maximum count as zero.
 const NEGLIGIBLE: f64 = 1e-6;
 
 /// A name and the values that it may take. Spans are in nanoseconds and sizes in bytes.
@@ -42,7 +42,7 @@ impl Range {
             return Err(Error::input("LOW must be 0 or more, and less than HIGH"));
         }
         if range.low == 0.0 && range.is_limit() {
-            range.low = range.round(range.high * FIRST_RUNG, 0.2).max(1.0);
+            range.low = range.round(range.high * FIRST_GRID_SHARE, 0.2).max(1.0);
         }
         Ok(range)
     }
@@ -67,18 +67,18 @@ impl Range {
     }
 
     /// Both ends, and round values between them, each about double the last or closer.
-    pub(super) fn ladder(&self) -> Vec<f64> {
-        let first = if self.low > 0.0 { self.low } else { self.high * FIRST_RUNG };
+    pub(super) fn grid(&self) -> Vec<f64> {
+        let first = if self.low > 0.0 { self.low } else { self.high * FIRST_GRID_SHARE };
         let steps = libm::log2(self.high / first).ceil().clamp(5.0, 15.0) as usize;
-        let mut rungs = vec![self.low];
+        let mut grid_values = vec![self.low];
         if self.low == 0.0 {
-            rungs.push(self.round(first, 0.2).min(self.high));
+            grid_values.push(self.round(first, 0.2).min(self.high));
         }
-        rungs.extend(self.between(first, self.high, steps - 1));
-        rungs.push(self.high);
-        rungs.sort_by(f64::total_cmp);
-        rungs.dedup();
-        rungs
+        grid_values.extend(self.between(first, self.high, steps - 1));
+        grid_values.push(self.high);
+        grid_values.sort_by(f64::total_cmp);
+        grid_values.dedup();
+        grid_values
     }
 
     /// Up to `count` round values that split the gap from `low` to `high` into equal ratios.
@@ -133,8 +133,8 @@ mod tests {
 
     #[test]
     fn a_short_range_of_counts_is_tried_whole() {
-        assert_eq!(range(Quantity::Count, 0.0, 3.0).ladder(), [0.0, 1.0, 2.0, 3.0]);
-        assert_eq!(range(Quantity::Count, 1.0, 2.0).ladder(), [1.0, 2.0]);
+        assert_eq!(range(Quantity::Count, 0.0, 3.0).grid(), [0.0, 1.0, 2.0, 3.0]);
+        assert_eq!(range(Quantity::Count, 1.0, 2.0).grid(), [1.0, 2.0]);
     }
 
     #[test]

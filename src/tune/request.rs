@@ -5,9 +5,9 @@ use crate::check::Bound;
 use crate::scenario::{Point, Scenario};
 use crate::{Error, Result};
 
-/// A question of the form: how little of this is enough?
+/// Asks for the smallest value in a range that meets some goals.
 #[derive(Debug, Clone)]
-pub struct Question {
+pub struct TuneRequest {
     pub(super) scenario: Scenario,
     /// What is varied.
     pub range: Range,
@@ -15,7 +15,7 @@ pub struct Question {
     pub goals: Vec<Bound>,
 }
 
-impl Question {
+impl TuneRequest {
     /// Checks the goals and both ends of the range. The scenario's own sweep is dropped.
     pub fn new(mut scenario: Scenario, range: Range, goals: Vec<Bound>) -> Result<Self> {
         scenario.sweep(&[])?;

@@ -4,20 +4,20 @@ use super::{Range, Trial};
 
 /// What a search found.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Answer {
+pub struct TuneResult {
     /// The latest trial of each value, in ascending order.
     pub trials: Vec<Trial>,
     /// The number of runs that it took.
     pub runs: usize,
 }
 
-impl Answer {
+impl TuneResult {
     /// The smallest value that meets the goals or, if none does, the closest.
     ///
     /// # Panics
     /// If nothing was tried.
     pub fn choice(&self) -> &Trial {
-        let shortfall = |trial: &Trial| trial.mark().shortfall;
+        let shortfall = |trial: &Trial| trial.search_point().shortfall;
         let closest = || self.trials.iter().min_by(|a, b| shortfall(a).total_cmp(&shortfall(b)));
         self.trials.iter().find(|trial| trial.is_met()).or_else(closest).expect("a value was tried")
     }
@@ -32,7 +32,9 @@ impl Answer {
 
     /// Whether the runner-up misses by less than the noise.
     pub fn is_on_plateau(&self, range: &Range) -> bool {
-        self.runner_up(range).map(Trial::mark).is_some_and(|mark| mark.shortfall < mark.noise)
+        self.runner_up(range)
+            .map(Trial::search_point)
+            .is_some_and(|point| point.shortfall < point.noise)
     }
 
     /// The values that must still be run on this many fresh seeds.

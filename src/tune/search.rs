@@ -1,8 +1,9 @@
 //! Chooses the next values to try.
 //!
-//! Bisection alone assumes that more is always better. This search climbs a ladder of values from
-//! the bottom instead, and looks into every gap below the first success that could hide another:
-//! where each goal is met at one end or the other, and beside a dip towards the goals.
+//! Bisection alone assumes that more is always better. This search tries a geometric grid of values
+//! in ascending order instead. It then subdivides each gap below the first success that could hide
+//! another: one where every goal is met at one end or the other, or one beside a local minimum of
+//! the shortfall.
 
 use super::Range;
 use crate::scenario::Quantity;
@@ -12,7 +13,7 @@ const MOST_VALUES: usize = 60;
 
 /// What the search needs to know of a value that was tried.
 #[derive(Debug, Clone)]
-pub(super) struct Mark {
+pub(super) struct SearchPoint {
     pub value: f64,
     /// Whether each goal is met.
     pub met: Vec<bool>,
@@ -22,67 +23,72 @@ pub(super) struct Mark {
     pub noise: f64,
 }
 
-/// How many values are tried at once, and the ratio at which a gap is closed.
+/// How many values are tried at once, and the ratio of neighbouring values below which their gap is
+/// not split.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Pace {
+pub(super) struct SearchSettings {
     pub width: usize,
     pub resolution: f64,
     /// A count up to this is found exactly, whatever the ratio.
     pub exact_up_to: f64,
 }
 
-impl Mark {
+impl SearchPoint {
     fn is_success(&self) -> bool {
         !self.met.contains(&false)
     }
 }
 
 /// The next values, given those tried so far in ascending order; none when the search is over.
-pub(super) fn next(range: &Range, marks: &[Mark], pace: Pace) -> Vec<f64> {
-    let success = marks.iter().position(Mark::is_success);
-    let marks = &marks[..success.map_or(marks.len(), |first| first + 1)];
-    let is_exploring = marks.len() < MOST_VALUES;
+pub(super) fn next(range: &Range, points: &[SearchPoint], settings: SearchSettings) -> Vec<f64> {
+    let success = points.iter().position(SearchPoint::is_success);
+    let points = &points[..success.map_or(points.len(), |first| first + 1)];
+    let is_exploring = points.len() < MOST_VALUES;
     let split = |left: usize, count| {
-        let (low, high) = (marks[left].value, marks[left + 1].value);
-        let is_exact = range.quantity == Quantity::Count && high <= pace.exact_up_to;
-        let is_open = high > low * pace.resolution || (is_exact && Some(left + 1) == success);
+        let (low, high) = (points[left].value, points[left + 1].value);
+        let is_exact = range.quantity == Quantity::Count && high <= settings.exact_up_to;
+        let is_open = high > low * settings.resolution || (is_exact && Some(left + 1) == success);
         if is_open { range.between(low, high, count) } else { Vec::new() }
     };
     let is_promising = |&left: &usize| {
-        let (low, high) = (&marks[left], &marks[left + 1]);
+        let (low, high) = (&points[left], &points[left + 1]);
         let straddles = low.met.iter().zip(&high.met).all(|(low, high)| *low || *high);
-        let dips = is_dip(range, marks, left) || is_dip(range, marks, left + 1);
-        (high.is_success() || (is_exploring && (straddles || dips))) && !split(left, 1).is_empty()
+        let is_beside_minimum =
+            is_local_minimum(range, points, left) || is_local_minimum(range, points, left + 1);
+        (high.is_success() || (is_exploring && (straddles || is_beside_minimum)))
+            && !split(left, 1).is_empty()
     };
-    let gaps: Vec<_> = (0..marks.len().saturating_sub(1)).filter(is_promising).collect();
-    let count = if gaps.len() == 1 { pace.width } else { 1 };
+    let gaps: Vec<_> = (0..points.len().saturating_sub(1)).filter(is_promising).collect();
+    let count = if gaps.len() == 1 { settings.width } else { 1 };
     let mut values: Vec<_> = gaps.into_iter().flat_map(|left| split(left, count)).collect();
 
-    let ceiling = success.map_or(f64::INFINITY, |first| marks[first].value);
-    let is_new = |value: &f64| *value < ceiling && marks.iter().all(|mark| mark.value != *value);
-    let ladder = range.ladder();
-    values.extend(ladder.iter().copied().filter(is_new));
+    let ceiling = success.map_or(f64::INFINITY, |first| points[first].value);
+    let is_new = |value: &f64| *value < ceiling && points.iter().all(|point| point.value != *value);
+    let grid = range.grid();
+    values.extend(grid.iter().copied().filter(is_new));
     if values.is_empty() && success.is_none() {
-        // Before giving up, look once between all the rungs.
-        let halves = ladder.windows(2).flat_map(|rungs| range.between(rungs[0], rungs[1], 1));
+        // Before giving up, try one value in every gap of the grid.
+        let halves = grid
+            .windows(2)
+            .flat_map(|grid_values| range.between(grid_values[0], grid_values[1], 1));
         values.extend(halves.filter(is_new));
     }
     values.sort_by(f64::total_cmp);
     values.dedup();
-    values.truncate(pace.width);
+    values.truncate(settings.width);
     values
 }
 
 /// Whether the shortfall is at a local minimum, and fell so steeply that it may reach zero nearby.
-fn is_dip(range: &Range, marks: &[Mark], at: usize) -> bool {
-    let mark = &marks[at];
-    // Two equal marks may lie on either side of the bottom.
-    let has_twin = marks.get(at + 1).is_some_and(|next| next.shortfall == mark.shortfall);
-    let right = at + 1 + usize::from(has_twin);
-    let neighbours = [at.wrapping_sub(1), right].into_iter().filter_map(|at| marks.get(at));
-    let falls: Vec<_> = neighbours.map(|other| other.shortfall - mark.shortfall).collect();
-    let is_steep = |fall: &f64| fall.is_finite() && *fall > mark.shortfall / 2.0 + mark.noise;
-    let is_frontier = right == marks.len() && marks[right - 1].value < range.high;
+fn is_local_minimum(range: &Range, points: &[SearchPoint], at: usize) -> bool {
+    let point = &points[at];
+    // Two points with equal shortfalls may lie on either side of the minimum.
+    let next_is_equal = points.get(at + 1).is_some_and(|next| next.shortfall == point.shortfall);
+    let right = at + 1 + usize::from(next_is_equal);
+    let neighbours = [at.wrapping_sub(1), right].into_iter().filter_map(|at| points.get(at));
+    let falls: Vec<_> = neighbours.map(|other| other.shortfall - point.shortfall).collect();
+    let is_steep = |fall: &f64| fall.is_finite() && *fall > point.shortfall / 2.0 + point.noise;
+    let is_frontier = right == points.len() && points[right - 1].value < range.high;
     !is_frontier && falls.iter().all(|&fall| fall > 0.0) && falls.iter().any(is_steep)
 }
 
@@ -100,19 +106,22 @@ mod tests {
         goals: impl Fn(f64) -> Vec<f64>,
     ) -> (Option<f64>, usize) {
         let range = Range { name: "x".to_owned(), quantity, low: 0.0, high };
-        let mut marks: Vec<Mark> = Vec::new();
-        while let values @ [_, ..] =
-            &next(&range, &marks, Pace { width: 2, resolution: 1.02, exact_up_to: 1000.0 })[..]
+        let mut points: Vec<SearchPoint> = Vec::new();
+        while let values @ [_, ..] = &next(
+            &range,
+            &points,
+            SearchSettings { width: 2, resolution: 1.02, exact_up_to: 1000.0 },
+        )[..]
         {
-            marks.extend(values.iter().map(|&value| Mark {
+            points.extend(values.iter().map(|&value| SearchPoint {
                 value,
                 met: goals(value).iter().map(|&excess| excess <= 0.0).collect(),
                 shortfall: goals(value).into_iter().fold(0.0, f64::max),
                 noise: 0.0,
             }));
-            marks.sort_by(|a, b| a.value.total_cmp(&b.value));
+            points.sort_by(|a, b| a.value.total_cmp(&b.value));
         }
-        (marks.iter().find(|mark| mark.is_success()).map(|mark| mark.value), marks.len())
+        (points.iter().find(|point| point.is_success()).map(|point| point.value), points.len())
     }
 
     #[test]

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::search::Mark;
-use crate::check::{Bound, Reading};
+use super::search::SearchPoint;
+use crate::check::{Bound, MetricValue};
 use crate::study::Run;
 use crate::study::statistics::Estimate;
 use crate::units::Nanos;
@@ -18,27 +18,27 @@ pub struct Trial {
     /// Whether those seeds had no part in choosing the value.
     pub is_confirmation: bool,
     /// The figure of each goal.
-    pub figures: Vec<Figure>,
+    pub goal_results: Vec<GoalResult>,
     /// Whether the run was long enough for the value.
-    pub horizon: Horizon,
+    pub coverage: DeadlineCoverage,
 }
 
 /// Whether the deadlines that a value moves still fall within the run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Horizon {
+pub enum DeadlineCoverage {
     /// They do, or the goals are missed anyway.
     Within,
-    /// They do not, so the goals were also held to a run of this length.
+    /// They do not, so the goals were also checked in a run of this length.
     Lengthened(Nanos),
-    /// They are too far off to follow, so the value cannot count as meeting the goals.
+    /// They are too late to simulate, so the value cannot count as meeting the goals.
     Beyond,
 }
 
 /// One goal's metric over the seeds of a trial.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Figure {
+pub struct GoalResult {
     /// The mean. It is empty, or a lower bound, if any seed's is.
-    pub mean: Reading,
+    pub mean: MetricValue,
     /// Half the width of its 95% interval.
     pub margin: Option<f64>,
     /// Whether that whole interval meets the goal.
@@ -47,22 +47,22 @@ pub struct Figure {
     noise: f64,
 }
 
-impl Figure {
+impl GoalResult {
     pub(super) fn of(goal: &Bound, runs: &[Run]) -> Self {
         let readings: Vec<_> = runs.iter().map(|run| goal.read(&run.measured)).collect();
         let values: Option<Vec<_>> = readings.iter().map(|reading| reading.value()).collect();
         let Some(estimate) = values.and_then(Estimate::of) else {
             let shortfall = f64::INFINITY;
             return Self {
-                mean: Reading::Empty,
+                mean: MetricValue::Empty,
                 margin: None,
                 is_met: false,
                 shortfall,
                 noise: 0.0,
             };
         };
-        let is_exact = readings.iter().all(|reading| matches!(reading, Reading::Exactly(_)));
-        let reading = if is_exact { Reading::Exactly } else { Reading::AtLeast };
+        let is_exact = readings.iter().all(|reading| matches!(reading, MetricValue::Exactly(_)));
+        let reading = if is_exact { MetricValue::Exactly } else { MetricValue::AtLeast };
         let (worst, excess) = match goal.is_upper {
             true if !is_exact => (estimate.high(), f64::INFINITY),
             true => (estimate.high(), estimate.mean - goal.limit),
@@ -82,7 +82,8 @@ impl Figure {
 impl Trial {
     /// Whether it meets every goal.
     pub fn is_met(&self) -> bool {
-        self.horizon != Horizon::Beyond && self.figures.iter().all(|figure| figure.is_met)
+        self.coverage != DeadlineCoverage::Beyond
+            && self.goal_results.iter().all(|goal_result| goal_result.is_met)
     }
 
     /// The number of its seeds.
@@ -90,14 +91,23 @@ impl Trial {
         self.seeds.end - self.seeds.start
     }
 
-    pub(super) fn mark(&self) -> Mark {
-        let is_judged = self.horizon != Horizon::Beyond;
-        let worst = |of: fn(&Figure) -> f64| self.figures.iter().map(of).fold(0.0, f64::max);
-        Mark {
+    pub(super) fn search_point(&self) -> SearchPoint {
+        let is_judged = self.coverage != DeadlineCoverage::Beyond;
+        let worst =
+            |of: fn(&GoalResult) -> f64| self.goal_results.iter().map(of).fold(0.0, f64::max);
+        SearchPoint {
             value: self.value,
-            met: self.figures.iter().map(|figure| is_judged && figure.is_met).collect(),
-            shortfall: if is_judged { worst(|figure| figure.shortfall) } else { f64::INFINITY },
-            noise: worst(|figure| figure.noise),
+            met: self
+                .goal_results
+                .iter()
+                .map(|goal_result| is_judged && goal_result.is_met)
+                .collect(),
+            shortfall: if is_judged {
+                worst(|goal_result| goal_result.shortfall)
+            } else {
+                f64::INFINITY
+            },
+            noise: worst(|goal_result| goal_result.noise),
         }
     }
 }

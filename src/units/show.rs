@@ -25,7 +25,7 @@ impl Unit {
     /// The divisor and symbol that suit values around `magnitude`.
     pub fn scale_for(self, magnitude: f64) -> (f64, &'static str) {
         const KIB: f64 = 1024.0;
-        let ladder: &[(f64, &str)] = match self {
+        let units: &[(f64, &str)] = match self {
             Self::Count => &[(1.0, ""), (1e3, "k"), (1e6, "M"), (1e9, "G")],
             Self::PerSecond => &[(1.0, "/s"), (1e3, "k/s"), (1e6, "M/s")],
             Self::Bytes => {
@@ -40,7 +40,7 @@ impl Unit {
             Self::Share => &[(0.01, "%")],
             Self::Percent => &[(1.0, "%")],
         };
-        *ladder.iter().rfind(|(divisor, _)| magnitude.abs() >= *divisor).unwrap_or(&ladder[0])
+        *units.iter().rfind(|(divisor, _)| magnitude.abs() >= *divisor).unwrap_or(&units[0])
     }
 
     /// The value to about three digits, with its symbol: `191 MiB`, `26.5 ms`, `93.1%`.

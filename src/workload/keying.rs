@@ -86,13 +86,13 @@ impl Keying {
 }
 
 /// A map whose keys are hashes already.
-pub(crate) type ByHash<T> = HashMap<u64, T, BuildHasherDefault<Folded>>;
+pub(crate) type ByHash<T> = HashMap<u64, T, BuildHasherDefault<FoldingHasher>>;
 
 /// Spreads a key's hash over the low bits, which in a cluster hold only its slot.
 #[derive(Default)]
-pub(crate) struct Folded(u64);
+pub(crate) struct FoldingHasher(u64);
 
-impl Hasher for Folded {
+impl Hasher for FoldingHasher {
     fn finish(&self) -> u64 {
         self.0 ^ self.0 >> 32
     }

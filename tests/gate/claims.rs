@@ -2,7 +2,7 @@
 
 use std::{env, fs};
 
-use sim::check::Reading;
+use sim::check::MetricValue;
 use sim::measure::SUMMARY;
 
 use crate::common::User;
@@ -15,7 +15,7 @@ fn table(user: &User, header: &[&str]) -> String {
     let cell = |run: usize, title: &str| {
         let Ok(metric) = SUMMARY.metric(title) else { return column(title)[run].replace('\'', "") };
         let summary = SUMMARY.row(|metric| column(metric.name)[run].parse().ok());
-        Reading::of(&summary, metric).show(metric.unit)
+        MetricValue::of(&summary, metric).show(metric.unit)
     };
     let titles = || header[0].split('`').skip(1).step_by(2);
     let row = |run| Vec::from_iter(titles().map(|title| cell(run, title))).join(" | ");

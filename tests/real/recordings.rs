@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use sim::measure::{Measurements, SERIES, SUMMARY};
-use sim::real::{Comparison, Leeway, MEASURES, compare};
+use sim::real::{AllowanceInputs, Comparison, MEASURES, compare};
 use sim::report::text::TextTable;
 use sim::scenario::Scenario;
 
@@ -79,9 +79,10 @@ fn compare_case(case: &Path) -> Vec<Compared> {
     let repeats: Vec<_> = recorded.values().map(Vec::as_slice).collect();
     // Only cases that had the machine to themselves were timed.
     let is_timed = |run: &Measurements| run.series[0].get("expire_cpu_ms").is_some();
-    let leeway = Leeway { repeats: &repeats, cpu_bound: recorded.values().flatten().any(is_timed) };
+    let inputs =
+        AllowanceInputs { repeats: &repeats, cpu_bound: recorded.values().flatten().any(is_timed) };
     let compare_version = |(version, real): (&String, &Vec<Measurements>)| {
-        let comparisons = compare(&simulate(case, version), real, leeway).into_iter();
+        let comparisons = compare(&simulate(case, version), real, inputs).into_iter();
         let (case, version) = (name_of(case).to_owned(), version.clone());
         comparisons.map(move |comparison| Compared {
             case: case.clone(),

@@ -2,11 +2,11 @@
 
 use askama::filters::{Html, escape};
 
-use super::findings::{Findings, figures, subject};
-use crate::check::{Comparison, Standard};
+use super::outcome::{ScenarioOutcome, figures, subject};
+use crate::check::{CheckResult, Expected};
 use crate::report::text::printable;
 
-pub fn document(all: &[Findings]) -> String {
+pub fn document(all: &[ScenarioOutcome]) -> String {
     let (counts, suites) = (counts(all), String::from_iter(all.iter().map(suite)));
     format!(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n\
@@ -14,10 +14,10 @@ pub fn document(all: &[Findings]) -> String {
     )
 }
 
-fn suite(findings: &Findings) -> String {
-    let (name, counts) = (text(&findings.name), counts(std::slice::from_ref(findings)));
-    let cases = String::from_iter(findings.comparisons.iter().map(|it| case(&name, it)));
-    let remark = findings
+fn suite(outcome: &ScenarioOutcome) -> String {
+    let (name, counts) = (text(&outcome.name), counts(std::slice::from_ref(outcome)));
+    let cases = String::from_iter(outcome.comparisons.iter().map(|it| case(&name, it)));
+    let remark = outcome
         .version_remark
         .iter()
         .map(|it| format!("    <system-out>{}</system-out>\n", text(it)));
@@ -25,19 +25,19 @@ fn suite(findings: &Findings) -> String {
     format!("  <testsuite name=\"{name}\" {counts}>\n{cases}{remark}  </testsuite>\n")
 }
 
-fn counts(all: &[Findings]) -> String {
-    let tests: usize = all.iter().map(|findings| findings.comparisons.len()).sum();
-    let failures = all.iter().flat_map(Findings::failures).count();
+fn counts(all: &[ScenarioOutcome]) -> String {
+    let tests: usize = all.iter().map(|outcome| outcome.comparisons.len()).sum();
+    let failures = all.iter().flat_map(ScenarioOutcome::failures).count();
     format!("tests=\"{tests}\" failures=\"{failures}\" errors=\"0\"")
 }
 
-fn case(suite: &str, comparison: &Comparison) -> String {
-    let (standard, value) = figures(comparison);
-    let (title, wanted) = match &comparison.standard {
-        Standard::Bound(bound) => (bound.to_string(), format!("{} {standard}", bound.relation())),
-        Standard::Baseline(_, tolerance) => (
+fn case(suite: &str, comparison: &CheckResult) -> String {
+    let (expected, value) = figures(comparison);
+    let (title, wanted) = match &comparison.expected {
+        Expected::Bound(bound) => (bound.to_string(), format!("{} {expected}", bound.relation())),
+        Expected::Baseline(_, tolerance) => (
             subject(comparison).to_owned(),
-            format!("the baseline, {standard}, with a tolerance of {tolerance}"),
+            format!("the baseline, {expected}, with a tolerance of {tolerance}"),
         ),
     };
     let name = text(&format!("{}: {title}", comparison.run));

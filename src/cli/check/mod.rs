@@ -1,7 +1,7 @@
 //! `sim check`.
 
-mod findings;
 mod junit;
+mod outcome;
 
 use std::cell::RefCell;
 use std::collections::HashSet;
@@ -10,8 +10,8 @@ use std::path::PathBuf;
 
 use clap::ValueHint;
 
-use self::findings::Findings;
-use super::progress::Progress;
+use self::outcome::ScenarioOutcome;
+use super::progress::ProgressDisplay;
 use super::scenario_options::Overrides;
 use super::{Verdict, terminal};
 use crate::check::{Baseline, Check, Simulate};
@@ -33,7 +33,7 @@ baseline is missing or has other runs or metrics.";
 /// Holds scenarios to their `expect` lines and to a baseline
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Options {
+pub struct CheckOptions {
     /// Scenario files, or the names of shipped ones
     #[arg(long, value_name = "FILE", num_args = 1.., value_hint = ValueHint::FilePath)]
     scenario: Vec<PathBuf>,
@@ -53,7 +53,7 @@ pub struct Options {
     overrides: Overrides,
 }
 
-impl Options {
+impl CheckOptions {
     pub(super) fn execute(self) -> Result<Verdict> {
         self.claim_files()?;
         let open = if self.update { Baseline::for_update } else { Baseline::read };
@@ -70,9 +70,9 @@ impl Options {
         let simulate = simulator(self.overrides.jobs);
         let mut all = Vec::new();
         for check in &checks {
-            let findings = self.examine(check, baseline.as_mut(), &simulate)?;
-            terminal::print(findings.terminal())?;
-            all.push(findings);
+            let outcome = self.examine(check, baseline.as_mut(), &simulate)?;
+            terminal::print(outcome.terminal())?;
+            all.push(outcome);
         }
         if let Some((baseline, path)) = baseline.zip(self.baseline.as_ref()).filter(|_| self.update)
         {
@@ -83,9 +83,9 @@ impl Options {
             AtomicFile::at(path).replace(&junit::document(&all))?;
         }
         if let Some(path) = &self.markdown {
-            AtomicFile::at(path).replace(&findings::markdown(&all))?;
+            AtomicFile::at(path).replace(&outcome::markdown(&all))?;
         }
-        Ok(if all.iter().all(Findings::passed) { Verdict::Passed } else { Verdict::Failed })
+        Ok(if all.iter().all(ScenarioOutcome::passed) { Verdict::Passed } else { Verdict::Failed })
     }
 
     /// Reads every scenario, so that a fault in the last shows before the first runs.
@@ -99,7 +99,7 @@ impl Options {
             let check = Check::new(self.overrides.load(path)?)?;
             let name = check.scenario().name();
             Runner::new(check.scenario(), &Strategies::default())?;
-            self.excuse_idle_bounds(&check)?;
+            self.report_unmatched_bounds(&check)?;
             if !names.insert(name.to_owned()) {
                 let why = format!("two scenarios are named `{name}`; give one another `name`");
                 return Err(Error::input(why));
@@ -114,9 +114,9 @@ impl Options {
     }
 
     /// A `when` that picks no run is a mistake, unless the command line changed the runs.
-    fn excuse_idle_bounds(&self, check: &Check) -> Result<()> {
+    fn report_unmatched_bounds(&self, check: &Check) -> Result<()> {
         let Overrides { set, sweep, config, .. } = &self.overrides;
-        for (position, bound) in check.idle_bounds() {
+        for (position, bound) in check.unmatched_bounds() {
             if set.is_empty() && sweep.is_empty() && config.is_none() {
                 let error = Error::input("no run has the values after `when`");
                 return Err(check.scenario().at_expectation(position, error));
@@ -131,7 +131,7 @@ impl Options {
         check: &Check,
         baseline: Option<&mut Baseline>,
         simulate: Simulate,
-    ) -> Result<Findings> {
+    ) -> Result<ScenarioOutcome> {
         let name = check.scenario().name().to_owned();
         let whole = baseline.is_some().then(|| check.run_all(simulate)).transpose()?;
         let mut comparisons = check.compare(whole.as_ref(), simulate)?;
@@ -150,7 +150,7 @@ impl Options {
         if comparisons.is_empty() && !self.update {
             return Err(Error::input("nothing to check; every tolerance is off").at(name));
         }
-        Ok(Findings { name, comparisons, version_remark })
+        Ok(ScenarioOutcome { name, comparisons, version_remark })
     }
 
     /// Claims the outputs first, so that an input among them is refused before it is read.
@@ -171,7 +171,7 @@ pub(super) fn simulator(
 ) -> impl Fn(&Scenario, Vec<usize>) -> Result<Results> {
     let (strategies, met) = (Strategies::default(), RefCell::new(HashSet::new()));
     move |scenario, runs| {
-        let progress = Progress::new(scenario.name());
+        let progress = ProgressDisplay::new(scenario.name());
         let show_progress = |done| progress.set(done);
         let runner = Runner::new(scenario, &strategies)?;
         let runner = runner.jobs(jobs).only(runs).on_progress(&show_progress);

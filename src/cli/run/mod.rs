@@ -1,23 +1,23 @@
 //! The main job: run a scenario, print the comparison and write the results.
 
-mod presentation;
+mod output;
 
-pub(super) use self::presentation::{Presentation, commit, note_missing_characters};
-use super::progress::Progress;
+pub(super) use self::output::{OutputOptions, commit, note_missing_characters};
+use super::progress::ProgressDisplay;
 use super::scenario_options::ScenarioOptions;
 use super::{Verdict, terminal};
 use crate::Result;
 use crate::engine::{Notification, Strategies};
 use crate::report::text::shell_word;
-use crate::report::{self, Extras, Folder, NotificationLog, Subject};
+use crate::report::{self, Folder, NotificationLog, OptionalFiles, ScenarioInfo};
 use crate::study::{Results, Runner};
 
 #[derive(clap::Args)]
-pub struct Options {
+pub struct RunOptions {
     #[command(flatten)]
     scenario: ScenarioOptions,
     #[command(flatten)]
-    presentation: Presentation,
+    output: OutputOptions,
     /// Also write every expired and evicted event to notifications.csv
     #[arg(long, help_heading = "Output")]
     notifications: bool,
@@ -26,12 +26,12 @@ pub struct Options {
     shard: Option<(usize, usize)>,
 }
 
-impl Options {
+impl RunOptions {
     pub(super) fn execute(self) -> Result<Verdict> {
-        Folder::claim_earlier_files(self.presentation.out.as_deref(), report::RUN_JOB)?;
+        Folder::claim_earlier_files(self.output.out.as_deref(), report::RUN_JOB)?;
         let (scenario, strategies) = (self.scenario.load()?, Strategies::default());
-        let mut path = self.presentation.path(scenario.name());
-        if let Some((shard, of)) = self.shard.filter(|_| self.presentation.out.is_none()) {
+        let mut path = self.output.path(scenario.name());
+        if let Some((shard, of)) = self.shard.filter(|_| self.output.out.is_none()) {
             path.push(format!("shard-{shard}-of-{of}"));
         }
         let runner = Runner::new(&scenario, &strategies)?;
@@ -39,25 +39,25 @@ impl Options {
             // A merge compares the fingerprints of the inputs, and a pipe has none.
             scenario.keep_pipes()?;
         }
-        let mut subject = Subject::new(&scenario, runner.points(), &strategies);
-        subject.command =
+        let mut info = ScenarioInfo::new(&scenario, runner.points(), &strategies);
+        info.command =
             reproducing_command(std::env::args_os().skip(1).map(|it| it.display().to_string()));
-        let extras = Extras {
+        let optional_files = OptionalFiles {
             notifications: self.notifications,
             shard: self.shard.is_some(),
             report: false,
         };
-        let (mut folder, look) = self.presentation.prepare(&path, &subject, extras)?;
+        let (mut folder, chart_style) = self.output.prepare(&path, &info, optional_files)?;
         runner.remarks().into_iter().for_each(terminal::note);
 
-        let results = self.simulate(runner, &mut subject, &mut folder)?;
+        let results = self.simulate(runner, &mut info, &mut folder)?;
         let Some(shard) = self.shard else {
-            return self.presentation.present(&subject, &results, folder, &look);
+            return self.output.present(&info, &results, folder, &chart_style);
         };
-        report::write_shard(&subject, &results, shard, &mut folder)?;
+        report::write_shard(&info, &results, shard, &mut folder)?;
         commit(folder)?;
-        let (runs, all, path) = (results.runs.len(), subject.runs(), path.display());
-        if self.presentation.json {
+        let (runs, all, path) = (results.runs.len(), info.runs(), path.display());
+        if self.output.json {
             let done = serde_json::json!({ "shard": shard.0, "of": shard.1, "runs": runs });
             terminal::print(done)?;
         } else {
@@ -69,17 +69,17 @@ impl Options {
         Ok(Verdict::Passed)
     }
 
-    /// Runs it, and adds to the subject what the inputs turned out to hold.
+    /// Runs it, and adds to `info` what the inputs turned out to hold.
     fn simulate(
         &self,
         runner: Runner,
-        subject: &mut Subject,
+        info: &mut ScenarioInfo,
         folder: &mut Folder,
     ) -> Result<Results> {
         let log = self.notifications.then(|| NotificationLog::new(folder)).transpose()?;
         let record =
             |run, events: &[Notification]| log.iter().try_for_each(|log| log.add(run, events));
-        let progress = Progress::new("simulating");
+        let progress = ProgressDisplay::new("simulating");
         let show_progress = |done| progress.set(done);
         let mut runner = runner.jobs(self.scenario.overrides.jobs).on_progress(&show_progress);
         if let Some((shard, of)) = self.shard {
@@ -90,7 +90,7 @@ impl Options {
         }
         let results = runner.run()?;
         let notes = runner.notes();
-        subject.add_inputs(&notes, runner.points(), &results);
+        info.add_inputs(&notes, runner.points(), &results);
         drop(progress);
         notes.into_iter().for_each(terminal::note);
         log.into_iter().try_for_each(|log| log.write(&results, folder))?;

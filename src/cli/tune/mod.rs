@@ -6,14 +6,14 @@ mod wording;
 use serde_json::{Value, json};
 
 use super::check::simulator;
-use super::run::{Presentation, commit, note_missing_characters};
+use super::run::{OutputOptions, commit, note_missing_characters};
 use super::scenario_options::ScenarioOptions;
 use super::{Verdict, terminal};
-use crate::check::{Bound, Reading};
+use crate::check::{Bound, MetricValue};
 use crate::report::Folder;
-use crate::report::chart::Look;
+use crate::report::chart::ChartStyle;
 use crate::scenario::{Quantity, Scenario};
-use crate::tune::{Answer, Horizon, Question, Range, Trial};
+use crate::tune::{DeadlineCoverage, Range, Trial, TuneRequest, TuneResult};
 use crate::{Error, Result};
 
 const JOB: &str = "tune";
@@ -36,7 +36,7 @@ Exit status: 0 found, 1 no value in the range meets the goals.";
     mut_arg("no_charts", |it| it.help("Write tune.json only")),
     mut_arg("json", |it| it.help("Print tune.json in place of the table"))
 )]
-pub struct Options {
+pub struct TuneOptions {
     /// The name to vary, as --set takes it, and its range
     #[arg(long, value_name = "NAME=LOW..HIGH")]
     vary: String,
@@ -46,47 +46,47 @@ pub struct Options {
     #[command(flatten)]
     scenario: ScenarioOptions,
     #[command(flatten)]
-    presentation: Presentation,
+    output: OutputOptions,
 }
 
-impl Options {
+impl TuneOptions {
     pub(super) fn execute(self) -> Result<Verdict> {
-        let question = self.question()?;
-        let Presentation { no_charts, json, font, .. } = &self.presentation;
-        let look = Look::with_font(font.as_deref())?;
-        let charted = if *no_charts { &[][..] } else { &question.goals };
+        let request = self.request()?;
+        let OutputOptions { no_charts, json, font, .. } = &self.output;
+        let chart_style = ChartStyle::with_font(font.as_deref())?;
+        let charted = if *no_charts { &[][..] } else { &request.goals };
         let charts: Vec<_> = (1..).zip(charted).map(charts::name).collect();
         let pictures =
             charts.iter().flat_map(|name| ["svg", "png"].map(|it| format!("{name}.{it}")));
         let files: Vec<_> = pictures.chain([ANSWER_FILE.to_owned()]).collect();
-        let path = self.presentation.path(question.scenario().name());
+        let path = self.output.path(request.scenario().name());
         let mut folder = Folder::open(&path, JOB, &files)?;
 
-        let answer = question.answer(&simulator(self.scenario.overrides.jobs))?;
-        let record = format!("{:#}", record(&question, &answer));
-        terminal::print(if *json { record.clone() } else { wording::report(&question, &answer) })?;
+        let result = request.search(&simulator(self.scenario.overrides.jobs))?;
+        let record = format!("{:#}", record(&request, &result));
+        terminal::print(if *json { record.clone() } else { wording::report(&request, &result) })?;
         folder.write(ANSWER_FILE, record + "\n")?;
         let drawn =
-            Vec::from_iter((0..charts.len()).map(|it| charts::chart(&question, &answer, it)));
+            Vec::from_iter((0..charts.len()).map(|it| charts::chart(&request, &result, it)));
         for (chart, name) in drawn.iter().zip(&charts) {
-            chart.save(&mut folder, name, &look)?;
+            chart.save(&mut folder, name, &chart_style)?;
         }
-        note_missing_characters(drawn.iter(), &look);
+        note_missing_characters(drawn.iter(), &chart_style);
         commit(folder)?;
         if !json {
             terminal::print(format_args!("\nAnswer: {}", path.join(ANSWER_FILE).display()))?;
         }
-        Ok(if answer.choice().is_met() { Verdict::Passed } else { Verdict::Failed })
+        Ok(if result.choice().is_met() { Verdict::Passed } else { Verdict::Failed })
     }
 
-    fn question(&self) -> Result<Question> {
+    fn request(&self) -> Result<TuneRequest> {
         let overrides = &self.scenario.overrides;
         if !overrides.sweep.is_empty() {
             return Err(Error::input(
                 "tune takes no --sweep; run it once for each value with --set",
             ));
         }
-        Folder::claim_earlier_files(self.presentation.out.as_deref(), JOB)?;
+        Folder::claim_earlier_files(self.output.out.as_deref(), JOB)?;
         let scenario = self.scenario.load()?;
         let in_flag = |error: Error| error.at(format!("--vary {}", self.vary));
         let range = Range::parse(&self.vary, &scenario).map_err(in_flag)?;
@@ -94,7 +94,7 @@ impl Options {
             return Err(in_flag(Error::input("this name is also --set; set it or vary it")));
         }
         note_dropped_sweep(&scenario, &range)?;
-        Question::new(scenario, range, self.goal.clone())
+        TuneRequest::new(scenario, range, self.goal.clone())
     }
 }
 
@@ -110,43 +110,43 @@ fn note_dropped_sweep(scenario: &Scenario, range: &Range) -> Result<()> {
 }
 
 /// The contents of `tune.json`.
-fn record(question: &Question, answer: &Answer) -> Value {
-    let (range, choice) = (&question.range, answer.choice());
+fn record(request: &TuneRequest, result: &TuneResult) -> Value {
+    let (range, choice) = (&request.range, result.choice());
     let setting =
         |is_wanted: bool| is_wanted.then(|| json!({ &range.name: value(range, choice.value) }));
     json!({
         "format": FORMAT,
         "best": setting(choice.is_met()),
         "closest": setting(!choice.is_met()),
-        "scenario": question.scenario().name(),
+        "scenario": request.scenario().name(),
         "vary": { "name": range.name, "low": value(range, range.low), "high": value(range, range.high) },
-        "goals": Vec::from_iter(question.goals.iter().map(Bound::to_string)),
-        "notes": wording::caveats(question, answer),
-        "runs": answer.runs,
-        "tried": Vec::from_iter(answer.trials.iter().map(|trial| trial_record(question, trial))),
+        "goals": Vec::from_iter(request.goals.iter().map(Bound::to_string)),
+        "notes": wording::caveats(request, result),
+        "runs": result.runs,
+        "tried": Vec::from_iter(result.trials.iter().map(|trial| trial_record(request, trial))),
     })
 }
 
-fn trial_record(question: &Question, trial: &Trial) -> Value {
-    let figures = trial.figures.iter().map(|figure| {
+fn trial_record(request: &TuneRequest, trial: &Trial) -> Value {
+    let goal_results = trial.goal_results.iter().map(|goal_result| {
         json!({
-            "mean": figure.mean.value(),
-            "margin": figure.margin,
-            "lower_bound": matches!(figure.mean, Reading::AtLeast(_)),
-            "met": figure.is_met,
+            "mean": goal_result.mean.value(),
+            "margin": goal_result.margin,
+            "lower_bound": matches!(goal_result.mean, MetricValue::AtLeast(_)),
+            "met": goal_result.is_met,
         })
     });
-    let longer = match trial.horizon {
-        Horizon::Lengthened(end) => Some(end as f64 / 1e9),
-        Horizon::Within | Horizon::Beyond => None,
+    let longer = match trial.coverage {
+        DeadlineCoverage::Lengthened(end) => Some(end as f64 / 1e9),
+        DeadlineCoverage::Within | DeadlineCoverage::Beyond => None,
     };
     json!({
-        "value": value(&question.range, trial.value),
+        "value": value(&request.range, trial.value),
         "met": trial.is_met(),
-        "seeds": Vec::from_iter(trial.seeds.clone().map(|offset| question.seed(offset))),
+        "seeds": Vec::from_iter(trial.seeds.clone().map(|offset| request.seed(offset))),
         "fresh_seeds": trial.is_confirmation,
         "longer_run_s": longer,
-        "goals": Vec::from_iter(figures),
+        "goals": Vec::from_iter(goal_results),
     })
 }
 

@@ -2,11 +2,11 @@
 
 use std::io::{self, Write};
 
-use super::Outcome;
+use super::VerifiedPoint;
 use crate::Result;
 use crate::measure::{Measurements, Metric, SERIES};
 use crate::real::Verified;
-use crate::report::chart::{Axis, Chart, Line, Look, Style};
+use crate::report::chart::{Axis, Chart, ChartLine, ChartStyle, LineStyle};
 use crate::report::{Folder, spreadsheet_text};
 use crate::study::statistics;
 use crate::units::Unit;
@@ -27,8 +27,8 @@ const CURVES: [&str; 10] = [
     "latency_max_ms",
 ];
 
-pub fn write_data(swept: &[String], outcomes: &[Outcome], folder: &mut Folder) -> Result<()> {
-    let sheet = |columns: Vec<String>, rows: fn(&Outcome) -> Vec<Vec<String>>| {
+pub fn write_data(swept: &[String], outcomes: &[VerifiedPoint], folder: &mut Folder) -> Result<()> {
+    let sheet = |columns: Vec<String>, rows: fn(&VerifiedPoint) -> Vec<Vec<String>>| {
         move |file: &mut dyn Write| -> io::Result<()> {
             let key = |run: String, texts: &[String]| {
                 let texts = texts.iter().map(|text| spreadsheet_text(text).into_owned());
@@ -56,7 +56,7 @@ fn cell(value: Option<f64>) -> String {
     value.map_or_else(String::new, |value| ((value * 1e6).round() / 1e6).to_string())
 }
 
-fn comparison_rows(outcome: &Outcome) -> Vec<Vec<String>> {
+fn comparison_rows(outcome: &VerifiedPoint) -> Vec<Vec<String>> {
     let rows = outcome.verified.comparisons.iter().map(|it| {
         let figures = [it.predicted, Some(it.real), Some(it.error), Some(it.allowed)].map(cell);
         let verdict = outcome.verdict_on(it).to_lowercase();
@@ -65,7 +65,7 @@ fn comparison_rows(outcome: &Outcome) -> Vec<Vec<String>> {
     rows.collect()
 }
 
-fn overlay_rows(outcome: &Outcome) -> Vec<Vec<String>> {
+fn overlay_rows(outcome: &VerifiedPoint) -> Vec<Vec<String>> {
     let Verified { predicted, real, .. } = &outcome.verified;
     let row = |sample| {
         let pairs = CURVES.map(|name| [mean(predicted, sample, name), mean(real, sample, name)]);
@@ -81,13 +81,13 @@ fn mean(runs: &[Measurements], sample: usize, name: &str) -> Option<f64> {
     statistics::mean(values.collect::<Option<Vec<_>>>()?)
 }
 
-pub fn write_charts(outcomes: &[Outcome], folder: &mut Folder) -> Result<()> {
-    let look = Look::default();
+pub fn write_charts(outcomes: &[VerifiedPoint], folder: &mut Folder) -> Result<()> {
+    let chart_style = ChartStyle::default();
     for (outcome, run) in outcomes.iter().zip(1..) {
         let prefix = if outcomes.len() > 1 { format!("run{run}_") } else { String::new() };
         for name in CURVES {
             if let Some(chart) = overlay(outcome, SERIES.metric(name)?) {
-                chart.save(folder, &format!("charts/{prefix}{name}"), &look)?;
+                chart.save(folder, &format!("charts/{prefix}{name}"), &chart_style)?;
             }
         }
     }
@@ -95,11 +95,11 @@ pub fn write_charts(outcomes: &[Outcome], folder: &mut Folder) -> Result<()> {
 }
 
 /// None if the metric was not measured to the end, or stayed at zero.
-fn overlay(outcome: &Outcome, metric: &Metric) -> Option<Chart> {
+fn overlay(outcome: &VerifiedPoint, metric: &Metric) -> Option<Chart> {
     let line = |label, index, runs: &[Measurements]| {
         let point =
             |sample| Some((mean(runs, sample, "time_s")?, mean(runs, sample, metric.name)?));
-        Line::new(label, index, (0..runs[0].series.len()).filter_map(point).collect())
+        ChartLine::new(label, index, (0..runs[0].series.len()).filter_map(point).collect())
     };
     let Verified { predicted, real, .. } = &outcome.verified;
     real[0].series.last()?.get(metric.name)?;
@@ -107,6 +107,6 @@ fn overlay(outcome: &Outcome, metric: &Metric) -> Option<Chart> {
     let mut chart = Chart::new(format!("{}, predicted and measured", metric.label), axes.0, axes.1);
     chart.subtitle.clone_from(&outcome.title);
     chart.lines.push(line("measured", 0, real));
-    chart.lines.push(Line { style: Style::Dashed, ..line("predicted", 1, predicted) });
+    chart.lines.push(ChartLine { style: LineStyle::Dashed, ..line("predicted", 1, predicted) });
     chart.lines.iter().flat_map(|line| &line.points).any(|point| point.1 > 0.0).then_some(chart)
 }

@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueHint;
 
-use self::outcome::Outcome;
+use self::outcome::VerifiedPoint;
 pub(super) use self::server_options::{ServerOptions, note_client_delay};
-use super::progress::Progress;
+use super::progress::ProgressDisplay;
 use super::run::commit;
 use super::scenario_options::ScenarioOptions;
 use super::{Verdict, terminal};
@@ -37,7 +37,7 @@ CPU time and stalls are judged only with costs from `sim calibrate`.";
 /// Put the prediction beside a real server, started for the purpose, that plays the same workload
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Options {
+pub struct VerifyOptions {
     #[command(flatten)]
     server: ServerOptions,
     /// The libfaketime library to run the server under, for a scenario with clock jumps
@@ -53,7 +53,7 @@ pub struct Options {
     scenario: ScenarioOptions,
 }
 
-impl Options {
+impl VerifyOptions {
     pub(super) fn execute(self) -> Result<Verdict> {
         Folder::claim_earlier_files(self.out.as_deref(), JOB)?;
         let mut scenario = self.scenario.load()?;
@@ -70,11 +70,12 @@ impl Options {
 
         let mut outcomes = Vec::new();
         for (plan, point) in plans.iter().zip(runner.points()) {
-            let progress = Progress::new("playing");
+            let progress = ProgressDisplay::new("playing");
             let verified = plan.run(&|done| progress.set(done))?;
             drop(progress);
             let (title, labels) = (title(&scenario, point, &binary), point.labels.clone());
-            let outcome = Outcome { title, labels, verified, calibrated: scenario.has_costs() };
+            let outcome =
+                VerifiedPoint { title, labels, verified, calibrated: scenario.has_costs() };
             outcome.print()?;
             outcomes.push(outcome);
         }
@@ -86,7 +87,11 @@ impl Options {
         let path = printable(&folder.path().display().to_string());
         commit(folder)?;
         terminal::print(format!("Results are in {path}"))?;
-        Ok(if outcomes.iter().all(Outcome::passed) { Verdict::Passed } else { Verdict::Failed })
+        Ok(if outcomes.iter().all(VerifiedPoint::passed) {
+            Verdict::Passed
+        } else {
+            Verdict::Failed
+        })
     }
 
     /// Detects the server, and makes the scenario describe it.
@@ -104,7 +109,7 @@ impl Options {
             let cause = format!("the server is {release}; leave this out, or start another");
             return Err(Error::input(cause).at(format!("--set version={asked}")));
         }
-        binary.impose_on(scenario)?;
+        binary.apply_to(scenario)?;
         Ok(binary)
     }
 }

@@ -6,7 +6,7 @@ use crate::cli::terminal;
 use crate::real::{Comparison, Verified};
 use crate::report::text::{TextTable, paragraph};
 
-pub struct Outcome {
+pub struct VerifiedPoint {
     pub title: String,
     /// The value of each swept name.
     pub labels: Vec<String>,
@@ -15,7 +15,7 @@ pub struct Outcome {
     pub calibrated: bool,
 }
 
-impl Outcome {
+impl VerifiedPoint {
     /// Whether a comparison holds; none if it is not judged.
     fn judge(&self, comparison: &Comparison) -> Option<bool> {
         (self.calibrated || !comparison.measure.needs_calibration).then(|| comparison.holds())

@@ -6,12 +6,12 @@ use crate::command::{Command, GroupId, OnHit, Request, Ttl, Value};
 use crate::units::{MILLISECOND, NEVER, Nanos, UnixMillis};
 use crate::workload::ByHash;
 
-/// A command this soon after another on the same key is taken to be the client's next move.
-const PROMPTLY: Nanos = 200 * MILLISECOND;
+/// A command this soon after another on the same key counts as the same client's follow-up.
+const FOLLOW_UP_WINDOW: Nanos = 200 * MILLISECOND;
 
 /// What a request does, in the terms of synthetic traffic.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Enum)]
-pub(super) enum Op {
+pub(super) enum TraceOp {
     Get,
     Exists,
     Set,
@@ -21,9 +21,9 @@ pub(super) enum Op {
 
 /// One request to a key.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Step {
+pub(super) struct KeyAccess {
     pub key: u32,
-    pub op: Op,
+    pub op: TraceOp,
     /// A read that has a refill, or a write that follows a miss.
     pub refills: bool,
     /// A read that renews the TTL.
@@ -58,7 +58,7 @@ pub(super) struct KeyHistory {
 pub(super) struct History {
     places: ByHash<u32>,
     pub keys: Vec<KeyHistory>,
-    pub steps: Vec<Step>,
+    pub steps: Vec<KeyAccess>,
     pub end: Nanos,
 }
 
@@ -87,20 +87,20 @@ impl History {
             });
         }
         let key = &mut self.keys[place as usize];
-        let is_prompt = key.requests > 0 && request.at - key.last_at <= PROMPTLY;
-        let before = self.steps.get_mut(key.last_step as usize).filter(|_| is_prompt);
+        let is_follow_up = key.requests > 0 && request.at - key.last_at <= FOLLOW_UP_WINDOW;
+        let before = self.steps.get_mut(key.last_step as usize).filter(|_| is_follow_up);
         let was_absent = key.lives_until <= request.at;
         let mut step =
-            Step { key: place, op, refills: false, slides: false, stores: false, ttl_ms: 0 };
+            KeyAccess { key: place, op, refills: false, slides: false, stores: false, ttl_ms: 0 };
         key.apply(request, started + (request.at / MILLISECOND) as i64, &mut step);
         match (op, before) {
             // HSET then EXPIRE is one write with a TTL, and GET then EXPIRE a sliding TTL.
-            (Op::Expire, Some(before)) if matches!(before.op, Op::Get | Op::Set) => {
-                before.slides = before.op == Op::Get;
+            (TraceOp::Expire, Some(before)) if matches!(before.op, TraceOp::Get | TraceOp::Set) => {
+                before.slides = before.op == TraceOp::Get;
                 (before.stores, before.ttl_ms) = (step.stores, step.ttl_ms);
                 return;
             }
-            (Op::Set, Some(before)) => step.refills = was_absent && before.op == Op::Get,
+            (TraceOp::Set, Some(before)) => step.refills = was_absent && before.op == TraceOp::Get,
             _ => {}
         }
         (key.requests, key.last_at, key.last_step) =
@@ -109,15 +109,15 @@ impl History {
     }
 }
 
-fn op_of(command: Command) -> Option<Op> {
+fn op_of(command: Command) -> Option<TraceOp> {
     use Command::*;
     Some(match command {
-        Get(_) => Op::Get,
-        Exists | Inspect => Op::Exists,
-        Del | Unlink | GetDel | Expire { ttl: Ttl::In(..=0), .. } => Op::Del,
-        Expire { .. } => Op::Expire,
-        Set { .. } | Restore { .. } | Incr { .. } | Append { .. } | Extend { .. } => Op::Set,
-        Add(_) | Update(_) | Remove { .. } | Trim { .. } => Op::Set,
+        Get(_) => TraceOp::Get,
+        Exists | Inspect => TraceOp::Exists,
+        Del | Unlink | GetDel | Expire { ttl: Ttl::In(..=0), .. } => TraceOp::Del,
+        Expire { .. } => TraceOp::Expire,
+        Set { .. } | Restore { .. } | Incr { .. } | Append { .. } | Extend { .. } => TraceOp::Set,
+        Add(_) | Update(_) | Remove { .. } | Trim { .. } => TraceOp::Set,
         Rename { .. }
         | Copy { .. }
         | Move { .. }
@@ -132,10 +132,10 @@ fn op_of(command: Command) -> Option<Op> {
 }
 
 impl KeyHistory {
-    fn apply(&mut self, request: &Request, now: UnixMillis, step: &mut Step) {
+    fn apply(&mut self, request: &Request, now: UnixMillis, step: &mut KeyAccess) {
         let held = self.value.filter(|_| self.lives_until > request.at);
         let (value, ttl) = match request.command {
-            _ if step.op == Op::Del => return self.lives_until = 0,
+            _ if step.op == TraceOp::Del => return self.lives_until = 0,
             Command::Get(read) => {
                 (step.refills, step.slides) = (read.refill, read.on_hit == OnHit::ApplyTtl);
                 match held {

@@ -5,22 +5,22 @@
 //! them in several styles. Each style is then tried beside the trace itself at
 //! several memory sizes, and each class gets the simplest that agrees.
 
+mod class_model;
 mod classes;
+mod comparison;
+mod distributions;
+mod fitter;
 mod history;
 mod mixture;
-mod part;
-mod profile;
+mod reuse;
 mod search;
-mod shapes;
 mod source;
 mod styles;
-mod trial;
-mod writer;
 
+use self::comparison::TraceComparison;
 use self::history::History;
 use self::source::Trace;
-use self::trial::Trial;
-use super::draft::Draft;
+use super::builder::ScenarioBuilder;
 use crate::engine::Group;
 use crate::units::{MILLISECOND, SECOND, Unit};
 use crate::workload::Input;
@@ -32,7 +32,7 @@ pub(super) fn infer(
     options: &TraceOptions,
     prefixes: &[String],
     groups: &[Group],
-) -> Result<Draft> {
+) -> Result<ScenarioBuilder> {
     let trace = Trace { input, options, prefixes };
     let mut history = History::default();
     let is_whole =
@@ -45,21 +45,21 @@ pub(super) fn infer(
     let unit = if history.end >= 200 * SECOND { SECOND } else { MILLISECOND };
     let duration = history.end.max(1).next_multiple_of(unit);
     let classes = classes::sort(&mut history, groups, duration);
-    let trial = Trial::new(&trace, &history, &classes, duration)?;
-    let (mut draft, outcome) =
-        trial.run(&search::choose(&trial, &classes, history.steps.len())?)?;
+    let comparison = TraceComparison::new(&trace, &history, &classes, duration)?;
+    let (mut builder, outcome) =
+        comparison.run(&search::choose(&comparison, &classes, history.steps.len())?)?;
 
     let requests = Unit::Count.show(history.steps.len() as f64);
     let keys = Unit::Count.show(history.keys.len() as f64);
     let extent = if is_whole { "a trace of" } else { "the start of a trace:" };
-    draft.description = format!("Like a trace of {requests} requests to {keys} keys");
-    draft.preface = vec![
+    builder.description = format!("Like a trace of {requests} requests to {keys} keys");
+    builder.preface = vec![
         format!("Made from {extent} {requests} requests to {keys} keys. Rates, sizes and TTLs are measured, unless the trace has none."),
         "GUESSED: key counts and popularity are fitted to the gaps between uses of a key, so they say \
          little of spans longer than the trace. Rates are steady, every write is a SET, and the \
          server has its defaults."
             .to_owned(),
     ];
-    draft.preface.extend(trial.compare(&outcome));
-    Ok(draft)
+    builder.preface.extend(comparison.compare(&outcome));
+    Ok(builder)
 }

@@ -2,41 +2,48 @@
 
 use enum_map::EnumMap;
 
+use super::class_model::ClassModel;
 use super::classes::Class;
+use super::comparison::TraceComparison;
 use super::mixture::Shortfall;
-use super::part::Part;
-use super::styles::Style;
-use super::trial::Trial;
+use super::styles::ModelStyle;
 use crate::Result;
 
-/// The search ends for a class that moves the hit rate by less than this.
+/// A class's search ends once its error in the overall hit rate is below this.
 const CLOSE_ENOUGH: f64 = 0.005;
 /// How often the best style is fitted again, to make up for what it got wrong.
 const CORRECTIONS: u32 = 2;
 
-/// The part of the scenario that suits each class best. All classes search side by side, so that
-/// one trial serves them all.
-pub(super) fn choose(trial: &Trial, classes: &[Class], requests: usize) -> Result<Vec<Part>> {
+/// The best model of each class. All classes are searched together, so that one set of simulations
+/// tests a candidate of each.
+pub(super) fn choose(
+    comparison: &TraceComparison,
+    classes: &[Class],
+    requests: usize,
+) -> Result<Vec<ClassModel>> {
     let tolerance = CLOSE_ENOUGH.max(1.0 / (requests as f64).sqrt());
     let mut searches: Vec<_> =
         classes.iter().map(|_| Search { tolerance, ..Search::default() }).collect();
     loop {
-        let offers: Vec<_> =
-            searches.iter_mut().zip(classes).map(|(search, class)| search.offer(class)).collect();
-        if offers.iter().all(Option::is_none) {
-            return Ok(searches.iter().filter_map(Search::best_part).collect());
+        let candidates: Vec<_> = searches
+            .iter_mut()
+            .zip(classes)
+            .map(|(search, class)| search.candidate(class))
+            .collect();
+        if candidates.iter().all(Option::is_none) {
+            return Ok(searches.iter().filter_map(Search::best_model).collect());
         }
-        let parts = offers.iter().zip(&searches).filter_map(|(offer, search)| {
-            offer.as_ref().map(|(_, part)| part.clone()).or_else(|| search.best_part())
+        let models = candidates.iter().zip(&searches).filter_map(|(candidate, search)| {
+            candidate.as_ref().map(|(_, model)| model.clone()).or_else(|| search.best_model())
         });
-        let (_, outcome) = trial.run(&parts.collect::<Vec<_>>())?;
-        for (id, (offer, search)) in offers.into_iter().zip(&mut searches).enumerate() {
-            if let Some((style, part)) = offer {
-                search.judge(
+        let (_, outcome) = comparison.run(&models.collect::<Vec<_>>())?;
+        for (id, (candidate, search)) in candidates.into_iter().zip(&mut searches).enumerate() {
+            if let Some((style, model)) = candidate {
+                search.record_result(
                     style,
-                    part,
-                    trial.error(&outcome, id),
-                    trial.shortfalls(&outcome, id),
+                    model,
+                    comparison.error(&outcome, id),
+                    comparison.shortfalls(&outcome, id),
                 );
             }
         }
@@ -47,28 +54,28 @@ pub(super) fn choose(trial: &Trial, classes: &[Class], requests: usize) -> Resul
 #[derive(Default)]
 struct Search {
     tolerance: f64,
-    /// With its error.
-    best: Option<(Part, f64)>,
+    /// The best model so far, and its error.
+    best: Option<(ClassModel, f64)>,
     /// Each style's last error, and the sum of its shortfalls.
-    tried: EnumMap<Style, Option<(f64, Vec<Shortfall>)>>,
+    tried: EnumMap<ModelStyle, Option<(f64, Vec<Shortfall>)>>,
     styles_passed: usize,
     corrections: u32,
 }
 
 impl Search {
-    fn best_part(&self) -> Option<Part> {
-        self.best.as_ref().map(|(part, _)| part.clone())
+    fn best_model(&self) -> Option<ClassModel> {
+        self.best.as_ref().map(|(model, _)| model.clone())
     }
 
-    /// The next part to try, if it is worth going on.
-    fn offer(&mut self, class: &Class) -> Option<(Style, Part)> {
+    /// The next model to try, if it is worth going on.
+    fn candidate(&mut self, class: &Class) -> Option<(ModelStyle, ClassModel)> {
         if self.best.as_ref().is_some_and(|&(_, error)| error <= self.tolerance) {
             return None;
         }
         for (style, _) in self.tried.iter().skip(self.styles_passed) {
             self.styles_passed += 1;
-            if let Some(part) = style.fit(class, &[]) {
-                return Some((style, part));
+            if let Some(model) = style.fit(class, &[]) {
+                return Some((style, model));
             }
         }
         self.corrections += 1;
@@ -79,13 +86,19 @@ impl Search {
         Some((style, style.fit(class, shortfalls)?))
     }
 
-    fn judge(&mut self, style: Style, part: Part, error: f64, mut shortfalls: Vec<Shortfall>) {
+    fn record_result(
+        &mut self,
+        style: ModelStyle,
+        model: ClassModel,
+        error: f64,
+        mut shortfalls: Vec<Shortfall>,
+    ) {
         let earlier = self.tried[style].iter().flat_map(|(_, earlier)| earlier);
         shortfalls.iter_mut().zip(earlier).for_each(|(new, old)| new.1 += old.1);
         self.tried[style] = Some((error, shortfalls));
-        // A more involved part has to be clearly better.
+        // A more complex model has to be clearly better.
         if self.best.as_ref().is_none_or(|&(_, least)| error + self.tolerance / 2.0 < least) {
-            self.best = Some((part, error));
+            self.best = Some((model, error));
         }
     }
 }

@@ -2,14 +2,14 @@
 
 use enum_map::Enum;
 
-use super::classes::{Class, Life};
+use super::class_model::ClassModel;
+use super::classes::{Class, TtlClass};
+use super::fitter::ModelFitter;
 use super::mixture::Shortfall;
-use super::part::Part;
-use super::writer::Writer;
 
 /// A way to describe a class, the simplest first.
 #[derive(Debug, Clone, Copy, PartialEq, Enum)]
-pub(super) enum Style {
+pub(super) enum ModelStyle {
     /// One group with Zipf's law.
     Zipf,
     /// Groups from hot to cold, each picked uniformly or in turn, and one of keys used only once.
@@ -21,21 +21,21 @@ pub(super) enum Style {
     LoadedTiers,
 }
 
-impl Style {
-    /// Whether it can make up for shortfalls.
+impl ModelStyle {
+    /// Whether a second fit can correct for the shortfalls of the first.
     pub fn is_flexible(self) -> bool {
         !matches!(self, Self::Zipf | Self::LoadedZipf)
     }
 
     /// None if the style does not apply to the class. Tiers apply to all.
-    pub fn fit(self, class: &Class, shortfalls: &[Shortfall]) -> Option<Part> {
-        let whole = Writer { class, profile: &class.profile, loaded_at: None, shortfalls };
+    pub fn fit(self, class: &Class, shortfalls: &[Shortfall]) -> Option<ClassModel> {
+        let whole = ModelFitter { class, reuse: &class.reuse, loaded_at: None, shortfalls };
         let loaded = || {
-            let (at, profile) = class.after_loading.as_ref()?;
-            Some(Writer { profile, loaded_at: Some(*at), ..whole })
+            let (at, reuse) = class.after_loading.as_ref()?;
+            Some(ModelFitter { reuse, loaded_at: Some(*at), ..whole })
         };
         match self {
-            Self::Zipf if class.life == Life::Absent => Some(whole.plain()),
+            Self::Zipf if class.ttl_class == TtlClass::Absent => Some(whole.plain()),
             Self::Zipf => whole.zipf(),
             Self::Tiers => Some(whole.tiers()),
             Self::Generations => whole.generations(),

@@ -6,13 +6,13 @@ mod events;
 use std::collections::VecDeque;
 
 use super::client::Client;
-use super::clock::Clock;
-use super::fleet::Fleet;
-use super::ledger::{FOREVER, Ledger, key_id};
-use super::notifications::Listener;
-use super::observer::{CHILD_CPU_SECONDS, Figures, Observer};
-use super::pace::Pace;
-use super::spelling::Speller;
+use super::clock::HostClock;
+use super::delay::DelayTracker;
+use super::encoder::CommandEncoder;
+use super::info_collector::{CHILD_CPU_SECONDS, InfoCollector, MetricValues};
+use super::key_tracker::{FOREVER, KeyTracker, key_id};
+use super::notifications::ExpiryListener;
+use super::servers::RealServers;
 use super::{ServerBinary, preload};
 use crate::Result;
 use crate::command::Request;
@@ -25,7 +25,7 @@ const LONGEST_WAIT: Nanos = 50 * MILLISECOND;
 
 /// What real servers did.
 #[derive(Debug, Clone)]
-pub(super) struct Played {
+pub(super) struct RealResults {
     /// The metrics that can be measured from outside; the others are empty.
     pub measured: Measurements,
     /// The most that the client fell behind the workload by its own doing.
@@ -34,13 +34,13 @@ pub(super) struct Played {
     pub child_time: Nanos,
 }
 
-pub(super) struct Player {
-    fleet: Fleet,
+pub(super) struct RealTimePlayer {
+    servers: RealServers,
     client: Client,
-    observer: Observer,
-    listener: Option<Listener>,
-    clock: Clock,
-    pace: Pace,
+    collector: InfoCollector,
+    listener: Option<ExpiryListener>,
+    clock: HostClock,
+    delays: DelayTracker,
     /// The times of the samples still to take, latest first.
     samples: Vec<Nanos>,
     end: Nanos,
@@ -48,12 +48,12 @@ pub(super) struct Player {
     down_until: Nanos,
     /// Slots to move, with their new shards. They go between requests.
     moves: VecDeque<(usize, usize)>,
-    /// The ledger as of the snapshot being written, and of the last one finished.
-    saving: Option<Ledger>,
-    saved: Ledger,
+    /// The key tracker as of the snapshot being written, and of the last one finished.
+    saving: Option<KeyTracker>,
+    saved: KeyTracker,
 }
 
-impl Player {
+impl RealTimePlayer {
     /// Starts and fills the servers, and returns at time zero.
     pub fn start(
         binary: &ServerBinary,
@@ -62,32 +62,34 @@ impl Player {
         mut samples: Vec<Nanos>,
     ) -> Result<Self> {
         let settings = &setup.settings;
-        let mut fleet = Fleet::start(binary, setup.topology, preload::while_loading(settings))?;
-        let mut client = Client::new(Speller::new(setup));
+        let mut servers =
+            RealServers::start(binary, setup.topology, preload::while_loading(settings))?;
+        let mut client = Client::new(CommandEncoder::new(setup));
         for key in keys {
-            let id = key_id(key.db, &client.speller.name(key.key));
-            client.ledger.write(id, key.deadline.unwrap_or(FOREVER));
+            let id = key_id(key.db, &client.encoder.name(key.key));
+            client.tracker.write(id, key.deadline.unwrap_or(FOREVER));
         }
         let flags = &settings.notify_keyspace_events;
-        let listener = (flags.contains('E') && flags.contains(['x', 'A'])).then(Listener::new);
+        let listener =
+            (flags.contains('E') && flags.contains(['x', 'A'])).then(ExpiryListener::new);
         if let Some(listener) = &listener {
-            fleet.nodes.iter().try_for_each(|node| listener.subscribe(&node.process))?;
+            servers.nodes.iter().try_for_each(|node| listener.subscribe(&node.process))?;
         }
         let is_saved = setup.loaded_from_snapshot && setup.restarts;
-        let saved = if is_saved { client.ledger.clone() } else { Ledger::default() };
-        let clock = preload::load(&mut fleet, &mut client.speller, setup, keys)?;
+        let saved = if is_saved { client.tracker.clone() } else { KeyTracker::default() };
+        let clock = preload::load(&mut servers, &mut client.encoder, setup, keys)?;
         clock.sleep_until(0);
-        let observer = Observer::new(&mut fleet)?;
-        fleet.configure(settings.clone())?;
+        let collector = InfoCollector::new(&mut servers)?;
+        servers.configure(settings.clone())?;
         let end = samples.last().copied().unwrap_or(0);
         samples.reverse();
         Ok(Self {
-            fleet,
+            servers,
             client,
-            observer,
+            collector,
             listener,
             clock,
-            pace: Pace::default(),
+            delays: DelayTracker::default(),
             samples,
             end,
             down_until: 0,
@@ -108,25 +110,25 @@ impl Player {
     }
 
     /// Plays on to the end. `node_names` are the simulator's names for the nodes.
-    pub fn finish(mut self, node_names: &[String]) -> Result<Played> {
+    pub fn finish(mut self, node_names: &[String]) -> Result<RealResults> {
         self.wait_until(NEVER)?;
         if let Some(listener) = self.listener.take().filter(|_| self.alive().is_some()) {
-            let lags = listener.lags(&self.client.ledger.passed_deadlines(), &self.clock);
+            let lags = listener.lags(&self.client.tracker.passed_deadlines(), &self.clock);
             for (name, share) in [("expiry_lag_p50_ms", 0.5), ("expiry_lag_p99_ms", 0.99)] {
-                self.observer.summary.extend(lags.quantile(share).map(|lag| (name, lag)));
+                self.collector.summary.extend(lags.quantile(share).map(|lag| (name, lag)));
             }
         }
-        Ok(Played {
-            client_delay: self.pace.worst_debt,
-            child_time: (self.observer.total(CHILD_CPU_SECONDS) * 1e9) as Nanos,
-            measured: self.observer.finish(self.end, self.fleet.shards.len(), node_names),
+        Ok(RealResults {
+            client_delay: self.delays.worst_client_delay,
+            child_time: (self.collector.total(CHILD_CPU_SECONDS) * 1e9) as Nanos,
+            measured: self.collector.finish(self.end, self.servers.shards.len(), node_names),
         })
     }
 
     fn queue(&mut self, request: Request) -> Result<()> {
         let met_no_server = request.at < self.down_until && !request.to_replica;
         if !self.is_over() && !met_no_server {
-            self.client.queue(&mut self.fleet, request)?;
+            self.client.queue(&mut self.servers, request)?;
         }
         if self.client.is_full() { self.exchange() } else { Ok(()) }
     }
@@ -156,8 +158,8 @@ impl Player {
     fn exchange(&mut self) -> Result<()> {
         if let Some(due) = self.client.oldest_due() {
             let sent = self.clock.now();
-            let answered = self.client.exchange(&mut self.fleet, &self.clock)?;
-            self.pace.exchanged(due, sent, answered);
+            let answered = self.client.exchange(&mut self.servers, &self.clock)?;
+            self.delays.record_round_trip(due, sent, answered);
         }
         Ok(())
     }
@@ -165,22 +167,22 @@ impl Player {
     fn sample(&mut self) -> Result<()> {
         self.exchange()?;
         let sent = self.clock.now();
-        self.observer.read(&mut self.fleet)?;
+        self.collector.read(&mut self.servers)?;
         let answered = self.clock.now();
-        self.pace.exchanged(self.samples.pop().unwrap_or(sent), sent, answered);
-        self.client.ledger.set_time(self.clock.wall());
-        let seen = Figures::from([
+        self.delays.record_round_trip(self.samples.pop().unwrap_or(sent), sent, answered);
+        self.client.tracker.set_time(self.clock.wall());
+        let seen = MetricValues::from([
             ("time_s", answered as f64 / 1e9),
-            ("latency_max_ms", self.pace.take_slowest() as f64 / 1e6),
+            ("latency_max_ms", self.delays.take_slowest() as f64 / 1e6),
             ("rejected_writes", self.client.rejected_writes as f64),
         ]);
-        self.observer.add_sample(&self.fleet, self.alive(), seen);
+        self.collector.add_sample(&self.servers, self.alive(), seen);
         Ok(())
     }
 
     /// The number of keys alive, if the client knows it. It cannot tell which were evicted.
     fn alive(&self) -> Option<f64> {
-        let known = self.client.knows_keys && self.observer.total("evicted_keys") == 0.0;
-        known.then(|| self.client.ledger.alive())
+        let known = self.client.knows_keys && self.collector.total("evicted_keys") == 0.0;
+        known.then(|| self.client.tracker.alive())
     }
 }

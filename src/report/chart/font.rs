@@ -50,7 +50,7 @@ impl Fonts {
         self.find(character).unwrap_or((&self.0[0], GlyphId(0)))
     }
 
-    /// How far a character moves the pen, in ems. One that the built-in font lacks counts as
+    /// How far a character advances the text, in ems. One that the built-in font lacks counts as
     /// square, as Chinese is, so that the layout is the same whichever font shows it.
     pub fn advance(&self, character: char) -> f64 {
         let font = &self.0[0];

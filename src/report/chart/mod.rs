@@ -1,9 +1,9 @@
 //! Charts as SVG and PNG. This module knows nothing of runs: it draws what it is given.
 
+mod canvas;
 mod figure;
 mod font;
 mod marks;
-mod pen;
 mod raster;
 mod scale;
 mod style;
@@ -13,9 +13,9 @@ use std::ops::Range;
 
 use plotters::prelude::{IntoDrawingArea, SVGBackend};
 
-use self::pen::Pen;
+use self::canvas::Canvas;
 use self::raster::Raster;
-pub use self::style::Look;
+pub use self::style::ChartStyle;
 use super::Folder;
 use crate::Result;
 use crate::units::Unit;
@@ -32,11 +32,11 @@ pub struct Chart {
     /// The vertical axis.
     pub y: Axis,
     /// Lines; those with a label are in the legend.
-    pub lines: Vec<Line>,
+    pub lines: Vec<ChartLine>,
     /// Horizontal bars, one for each name on the vertical axis.
     pub bars: Vec<Bar>,
     /// The cells of a heat map, between two axes of names.
-    pub cells: Vec<Cell>,
+    pub cells: Vec<HeatMapCell>,
 }
 
 /// An axis. Its range follows the data and its ticks are round, unless they are given.
@@ -58,7 +58,7 @@ pub struct Axis {
 
 /// A series of points.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Line {
+pub struct ChartLine {
     /// Its entry in the legend; may be empty.
     pub label: String,
     /// The points in order of x. A y that is not finite leaves a gap.
@@ -66,16 +66,16 @@ pub struct Line {
     /// The x, low and high of an interval around the points; may be empty.
     pub band: Vec<(f64, f64, f64)>,
     /// How it is drawn.
-    pub style: Style,
+    pub style: LineStyle,
     /// Which of the colour-blind-safe colours it has.
     pub color: usize,
     /// Which shape its markers have.
     pub marker: usize,
 }
 
-/// How a [`Line`] is drawn.
+/// How a [`ChartLine`] is drawn.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Style {
+pub enum LineStyle {
     /// A curve, with a few markers that tell it from others in the same place.
     Solid,
     /// A dashed curve.
@@ -101,7 +101,7 @@ pub struct Bar {
 
 /// A cell of a heat map.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Cell {
+pub struct HeatMapCell {
     /// Its column and row, from the top left.
     pub place: (usize, usize),
     /// How dark it is, from 0 to 1.
@@ -132,11 +132,18 @@ impl Axis {
     }
 }
 
-impl Line {
+impl ChartLine {
     /// A solid line in the colour and with the marker numbered `index`.
     pub fn new(label: impl Into<String>, index: usize, points: Vec<(f64, f64)>) -> Self {
         let label = label.into();
-        Self { label, points, band: Vec::new(), style: Style::Solid, color: index, marker: index }
+        Self {
+            label,
+            points,
+            band: Vec::new(),
+            style: LineStyle::Solid,
+            color: index,
+            marker: index,
+        }
     }
 }
 
@@ -154,40 +161,40 @@ impl Chart {
     }
 
     /// The chart as an SVG document, which can also stand inside HTML.
-    pub fn svg(&self, look: &Look) -> String {
-        let (steps, _) = look.steps();
+    pub fn svg(&self, chart_style: &ChartStyle) -> String {
+        let (steps, _) = chart_style.steps();
         let mut drawn = String::new();
-        self.draw(SVGBackend::with_string(&mut drawn, steps), look);
+        self.draw(SVGBackend::with_string(&mut drawn, steps), chart_style);
         // plotters' own root element can neither scale nor round the corners of lines.
         let (_, body) = drawn.split_once('>').expect("an SVG starts with its root element");
         format!(
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{}\" height=\"{}\" \
              viewBox=\"0 0 {} {}\" stroke-linejoin=\"round\">{body}",
-            look.size.0, look.size.1, steps.0, steps.1
+            chart_style.size.0, chart_style.size.1, steps.0, steps.1
         )
     }
 
     /// Whether a PNG can show every character on the chart.
-    pub fn is_covered_by_fonts(&self, look: &Look) -> bool {
+    pub fn is_covered_by_fonts(&self, chart_style: &ChartStyle) -> bool {
         let ticks = self.x.ticks.iter().chain(&self.y.ticks).map(|(_, label)| label);
         let titles = [&self.title, &self.subtitle, &self.x.label, &self.y.label];
         let mut texts = ticks.chain(titles).chain(self.lines.iter().map(|line| &line.label));
-        texts.all(|text| look.fonts.cover(text))
+        texts.all(|text| chart_style.fonts.cover(text))
     }
 
     /// The chart as a PNG file.
-    pub fn png(&self, look: &Look) -> Vec<u8> {
-        raster::png(look, |raster: Raster| self.draw(raster, look))
+    pub fn png(&self, chart_style: &ChartStyle) -> Vec<u8> {
+        raster::png(chart_style, |raster: Raster| self.draw(raster, chart_style))
     }
 
     /// Stages `NAME.svg` and `NAME.png`.
-    pub fn save(&self, folder: &mut Folder, name: &str, look: &Look) -> Result<()> {
-        folder.write(&format!("{name}.svg"), self.svg(look))?;
-        folder.write(&format!("{name}.png"), self.png(look))
+    pub fn save(&self, folder: &mut Folder, name: &str, chart_style: &ChartStyle) -> Result<()> {
+        folder.write(&format!("{name}.svg"), self.svg(chart_style))?;
+        folder.write(&format!("{name}.png"), self.png(chart_style))
     }
 
-    fn draw(&self, backend: impl IntoDrawingArea, look: &Look) {
-        let pen = Pen { area: backend.into_drawing_area(), fonts: &look.fonts };
-        figure::draw(self, &pen).expect("drawing in memory with the built-in font cannot fail");
+    fn draw(&self, backend: impl IntoDrawingArea, chart_style: &ChartStyle) {
+        let canvas = Canvas { area: backend.into_drawing_area(), fonts: &chart_style.fonts };
+        figure::draw(self, &canvas).expect("drawing in memory with the built-in font cannot fail");
     }
 }

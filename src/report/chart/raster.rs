@@ -10,24 +10,24 @@ use plotters_backend::{
 };
 use tiny_skia::{FillRule, LineJoin, Paint, Path, PathBuilder, Pixmap, Rect, Stroke, Transform};
 
-use super::Look;
+use super::ChartStyle;
 use super::font::{LINE_HEIGHT, units_per_em};
 
-type Drawn = Result<(), DrawingErrorKind<Infallible>>;
+type RasterResult = Result<(), DrawingErrorKind<Infallible>>;
 
 pub struct Raster<'a> {
     pixels: &'a mut Pixmap,
-    look: &'a Look,
+    chart_style: &'a ChartStyle,
     /// Pixels in one of plotters' steps.
     zoom: f32,
 }
 
 /// The PNG file of what `draw` draws.
-pub fn png(look: &Look, draw: impl FnOnce(Raster)) -> Vec<u8> {
-    let (width, height) = look.size;
+pub fn png(chart_style: &ChartStyle, draw: impl FnOnce(Raster)) -> Vec<u8> {
+    let (width, height) = chart_style.size;
     let mut pixels = Pixmap::new(width, height).expect("a chart has a size");
     pixels.data_mut().fill(u8::MAX);
-    draw(Raster { pixels: &mut pixels, look, zoom: look.steps().1 as f32 });
+    draw(Raster { pixels: &mut pixels, chart_style, zoom: chart_style.steps().1 as f32 });
 
     let mut file = Vec::new();
     let mut encoder = png::Encoder::new(&mut file, width, height);
@@ -44,7 +44,7 @@ impl Raster<'_> {
         Transform::from_scale(self.zoom, self.zoom)
     }
 
-    fn paint(&mut self, path: Option<Path>, style: &impl BackendStyle, fill: bool) -> Drawn {
+    fn paint(&mut self, path: Option<Path>, style: &impl BackendStyle, fill: bool) -> RasterResult {
         let Some(path) = path else { return Ok(()) };
         let (paint, transform) = (paint_of(style.color()), self.transform());
         if fill {
@@ -58,7 +58,7 @@ impl Raster<'_> {
     }
 
     /// Fills a rectangle on whole pixels, which is crisp and far quicker than a path.
-    fn fill_box(&mut self, from: (f32, f32), to: (f32, f32), color: BackendColor) -> Drawn {
+    fn fill_box(&mut self, from: (f32, f32), to: (f32, f32), color: BackendColor) -> RasterResult {
         let extent = |a: f32, b: f32| {
             ((a.min(b) * self.zoom).round(), ((a - b).abs() * self.zoom).round().max(1.0))
         };
@@ -85,22 +85,27 @@ impl DrawingBackend for Raster<'_> {
     type ErrorType = Infallible;
 
     fn get_size(&self) -> (u32, u32) {
-        self.look.steps().0
+        self.chart_style.steps().0
     }
 
-    fn ensure_prepared(&mut self) -> Drawn {
+    fn ensure_prepared(&mut self) -> RasterResult {
         Ok(())
     }
 
-    fn present(&mut self) -> Drawn {
+    fn present(&mut self) -> RasterResult {
         Ok(())
     }
 
-    fn draw_pixel(&mut self, at: BackendCoord, color: BackendColor) -> Drawn {
+    fn draw_pixel(&mut self, at: BackendCoord, color: BackendColor) -> RasterResult {
         self.fill_box(float(at), float(at), color)
     }
 
-    fn draw_line<S: BackendStyle>(&mut self, from: BackendCoord, to: BackendCoord, s: &S) -> Drawn {
+    fn draw_line<S: BackendStyle>(
+        &mut self,
+        from: BackendCoord,
+        to: BackendCoord,
+        s: &S,
+    ) -> RasterResult {
         let (half, (x0, y0), (x1, y1)) = (s.stroke_width() as f32 / 2.0, float(from), float(to));
         match (from.0 == to.0, from.1 == to.1) {
             (true, _) => self.fill_box((x0 - half, y0), (x1 + half, y1), s.color()),
@@ -115,7 +120,7 @@ impl DrawingBackend for Raster<'_> {
         to: BackendCoord,
         style: &S,
         fill: bool,
-    ) -> Drawn {
+    ) -> RasterResult {
         if fill {
             return self.fill_box(float(from), float(to), style.color());
         }
@@ -126,7 +131,7 @@ impl DrawingBackend for Raster<'_> {
         &mut self,
         points: I,
         style: &S,
-    ) -> Drawn {
+    ) -> RasterResult {
         match points.into_iter().collect::<Vec<_>>() {
             ends if ends.len() == 2 => self.draw_line(ends[0], ends[1], style),
             points => self.paint(path_through(points), style, false),
@@ -137,13 +142,19 @@ impl DrawingBackend for Raster<'_> {
         &mut self,
         corners: I,
         style: &S,
-    ) -> Drawn {
+    ) -> RasterResult {
         self.paint(path_through(corners), style, true)
     }
 
     /// Places text as the SVG backend does, so that both files look alike.
-    fn draw_text<S: BackendTextStyle>(&mut self, text: &str, style: &S, at: BackendCoord) -> Drawn {
-        let (fonts, em) = (&self.look.fonts, (style.size() / LINE_HEIGHT) as f32 * self.zoom);
+    fn draw_text<S: BackendTextStyle>(
+        &mut self,
+        text: &str,
+        style: &S,
+        at: BackendCoord,
+    ) -> RasterResult {
+        let (fonts, em) =
+            (&self.chart_style.fonts, (style.size() / LINE_HEIGHT) as f32 * self.zoom);
         let mut x = match style.anchor().h_pos {
             HPos::Left => 0.0,
             HPos::Center => -0.5 * em * fonts.width(text) as f32,

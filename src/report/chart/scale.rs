@@ -9,14 +9,14 @@ use super::Axis;
 use crate::units::Unit;
 
 #[derive(Debug, Clone)]
-pub struct Scale {
+pub struct AxisScale {
     /// May run backwards.
     pub range: Range<f64>,
     pub ticks: Vec<(f64, String)>,
     log: bool,
 }
 
-impl Scale {
+impl AxisScale {
     /// A scale for `values` with at most about `intervals` between ticks. If it is `rounded`, it
     /// ends on ticks; otherwise where the data does.
     pub fn fit(axis: &Axis, values: &[f64], intervals: f64, rounded: bool) -> Self {
@@ -101,7 +101,7 @@ impl Scale {
     }
 }
 
-impl Ranged for Scale {
+impl Ranged for AxisScale {
     type FormatOption = DefaultFormatting;
     type ValueType = f64;
 
@@ -151,7 +151,7 @@ mod tests {
     use super::*;
 
     fn labels(axis: &Axis, values: &[f64]) -> String {
-        let ticks = Scale::fit(axis, values, 5.0, true).ticks;
+        let ticks = AxisScale::fit(axis, values, 5.0, true).ticks;
         ticks.into_iter().map(|(_, label)| label).collect::<Vec<_>>().join(", ")
     }
 
@@ -181,7 +181,7 @@ mod tests {
             let values: Vec<f64> = powers.into_iter().map(exp10).collect();
             let axis = Axis { log, from_zero, ..Axis::new("", unit) };
             let all = [values.clone(), vec![f64::NAN, f64::INFINITY]].concat();
-            let Scale { range, ticks, .. } = Scale::fit(&axis, &all, 5.0, true);
+            let AxisScale { range, ticks, .. } = AxisScale::fit(&axis, &all, 5.0, true);
             prop_assert!(range.start < range.end && range.end.is_finite());
             prop_assert!((1..=10).contains(&ticks.len()), "{ticks:?}");
             prop_assert!(values.iter().all(|v| (range.start * 0.999..range.end * 1.001).contains(v)));

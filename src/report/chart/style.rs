@@ -2,30 +2,30 @@
 
 use std::path::Path;
 
+use super::canvas::STEPS_PER_POINT;
 use super::font::Fonts;
-use super::pen::STEPS_PER_POINT;
 use crate::Result;
 
 /// The size and font of charts.
 #[derive(Debug, Clone)]
-pub struct Look {
+pub struct ChartStyle {
     /// Width and height in pixels. Text and lines grow with them.
     pub size: (u32, u32),
     pub(super) fonts: Fonts,
 }
 
-impl Default for Look {
+impl Default for ChartStyle {
     fn default() -> Self {
         Self { size: (1600, 900), fonts: Fonts::built_in() }
     }
 }
 
-impl Look {
-    /// The default look, with a font file, if any, for characters that the built-in font lacks.
+impl ChartStyle {
+    /// The default style, with a font file, if any, for characters that the built-in font lacks.
     pub fn with_font(path: Option<&Path>) -> Result<Self> {
-        let mut look = Self::default();
-        path.map_or(Ok(()), |path| look.fonts.add(path))?;
-        Ok(look)
+        let mut chart_style = Self::default();
+        path.map_or(Ok(()), |path| chart_style.fonts.add(path))?;
+        Ok(chart_style)
     }
 
     /// The size in the whole steps that plotters draws in, and the pixels in a step.

@@ -5,13 +5,13 @@ use super::Case;
 impl Case<'_> {
     /// `--set NAME=VALUE`, unless one of the runs has that value, or its version lacks the setting.
     pub(super) fn advise(&self, name: &str, value: &str) -> Option<String> {
-        let is_new = |case: &Case| case.set.settings.get(name).is_some_and(|it| it != value);
-        self.alike().all(is_new).then(|| format!("--set {name}={value}"))
+        let is_new = |case: &Case| case.config.settings.get(name).is_some_and(|it| it != value);
+        self.affected().all(is_new).then(|| format!("--set {name}={value}"))
     }
 
     /// A value of `hz` that `raise` makes of the highest among the runs, if that is higher still.
     pub(super) fn higher_hz(&self, raise: fn(u64) -> u64) -> Option<String> {
-        let highest = self.alike().map(|case| case.set.hz).max()?;
+        let highest = self.affected().map(|case| case.config.hz).max()?;
         (raise(highest) > highest).then(|| format!("--set hz={}", raise(highest)))
     }
 
@@ -24,8 +24,8 @@ impl Case<'_> {
     /// The default time limit on eviction, if all the runs have a longer one.
     pub(super) fn lower_tenacity(&self) -> Option<String> {
         const NAME: &str = "maxmemory-eviction-tenacity";
-        let tenacity = |case: &Case| case.set.settings.get(NAME)?.parse::<u64>().ok();
-        self.advise(NAME, "10").filter(|_| self.alike().all(|case| tenacity(case) > Some(10)))
+        let tenacity = |case: &Case| case.config.settings.get(NAME)?.parse::<u64>().ok();
+        self.advise(NAME, "10").filter(|_| self.affected().all(|case| tenacity(case) > Some(10)))
     }
 }
 

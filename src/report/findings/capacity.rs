@@ -17,13 +17,13 @@ pub fn overload(case: &Case) -> Option<(f64, String)> {
             case.show("ops_per_s"),
             case.show("unserved_requests"),
             case.show("requests"),
-            if case.set.is_sample { "" } else { &backlog },
+            if case.config.is_sample { "" } else { &backlog },
         );
         (case.share("unserved_requests", "requests"), text)
     })
 }
 
-pub fn passing_overload(case: &Case) -> Option<(f64, String)> {
+pub fn temporary_overload(case: &Case) -> Option<(f64, String)> {
     let latency = case.mean("latency_max_ms");
     let is_queue = latency >= 500.0 && latency >= 5.0 * case.mean("longest_stall_ms");
     (is_queue && !is_overloaded(case)).then(|| {
@@ -39,8 +39,8 @@ pub fn passing_overload(case: &Case) -> Option<(f64, String)> {
 
 /// A run that merely ends during a stall has a backlog too, but none longer than the stall.
 fn is_overloaded(case: &Case) -> bool {
-    if case.set.is_sample {
-        // A sample tells neither, so only a larger loss that no restart explains will do.
+    if case.config.is_sample {
+        // A sample has no backlog or stalls, so require many unserved requests and no downtime.
         return case.mean("downtime_ms") == 0.0
             && case.share("unserved_requests", "requests") >= 0.05;
     }
@@ -49,15 +49,15 @@ fn is_overloaded(case: &Case) -> bool {
     is_behind && is_far && case.share("unserved_requests", "requests") >= 0.001
 }
 
-pub fn ran_dry(case: &Case) -> Option<(f64, String)> {
-    let kind = case.set.policy.strip_prefix("volatile-")?;
+pub fn no_volatile_keys_left(case: &Case) -> Option<(f64, String)> {
+    let kind = case.config.policy.strip_prefix("volatile-")?;
     let kind = if kind == "ttl" { "lru" } else { kind };
     refusal(case, "The policy evicts only keys with a TTL, and none were left", kind)
 }
 
 pub fn refused_writes(case: &Case) -> Option<(f64, String)> {
     refusal(case, "Memory was full and nothing could be evicted", "lru")
-        .filter(|_| case.set.policy == "noeviction")
+        .filter(|_| case.config.policy == "noeviction")
 }
 
 fn refusal(case: &Case, cause: &str, policy: &str) -> Option<(f64, String)> {
@@ -84,7 +84,7 @@ pub fn live_keys_evicted(case: &Case) -> Option<(f64, String)> {
     let stale = weighted.sum::<f64>() / (evicted.last()? - evicted.first()?).max(1.0);
     let share = stale / case.mean("used_memory_peak");
     let faster = case.faster_cycle().into_iter().next().filter(|_| case.samples_for_stale_keys());
-    let active = case.advise("expiration", "combined").filter(|_| case.set.expiration == "lazy");
+    let active = case.advise("expiration", "combined").filter(|_| case.config.expiration == "lazy");
     let by_ttl = case.advise("maxmemory-policy", "volatile-ttl");
     let remedy = try_one_of([faster.or(active).or(by_ttl).or(Some("a higher maxmemory".into()))]);
     (share >= 0.05).then(|| {
@@ -101,7 +101,7 @@ pub fn live_keys_evicted(case: &Case) -> Option<(f64, String)> {
 
 /// Under steady traffic, a level that rises through each of the last quarters has not settled.
 pub fn unsettled(case: &Case) -> Option<(f64, String)> {
-    if !case.set.is_steady || case.set.expiration == "lazy" || is_overloaded(case) {
+    if !case.config.is_steady || case.config.expiration == "lazy" || is_overloaded(case) {
         return None;
     }
     let levels = [
@@ -114,11 +114,11 @@ pub fn unsettled(case: &Case) -> Option<(f64, String)> {
         let is_rising = a < b && b < c && c < d && d - c > 0.1 * (d - a);
         (is_rising && d - b > f64::max(share * d, least)).then(|| {
             let lifetimes =
-                case.set.groups.iter().filter_map(|group| Some(group.ttl_s? + group.jitter_s));
-            let longer = 3.0 * case.alike().map(Case::duration).fold(0.0, f64::max);
+                case.config.groups.iter().filter_map(|group| Some(group.ttl_s? + group.jitter_s));
+            let longer = 3.0 * case.affected().map(Case::duration).fold(0.0, f64::max);
             let longer =
                 lifetimes.filter(|&it| it < 10.0 * longer).fold(longer, |a, b| a.max(2.0 * b));
-            let mut groups = case.alike().flat_map(|it| &it.set.groups);
+            let mut groups = case.affected().flat_map(|it| &it.config.groups);
             let is_preloaded = groups.any(|group| group.is_preloaded_steady);
             let preload = if is_preloaded { "" } else { ", or \"preload\": \"steady\"" };
             let text = format!(

@@ -2,7 +2,7 @@
 
 use super::advice::try_one_of;
 use super::{Case, round_seconds, round_span};
-use crate::report::subject::GroupConditions;
+use crate::report::scenario_info::GroupSettings;
 use crate::report::text::shell_word;
 use crate::units::Unit;
 
@@ -14,12 +14,13 @@ const KEYS_PER_TICK: f64 = 4000.0;
 const LARGE_WAVE: f64 = 20_000.0;
 /// Too few deadlines in a second for their number to explain a stall.
 const FEW_KEYS: f64 = 2000.0;
-/// Less stale memory than this is nobody's problem.
+/// Less stale memory than this is not worth a finding.
 const LEAST_STALE_BYTES: f64 = 1024.0 * 1024.0;
 
 pub fn shared_deadline(case: &Case) -> Option<(f64, String)> {
     let (stall, wave) = (case.mean("stall_expiry_ms"), case.mean("wave_keys"));
-    let may_stall = case.set.is_sample && wave >= LARGE_WAVE && case.mean("expired_active") > 0.0;
+    let may_stall =
+        case.config.is_sample && wave >= LARGE_WAVE && case.mean("expired_active") > 0.0;
     if !(stall >= STALL_MS || may_stall) || !has_wave(case) {
         return None;
     }
@@ -28,7 +29,7 @@ pub fn shared_deadline(case: &Case) -> Option<(f64, String)> {
     } else {
         format!("removing them stalls the server for up to {}", case.show("stall_expiry_ms"))
     };
-    let remedy = if case.set.jumps_forward {
+    let remedy = if case.config.jumps_forward {
         "The clock's step brought them due together: try slewing it instead.".to_owned()
     } else {
         more_jitter(case)
@@ -49,8 +50,8 @@ fn more_jitter(case: &Case) -> String {
     let present = group.map_or(0.0, |group| group.jitter_s);
     // Jitter that is there already has spread a larger wave than one second shows.
     let whole_wave = (wave * present).min(case.mean("expired_keys")).max(wave);
-    let gentle_rate = KEYS_PER_TICK * case.set.hz.min(10) as f64;
-    let groups = case.alike().flat_map(|it| &it.set.groups);
+    let gentle_rate = KEYS_PER_TICK * case.config.hz.min(10) as f64;
+    let groups = case.affected().flat_map(|it| &it.config.groups);
     let tried = groups.filter(|it| group.is_some_and(|group| group.name == it.name));
     let most_tried = tried.map(|it| it.jitter_s).fold(0.0, f64::max);
     let jitter = round_seconds((whole_wave / gentle_rate).max(2.0 * most_tried));
@@ -62,7 +63,7 @@ fn more_jitter(case: &Case) -> String {
         None => format!("a random extra of up to {span} on each TTL"),
     };
     let last_deadline = case.mean("wave_at_s") + jitter;
-    if last_deadline >= case.alike().map(Case::duration).fold(0.0, f64::max) {
+    if last_deadline >= case.affected().map(Case::duration).fold(0.0, f64::max) {
         let longer = round_span(last_deadline + 1.0);
         advice += &format!(" with --set duration={longer}, so that the run covers them");
     }
@@ -80,7 +81,7 @@ pub fn big_values(case: &Case) -> Option<(f64, String)> {
     let stall = case.mean("stall_expiry_ms");
     let is_few_keys = case.mean("wave_keys") < FEW_KEYS;
     let has_collections =
-        case.set.groups.is_empty() || most_stale(case, |it| it.is_collection).is_some();
+        case.config.groups.is_empty() || most_stale(case, |it| it.is_collection).is_some();
     let remedy = case.advise("lazyfree-lazy-expire", "yes")?;
     (stall >= STALL_MS && is_few_keys && has_collections).then(|| {
         let text = format!(
@@ -99,7 +100,11 @@ pub fn hidden_stale_keys(case: &Case) -> Option<(f64, String)> {
         stale >= LEAST_STALE_BYTES && case.share("stale_bytes_mean", "used_memory_peak") >= 0.02;
     let is_outnumbered = case.mean("keys_with_ttl_end") >= 4.0 * case.mean("stale_keys_mean");
     let is_late = case.mean("expiry_lag_p50_ms") >= 10_000.0;
-    if !(case.samples_for_stale_keys() && is_much && is_outnumbered && is_late && is_lopsided(case))
+    if !(case.samples_for_stale_keys()
+        && is_much
+        && is_outnumbered
+        && is_late
+        && is_stale_share_high(case))
     {
         return None;
     }
@@ -137,7 +142,7 @@ pub fn late_events(case: &Case) -> Option<(f64, String)> {
 pub fn never_removed(case: &Case) -> Option<(f64, String)> {
     let stale = *case.curve("stale_bytes").last()?;
     let is_much = stale >= LEAST_STALE_BYTES.max(0.02 * case.mean("used_memory_end"));
-    (case.set.expiration == "lazy" && is_much).then(|| {
+    (case.config.expiration == "lazy" && is_much).then(|| {
         let text = format!(
             "Nothing removes a stale key that nobody reads, and {} of them still hold {} at the \
              end. Try --set expiration=combined.",
@@ -165,14 +170,14 @@ pub fn stale_reads(case: &Case) -> Option<(f64, String)> {
 /// Whether one second holds a third of all deadlines, or very many and far more than others do.
 /// Steady writes make no wave, however many there are.
 fn has_wave(case: &Case) -> bool {
-    let (wave, span) = (case.mean("wave_keys"), (case.duration() - case.set.warmup_s).max(1.0));
+    let (wave, span) = (case.mean("wave_keys"), (case.duration() - case.config.warmup_s).max(1.0));
     let all = case.mean("expired_keys") + case.mean("stale_keys_end");
     let stands_out = wave >= all / 3.0 || (wave >= LARGE_WAVE && wave >= 5.0 * all / span);
     stands_out && wave >= FEW_KEYS && wave >= 3.0 * case.mean("created_keys") / span
 }
 
 /// Whether stale keys make up much of some group, or hold more memory than the cycle aims to leave.
-fn is_lopsided(case: &Case) -> bool {
+fn is_stale_share_high(case: &Case) -> bool {
     let [stale, peak, with_ttl] =
         ["stale_keys_mean", "stale_keys_peak", "keys_with_ttl_end"].map(|name| case.by_group(name));
     let is_mostly_stale = |at: usize| {
@@ -184,14 +189,14 @@ fn is_lopsided(case: &Case) -> bool {
 }
 
 /// The synthetic group, among the `wanted` ones in which keys expired, with the most stale at once.
-fn most_stale<'a>(
-    case: &'a Case,
-    wanted: fn(&GroupConditions) -> bool,
-) -> Option<&'a GroupConditions> {
+fn most_stale<'a>(case: &'a Case, wanted: fn(&GroupSettings) -> bool) -> Option<&'a GroupSettings> {
     let groups = case.by_group("stale_keys_peak").into_iter().zip(case.by_group("expired_keys"));
     let expired =
         groups.filter(|(_, (_, expired))| *expired > 0.0).filter_map(|((name, peak), _)| {
-            Some((case.set.groups.iter().find(|group| group.name == name && wanted(group))?, peak))
+            Some((
+                case.config.groups.iter().find(|group| group.name == name && wanted(group))?,
+                peak,
+            ))
         });
     expired.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(group, _)| group)
 }

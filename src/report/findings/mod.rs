@@ -10,8 +10,8 @@ use std::ops::Deref;
 use serde::Serialize;
 
 use super::curve::{self, series_metric};
-use super::point::{Point, in_sentence, labels};
-use super::subject::{Conditions, Subject};
+use super::point::{PointRuns, in_sentence, labels};
+use super::scenario_info::{PointSettings, ScenarioInfo};
 use crate::study::statistics;
 use crate::units::{SECOND, exact_span};
 
@@ -31,8 +31,8 @@ type Rule = fn(&Case) -> Option<(f64, String)>;
 
 const RULES: &[(&str, Rule)] = &[
     ("Overload", capacity::overload),
-    ("Passing overload", capacity::passing_overload),
-    ("Volatile policy ran dry", capacity::ran_dry),
+    ("Passing overload", capacity::temporary_overload),
+    ("Volatile policy ran dry", capacity::no_volatile_keys_left),
     ("Writes refused", capacity::refused_writes),
     ("Shared deadline", expiry::shared_deadline),
     ("Big values expire", expiry::big_values),
@@ -46,12 +46,12 @@ const RULES: &[(&str, Rule)] = &[
 ];
 
 /// One finding for each rule that holds for any point.
-pub(super) fn findings(subject: &Subject, points: &[Point]) -> Vec<Finding> {
-    let cases: Vec<Case> = points.iter().zip(&subject.points).map(Case::from).collect();
+pub(super) fn findings(info: &ScenarioInfo, points: &[PointRuns]) -> Vec<Finding> {
+    let cases: Vec<Case> = points.iter().zip(&info.points).map(Case::from).collect();
     let apply = |&(title, rule): &(&'static str, Rule)| {
         let holding = cases.iter().filter_map(|case| Some((*case, rule(case)?.0)));
-        let (found, badness): (Vec<Case>, Vec<f64>) = holding.unzip();
-        let worst = (0..found.len()).rev().max_by(|&a, &b| badness[a].total_cmp(&badness[b]))?;
+        let (found, severity): (Vec<Case>, Vec<f64>) = holding.unzip();
+        let worst = (0..found.len()).rev().max_by(|&a, &b| severity[a].total_cmp(&severity[b]))?;
         let (_, text) = rule(&Case { others: &found, ..found[worst] })?;
         let worst = found[worst].point;
         let others = found.iter().map(|it| it.point).filter(|it| it.values() != worst.values());
@@ -73,29 +73,29 @@ pub(super) fn findings(subject: &Subject, points: &[Point]) -> Vec<Finding> {
 /// A point and what it was set to.
 #[derive(Clone, Copy)]
 struct Case<'a> {
-    point: &'a Point<'a>,
-    set: &'a Conditions,
+    point: &'a PointRuns<'a>,
+    config: &'a PointSettings,
     /// The other cases that the finding is about, once they are known.
     others: &'a [Case<'a>],
 }
 
-impl<'a> From<(&'a Point<'a>, &'a Conditions)> for Case<'a> {
-    fn from((point, set): (&'a Point<'a>, &'a Conditions)) -> Self {
-        Self { point, set, others: &[] }
+impl<'a> From<(&'a PointRuns<'a>, &'a PointSettings)> for Case<'a> {
+    fn from((point, config): (&'a PointRuns<'a>, &'a PointSettings)) -> Self {
+        Self { point, config, others: &[] }
     }
 }
 
 impl<'a> Deref for Case<'a> {
-    type Target = Point<'a>;
+    type Target = PointRuns<'a>;
 
-    fn deref(&self) -> &Point<'a> {
+    fn deref(&self) -> &PointRuns<'a> {
         self.point
     }
 }
 
 impl Case<'_> {
     /// This case and the others that the finding is about. Its advice must suit them all.
-    fn alike(&self) -> impl Iterator<Item = &Case<'_>> {
+    fn affected(&self) -> impl Iterator<Item = &Case<'_>> {
         [self].into_iter().chain(self.others)
     }
 
@@ -112,7 +112,7 @@ impl Case<'_> {
     /// A series' means after the warm-up, with NaN where it is undefined.
     fn curve(&self, metric: &str) -> Vec<f64> {
         let samples = curve::of_repeats(self.runs, series_metric(metric), 1).into_iter();
-        let measured = samples.filter(|&(at, _)| at >= self.set.warmup_s);
+        let measured = samples.filter(|&(at, _)| at >= self.config.warmup_s);
         measured.map(|(_, estimate)| estimate.map_or(f64::NAN, |it| it.mean)).collect()
     }
 
@@ -129,12 +129,12 @@ impl Case<'_> {
 
     /// Whether stale keys are found by the sampling cycle of real servers.
     fn samples_for_stale_keys(&self) -> bool {
-        matches!(self.set.expiration.as_str(), "combined" | "periodic")
+        matches!(self.config.expiration.as_str(), "combined" | "periodic")
     }
 
     /// Whether a value may have many elements to free, as any of a trace or dump may.
     fn may_have_big_values(&self) -> bool {
-        self.set.groups.is_empty() || self.set.groups.iter().any(|group| group.is_collection)
+        self.config.groups.is_empty() || self.config.groups.iter().any(|group| group.is_collection)
     }
 }
 

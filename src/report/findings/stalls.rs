@@ -17,7 +17,7 @@ pub fn long_stall(case: &Case) -> Option<(f64, String)> {
     let text = match (Stall::longest_in(case.summaries()[0])?, doubling(case)) {
         (Stall::Eviction, Some(Doubling { keys, bytes })) => {
             let (keys, bytes) = (Unit::Count.show(keys), Unit::Bytes.show(bytes));
-            let is_unguarded = case.alike().all(|it| !it.set.postpones_table_growth);
+            let is_unguarded = case.affected().all(|it| !it.config.postpones_table_growth);
             let upgrade = "--set version=redis-6.2, which puts off growth that does not fit";
             let remedies = try_one_of([
                 case.lower_tenacity(),
@@ -44,7 +44,7 @@ pub fn long_stall(case: &Case) -> Option<(f64, String)> {
                 words("SCAN for KEYS"),
                 words("ASYNC on a flush"),
                 lazily("lazyfree-lazy-user-del").or_else(|| {
-                    let lacks_it = !case.set.settings.contains_key("lazyfree-lazy-user-del");
+                    let lacks_it = !case.config.settings.contains_key("lazyfree-lazy-user-del");
                     words("UNLINK for DEL").filter(|_| lacks_it)
                 }),
                 lazily("lazyfree-lazy-server-del"),
@@ -69,7 +69,7 @@ fn began(case: &Case) -> Option<f64> {
 
 /// Whether an event came just before the stall, such as one that lowers the limit.
 fn follows_event(case: &Case) -> bool {
-    let is_near = |at: f64| case.set.events_s.iter().any(|it| (0.0..0.2).contains(&(at - it)));
+    let is_near = |at: f64| case.config.events_s.iter().any(|it| (0.0..0.2).contains(&(at - it)));
     began(case).is_some_and(is_near)
 }
 
@@ -77,9 +77,9 @@ fn follows_event(case: &Case) -> bool {
 fn doubling(case: &Case) -> Option<Doubling> {
     let (series, at) = (&case.runs[0].measured.series, began(case)?);
     let earlier = &series[..series.partition_point(|row| row.get("time_s") <= Some(at))];
-    let (set, last) = (case.set, earlier.last()?);
-    let per_node = |row: &Row, name| Some(row.get(name)? / set.primaries.max(1) as f64);
-    if follows_event(case) || per_node(last, "used_memory")? > 1.01 * set.maxmemory as f64 {
+    let (config, last) = (case.config, earlier.last()?);
+    let per_node = |row: &Row, name| Some(row.get(name)? / config.primaries.max(1) as f64);
+    if follows_event(case) || per_node(last, "used_memory")? > 1.01 * config.maxmemory as f64 {
         return None;
     }
     ["keys", "keys_with_ttl"].into_iter().find_map(|name| {
@@ -87,9 +87,10 @@ fn doubling(case: &Case) -> Option<Doubling> {
         let before = per_node(&earlier[earlier.len().saturating_sub(2)], name)?;
         // Nodes differ a little from their mean, and keys go on arriving after the sample.
         let (least, most) = (0.99 * keys, 1.02 * keys + 2.0 * (keys - before).max(0.0));
-        let buckets = ((least / set.full_bucket_keys) as u64).checked_next_power_of_two()? as f64;
-        let full = buckets * set.full_bucket_keys;
-        let bytes = 2.0 * buckets * set.bucket_bytes as f64;
+        let buckets =
+            ((least / config.full_bucket_keys) as u64).checked_next_power_of_two()? as f64;
+        let full = buckets * config.full_bucket_keys;
+        let bytes = 2.0 * buckets * config.bucket_bytes as f64;
         // Evicting for a smaller table is over in a millisecond or two.
         (full <= most && bytes >= 1e5).then_some(Doubling { keys: full, bytes })
     })

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::report::chart::Axis;
-use crate::report::point::Point;
+use crate::report::point::PointRuns;
 use crate::units::{Unit, parse_bytes, parse_number, parse_span};
 
 pub struct Dimension {
@@ -18,12 +18,12 @@ pub struct Dimension {
 
 impl Dimension {
     /// The swept names that take more than one value among these points.
-    pub fn all_of(points: &[Point]) -> Vec<Self> {
+    pub fn all_of(points: &[PointRuns]) -> Vec<Self> {
         let names = points.first().map_or(0, |point| point.swept.len());
         (0..names).map(|place| Self::new(points, place)).filter(|it| it.values.len() > 1).collect()
     }
 
-    fn new(points: &[Point], place: usize) -> Self {
+    fn new(points: &[PointRuns], place: usize) -> Self {
         let name = points[0].swept[place].clone();
         let mut seen = HashSet::new();
         let values = points.iter().map(|point| &point.values()[place]);
@@ -48,7 +48,7 @@ impl Dimension {
     }
 
     /// Which of the values a point has.
-    pub fn index_of(&self, point: &Point) -> usize {
+    pub fn index_of(&self, point: &PointRuns) -> usize {
         self.indexes[&point.values()[self.place]]
     }
 

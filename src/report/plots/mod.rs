@@ -8,9 +8,9 @@ use rayon::prelude::*;
 
 pub(super) use self::dimension::Dimension;
 use super::Folder;
-use super::chart::{Axis, Chart, Line, Look};
+use super::chart::{Axis, Chart, ChartLine, ChartStyle};
 use super::curve::series_metric;
-use super::point::{Point, summary_metric};
+use super::point::{PointRuns, summary_metric};
 use crate::measure::{Metric, SERIES, SUMMARY};
 use crate::study::Results;
 use crate::study::statistics::Estimate;
@@ -20,11 +20,11 @@ use crate::{Error, Result};
 /// More lines than this cannot be told apart.
 const MOST_LINES: usize = 16;
 
-/// The factor by which a lesser series must swing to be drawn, and the outliers that do not count.
-type Swing = Option<(f64, usize)>;
+/// The factor by which an optional series must vary to be drawn, and how many outliers to ignore.
+type MinimumVariation = Option<(f64, usize)>;
 
-/// The series that are drawn unasked, each with the summary metric that must not be all zero.
-const OVER_TIME: &[(&str, &str, Swing)] = &[
+/// The series that are drawn by default, each with the summary metric that must not be all zero.
+const OVER_TIME: &[(&str, &str, MinimumVariation)] = &[
     ("stale_bytes", "stale_bytes_peak", None),
     ("replica_stale_bytes", "replica_stale_bytes_peak", None),
     ("used_memory", "used_memory_peak", None),
@@ -59,28 +59,33 @@ pub struct Plot {
 impl Plot {
     /// The charts that have something to show. `source` goes under each title.
     pub fn standard(results: &Results, source: &str) -> Vec<Self> {
-        let points = Point::all_of(results);
+        let points = PointRuns::all_of(results);
         let is_present = |name| points.iter().any(|point| point.mean(name) != 0.0);
         let differs = |name| points.iter().any(|point| point.show(name) != points[0].show(name));
         let mut plots = Vec::new();
-        for &(name, _) in AGAINST.iter().filter(|(name, sign)| is_present(sign) && differs(name)) {
+        for &(name, _) in
+            AGAINST.iter().filter(|(name, indicator)| is_present(indicator) && differs(name))
+        {
             plots.extend(Self::against(summary_metric(name), &points));
         }
         if is_present("wave_keys") && differs("stale_bytes_mean") && differs("expire_cpu_pct") {
             plots.insert(0, Self::new(TRADE_OFF, "", against::trade_off(&points)));
         }
-        for &(name, _, swing) in OVER_TIME.iter().filter(|(_, sign, _)| is_present(sign)) {
+        for &(name, _, variation) in
+            OVER_TIME.iter().filter(|(_, indicator, _)| is_present(indicator))
+        {
             let plot = Self::over_time(series_metric(name), &points);
             let (low, high) = extremes(&plot.chart);
-            let swings = swing.is_none_or(|swing| over_time::swings(&plot.chart, swing));
-            plots.extend((high - low > 0.002 * high && swings).then_some(plot));
+            let varies_enough =
+                variation.is_none_or(|variation| over_time::varies_enough(&plot.chart, variation));
+            plots.extend((high - low > 0.002 * high && varies_enough).then_some(plot));
         }
-        plots.into_iter().map(|plot| plot.signed(source, &points)).collect()
+        plots.into_iter().map(|plot| plot.with_source(source, &points)).collect()
     }
 
     /// The charts of a metric: over time, against the sweep or both, as the files have it.
     pub fn of_metric(results: &Results, source: &str, name: &str) -> Result<Vec<Self>> {
-        let points = Point::all_of(results);
+        let points = PointRuns::all_of(results);
         let (series, summary) = (SERIES.metric(name).ok(), SUMMARY.metric(name).ok());
         if series.or(summary).is_none() {
             let all = SERIES.metrics.iter().chain(SUMMARY.metrics).map(|metric| metric.name);
@@ -98,7 +103,7 @@ impl Plot {
         if plots.is_empty() {
             return Err(Error::input(format!("`{name}` has no value in these runs")));
         }
-        Ok(plots.into_iter().map(|plot| plot.signed(source, &points)).collect())
+        Ok(plots.into_iter().map(|plot| plot.with_source(source, &points)).collect())
     }
 
     /// Puts the values on a logarithmic axis.
@@ -112,8 +117,12 @@ impl Plot {
     }
 
     /// Draws the charts on all threads and stages their files. Gives the SVG of each.
-    pub fn save_all(plots: &[Self], folder: &mut Folder, look: &Look) -> Result<Vec<String>> {
-        let draw = |plot: &Self| (plot.chart.svg(look), plot.chart.png(look));
+    pub fn save_all(
+        plots: &[Self],
+        folder: &mut Folder,
+        chart_style: &ChartStyle,
+    ) -> Result<Vec<String>> {
+        let draw = |plot: &Self| (plot.chart.svg(chart_style), plot.chart.png(chart_style));
         let drawn: Vec<(String, Vec<u8>)> = plots.par_iter().with_max_len(1).map(draw).collect();
         for (plot, (svg, png)) in plots.iter().zip(&drawn) {
             folder.write(&format!("{}.svg", plot.name), svg)?;
@@ -135,18 +144,18 @@ impl Plot {
         Self { name: path(name, kind), chart }
     }
 
-    fn over_time(metric: &Metric, points: &[Point]) -> Self {
+    fn over_time(metric: &Metric, points: &[PointRuns]) -> Self {
         Self::new(metric.name, "_over_time", over_time::chart(metric, points))
     }
 
-    fn against(metric: &Metric, points: &[Point]) -> impl Iterator<Item = Self> {
+    fn against(metric: &Metric, points: &[PointRuns]) -> impl Iterator<Item = Self> {
         let heat_map = against::heat_map(metric, points);
         let heat_map = heat_map.map(|chart| Self::new(metric.name, "_heat_map", chart));
         [Self::new(metric.name, "", against::chart(metric, points))].into_iter().chain(heat_map)
     }
 
     /// Says under the title where the chart comes from, so that it can stand alone.
-    fn signed(mut self, source: &str, points: &[Point]) -> Self {
+    fn with_source(mut self, source: &str, points: &[PointRuns]) -> Self {
         let repeats = points.iter().map(|point| point.runs.len()).max().unwrap_or(0);
         let own = std::mem::replace(&mut self.chart.subtitle, source.to_owned());
         if repeats > 1 {
@@ -184,13 +193,18 @@ fn interval(metric: &Metric, estimate: Estimate) -> Option<(f64, f64)> {
 }
 
 /// A point's line. With two swept names and many points, one picks the colour and one the marker.
-fn point_line(point: &Point, index: usize, all: &[Dimension], points: Vec<(f64, f64)>) -> Line {
-    let line = Line::new(point.label(), index, points);
+fn point_line(
+    point: &PointRuns,
+    index: usize,
+    all: &[Dimension],
+    points: Vec<(f64, f64)>,
+) -> ChartLine {
+    let line = ChartLine::new(point.label(), index, points);
     match all {
         [a, b]
             if a.values.len().max(b.values.len()) <= 8 && a.values.len() * b.values.len() > 8 =>
         {
-            Line { color: a.index_of(point), marker: b.index_of(point), ..line }
+            ChartLine { color: a.index_of(point), marker: b.index_of(point), ..line }
         }
         _ => line,
     }

@@ -4,17 +4,17 @@ use super::{
     Dimension, MOST_LINES, evenly, extremes, interval, is_wide_latency, point_line, value_axis,
 };
 use crate::measure::{Metric, Row};
-use crate::report::chart::{Axis, Chart, Line};
+use crate::report::chart::{Axis, Chart, ChartLine};
 use crate::report::curve::{self, Pooling};
-use crate::report::point::Point;
+use crate::report::point::PointRuns;
 use crate::study::statistics::{self, Estimate};
 use crate::units::{MICROSECOND, Unit, exact_span};
 
-/// A line that travels its chart's height more often than this is a blur.
-const MOST_TRAVEL: f64 = 6.0;
+/// A line whose total variation is above this many chart heights is too noisy to read.
+const MOST_VARIATION: f64 = 6.0;
 
-/// The chart, over longer intervals than the samples' if those make it a blur.
-pub fn chart(metric: &Metric, points: &[Point]) -> Chart {
+/// The chart, over longer intervals than the samples' if those make it too noisy.
+pub fn chart(metric: &Metric, points: &[PointRuns]) -> Chart {
     let mut chart = pooled_chart(metric, points, 1);
     let Some(pooling) = Pooling::of(metric) else { return chart };
     let longest =
@@ -24,7 +24,7 @@ pub fn chart(metric: &Metric, points: &[Point]) -> Chart {
     let (count, step) = (samples.len() - 1, time(second) - time(first));
     let round = (0..9).flat_map(|power| [2, 5, 10].map(|multiple| multiple * 10usize.pow(power)));
     for size in round.filter(|size| (40..=1000).contains(&(count / size))) {
-        if travel(&chart) <= MOST_TRAVEL {
+        if total_variation(&chart) <= MOST_VARIATION {
             break;
         }
         chart = pooled_chart(metric, points, size);
@@ -35,9 +35,9 @@ pub fn chart(metric: &Metric, points: &[Point]) -> Chart {
     chart
 }
 
-fn pooled_chart(metric: &Metric, points: &[Point], size: usize) -> Chart {
+fn pooled_chart(metric: &Metric, points: &[PointRuns], size: usize) -> Chart {
     let dimensions = Dimension::all_of(points);
-    let line = |(index, point): (usize, &Point)| {
+    let line = |(index, point): (usize, &PointRuns)| {
         let mut series = curve::of_repeats(point.runs, metric, size);
         if metric.name == "stale_bytes" {
             add_missed_peak(&mut series, point);
@@ -48,7 +48,10 @@ fn pooled_chart(metric: &Metric, points: &[Point], size: usize) -> Chart {
             (at, low.unwrap_or(f64::NAN), high.unwrap_or(f64::NAN))
         };
         let band = series.iter().filter(|_| point.runs.len() > 1).map(band).collect();
-        Line { band, ..point_line(point, index, &dimensions, series.iter().map(mean).collect()) }
+        ChartLine {
+            band,
+            ..point_line(point, index, &dimensions, series.iter().map(mean).collect())
+        }
     };
     let time = Axis::new("Time", Unit::Seconds);
     let mut chart = Chart::new(format!("{} over time", metric.label), time, value_axis(metric));
@@ -60,7 +63,7 @@ fn pooled_chart(metric: &Metric, points: &[Point], size: usize) -> Chart {
     let (low, high) = extremes(&chart);
     if is_wide_latency(metric, low, high) {
         chart.y.use_log_scale();
-        // An interval that reaches zero would flood the chart.
+        // On a log scale, an interval that reaches zero would fill the chart.
         for line in &mut chart.lines {
             for (band, point) in line.band.iter_mut().zip(&line.points) {
                 band.1 = band.1.max(low.min(point.1));
@@ -71,7 +74,7 @@ fn pooled_chart(metric: &Metric, points: &[Point], size: usize) -> Chart {
 }
 
 /// A wave can come and go between two samples. The summary has its height and time.
-fn add_missed_peak(series: &mut Vec<(f64, Option<Estimate>)>, point: &Point) {
+fn add_missed_peak(series: &mut Vec<(f64, Option<Estimate>)>, point: &PointRuns) {
     let (peak, time) =
         (point.estimate("stale_bytes_peak"), point.estimate("stale_bytes_peak_at_s"));
     let (Some(peak), Some(time), [first, second, ..]) = (peak, time, &series[..]) else { return };
@@ -82,10 +85,10 @@ fn add_missed_peak(series: &mut Vec<(f64, Option<Estimate>)>, point: &Point) {
     }
 }
 
-/// How often the most restless line goes up or down the range of the data.
-fn travel(chart: &Chart) -> f64 {
+/// The largest total variation of any line, as a multiple of the range of the data.
+fn total_variation(chart: &Chart) -> f64 {
     let height = |y: f64| if chart.y.log { libm::log10(y) } else { y };
-    let of_line = |line: &Line| {
+    let of_line = |line: &ChartLine| {
         let moves =
             line.points.windows(2).map(|pair| (height(pair[1].1) - height(pair[0].1)).abs());
         moves.filter(|it| it.is_finite()).sum::<f64>()
@@ -97,7 +100,7 @@ fn travel(chart: &Chart) -> f64 {
 
 /// Whether some line's means over the twentieths of the run, but for the first two, differ by
 /// this factor. The `outliers` lowest and highest do not count.
-pub fn swings(chart: &Chart, (factor, outliers): (f64, usize)) -> bool {
+pub fn varies_enough(chart: &Chart, (factor, outliers): (f64, usize)) -> bool {
     chart.lines.iter().any(|line| {
         let mean = |span: &[(f64, f64)]| statistics::mean(span.iter().map(|point| point.1));
         let spans = line.points.chunks(line.points.len() / 20 + 1).skip(2);

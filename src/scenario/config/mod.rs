@@ -30,7 +30,7 @@ pub struct Config {
     pub default_save: bool,
     /// Those that differ from their defaults, each with its place.
     unmodelled: Vec<(&'static Unmodelled, String)>,
-    passed_over: u64,
+    ignored: u64,
 }
 
 /// One setting of a [`Config`].
@@ -59,7 +59,7 @@ impl Config {
                 config.default_save = config.settings.iter().all(|it| it.name != "save");
             }
         }
-        if config.settings.is_empty() && config.passed_over == 0 {
+        if config.settings.is_empty() && config.ignored == 0 {
             return Err(Error::input(format!(
                 "{input} holds no directives; give a redis.conf or the output of `CONFIG GET *`"
             )));
@@ -75,7 +75,7 @@ impl Config {
         let summary = format!(
             "{input}: {} taken; {} passed over, with no bearing on the model",
             counted(config.settings.len() as u64, "setting"),
-            counted(config.passed_over - config.unmodelled.len() as u64, "directive"),
+            counted(config.ignored - config.unmodelled.len() as u64, "directive"),
         );
         config.remarks.insert(0, summary);
         Ok(config)
@@ -84,7 +84,7 @@ impl Config {
     /// Takes in one directive. The last of a name wins.
     fn take(&mut self, name: &str, value: String, place: String) -> Result<()> {
         let Some(directive) = modelled(name) else {
-            self.pass_over(name, &value, &place);
+            self.ignore(name, &value, &place);
             return Ok(());
         };
         // Whether the version has the setting is for the run to say, once it knows its version.
@@ -97,10 +97,10 @@ impl Config {
         Ok(())
     }
 
-    fn pass_over(&mut self, name: &str, value: &str, place: &str) {
+    fn ignore(&mut self, name: &str, value: &str, place: &str) {
         const ONLY_IN_VALKEY: [&str; 3] =
             ["extended-redis-compatibility", "dual-channel-replication-enabled", "import-mode"];
-        self.passed_over += 1;
+        self.ignored += 1;
         let is_near = |other: &&Directive| {
             other.real
                 && strsim::damerau_levenshtein(name, other.name) <= (other.name.len() / 6).min(2)

@@ -1,15 +1,17 @@
 //! Refuses commands that do not suit their keys, their options or the servers.
 
-use super::{MOST_AT_ONCE, Rules};
+use super::{MOST_AT_ONCE, Validator};
 use crate::Error;
 use crate::scenario::fault::{Checked, Within, require};
 use crate::units::Nanos;
-use crate::workload::spec::{Condition, Count, KeyGroup, KeyType, Op, Target, Text, Traffic, Verb};
+use crate::workload::spec::{
+    Condition, Destination, KeyGroup, KeyType, Op, Text, Traffic, Verb, WholeNumber,
+};
 use crate::workload::synthetic::Synthetic;
 
 const HIGHEST_RATE: f64 = 1e12;
 
-impl Rules<'_> {
+impl Validator<'_> {
     /// Checks what traffic and an event's `apply` have in common, and gives the key group.
     pub fn check_commands<'a>(
         self,
@@ -70,7 +72,7 @@ impl Rules<'_> {
             "`{name}` needs a `ttl`, here or on the key group"
         );
         require!(has_ttl || !traffic.slides(), "sliding_ttl", "the key group has no `ttl`");
-        if traffic.to == Target::Replica {
+        if traffic.to == Destination::Replica {
             require!(
                 self.setup.topology.replicas > 0,
                 "to",
@@ -123,7 +125,7 @@ fn check_options(traffic: &Traffic) -> Checked<()> {
         "to_db",
         "only MOVE has a target database"
     );
-    if let Some(Count(batch)) = traffic.batch {
+    if let Some(WholeNumber(batch)) = traffic.batch {
         let is_used = any_of(&[Scan, GetMany, SetMany, Add, Update, Remove]);
         require!(is_used, "batch", "only SCAN, MGET, MSET and writes to collections have one");
         require!((1..=MOST_AT_ONCE).contains(&batch), "batch", "give 1 to {MOST_AT_ONCE}");

@@ -7,7 +7,7 @@ use super::fault::{Checked, Within, require};
 use crate::Result;
 use crate::engine::Setup;
 use crate::server::Settings;
-use crate::workload::spec::{Count, KeyGroup, KeyType, Preload};
+use crate::workload::spec::{KeyGroup, KeyType, Preload, WholeNumber};
 
 const MOST_KEYS: u64 = 100_000_000_000;
 const MOST_ELEMENTS: u64 = 1_000_000_000;
@@ -25,12 +25,12 @@ pub(super) type SettingsCheck<'a> = &'a dyn Fn(&Settings) -> Result<()>;
 
 /// The checks, for one set of servers.
 #[derive(Clone, Copy)]
-pub(super) struct Rules<'a> {
+pub(super) struct Validator<'a> {
     pub setup: &'a Setup,
     pub strategies: SettingsCheck<'a>,
 }
 
-impl Rules<'_> {
+impl Validator<'_> {
     /// Checks the two strategies one at a time, so that a fault has the right place.
     pub fn check_strategies(self) -> Checked<()> {
         let settings = &self.setup.settings;
@@ -71,11 +71,15 @@ impl Rules<'_> {
             require!(group.kind == KeyType::Hash, "field_size", "only a hash has fields");
             require!(size.0 <= LARGEST_VALUE, "field_size", "a server takes at most 512mb");
         }
-        require!(group.hash_tags != Some(Count(0)), "hash_tags", "there must be at least one");
+        require!(
+            group.hash_tags != Some(WholeNumber(0)),
+            "hash_tags",
+            "there must be at least one"
+        );
         self.check_database(group.db).within(&["db"])
     }
 
-    fn check_database(self, Count(db): Count) -> Checked<()> {
+    fn check_database(self, WholeNumber(db): WholeNumber) -> Checked<()> {
         let databases = self.setup.settings.databases;
         require!(db == 0 || !self.setup.topology.is_cluster(), "", "a cluster has only database 0");
         require!(

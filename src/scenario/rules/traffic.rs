@@ -1,14 +1,16 @@
 //! Refuses a stream whose pace, choice of keys or follow-ups make no sense.
 
-use super::{MOST_AT_ONCE, Rules};
+use super::{MOST_AT_ONCE, Validator};
 use crate::scenario::fault::{Checked, require};
 use crate::units::{DAY, HOUR, MILLISECOND, Nanos};
-use crate::workload::spec::{Count, Cycle, KeyGroup, Lifetime, OnMiss, Pick, Span, Traffic, Verb};
+use crate::workload::spec::{
+    KeyGroup, Lifetime, OnMiss, Pick, RateCycle, Span, Traffic, Verb, WholeNumber,
+};
 use crate::workload::synthetic::Synthetic;
 
 const MOST_RATE_CHANGES: u64 = 10_000_000;
 
-impl Rules<'_> {
+impl Validator<'_> {
     /// Checks traffic as it is at `time`.
     pub fn check_traffic(
         self,
@@ -112,7 +114,7 @@ fn check_lock(traffic: &Traffic, group: &KeyGroup) -> Checked<()> {
     Ok(())
 }
 
-fn check_closed_loop(traffic: &Traffic, Count(clients): Count) -> Checked<()> {
+fn check_closed_loop(traffic: &Traffic, WholeNumber(clients): WholeNumber) -> Checked<()> {
     let paced = [
         ("rate", traffic.rate.is_some()),
         ("cycle", traffic.cycle.is_some()),
@@ -156,7 +158,7 @@ fn check_open_loop(traffic: &Traffic, end: Nanos) -> Checked<()> {
     );
     if let Some(cycle) = traffic.cycle {
         require!(cycle.swing.0 <= 1.0, "cycle.swing", "give a share of the rate from 0 to 1");
-        require!(few_enough(cycle.period, Cycle::STEPS), "cycle.period", "{too_short}");
+        require!(few_enough(cycle.period, RateCycle::STEPS), "cycle.period", "{too_short}");
     }
     if let Some(bursts) = traffic.bursts {
         require!(few_enough(bursts.every, 2), "bursts.every", "{too_short}");

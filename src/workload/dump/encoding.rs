@@ -29,7 +29,7 @@ pub(super) struct Decoder<R> {
 
 /// What is known of a string that was passed over.
 #[derive(Clone, Copy)]
-pub(super) struct Measured {
+pub(super) struct StringInfo {
     pub length: u64,
     pub integer: Option<i64>,
 }
@@ -43,7 +43,7 @@ pub(super) enum Ending {
 }
 
 /// How a string is stored.
-enum Stored {
+enum StringEncoding {
     Plain(u64),
     Integer(i64),
     Compressed { packed: u64, length: u64 },
@@ -79,7 +79,7 @@ impl<R: Read> Decoder<R> {
             }
         }
         self.next = self.filled;
-        // This CRC, run on over its own value, comes to zero.
+        // The CRC of data followed by its own CRC is zero.
         if self.checksum() == 0 {
             Ending::RightChecksum
         } else if self.buffer[..self.filled].ends_with(&END_WITHOUT_CHECKSUM) {
@@ -136,17 +136,18 @@ impl<R: Read> Decoder<R> {
 
     /// Passes over a string.
     #[inline]
-    pub fn measure(&mut self) -> Result<Measured> {
-        Ok(match self.stored()? {
-            Stored::Integer(number) => {
-                Measured { length: Value::integer(number).size.into(), integer: Some(number) }
+    pub fn measure(&mut self) -> Result<StringInfo> {
+        Ok(match self.encoding()? {
+            StringEncoding::Integer(number) => {
+                StringInfo { length: Value::integer(number).size.into(), integer: Some(number) }
             }
-            Stored::Plain(length) if length <= LONGEST_INTEGER as u64 => {
-                Measured { length, integer: integer(self.take(length as usize)?) }
+            StringEncoding::Plain(length) if length <= LONGEST_INTEGER as u64 => {
+                StringInfo { length, integer: integer(self.take(length as usize)?) }
             }
-            Stored::Plain(packed @ length) | Stored::Compressed { packed, length } => {
+            StringEncoding::Plain(packed @ length)
+            | StringEncoding::Compressed { packed, length } => {
                 self.skip(packed)?;
-                Measured { length, integer: None }
+                StringInfo { length, integer: None }
             }
         })
     }
@@ -155,12 +156,12 @@ impl<R: Read> Decoder<R> {
     #[inline]
     pub fn string(&mut self, text: &mut Vec<u8>) -> Result<()> {
         text.clear();
-        match self.stored()? {
-            Stored::Integer(number) => write!(text, "{number}").map_err(read_failure)?,
-            Stored::Plain(length @ ..=LONGEST_HELD) => {
+        match self.encoding()? {
+            StringEncoding::Integer(number) => write!(text, "{number}").map_err(read_failure)?,
+            StringEncoding::Plain(length @ ..=LONGEST_HELD) => {
                 text.extend_from_slice(self.take(length as usize)?)
             }
-            Stored::Compressed {
+            StringEncoding::Compressed {
                 packed: packed @ ..=LONGEST_HELD,
                 length: length @ ..=LONGEST_HELD,
             } => {
@@ -173,13 +174,13 @@ impl<R: Read> Decoder<R> {
     }
 
     #[inline]
-    fn stored(&mut self) -> Result<Stored> {
+    fn encoding(&mut self) -> Result<StringEncoding> {
         Ok(match self.byte()? {
-            0xc0 => Stored::Integer(i8::from_le_bytes(self.array()?).into()),
-            0xc1 => Stored::Integer(i16::from_le_bytes(self.array()?).into()),
-            0xc2 => Stored::Integer(i32::from_le_bytes(self.array()?).into()),
-            0xc3 => Stored::Compressed { packed: self.length()?, length: self.length()? },
-            first => Stored::Plain(self.length_from(first)?),
+            0xc0 => StringEncoding::Integer(i8::from_le_bytes(self.array()?).into()),
+            0xc1 => StringEncoding::Integer(i16::from_le_bytes(self.array()?).into()),
+            0xc2 => StringEncoding::Integer(i32::from_le_bytes(self.array()?).into()),
+            0xc3 => StringEncoding::Compressed { packed: self.length()?, length: self.length()? },
+            first => StringEncoding::Plain(self.length_from(first)?),
         })
     }
 

@@ -2,9 +2,9 @@
 
 use super::elements::{integer, saturated};
 use super::encoding::{Decoder, Ending};
-use super::foreign;
 use super::streams::module_data;
-use super::values::Values;
+use super::unsupported;
+use super::values::ValueReader;
 use crate::command::Value;
 use crate::server::Version;
 use crate::units::UnixMillis;
@@ -46,7 +46,7 @@ pub(crate) fn recognises(head: &[u8]) -> bool {
 
 /// One key of a dump.
 #[derive(Default)]
-pub(crate) struct Entry<'a> {
+pub(crate) struct DumpEntry<'a> {
     pub name: &'a [u8],
     pub db: u16,
     pub value: Value,
@@ -58,7 +58,7 @@ pub(crate) struct Entry<'a> {
 /// A dump that is being read.
 pub(super) struct DumpFile {
     decoder: Decoder<Stream>,
-    values: Values,
+    values: ValueReader,
     format: i64,
     /// The number of the record that stopped the reading, if that was an unknown one.
     unknown: Option<u8>,
@@ -71,7 +71,7 @@ impl DumpFile {
     pub fn open(stream: Stream) -> Result<Self> {
         let (header, stream) = peek(stream, HEAD).map_err(read_failure)?;
         if !recognises(&header) {
-            foreign::refuse_append_only(&header)?;
+            unsupported::refuse_append_only(&header)?;
             return Err(Error::input(
                 "it is not an RDB dump, which begins with REDIS or VALKEY and a number; \
                  `redis-cli --rdb dump.rdb` makes one",
@@ -79,7 +79,7 @@ impl DumpFile {
         }
         let mut decoder = Decoder::new(stream, BLOCK);
         decoder.skip(HEADER as u64)?;
-        let mut values = Values::default();
+        let mut values = ValueReader::default();
         values.valkey = header.starts_with(b"VALKEY");
         let digits = header[..HEADER].iter().filter(|byte| byte.is_ascii_digit());
         let format = digits.fold(0, |number, digit| number * 10 + i64::from(digit - b'0'));
@@ -95,8 +95,8 @@ impl DumpFile {
     }
 
     /// Shows each key to `visit`, up to the mark at the end.
-    pub fn read(&mut self, mut visit: impl FnMut(&Entry) -> Result<()>) -> Result<()> {
-        let (mut name, mut next) = (Vec::new(), Entry::default());
+    pub fn read(&mut self, mut visit: impl FnMut(&DumpEntry) -> Result<()>) -> Result<()> {
+        let (mut name, mut next) = (Vec::new(), DumpEntry::default());
         loop {
             let decoder = &mut self.decoder;
             match decoder.byte()? {
@@ -130,8 +130,8 @@ impl DumpFile {
                 kind => {
                     decoder.string(&mut name)?;
                     let value = self.values.read(decoder, kind)?;
-                    visit(&Entry { name: &name, value, ..next })?;
-                    next = Entry { db: next.db, ..Entry::default() };
+                    visit(&DumpEntry { name: &name, value, ..next })?;
+                    next = DumpEntry { db: next.db, ..DumpEntry::default() };
                 }
             }
         }
@@ -145,7 +145,7 @@ impl DumpFile {
         let is_newer = self.format > if valkey { NEWEST_OF_VALKEY } else { NEWEST_OF_REDIS };
         let ending = self.decoder.read_to_end();
         let (format, known) =
-            (self.format, self.unknown.and_then(|it| foreign::record(it, valkey)));
+            (self.format, self.unknown.and_then(|it| unsupported::record(it, valkey)));
         Error::input(match (ending, self.unknown, known) {
             (Ending::Other, ..) if format >= FIRST_WITH_CHECKSUM && !is_newer => return error,
             (.., Some(what)) if !is_newer && format >= FIRST_WITH_CHECKSUM => {
@@ -225,7 +225,7 @@ impl DumpFile {
         // Reading to the end also makes an archive check itself.
         if !self.decoder.is_at_end()? {
             if matches!(self.decoder.byte()?, b'*' | b'#') {
-                return Err(foreign::preamble());
+                return Err(unsupported::preamble());
             }
             self.remarks.push("what follows its end is not read".to_owned());
         }

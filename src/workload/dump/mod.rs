@@ -2,25 +2,25 @@
 //!
 //! Values are measured and passed over, never built, so a dump of any size streams through.
 
-mod census;
 mod elements;
 mod encoding;
 mod file;
-mod foreign;
 mod lzf;
 mod packed;
+mod stats;
 mod streams;
+mod unsupported;
 mod values;
 
 pub(crate) use elements::{Elements, integer, string_value};
-pub(crate) use file::{Entry, recognises};
-pub(crate) use foreign::refuse_append_only;
+pub(crate) use file::{DumpEntry, recognises};
+pub(crate) use unsupported::refuse_append_only;
 pub(crate) use values::value_of_payload;
 
 use std::time::UNIX_EPOCH;
 
-use self::census::Census;
 use self::file::DumpFile;
+use self::stats::DumpStats;
 use super::{BATCH, Input, Keying};
 use crate::engine::StoredKey;
 use crate::measure::Measurements;
@@ -38,7 +38,7 @@ pub struct Dump {
     /// Each database that has keys, and how many.
     pub databases: Vec<(u16, u64)>,
     pub(crate) input: Input,
-    census: Census,
+    stats: DumpStats,
     remarks: Vec<String>,
 }
 
@@ -46,17 +46,17 @@ impl Dump {
     /// Checks all of `input`, and counts what it holds.
     pub fn survey(input: &Input) -> Result<Self> {
         let input = input.keep()?;
-        let mut census = Census::default();
+        let mut stats = DumpStats::default();
         let placed = |error: Error| error.at(&input);
         let mut file = DumpFile::open(input.open()?).map_err(placed)?;
         let read = file.read(|entry| {
-            census.add(entry);
+            stats.add(entry);
             Ok(())
         });
         read.map_err(|error| file.diagnose(error)).and_then(|()| file.finish()).map_err(placed)?;
         let (version, written) = (file.version(), file.written());
         let remarks = file.remarks();
-        Ok(Self { version, written, databases: census.databases(), input, census, remarks })
+        Ok(Self { version, written, databases: stats.databases(), input, stats, remarks })
     }
 
     /// The same dump, taken to have been written at a time in UTC or at a Unix time.
@@ -79,11 +79,11 @@ impl Dump {
     /// Fails if it has deadlines but no time, so that nothing tells how long its keys have left.
     /// `remedy` is given the earliest deadline.
     pub(crate) fn require_time(&self, remedy: impl Fn(&str) -> String) -> Result<()> {
-        let Some((first, last)) = self.census.deadline_span().filter(|_| self.written.is_none())
+        let Some((first, last)) = self.stats.deadline_span().filter(|_| self.written.is_none())
         else {
             return Ok(());
         };
-        let (first, last) = (census::date(first), census::date(last));
+        let (first, last) = (stats::date(first), stats::date(last));
         let cause = format!(
             "this dump does not say when it was written, as none did before Redis 3.2, so the time \
              left to its deadlines ({first} to {last}) is unknown; {}",
@@ -119,21 +119,21 @@ impl Dump {
         let writer = self.version.map_or_else(String::new, |version| format!(" by {version}"));
         let when = self.written.map_or_else(
             || " at an unknown time".to_owned(),
-            |written| format!(" at {}", census::date(written)),
+            |written| format!(" at {}", stats::date(written)),
         );
         let mut lines = vec![format!("{}: dump written{writer}{when}", self.input)];
-        lines.extend(self.census.describe(self.written.unwrap_or(0)));
+        lines.extend(self.stats.describe(self.written.unwrap_or(0)));
         lines.extend(self.remarks.iter().cloned());
         lines
     }
 
     /// The time, size and stall of the worst wave of deadlines in a run from this dump.
     pub fn describe_wave(&self, run: &Measurements) -> Option<String> {
-        self.census.describe_wave(self.written?, run)
+        self.stats.describe_wave(self.written?, run)
     }
 
     /// Shows each key to `visit`.
-    pub(crate) fn entries(&self, visit: impl FnMut(&Entry) -> Result<()>) -> Result<()> {
+    pub(crate) fn entries(&self, visit: impl FnMut(&DumpEntry) -> Result<()>) -> Result<()> {
         let placed = |error: Error| error.at(&self.input);
         let mut file = DumpFile::open(self.input.open()?).map_err(placed)?;
         file.read(visit).and_then(|()| file.finish()).map_err(placed)

@@ -85,7 +85,7 @@ fn listpack_entry(entry: &[u8]) -> Option<usize> {
         [0xf4, ..] => 9,
         _ => return None,
     };
-    // Servers take the next size up one early, except from the first.
+    // As in lpEncodeBacklen, every threshold but the first is one below a power of two.
     let steps = [128, (1 << 14) - 1, (1 << 21) - 1, (1 << 28) - 1];
     Some(own + 1 + steps.iter().filter(|&&step| own >= step).count())
 }

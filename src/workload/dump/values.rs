@@ -12,7 +12,7 @@ use crate::command::{Kind, Value};
 
 /// Reads values.
 #[derive(Default)]
-pub(super) struct Values {
+pub(super) struct ValueReader {
     /// Whether types are numbered as by Valkey 9, which differs from Redis above 21.
     pub valkey: bool,
     /// Fields of hashes that had a TTL of their own.
@@ -34,11 +34,11 @@ enum FieldTtl {
 pub(crate) fn value_of_payload(payload: &[u8]) -> Option<Value> {
     const VALKEY_FORMATS: u8 = 80;
     let [kind, body @ .., format, _, _, _, _, _, _, _, _, _] = payload else { return None };
-    let mut values = Values { valkey: *format >= VALKEY_FORMATS, ..Values::default() };
+    let mut values = ValueReader { valkey: *format >= VALKEY_FORMATS, ..ValueReader::default() };
     values.read(&mut Decoder::new(body, body.len()), *kind).ok()
 }
 
-impl Values {
+impl ValueReader {
     /// Whether a type has this number.
     #[inline]
     pub fn knows(&self, number: u8) -> bool {

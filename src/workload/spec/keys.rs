@@ -1,11 +1,12 @@
-//! A group of like keys.
+//! A group of similar keys.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    Count, Lifetime, Size, Span, Spread, Switch, TimeOfDay, Written, keywords, scalar, written,
+    JsonForm, Lifetime, Size, Span, Spread, Switch, TimeOfDay, WholeNumber, impl_json_form,
+    keywords, scalar,
 };
 use crate::command::{self, Kind};
 use crate::units::{DAY, HOUR, Nanos, parse_switch};
@@ -16,7 +17,7 @@ use crate::{Error, Result};
 #[serde(default, deny_unknown_fields, expecting = "a key group, as in { \"count\": 1000 }")]
 pub struct KeyGroup {
     /// The number of keys. Traffic that picks "new" keys adds to them.
-    pub count: Option<Count>,
+    pub count: Option<WholeNumber>,
     /// The length of a key's name.
     pub key_size: Spread<Size>,
     /// The length of a string, or of each element of a collection.
@@ -25,7 +26,7 @@ pub struct KeyGroup {
     #[serde(rename = "type")]
     pub kind: KeyType,
     /// The number of elements in a collection.
-    pub elements: Option<Spread<Count>>,
+    pub elements: Option<Spread<WholeNumber>>,
     /// The length of a hash's field names; 8 unless given.
     pub field_size: Option<Size>,
     /// The TTL that a write gives. Without one, keys never expire.
@@ -39,9 +40,9 @@ pub struct KeyGroup {
     /// Whether the keys exist at time zero: freshly written, or "steady" with a spread of ages.
     pub preload: Preload,
     /// The database.
-    pub db: Count,
+    pub db: WholeNumber,
     /// In a cluster, the number of hash tags that the keys share.
-    pub hash_tags: Option<Count>,
+    pub hash_tags: Option<WholeNumber>,
 }
 
 impl Default for KeyGroup {
@@ -58,7 +59,7 @@ impl Default for KeyGroup {
             expire_at: None,
             per_key: Switch(false),
             preload: Preload::No,
-            db: Count(0),
+            db: WholeNumber(0),
             hash_tags: None,
         }
     }
@@ -75,7 +76,7 @@ impl KeyGroup {
         if self.preload == Preload::No { 0 } else { self.size() }
     }
 
-    /// A value of the group's type with these measures.
+    /// A value of the group's type with this size and number of elements.
     #[inline]
     pub fn value(&self, size: u32, elements: u32) -> command::Value {
         use command::Value;
@@ -128,7 +129,7 @@ pub enum Preload {
     Steady,
 }
 
-impl Written for Preload {
+impl JsonForm for Preload {
     fn read(json: &Value) -> Result<Self> {
         let text = scalar(json)?;
         match parse_switch(&text) {
@@ -148,7 +149,7 @@ impl Written for Preload {
     }
 }
 
-/// Instants that come round on the wall clock.
+/// A time that recurs every day or hour on the wall clock.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Alignment {
     /// A day or an hour.
@@ -157,7 +158,7 @@ pub struct Alignment {
     pub offset: Nanos,
 }
 
-impl Written for Alignment {
+impl JsonForm for Alignment {
     fn read(json: &Value) -> Result<Self> {
         let text = scalar(json)?;
         let (period, time) =
@@ -177,4 +178,4 @@ impl Written for Alignment {
     }
 }
 
-written!(Preload, Alignment);
+impl_json_form!(Preload, Alignment);

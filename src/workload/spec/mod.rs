@@ -1,16 +1,18 @@
 //! Key groups and traffic, as a scenario writes them.
 
+mod json_form;
 mod keys;
 mod op;
 mod quantity;
 mod spread;
 mod traffic;
-mod written;
 
+pub use json_form::Named;
+pub(crate) use json_form::{JsonForm, impl_json_form, keywords, scalar};
 pub use keys::{Alignment, KeyGroup, KeyType, Preload};
 pub use op::{Mix, Op, Verb};
-pub use quantity::{Count, Number, Size, Span, Switch, Text, TimeOfDay};
+pub use quantity::{Number, Size, Span, Switch, Text, TimeOfDay, WholeNumber};
 pub use spread::{Amount, Lifetime, Spread};
-pub use traffic::{Arrivals, Bursts, Condition, Cycle, Lock, OnMiss, Pick, Target, Traffic};
-pub use written::Named;
-pub(crate) use written::{Written, keywords, scalar, written};
+pub use traffic::{
+    Arrivals, Bursts, Condition, Destination, Lock, OnMiss, Pick, RateCycle, Traffic,
+};

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::spread::{read_weighted, write_weighted};
-use super::{KeyType, Written, written};
+use super::{JsonForm, KeyType, impl_json_form};
 use crate::random::{Random, Weighted};
 use crate::{Error, Result};
 
@@ -82,7 +82,7 @@ impl Verb {
     }
 
     /// Whether one such command acts on every key, so that a sample of the keys gets them all.
-    pub fn is_wholesale(self) -> bool {
+    pub fn affects_all_keys(self) -> bool {
         matches!(self, Self::Keys | Self::FlushDb | Self::FlushAll)
     }
 
@@ -167,7 +167,7 @@ impl Default for Mix {
     }
 }
 
-impl Written for Mix {
+impl JsonForm for Mix {
     fn read(json: &Value) -> Result<Self> {
         read_weighted(json, Op::named).map(Self)
     }
@@ -185,4 +185,4 @@ impl Written for Mix {
     }
 }
 
-written!(Mix);
+impl_json_form!(Mix);

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Written, scalar, written};
+use super::{JsonForm, impl_json_form, scalar};
 use crate::units::{
     DAY, HOUR, MINUTE, Nanos, SECOND, exact_bytes, exact_span, parse_bytes, parse_count,
     parse_number, parse_span, parse_switch,
@@ -15,7 +15,7 @@ macro_rules! quantity {
         #[derive(Debug, Clone, Default, PartialEq, PartialOrd)]
         pub struct $name(pub $inner);
 
-        impl Written for $name {
+        impl JsonForm for $name {
             fn read(json: &Value) -> Result<Self> {
                 $read(&scalar(json)?).map(Self)
             }
@@ -29,7 +29,7 @@ macro_rules! quantity {
             }
         }
 
-        written!($name);
+        impl_json_form!($name);
     };
 }
 
@@ -49,7 +49,7 @@ quantity! {
 quantity! {
     /// A whole number that is not negative.
     #[derive(Copy)]
-    Count(u64), parse_count, Value::from, { "type": ["integer", "string"], "minimum": 0 }
+    WholeNumber(u64), parse_count, Value::from, { "type": ["integer", "string"], "minimum": 0 }
 }
 
 quantity! {

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use serde_json::{Value, json};
 
-use super::{Count, Number, Size, Span, Written, scalar, written};
+use super::{JsonForm, Number, Size, Span, WholeNumber, impl_json_form, scalar};
 use crate::random::{Weighted, scale};
 use crate::units::{Nanos, exact_bytes, exact_span, parse_bytes, parse_count, parse_span};
 use crate::{Error, Result};
@@ -38,7 +38,7 @@ impl Amount for Size {
     }
 }
 
-impl Amount for Count {
+impl Amount for WholeNumber {
     fn parse(text: &str) -> Result<u64> {
         parse_count(text)
     }
@@ -131,7 +131,7 @@ impl<A> Spread<A> {
     }
 }
 
-impl<A: Amount> Written for Spread<A> {
+impl<A: Amount> JsonForm for Spread<A> {
     fn read(json: &Value) -> Result<Self> {
         read_weighted(json, read_range::<A>).map(Self::new)
     }
@@ -151,7 +151,7 @@ impl<A: Amount> Written for Spread<A> {
     }
 }
 
-written!(Spread<Span>, Spread<Size>, Spread<Count>, Spread<Lifetime>);
+impl_json_form!(Spread<Span>, Spread<Size>, Spread<WholeNumber>, Spread<Lifetime>);
 
 fn read_range<A: Amount>(text: &str) -> Result<RangeInclusive<u64>> {
     let (low, high) = text.split_once("..").unwrap_or((text, text));

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    Count, Lifetime, Mix, Number, Span, Spread, Switch, Text, TimeOfDay, Verb, Written, keywords,
-    scalar, written,
+    JsonForm, Lifetime, Mix, Number, Span, Spread, Switch, Text, TimeOfDay, Verb, WholeNumber,
+    impl_json_form, keywords, scalar,
 };
 use crate::units::{DAY, HOUR, MICROSECOND, Nanos};
 use crate::{Error, Result};
@@ -42,25 +42,25 @@ pub struct Traffic {
     /// The NX, XX, GT or LT option of SET and EXPIRE.
     pub only_if: Option<Condition>,
     /// SCAN's COUNT and the keys of MGET or MSET (10), or the elements added or removed (1).
-    pub batch: Option<Count>,
+    pub batch: Option<WholeNumber>,
     /// The key group that RENAME and COPY write to.
     pub to_keys: Option<Text>,
     /// The database that MOVE moves to.
-    pub to_db: Option<Count>,
+    pub to_db: Option<WholeNumber>,
     /// Which node serves the requests.
-    pub to: Target,
+    pub to: Destination,
     /// A smooth rise and fall of the rate.
-    pub cycle: Option<Cycle>,
-    /// Recurring spells of another rate.
+    pub cycle: Option<RateCycle>,
+    /// Recurring periods of another rate.
     pub bursts: Option<Bursts>,
     /// Keys per second by which the popular keys move on.
     pub drift: Option<Number>,
     /// What follows when op "lock" takes a lock.
     pub lock: Option<Lock>,
     /// In place of a rate: clients that each wait for their replies before they send again.
-    pub clients: Option<Count>,
+    pub clients: Option<WholeNumber>,
     /// The requests that such a client sends at once; 1 unless given.
-    pub pipeline: Option<Count>,
+    pub pipeline: Option<WholeNumber>,
     /// The network's time from such a client to the server and back; 100us unless given.
     pub round_trip: Option<Span>,
 }
@@ -99,7 +99,7 @@ impl Traffic {
 /// A rate that follows a sine wave around its mean.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a cycle, as in { \"swing\": 0.5 }")]
-pub struct Cycle {
+pub struct RateCycle {
     /// How far the rate rises and falls, as a share of the mean from 0 to 1.
     pub swing: Number,
     /// The time of day (UTC) of a peak.
@@ -108,18 +108,18 @@ pub struct Cycle {
     pub period: Span,
 }
 
-impl Cycle {
+impl RateCycle {
     /// The steps of constant rate that stand for one period.
     pub const STEPS: u64 = 1440;
 }
 
-impl Default for Cycle {
+impl Default for RateCycle {
     fn default() -> Self {
         Self { swing: Number(0.5), peak_at: TimeOfDay(12 * HOUR), period: Span(DAY) }
     }
 }
 
-/// Spells in which the rate is multiplied. The first starts one `every` after the traffic does.
+/// Periods in which the rate is multiplied. The first starts one `every` after the traffic does.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "an object with `every`, `for` and `factor`")]
 pub struct Bursts {
@@ -172,7 +172,7 @@ keywords! {
 keywords! {
     /// Which node serves a request.
     #[derive(Default)]
-    Target, "node" {
+    Destination, "node" {
         /// The key's primary.
         #[default]
         Primary = "primary",
@@ -211,7 +211,7 @@ pub enum Pick {
     Recent(u64),
 }
 
-impl Written for Pick {
+impl JsonForm for Pick {
     fn read(json: &Value) -> Result<Self> {
         let (name, argument) = match json.as_object().map(Vec::from_iter).as_deref() {
             None => (scalar(json)?, None),
@@ -225,7 +225,7 @@ impl Written for Pick {
             ("sequential", None) => Ok(Self::Sequential),
             ("new", None) => Ok(Self::New),
             ("zipf", Some(alpha)) => Ok(Self::Zipf(Number::read(alpha)?.0)),
-            ("recent", Some(keys)) => Ok(Self::Recent(Count::read(keys)?.0)),
+            ("recent", Some(keys)) => Ok(Self::Recent(WholeNumber::read(keys)?.0)),
             ("zipf", None) => Err(Error::input("give the exponent, as in { \"zipf\": 0.9 }")),
             ("recent", None) => Err(Error::input("say how many, as in { \"recent\": 1000 }")),
             ("uniform" | "sequential" | "new", Some(_)) => {
@@ -253,7 +253,7 @@ impl Written for Pick {
             { "enum": ["uniform", "sequential", "new"] },
             {
                 "type": "object",
-                "properties": { "zipf": Number::schema(), "recent": Count::schema() },
+                "properties": { "zipf": Number::schema(), "recent": WholeNumber::schema() },
                 "additionalProperties": false,
                 "minProperties": 1,
                 "maxProperties": 1,
@@ -262,4 +262,4 @@ impl Written for Pick {
     }
 }
 
-written!(Pick);
+impl_json_form!(Pick);

@@ -1,38 +1,42 @@
-//! When requests arrive. A rate that varies is a sequence of spells in which it is constant.
+//! When requests arrive. A rate that varies is a sequence of intervals in which it is constant.
 
 use std::f64::consts::TAU;
 use std::ops::Range;
 
-use super::Timeline;
+use super::TimeVarying;
 use crate::random::Random;
 use crate::units::{DAY, MILLISECOND, NEVER, Nanos, SECOND, UnixMillis};
-use crate::workload::spec::{Arrivals, Bursts, Cycle, Traffic};
+use crate::workload::spec::{Arrivals, Bursts, RateCycle, Traffic};
 
 /// A span with a constant rate.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Spell {
+pub(super) struct RateInterval {
     span: Range<Nanos>,
     per_second: f64,
     even: bool,
 }
 
-impl Spell {
+impl RateInterval {
     /// The mean number of arrivals in it.
     pub fn arrivals(&self) -> f64 {
         self.per_second * (self.span.end - self.span.start) as f64 / SECOND as f64
     }
 }
 
-/// The spells of one stream.
-pub(super) struct Rates<'a> {
-    stream: &'a Timeline<Traffic>,
+/// The intervals of constant rate that make up one stream.
+pub(super) struct RateIntervals<'a> {
+    stream: &'a TimeVarying<Traffic>,
     left: Range<Nanos>,
     /// The time of day at time zero.
     started: Nanos,
 }
 
-impl<'a> Rates<'a> {
-    pub fn new(stream: &'a Timeline<Traffic>, started: UnixMillis, within: Range<Nanos>) -> Self {
+impl<'a> RateIntervals<'a> {
+    pub fn new(
+        stream: &'a TimeVarying<Traffic>,
+        started: UnixMillis,
+        within: Range<Nanos>,
+    ) -> Self {
         let until = stream.initial.until.map_or(NEVER, |until| until.0);
         Self {
             stream,
@@ -42,10 +46,10 @@ impl<'a> Rates<'a> {
     }
 }
 
-impl Iterator for Rates<'_> {
-    type Item = Spell;
+impl Iterator for RateIntervals<'_> {
+    type Item = RateInterval;
 
-    fn next(&mut self) -> Option<Spell> {
+    fn next(&mut self) -> Option<RateInterval> {
         if self.left.is_empty() {
             return None;
         }
@@ -55,24 +59,24 @@ impl Iterator for Rates<'_> {
             traffic.cycle.map(|cycle| cycle_step(cycle, self.started + now)),
             traffic.bursts.map(|bursts| burst_step(bursts, now - traffic.from.0)),
         ];
-        let mut spell = Spell {
+        let mut interval = RateInterval {
             span: now..changes_at.min(self.left.end),
             per_second: traffic.rate.map_or(0.0, |rate| rate.0),
             even: traffic.arrivals == Arrivals::Even,
         };
         for (factor, lasts) in shapes.into_iter().flatten() {
-            spell.per_second *= factor;
-            spell.span.end = spell.span.end.min(now + lasts);
+            interval.per_second *= factor;
+            interval.span.end = interval.span.end.min(now + lasts);
         }
-        self.left.start = spell.span.end;
-        Some(spell)
+        self.left.start = interval.span.end;
+        Some(interval)
     }
 }
 
 /// The factor on the rate at this time since midnight, and how long it holds.
-fn cycle_step(cycle: Cycle, clock: Nanos) -> (f64, Nanos) {
+fn cycle_step(cycle: RateCycle, clock: Nanos) -> (f64, Nanos) {
     let period = cycle.period.0;
-    let step = (period / Cycle::STEPS).max(1);
+    let step = (period / RateCycle::STEPS).max(1);
     let phase = (clock + period - cycle.peak_at.0 % period) % period;
     let middle = phase - phase % step + step / 2;
     (1.0 + cycle.swing.0 * libm::cos(TAU * middle as f64 / period as f64), step - phase % step)
@@ -89,42 +93,49 @@ fn burst_step(bursts: Bursts, elapsed: Nanos) -> (f64, Nanos) {
 }
 
 /// The instants of one stream's requests.
-pub(super) struct Schedule<'a> {
-    rates: Rates<'a>,
+pub(super) struct ArrivalTimes<'a> {
+    rates: RateIntervals<'a>,
     random: Random,
-    spell: Spell,
-    /// The spell's length, and the next arrival's place in it, in mean gaps.
+    interval: RateInterval,
+    /// The interval's length and the next arrival's offset in it, both in units of `mean_gap`.
     length: f64,
-    place: f64,
-    gap: f64,
+    offset: f64,
+    mean_gap: f64,
 }
 
-impl<'a> Schedule<'a> {
-    pub fn new(rates: Rates<'a>, mut random: Random) -> Self {
+impl<'a> ArrivalTimes<'a> {
+    pub fn new(rates: RateIntervals<'a>, mut random: Random) -> Self {
         let even = rates.stream.initial.arrivals == Arrivals::Even;
-        let place = if even { 0.0 } else { random.exponential() };
-        Self { rates, random, spell: Spell::default(), length: 0.0, place, gap: 0.0 }
+        let offset = if even { 0.0 } else { random.exponential() };
+        Self {
+            rates,
+            random,
+            interval: RateInterval::default(),
+            length: 0.0,
+            offset,
+            mean_gap: 0.0,
+        }
     }
 
     /// The next arrival, or [`NEVER`].
     #[inline]
     pub fn next(&mut self) -> Nanos {
-        if self.place >= self.length && !self.find_spell() {
+        if self.offset >= self.length && !self.next_interval() {
             return NEVER;
         }
-        let at = self.spell.span.start + (self.place * self.gap) as i64 as Nanos;
-        self.place += if self.spell.even { 1.0 } else { self.random.exponential().max(0.0) };
-        at.min(self.spell.span.end - 1)
+        let at = self.interval.span.start + (self.offset * self.mean_gap) as i64 as Nanos;
+        self.offset += if self.interval.even { 1.0 } else { self.random.exponential().max(0.0) };
+        at.min(self.interval.span.end - 1)
     }
 
     #[cold]
-    fn find_spell(&mut self) -> bool {
-        while self.place >= self.length {
-            let Some(spell) = self.rates.next() else { return false };
-            self.place -= self.length;
-            self.length = spell.arrivals();
-            self.gap = SECOND as f64 / spell.per_second;
-            self.spell = spell;
+    fn next_interval(&mut self) -> bool {
+        while self.offset >= self.length {
+            let Some(interval) = self.rates.next() else { return false };
+            self.offset -= self.length;
+            self.length = interval.arrivals();
+            self.mean_gap = SECOND as f64 / interval.per_second;
+            self.interval = interval;
         }
         true
     }

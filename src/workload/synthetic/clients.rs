@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::Synthetic;
-use super::shared::Shared;
-use super::stream::Stream;
+use super::shared::SharedState;
+use super::stream::TrafficStream;
 use crate::Result;
 use crate::command::{Framing, Request};
 use crate::engine::Setup;
@@ -14,10 +14,10 @@ use crate::units::{NEVER, Nanos};
 /// The clients of all closed-loop traffic.
 pub struct Clients<'a> {
     /// Each stream, and when it stops.
-    streams: Vec<(Stream<'a>, Nanos)>,
+    streams: Vec<(TrafficStream<'a>, Nanos)>,
     /// When each client's next pipeline arrives, and the position of its stream.
     arrivals: BinaryHeap<Reverse<(Nanos, usize)>>,
-    shared: Shared,
+    shared: SharedState,
     pipeline: Vec<Request>,
 }
 
@@ -36,10 +36,10 @@ impl<'a> Clients<'a> {
             let end = traffic.until.map_or(NEVER, |until| until.0).min(workload.end);
             if let Some(clients) = traffic.clients.filter(|_| traffic.from.0 < end) {
                 arrivals.extend((0..clients.0).map(|_| Reverse((traffic.from.0, streams.len()))));
-                streams.push((Stream::new(workload, timeline, setup), end));
+                streams.push((TrafficStream::new(workload, timeline, setup), end));
             }
         }
-        Self { streams, arrivals, shared: Shared::new(workload, true), pipeline: Vec::new() }
+        Self { streams, arrivals, shared: SharedState::new(workload, true), pipeline: Vec::new() }
     }
 
     /// When the next pipeline arrives, or [`NEVER`].

@@ -1,6 +1,6 @@
 //! What open-loop streams and jobs have in common.
 
-use super::shared::Shared;
+use super::shared::SharedState;
 use crate::command::Request;
 use crate::units::Nanos;
 
@@ -10,5 +10,5 @@ pub(super) trait Emitter: Send {
     fn next_at(&self) -> Nanos;
 
     /// Appends that command, and perhaps more that arrive before `before`. Gives the new `next_at`.
-    fn emit(&mut self, before: Nanos, shared: &mut Shared, batch: &mut Vec<Request>) -> Nanos;
+    fn emit(&mut self, before: Nanos, shared: &mut SharedState, batch: &mut Vec<Request>) -> Nanos;
 }

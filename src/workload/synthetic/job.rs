@@ -1,8 +1,8 @@
 //! One pass of a command over a whole key group.
 
-use super::composer::Composer;
 use super::emitter::Emitter;
-use super::shared::Shared;
+use super::request_builder::RequestBuilder;
+use super::shared::SharedState;
 use super::{Job, Synthetic};
 use crate::command::{Framing, Request};
 use crate::engine::Setup;
@@ -10,10 +10,10 @@ use crate::random::{Purpose, Random};
 use crate::units::{NEVER, Nanos, SECOND};
 use crate::workload::spec::Verb;
 
-pub(super) struct Pass<'a> {
+pub(super) struct JobRequests<'a> {
     workload: &'a Synthetic,
     job: &'a Job,
-    composer: Composer<'a>,
+    builder: RequestBuilder<'a>,
     random: Random,
     /// The keys to visit, which are known once the pass starts.
     keys: Option<u64>,
@@ -21,12 +21,12 @@ pub(super) struct Pass<'a> {
     next_at: Nanos,
 }
 
-impl<'a> Pass<'a> {
+impl<'a> JobRequests<'a> {
     pub fn new(workload: &'a Synthetic, job: &'a Job, number: usize, setup: &Setup) -> Self {
         Self {
             workload,
             job,
-            composer: Composer::new(workload, &job.traffic, job.at, setup),
+            builder: RequestBuilder::new(workload, &job.traffic, job.at, setup),
             random: Random::new(setup.seed, Purpose::Event, number),
             keys: None,
             commands_sent: 0,
@@ -35,8 +35,8 @@ impl<'a> Pass<'a> {
     }
 
     /// SCAN has a whole database to walk. Other commands without a key are sent once.
-    fn keys_to_visit(&self, verb: Verb, shared: &Shared) -> u64 {
-        let keys = &self.composer.keys;
+    fn keys_to_visit(&self, verb: Verb, shared: &SharedState) -> u64 {
+        let keys = &self.builder.keys;
         match verb {
             Verb::Scan => (self.workload.groups.iter().zip(0..))
                 .filter(|(group, _)| group.initial.db == keys.group.db)
@@ -48,21 +48,20 @@ impl<'a> Pass<'a> {
     }
 }
 
-impl Emitter for Pass<'_> {
+impl Emitter for JobRequests<'_> {
     fn next_at(&self) -> Nanos {
         self.next_at
     }
 
-    fn emit(&mut self, _: Nanos, shared: &mut Shared, batch: &mut Vec<Request>) -> Nanos {
+    fn emit(&mut self, _: Nanos, shared: &mut SharedState, batch: &mut Vec<Request>) -> Nanos {
         let traffic = &self.job.traffic;
         let verb = traffic.op.draw(&mut self.random);
         let keys = self.keys.unwrap_or_else(|| self.keys_to_visit(verb, shared));
         let step = if verb == Verb::Scan { traffic.batch_of(verb) } else { traffic.keys_of(verb) };
         let first = self.commands_sent * step;
         for nth in first..keys.min(first + traffic.keys_of(verb)) {
-            let index = shared.new.index(self.composer.keys.id, nth);
-            let request =
-                self.composer.append((verb, index, self.next_at), &mut self.random, batch);
+            let index = shared.new.index(self.builder.keys.id, nth);
+            let request = self.builder.append((verb, index, self.next_at), &mut self.random, batch);
             if nth > first {
                 request.framing = Framing::SameCommand;
             }

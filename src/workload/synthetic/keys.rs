@@ -2,16 +2,16 @@
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::Timeline;
+use super::TimeVarying;
 use crate::command::{GroupId, Key, KeyHasher, Ttl, Value, slot_of_name};
 use crate::engine::Setup;
 use crate::random::{Purpose, Random};
 use crate::units::{MILLISECOND, Nanos, UnixMillis};
 use crate::workload::spec::{KeyGroup, Lifetime, Spread};
 
-/// What a key's index decides for good. Each is drawn apart from the others.
+/// What can be fixed for each key by hashing its index. The attributes are independent.
 #[derive(Clone, Copy)]
-enum Feature {
+enum KeyAttribute {
     KeySize,
     ValueSize,
     Elements,
@@ -19,7 +19,7 @@ enum Feature {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Keys<'a> {
+pub(super) struct KeyGenerator<'a> {
     pub group: &'a KeyGroup,
     pub id: GroupId,
     hasher: KeyHasher,
@@ -29,13 +29,18 @@ pub(super) struct Keys<'a> {
     started: UnixMillis,
 }
 
-impl<'a> Keys<'a> {
-    pub fn new(of: &Timeline<KeyGroup>, group: &'a KeyGroup, id: GroupId, setup: &Setup) -> Self {
+impl<'a> KeyGenerator<'a> {
+    pub fn new(
+        of: &TimeVarying<KeyGroup>,
+        group: &'a KeyGroup,
+        id: GroupId,
+        setup: &Setup,
+    ) -> Self {
         let tags = group.hash_tags.filter(|_| setup.topology.is_cluster()).map(|tags| tags.0);
         Self {
             group,
             id,
-            // A tag decides the slot, so that of the name is not needed.
+            // A hash tag decides the slot, so the name's CRC is not needed.
             hasher: if tags.is_some() { KeyHasher::new(setup.seed, false) } else { setup.hasher() },
             tags,
             salt: Random::named(setup.seed, Purpose::Hashing, &of.name, 0).bits(),
@@ -45,7 +50,7 @@ impl<'a> Keys<'a> {
 
     #[inline(always)]
     pub fn key(&self, index: u64) -> Key {
-        let size = self.group.key_size.draw(|| self.bits_of(index, Feature::KeySize));
+        let size = self.group.key_size.draw(|| self.bits_of(index, KeyAttribute::KeySize));
         let key = self.hasher.synthetic(self.id, index, size as u16);
         self.tags.map_or(key, |tags| key.in_slot(slot_of_tag(index % tags)))
     }
@@ -53,16 +58,17 @@ impl<'a> Keys<'a> {
     /// The value that a write stores.
     #[inline(always)]
     pub fn value(&self, index: u64, random: &mut Random) -> Value {
-        let size = self.draw(&self.group.value_size, index, Feature::ValueSize, random);
+        let size = self.draw(&self.group.value_size, index, KeyAttribute::ValueSize, random);
         let elements = self.group.elements.as_ref();
-        let elements = elements.map_or(0, |it| self.draw(it, index, Feature::Elements, random));
+        let elements =
+            elements.map_or(0, |it| self.draw(it, index, KeyAttribute::Elements, random));
         self.group.value(size as u32, elements as u32)
     }
 
     /// A draw from `ttl`, before jitter.
     #[inline]
     pub fn lifetime(&self, ttl: &Spread<Lifetime>, index: u64, random: &mut Random) -> Nanos {
-        self.draw(ttl, index, Feature::Ttl, random)
+        self.draw(ttl, index, KeyAttribute::Ttl, random)
     }
 
     /// The TTL of a write at `at`. A stream's `own` replaces the group's TTL and alignment.
@@ -89,21 +95,27 @@ impl<'a> Keys<'a> {
         }
     }
 
-    /// The clients' clock, which a server's jumps leave alone.
+    /// The clients' wall clock. A jump of the server's clock does not move it.
     #[inline]
     pub fn wall_clock(&self, at: Nanos) -> UnixMillis {
         self.started + (at / MILLISECOND) as i64
     }
 
     #[inline]
-    fn draw<A>(&self, from: &Spread<A>, index: u64, feature: Feature, random: &mut Random) -> u64 {
+    fn draw<A>(
+        &self,
+        from: &Spread<A>,
+        index: u64,
+        attribute: KeyAttribute,
+        random: &mut Random,
+    ) -> u64 {
         from.draw(
-            || if self.group.per_key.0 { self.bits_of(index, feature) } else { random.bits() },
+            || if self.group.per_key.0 { self.bits_of(index, attribute) } else { random.bits() },
         )
     }
 
-    fn bits_of(&self, index: u64, feature: Feature) -> u64 {
-        xxh3_64_with_seed(&(index << 2 | feature as u64).to_le_bytes(), self.salt)
+    fn bits_of(&self, index: u64, attribute: KeyAttribute) -> u64 {
+        xxh3_64_with_seed(&(index << 2 | attribute as u64).to_le_bytes(), self.salt)
     }
 }
 

@@ -5,10 +5,10 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::Timeline;
+use super::TimeVarying;
 use super::emitter::Emitter;
-use super::shared::Shared;
-use super::stream::{Draws, Paced};
+use super::shared::SharedState;
+use super::stream::{OpenLoopStream, RandomStream};
 use crate::command::{Command, Request, Ttl, TtlCondition};
 use crate::engine::Setup;
 use crate::random::Random;
@@ -16,7 +16,7 @@ use crate::units::{MILLISECOND, NEVER, Nanos};
 use crate::workload::spec::Traffic;
 
 pub(super) struct Locks<'a> {
-    attempts: Paced<'a>,
+    attempts: OpenLoopStream<'a>,
     random: Random,
     /// The hashes of the locks that are held.
     held: HashSet<u64>,
@@ -33,30 +33,30 @@ struct Holder {
     dies: bool,
 }
 
-enum Step {
+enum LockStep {
     Renew,
     Release,
-    Lapse,
+    Expire,
 }
 
 impl Holder {
-    fn next_step(&self) -> (Nanos, Step) {
+    fn next_step(&self) -> (Nanos, LockStep) {
         // A key lives through the millisecond of its deadline.
-        let lapses_at = (self.renewed_at / MILLISECOND + self.ttl_ms as Nanos + 1) * MILLISECOND;
+        let expires_at = (self.renewed_at / MILLISECOND + self.ttl_ms as Nanos + 1) * MILLISECOND;
         let renews_at = self.renewed_at.saturating_add(self.renew_every);
-        if renews_at < self.done_at.min(lapses_at) {
-            (renews_at, Step::Renew)
-        } else if self.done_at < lapses_at && !self.dies {
-            (self.done_at, Step::Release)
+        if renews_at < self.done_at.min(expires_at) {
+            (renews_at, LockStep::Renew)
+        } else if self.done_at < expires_at && !self.dies {
+            (self.done_at, LockStep::Release)
         } else {
-            (lapses_at, Step::Lapse)
+            (expires_at, LockStep::Expire)
         }
     }
 }
 
 impl<'a> Locks<'a> {
-    pub fn new(attempts: Paced<'a>, stream: &Timeline<Traffic>, setup: &Setup) -> Self {
-        let random = Draws::Locks.of(stream, setup);
+    pub fn new(attempts: OpenLoopStream<'a>, stream: &TimeVarying<Traffic>, setup: &Setup) -> Self {
+        let random = RandomStream::Locks.of(stream, setup);
         Self { attempts, random, held: HashSet::new(), holders: BTreeMap::new() }
     }
 
@@ -84,14 +84,14 @@ impl<'a> Locks<'a> {
     fn step(&mut self, holder: Holder) -> Option<Request> {
         let (at, step) = holder.next_step();
         let request = |command| Request { at, command, ..holder.taken_by };
-        if let Step::Renew = step {
+        if let LockStep::Renew = step {
             let ttl = Ttl::In(holder.ttl_ms);
             let renewal = request(Command::Expire { ttl, only_if: TtlCondition::default() });
             self.schedule(Holder { renewed_at: at, ..holder });
             return Some(renewal);
         }
         self.held.remove(&{ holder.taken_by.key.hash });
-        matches!(step, Step::Release).then(|| request(Command::Del))
+        matches!(step, LockStep::Release).then(|| request(Command::Del))
     }
 }
 
@@ -101,7 +101,7 @@ impl Emitter for Locks<'_> {
         next_step.min(self.attempts.next_at())
     }
 
-    fn emit(&mut self, _: Nanos, shared: &mut Shared, batch: &mut Vec<Request>) -> Nanos {
+    fn emit(&mut self, _: Nanos, shared: &mut SharedState, batch: &mut Vec<Request>) -> Nanos {
         let next_attempt = self.attempts.next_at();
         if let Some(due) = self.holders.first_entry().filter(|it| it.key().0 <= next_attempt) {
             let holder = due.remove();

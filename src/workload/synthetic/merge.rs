@@ -6,10 +6,10 @@ use std::collections::binary_heap::PeekMut;
 
 use super::Synthetic;
 use super::emitter::Emitter;
-use super::job::Pass;
+use super::job::JobRequests;
 use super::locks::Locks;
-use super::shared::Shared;
-use super::stream::Paced;
+use super::shared::SharedState;
+use super::stream::OpenLoopStream;
 use crate::Result;
 use crate::command::Request;
 use crate::engine::Setup;
@@ -19,10 +19,10 @@ use crate::workload::{BATCH, RequestSource};
 /// The requests that do not depend on the server. At one instant, jobs come before traffic.
 pub struct OpenLoop<'a> {
     emitters: Vec<Box<dyn Emitter + 'a>>,
-    /// The next arrival and the position of the emitter whose turn it is, and of the others.
+    /// The arrival time and index of the emitter that is due next. `waiting` has the others.
     first: (Nanos, usize),
     waiting: BinaryHeap<Reverse<(Nanos, usize)>>,
-    shared: Shared,
+    shared: SharedState,
     end: Nanos,
 }
 
@@ -37,19 +37,25 @@ impl<'a> OpenLoop<'a> {
     fn new(workload: &'a Synthetic, setup: &'a Setup) -> Self {
         let mut emitters: Vec<Box<dyn Emitter>> = Vec::new();
         for (number, job) in workload.jobs.iter().enumerate() {
-            emitters.push(Box::new(Pass::new(workload, job, number, setup)));
+            emitters.push(Box::new(JobRequests::new(workload, job, number, setup)));
         }
         for stream in workload.traffic.iter().filter(|stream| stream.initial.clients.is_none()) {
-            let paced = Paced::new(workload, stream, setup);
+            let open_loop = OpenLoopStream::new(workload, stream, setup);
             emitters.push(match stream.initial.lock {
-                Some(_) => Box::new(Locks::new(paced, stream, setup)),
-                None => Box::new(paced),
+                Some(_) => Box::new(Locks::new(open_loop, stream, setup)),
+                None => Box::new(open_loop),
             });
         }
         let mut waiting: BinaryHeap<_> =
             emitters.iter().map(|it| it.next_at()).zip(0..).map(Reverse).collect();
         let first = waiting.pop().map_or((NEVER, 0), |Reverse(first)| first);
-        Self { emitters, first, waiting, shared: Shared::new(workload, false), end: workload.end }
+        Self {
+            emitters,
+            first,
+            waiting,
+            shared: SharedState::new(workload, false),
+            end: workload.end,
+        }
     }
 }
 

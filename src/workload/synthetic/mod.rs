@@ -5,7 +5,6 @@
 
 mod arrivals;
 mod clients;
-mod composer;
 mod emitter;
 mod job;
 mod keys;
@@ -13,11 +12,12 @@ mod locks;
 mod merge;
 mod plan;
 mod preload;
+mod request_builder;
 mod shared;
 mod stream;
-mod timeline;
+mod time_varying;
 
 pub use clients::Clients;
 pub use merge::OpenLoop;
 pub use plan::{Job, Synthetic};
-pub use timeline::Timeline;
+pub use time_varying::TimeVarying;

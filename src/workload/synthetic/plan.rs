@@ -3,13 +3,15 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::arrivals::Rates;
-use super::keys::Keys;
-use super::{Timeline, preload};
+use super::arrivals::RateIntervals;
+use super::keys::KeyGenerator;
+use super::{TimeVarying, preload};
 use crate::command::GroupId;
 use crate::engine::{Setup, StoredKey};
 use crate::units::{Nanos, UnixMillis};
-use crate::workload::spec::{Count, KeyGroup, Number, Pick, Target, Text, Traffic, Verb};
+use crate::workload::spec::{
+    Destination, KeyGroup, Number, Pick, Text, Traffic, Verb, WholeNumber,
+};
 
 /// A command applied to every key of a group.
 #[derive(Debug, Clone, PartialEq)]
@@ -24,9 +26,9 @@ pub struct Job {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Synthetic {
     /// The key groups, by [`GroupId`].
-    pub groups: Vec<Timeline<KeyGroup>>,
+    pub groups: Vec<TimeVarying<KeyGroup>>,
     /// The streams of traffic.
-    pub traffic: Vec<Timeline<Traffic>>,
+    pub traffic: Vec<TimeVarying<Traffic>>,
     /// The jobs, in order of time.
     pub jobs: Vec<Job>,
     /// When all traffic stops.
@@ -38,7 +40,7 @@ pub struct Synthetic {
 
 impl Synthetic {
     /// These groups, with no traffic yet.
-    pub(crate) fn new(groups: Vec<Timeline<KeyGroup>>, end: Nanos) -> Self {
+    pub(crate) fn new(groups: Vec<TimeVarying<KeyGroup>>, end: Nanos) -> Self {
         let ids = groups.iter().map(|group| group.name.clone()).zip(0..).collect();
         Self { groups, traffic: Vec::new(), jobs: Vec::new(), end, scale: 1, ids }
     }
@@ -48,16 +50,16 @@ impl Synthetic {
         self.scale = scale;
         let fewer = |keys: u64| (keys + scale / 2) / scale;
         let slower = |rate: Number| Number(rate.0 / scale as f64);
-        for group in self.groups.iter_mut().flat_map(Timeline::versions_mut) {
-            group.count = group.count.map(|count| Count(fewer(count.0)));
+        for group in self.groups.iter_mut().flat_map(TimeVarying::versions_mut) {
+            group.count = group.count.map(|count| WholeNumber(fewer(count.0)));
         }
         let jobs = self.jobs.iter_mut().map(|job| Arc::make_mut(&mut job.traffic));
-        let all = self.traffic.iter_mut().flat_map(Timeline::versions_mut).chain(jobs);
-        for traffic in all.filter(|traffic| !traffic.op.any(Verb::is_wholesale)) {
+        let all = self.traffic.iter_mut().flat_map(TimeVarying::versions_mut).chain(jobs);
+        for traffic in all.filter(|traffic| !traffic.op.any(Verb::affects_all_keys)) {
             traffic.rate = traffic.rate.map(slower);
             traffic.drift = traffic.drift.map(slower);
-            if let Pick::Recent(among) = &mut traffic.pick {
-                *among = fewer(*among).max(1);
+            if let Pick::Recent(newest) = &mut traffic.pick {
+                *newest = fewer(*newest).max(1);
             }
         }
     }
@@ -70,13 +72,17 @@ impl Synthetic {
     /// Whether all traffic is spread over all primaries, so that overload reaches each of them.
     pub(crate) fn loads_nodes_evenly(&self) -> bool {
         self.groups.iter().all(|group| group.initial.hash_tags.is_none())
-            && self.traffic.iter().all(|stream| stream.initial.to != Target::Replica)
+            && self.traffic.iter().all(|stream| stream.initial.to != Destination::Replica)
     }
 
     /// The keys that exist at time zero, group by group.
     pub fn preloaded<'a>(&'a self, setup: &'a Setup) -> impl Iterator<Item = StoredKey> + 'a {
         self.groups.iter().zip(0..).flat_map(move |(group, id)| {
-            preload::stored_keys(Keys::new(group, &group.initial, id, setup), &group.name, setup)
+            preload::stored_keys(
+                KeyGenerator::new(group, &group.initial, id, setup),
+                &group.name,
+                setup,
+            )
         })
     }
 
@@ -102,11 +108,13 @@ impl Synthetic {
     /// The mean number of a stream's commands from `time` on, if it has a rate.
     pub(crate) fn arrivals(
         &self,
-        stream: &Timeline<Traffic>,
+        stream: &TimeVarying<Traffic>,
         time: Nanos,
         started: UnixMillis,
     ) -> f64 {
-        Rates::new(stream, started, time..self.end).map(|spell| spell.arrivals()).sum()
+        RateIntervals::new(stream, started, time..self.end)
+            .map(|interval| interval.arrivals())
+            .sum()
     }
 
     /// The group that `traffic` goes to.
@@ -118,10 +126,15 @@ impl Synthetic {
         self.ids.get(&name.0).copied()
     }
 
-    /// The maker of a group's keys at `time`, and when that changes.
-    pub(super) fn keys_at(&self, id: GroupId, time: Nanos, setup: &Setup) -> (Keys<'_>, Nanos) {
+    /// The generator of a group's keys at `time`, and when that changes.
+    pub(super) fn keys_at(
+        &self,
+        id: GroupId,
+        time: Nanos,
+        setup: &Setup,
+    ) -> (KeyGenerator<'_>, Nanos) {
         let timeline = &self.groups[usize::from(id)];
         let (group, until) = timeline.at(time);
-        (Keys::new(timeline, group, id, setup), until)
+        (KeyGenerator::new(timeline, group, id, setup), until)
     }
 }

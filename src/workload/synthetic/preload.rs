@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::keys::{Keys, millis};
+use super::keys::{KeyGenerator, millis};
 use crate::command::Ttl;
 use crate::engine::{Setup, StoredKey};
 use crate::random::{Purpose, Random, Weighted};
@@ -10,16 +10,16 @@ use crate::units::{Nanos, SECOND};
 use crate::workload::spec::{KeyGroup, Lifetime, Preload};
 
 pub(super) fn stored_keys<'a>(
-    keys: Keys<'a>,
+    keys: KeyGenerator<'a>,
     name: &str,
     setup: &Setup,
 ) -> impl Iterator<Item = StoredKey> + use<'a> {
     let mut random = Random::named(setup.seed, Purpose::Preload, name, 0);
     let (group, started) = (keys.group, setup.started);
-    let population = Population::of(group);
+    let steady_state = SteadyState::of(group);
     (0..group.preloaded()).map(move |index| {
-        let (ttl, age) = match &population {
-            Some(population) => population.draw(&keys, index, &mut random),
+        let (ttl, age) = match &steady_state {
+            Some(steady_state) => steady_state.draw(&keys, index, &mut random),
             None => (keys.ttl(None, index, 0, &mut random), 0),
         };
         StoredKey {
@@ -37,14 +37,14 @@ pub(super) fn stored_keys<'a>(
     })
 }
 
-/// The TTLs met on a server that has run for long. A key is met in proportion to how long it
-/// lives, and at any point of its life.
-struct Population {
+/// The TTLs of the keys on a server in its steady state. A TTL is present in proportion to its
+/// length, and a key's age is uniform over its life.
+struct SteadyState {
     lifetimes: Weighted<RangeInclusive<Nanos>>,
 }
 
-impl Population {
-    /// None unless the group is steady. Aligned deadlines come in waves on any server.
+impl SteadyState {
+    /// None unless the group is steady. With `expire_at`, keys share deadlines whatever their age.
     fn of(group: &KeyGroup) -> Option<Self> {
         let steady = group.preload == Preload::Steady && group.expire_at.is_none();
         let ranges = group.ttl.as_ref().filter(|_| steady)?.ranges();
@@ -52,18 +52,18 @@ impl Population {
             (*range.end() < Lifetime::KEEP)
                 .then(|| (range.start() + range.end() + group.jitter.0) as f64)
         };
-        let mortal = || ranges.iter().filter_map(|(range, weight)| Some((life(range)?, weight)));
-        let mean = mortal().map(|(life, weight)| life * weight).sum::<f64>()
-            / mortal().map(|(_, weight)| weight).sum::<f64>();
+        let expiring = || ranges.iter().filter_map(|(range, weight)| Some((life(range)?, weight)));
+        let mean = expiring().map(|(life, weight)| life * weight).sum::<f64>()
+            / expiring().map(|(_, weight)| weight).sum::<f64>();
         // Keys that never expire keep their share.
-        let met = ranges.iter().map(|(range, weight)| {
+        let present = ranges.iter().map(|(range, weight)| {
             (range.clone(), weight * life(range).map_or(1.0, |life| life / mean))
         });
-        Some(Self { lifetimes: Weighted::new(met.collect()) })
+        Some(Self { lifetimes: Weighted::new(present.collect()) })
     }
 
     /// A key's remaining TTL and its age.
-    fn draw(&self, keys: &Keys, index: u64, random: &mut Random) -> (Ttl, Nanos) {
+    fn draw(&self, keys: &KeyGenerator, index: u64, random: &mut Random) -> (Ttl, Nanos) {
         let group = keys.group;
         let own = group.ttl.as_ref().filter(|_| group.per_key.0);
         let (least, most) = match own.map(|ttl| keys.lifetime(ttl, index, random)) {

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::arrivals::{Rates, Schedule};
-use super::composer::Composer;
+use super::arrivals::{ArrivalTimes, RateIntervals};
 use super::emitter::Emitter;
-use super::shared::Shared;
-use super::{Synthetic, Timeline};
+use super::request_builder::RequestBuilder;
+use super::shared::SharedState;
+use super::{Synthetic, TimeVarying};
 use crate::command::{Framing, Request};
 use crate::engine::Setup;
 use crate::random::{Purpose, Random, Zipf};
@@ -16,26 +16,26 @@ use crate::workload::spec::{Pick, Traffic};
 
 /// The random streams that one stream of traffic has.
 #[derive(Clone, Copy)]
-pub(super) enum Draws {
+pub(super) enum RandomStream {
     Arrivals,
     Picks,
     Details,
     Locks,
 }
 
-impl Draws {
-    pub fn of(self, stream: &Timeline<Traffic>, setup: &Setup) -> Random {
+impl RandomStream {
+    pub fn of(self, stream: &TimeVarying<Traffic>, setup: &Setup) -> Random {
         Random::named(setup.seed, Purpose::Traffic, &stream.name, self as usize)
     }
 }
 
 /// Makes a stream's next command, whenever it is asked to.
-pub(super) struct Stream<'a> {
+pub(super) struct TrafficStream<'a> {
     workload: &'a Synthetic,
-    timeline: &'a Timeline<Traffic>,
+    timeline: &'a TimeVarying<Traffic>,
     setup: &'a Setup,
-    composer: Composer<'a>,
-    /// When the composer is out of date.
+    builder: RequestBuilder<'a>,
+    /// When an event next changes the stream or its key group.
     until: Nanos,
     zipf: Option<Arc<Zipf>>,
     next_in_sequence: u64,
@@ -43,36 +43,40 @@ pub(super) struct Stream<'a> {
     details: Random,
 }
 
-impl<'a> Stream<'a> {
-    pub fn new(workload: &'a Synthetic, timeline: &'a Timeline<Traffic>, setup: &'a Setup) -> Self {
+impl<'a> TrafficStream<'a> {
+    pub fn new(
+        workload: &'a Synthetic,
+        timeline: &'a TimeVarying<Traffic>,
+        setup: &'a Setup,
+    ) -> Self {
         Self {
             workload,
             timeline,
             setup,
-            composer: Composer::new(workload, &timeline.initial, 0, setup),
+            builder: RequestBuilder::new(workload, &timeline.initial, 0, setup),
             until: 0,
             zipf: None,
             next_in_sequence: 0,
-            picks: Draws::Picks.of(timeline, setup),
-            details: Draws::Details.of(timeline, setup),
+            picks: RandomStream::Picks.of(timeline, setup),
+            details: RandomStream::Details.of(timeline, setup),
         }
     }
 
     /// The traffic as it was at the last command.
     pub fn traffic(&self) -> &'a Traffic {
-        self.composer.traffic
+        self.builder.traffic
     }
 
     /// Appends the requests of one command that arrives at `at`.
     #[inline(always)]
-    pub fn send(&mut self, at: Nanos, shared: &mut Shared, batch: &mut Vec<Request>) {
+    pub fn send(&mut self, at: Nanos, shared: &mut SharedState, batch: &mut Vec<Request>) {
         if at >= self.until {
             self.follow_events(at);
         }
         let verb = self.traffic().op.draw(&mut self.picks);
         for position in 0..self.traffic().keys_of(verb) {
             let index = if verb.has_key() { self.pick(at, shared) } else { 0 };
-            let request = self.composer.append((verb, index, at), &mut self.details, batch);
+            let request = self.builder.append((verb, index, at), &mut self.details, batch);
             if position > 0 {
                 request.framing = Framing::SameCommand;
             }
@@ -85,23 +89,24 @@ impl<'a> Stream<'a> {
         if traffic.pick != self.traffic().pick {
             self.zipf = None;
         }
-        self.composer = Composer::new(self.workload, traffic, time, self.setup);
-        self.until = changes_at.min(self.composer.until);
+        self.builder = RequestBuilder::new(self.workload, traffic, time, self.setup);
+        self.until = changes_at.min(self.builder.until);
     }
 
     #[inline(always)]
-    fn pick(&mut self, at: Nanos, shared: &mut Shared) -> u64 {
-        let (keys, traffic) = (&self.composer.keys, self.composer.traffic);
+    fn pick(&mut self, at: Nanos, shared: &mut SharedState) -> u64 {
+        let (keys, traffic) = (&self.builder.keys, self.builder.traffic);
         let count = keys.group.size();
         let rank = match traffic.pick {
             Pick::New => return shared.new.make(keys.id),
-            Pick::Recent(among) => return shared.new.recent(keys.id, among, &mut self.picks),
+            Pick::Recent(newest) => return shared.new.recent(keys.id, newest, &mut self.picks),
             Pick::Uniform => self.picks.below(count),
             Pick::Zipf(alpha) => {
                 // A key of a sample stands for neighbouring ranks, and has their mean popularity.
                 let scale = self.workload.scale;
-                let law = self.zipf.get_or_insert_with(|| shared.law(count * scale, alpha));
-                let rank = law.draw(&mut self.picks);
+                let zipf_table =
+                    self.zipf.get_or_insert_with(|| shared.zipf_table(count * scale, alpha));
+                let rank = zipf_table.draw(&mut self.picks);
                 if scale == 1 { rank } else { rank / scale }
             }
             Pick::Sequential => {
@@ -119,26 +124,34 @@ impl<'a> Stream<'a> {
 }
 
 /// A stream that sends at its rate, whatever the server does.
-pub(super) struct Paced<'a> {
-    pub stream: Stream<'a>,
-    schedule: Schedule<'a>,
+pub(super) struct OpenLoopStream<'a> {
+    pub stream: TrafficStream<'a>,
+    schedule: ArrivalTimes<'a>,
     next_at: Nanos,
 }
 
-impl<'a> Paced<'a> {
-    pub fn new(workload: &'a Synthetic, timeline: &'a Timeline<Traffic>, setup: &'a Setup) -> Self {
-        let rates = Rates::new(timeline, setup.started, 0..workload.end);
-        let mut schedule = Schedule::new(rates, Draws::Arrivals.of(timeline, setup));
-        Self { stream: Stream::new(workload, timeline, setup), next_at: schedule.next(), schedule }
+impl<'a> OpenLoopStream<'a> {
+    pub fn new(
+        workload: &'a Synthetic,
+        timeline: &'a TimeVarying<Traffic>,
+        setup: &'a Setup,
+    ) -> Self {
+        let rates = RateIntervals::new(timeline, setup.started, 0..workload.end);
+        let mut schedule = ArrivalTimes::new(rates, RandomStream::Arrivals.of(timeline, setup));
+        Self {
+            stream: TrafficStream::new(workload, timeline, setup),
+            next_at: schedule.next(),
+            schedule,
+        }
     }
 }
 
-impl Emitter for Paced<'_> {
+impl Emitter for OpenLoopStream<'_> {
     fn next_at(&self) -> Nanos {
         self.next_at
     }
 
-    fn emit(&mut self, before: Nanos, shared: &mut Shared, batch: &mut Vec<Request>) -> Nanos {
+    fn emit(&mut self, before: Nanos, shared: &mut SharedState, batch: &mut Vec<Request>) -> Nanos {
         loop {
             let at = std::mem::replace(&mut self.next_at, self.schedule.next());
             self.stream.send(at, shared, batch);

@@ -6,7 +6,7 @@ use crate::{Error, Result};
 
 /// What a run says about a metric.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Reading {
+pub enum MetricValue {
     /// It is undefined, as a hit rate is without reads.
     Empty,
     /// It has this value.
@@ -15,8 +15,8 @@ pub enum Reading {
     AtLeast(f64),
 }
 
-impl Reading {
-    /// The reading in a summary.
+impl MetricValue {
+    /// The metric's value in a summary row.
     pub fn of(row: &Row, metric: &Metric) -> Self {
         match row.get(metric.name) {
             None => Self::Empty,
@@ -33,7 +33,7 @@ impl Reading {
         }
     }
 
-    /// The reading for people.
+    /// The value with its unit.
     pub fn show(self, unit: Unit) -> String {
         self.show_within(unit, None)
     }

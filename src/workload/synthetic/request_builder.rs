@@ -1,28 +1,28 @@
 //! Turns a command's name and a key's index into a request.
 
 use super::Synthetic;
-use super::keys::{Keys, millis};
+use super::keys::{KeyGenerator, millis};
 use crate::command::{Command, Key, OnHit, Presence, Read, Request, Ttl, TtlCondition, Value};
 use crate::engine::Setup;
 use crate::random::Random;
 use crate::units::{MICROSECOND, Nanos};
-use crate::workload::spec::{Condition, OnMiss, Target, Traffic, Verb};
+use crate::workload::spec::{Condition, Destination, OnMiss, Traffic, Verb};
 
-/// Makes the requests of some traffic while neither it nor its key group changes.
-pub(super) struct Composer<'a> {
+/// Builds a stream's requests. It is valid until an event changes the stream or its key group.
+pub(super) struct RequestBuilder<'a> {
     pub traffic: &'a Traffic,
-    pub keys: Keys<'a>,
+    pub keys: KeyGenerator<'a>,
     /// When the key group changes.
     pub until: Nanos,
     /// The group that RENAME and COPY write to.
-    target: Keys<'a>,
+    target: KeyGenerator<'a>,
 
-    /// A GET and a SET, but for what is drawn.
+    /// Templates for GET and SET; the key, value and TTL are filled in for each request.
     get: Request,
     set: Request,
 }
 
-impl<'a> Composer<'a> {
+impl<'a> RequestBuilder<'a> {
     pub fn new(workload: &'a Synthetic, traffic: &'a Traffic, time: Nanos, setup: &Setup) -> Self {
         let (keys, until) = workload.keys_at(workload.group_of(traffic), time, setup);
         let target = traffic.to_keys.as_ref().and_then(|name| workload.id_of(name));
@@ -36,7 +36,7 @@ impl<'a> Composer<'a> {
         let read = Read { refresh_within_ms, refill, on_hit, ..Read::PLAIN };
         let template = |command| Request {
             db: keys.group.db.0 as u16,
-            to_replica: traffic.to == Target::Replica,
+            to_replica: traffic.to == Destination::Replica,
             ..Request::new(0, Key::default(), command)
         };
         let only_if = presence(traffic);
@@ -55,7 +55,7 @@ impl<'a> Composer<'a> {
         }
     }
 
-    /// Appends a request. It is filled in where it lies, since a copy would wait for those stores.
+    /// Appends a request. It is built in place, because copying a freshly written one stalls the CPU.
     #[inline(always)]
     pub fn append<'b>(
         &self,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops;
 
 use super::deadlines::Deadlines;
-use super::{Figure, Horizon, Question, Trial};
+use super::{DeadlineCoverage, GoalResult, Trial, TuneRequest};
 use crate::check::{Simulate, Window};
 use crate::scenario::Scenario;
 use crate::study::Run;
@@ -14,31 +14,31 @@ use crate::{Error, Result};
 /// A run is lengthened by at most this many times its own length.
 const LONGEST_EXTENSION: f64 = 100.0;
 
-pub(super) struct Lab<'a> {
-    question: &'a Question,
+pub(super) struct TrialRunner<'a> {
+    request: &'a TuneRequest,
     simulate: Simulate<'a>,
     /// The runs made so far.
     pub runs: usize,
     /// The first seed that nothing has used.
-    fresh: u64,
+    next_fresh_seed: u64,
     /// The deadlines at the low end of the range, which is tried first.
     lowest: Option<Deadlines>,
 }
 
-impl<'a> Lab<'a> {
+impl<'a> TrialRunner<'a> {
     /// The first `search_seeds` are kept for the search.
-    pub fn new(question: &'a Question, simulate: Simulate<'a>, search_seeds: u64) -> Self {
-        Self { question, simulate, runs: 0, fresh: search_seeds, lowest: None }
+    pub fn new(request: &'a TuneRequest, simulate: Simulate<'a>, search_seeds: u64) -> Self {
+        Self { request, simulate, runs: 0, next_fresh_seed: search_seeds, lowest: None }
     }
 
     /// Tries the values on this many fresh seeds.
     pub fn confirm(&mut self, values: &[f64], seeds: u64) -> Result<Vec<Trial>> {
-        self.fresh += seeds;
-        self.try_values(values, &(self.fresh - seeds..self.fresh))
+        self.next_fresh_seed += seeds;
+        self.try_values(values, &(self.next_fresh_seed - seeds..self.next_fresh_seed))
     }
 
     pub fn try_values(&mut self, values: &[f64], seeds: &ops::Range<u64>) -> Result<Vec<Trial>> {
-        let Question { scenario, range, goals } = self.question;
+        let TuneRequest { scenario, range, goals } = self.request;
         let runs = self.run(scenario, values, seeds, |_| true)?;
         let duration = scenario.get("duration")?.and_then(|it| parse_span(&it).ok());
         let mut trials = Vec::new();
@@ -47,21 +47,25 @@ impl<'a> Lab<'a> {
                 value,
                 seeds: seeds.clone(),
                 is_confirmation: seeds.start > 0,
-                figures: goals.iter().map(|goal| Figure::of(goal, &runs[&goal.window])).collect(),
-                horizon: Horizon::Within,
+                goal_results: goals
+                    .iter()
+                    .map(|goal| GoalResult::of(goal, &runs[&goal.window]))
+                    .collect(),
+                coverage: DeadlineCoverage::Within,
             };
             let to_the_end = runs.iter().find(|(window, _)| window.until.is_none());
             let deadlines =
                 to_the_end.and_then(|it| Deadlines::of(&it.1[0].measured, range, duration));
-            deadlines.map_or(Ok(()), |deadlines| self.follow(&deadlines, &mut trial))?;
+            deadlines
+                .map_or(Ok(()), |deadlines| self.check_in_longer_run(&deadlines, &mut trial))?;
             trials.push(trial);
         }
         Ok(trials)
     }
 
-    /// Holds a success to a longer run as well, if it has pushed deadlines past the end.
-    fn follow(&mut self, deadlines: &Deadlines, trial: &mut Trial) -> Result<()> {
-        let Question { scenario, range, goals } = self.question;
+    /// Checks a successful value in a longer run too, if it has moved deadlines past the end.
+    fn check_in_longer_run(&mut self, deadlines: &Deadlines, trial: &mut Trial) -> Result<()> {
+        let TuneRequest { scenario, range, goals } = self.request;
         let lowest = self.lowest.get_or_insert_with(|| deadlines.clone());
         if trial.is_met() && range.field_is("jitter") && lowest.are_all_later() {
             return Err(Error::input(format!(
@@ -75,17 +79,17 @@ impl<'a> Lab<'a> {
             return Ok(());
         }
         if trial.value > deadlines.end as f64 * LONGEST_EXTENSION {
-            trial.horizon = Horizon::Beyond;
+            trial.coverage = DeadlineCoverage::Beyond;
             return Ok(());
         }
         let (mut longer, end) = (scenario.clone(), deadlines.end + trial.value as Nanos);
         longer.set("duration", &exact_span(end))?;
         let runs = self.run(&longer, &[trial.value], &trial.seeds, |it| it.until.is_none())?;
-        for (goal, figure) in goals.iter().zip(&mut trial.figures) {
-            let again = runs[0].get(&goal.window).map(|runs| Figure::of(goal, runs));
-            *figure = again.filter(|again| !again.is_met).unwrap_or(*figure);
+        for (goal, goal_result) in goals.iter().zip(&mut trial.goal_results) {
+            let again = runs[0].get(&goal.window).map(|runs| GoalResult::of(goal, runs));
+            *goal_result = again.filter(|again| !again.is_met).unwrap_or(*goal_result);
         }
-        trial.horizon = Horizon::Lengthened(end);
+        trial.coverage = DeadlineCoverage::Lengthened(end);
         Ok(())
     }
 
@@ -97,10 +101,10 @@ impl<'a> Lab<'a> {
         seeds: &ops::Range<u64>,
         wanted: fn(&Window) -> bool,
     ) -> Result<Vec<BTreeMap<Window, Vec<Run>>>> {
-        let Question { range, goals, .. } = self.question;
+        let TuneRequest { range, goals, .. } = self.request;
         let (mut swept, repeats) = (scenario.clone(), (seeds.end - seeds.start) as usize);
         swept.sweep(&[(range.name.clone(), values.iter().map(|&it| range.text(it)).collect())])?;
-        swept.set("seed", &self.question.seed(seeds.start).to_string())?;
+        swept.set("seed", &self.request.seed(seeds.start).to_string())?;
         swept.set("repeats", &repeats.to_string())?;
         let mut runs = vec![BTreeMap::new(); values.len()];
         for window in goals.iter().map(|goal| goal.window).filter(wanted).collect::<BTreeSet<_>>() {

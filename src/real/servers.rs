@@ -15,7 +15,7 @@ use crate::{Error, Result};
 const BUS_PORT_OFFSET: u16 = 10_000;
 
 /// One server and the client's connections to it.
-pub(super) struct Node {
+pub(super) struct RealNode {
     pub process: ServerProcess,
     /// Where other nodes reach it on loopback; 0 if there are none. The client never uses it.
     pub port: u16,
@@ -27,7 +27,7 @@ pub(super) struct Node {
     turn: usize,
 }
 
-impl Node {
+impl RealNode {
     pub fn connection(&mut self) -> &mut Connection {
         &mut self.connections[self.turn]
     }
@@ -58,8 +58,8 @@ impl Node {
 }
 
 /// Every node, with its role and slots.
-pub(super) struct Fleet {
-    pub nodes: Vec<Node>,
+pub(super) struct RealServers {
+    pub nodes: Vec<RealNode>,
     /// The places in `nodes` of each shard, its primary first. A failover swaps the nodes.
     pub shards: Vec<Vec<usize>>,
     /// The shard of each slot; empty outside a cluster.
@@ -70,12 +70,12 @@ pub(super) struct Fleet {
     pub password: String,
 }
 
-impl Fleet {
+impl RealServers {
     pub fn start(binary: &ServerBinary, topology: Topology, settings: Settings) -> Result<Self> {
         let Topology { primaries, replicas, .. } = topology;
         let per_shard = 1 + replicas;
         let slots = if topology.is_cluster() { 0..SLOTS } else { 0..0 };
-        let mut fleet = Self {
+        let mut servers = Self {
             nodes: Vec::new(),
             shards: (0..primaries)
                 .map(|s| (s * per_shard..(s + 1) * per_shard).collect())
@@ -87,14 +87,14 @@ impl Fleet {
                 .concat(),
         };
         for _ in 0..primaries * per_shard {
-            fleet.add_node(binary, primaries * per_shard > 1)?;
+            servers.add_node(binary, primaries * per_shard > 1)?;
         }
-        if fleet.is_cluster() {
-            fleet.form_cluster()?;
+        if servers.is_cluster() {
+            servers.form_cluster()?;
         }
-        (0..primaries).try_for_each(|shard| fleet.attach_replicas(shard))?;
-        (0..primaries).try_for_each(|shard| fleet.wait_for_replicas(shard))?;
-        Ok(fleet)
+        (0..primaries).try_for_each(|shard| servers.attach_replicas(shard))?;
+        (0..primaries).try_for_each(|shard| servers.wait_for_replicas(shard))?;
+        Ok(servers)
     }
 
     pub fn is_cluster(&self) -> bool {
@@ -105,7 +105,7 @@ impl Fleet {
         self.shards.iter().any(|shard| shard[0] == node)
     }
 
-    pub fn primary(&mut self, shard: usize) -> &mut Node {
+    pub fn primary(&mut self, shard: usize) -> &mut RealNode {
         &mut self.nodes[self.shards[shard][0]]
     }
 
@@ -116,7 +116,7 @@ impl Fleet {
     /// Gives every node these settings.
     pub fn configure(&mut self, settings: Settings) -> Result<()> {
         let changes = configuration::changes(&self.settings, &settings);
-        for connection in self.nodes.iter_mut().map(Node::connection) {
+        for connection in self.nodes.iter_mut().map(RealNode::connection) {
             changes.iter().for_each(|change| connection.queue(words("CONFIG SET").arg(change)));
             connection.replies::<()>()?;
         }
@@ -161,8 +161,14 @@ impl Fleet {
         }
         let file = networking.clone() + &configuration::file(&self.settings);
         let process = ServerProcess::start(binary, &file)?;
-        let mut node =
-            Node { process, port, id: String::new(), networking, connections: Vec::new(), turn: 0 };
+        let mut node = RealNode {
+            process,
+            port,
+            id: String::new(),
+            networking,
+            connections: Vec::new(),
+            turn: 0,
+        };
         node.connect(self.settings.clients, self.is_cluster())?;
         if self.is_cluster() {
             node.id = node.connection().call(&words("CLUSTER MYID"))?;
@@ -194,7 +200,7 @@ impl Fleet {
 }
 
 /// A port that is free on loopback, as is the one above it for a cluster's bus. A server that
-/// loses the race for it fails to start, so no node is ever pointed at a stranger.
+/// loses the race for it fails to start, so no node ever connects to another program's port.
 fn free_port() -> Result<u16> {
     let listen = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
     wait_for("a free port", || {

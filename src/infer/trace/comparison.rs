@@ -2,19 +2,19 @@
 
 use rayon::prelude::*;
 
+use super::class_model::ClassModel;
 use super::classes::Class;
 use super::history::History;
 use super::mixture::Shortfall;
-use super::part::Part;
 use super::source::{SEED, Trace};
 use crate::command::{Command, Read, Request, Ttl};
 use crate::engine::{Group, KeyNaming, Servers, Setup, Strategies};
-use crate::infer::draft::{Draft, Item};
+use crate::infer::builder::{NamedFields, ScenarioBuilder};
 use crate::measure::Measurements;
 use crate::server::Settings;
 use crate::units::{Nanos, Unit, exact_bytes};
 use crate::workload::RequestSource;
-use crate::workload::synthetic::{Synthetic, Timeline};
+use crate::workload::synthetic::{Synthetic, TimeVarying};
 use crate::{Error, Result};
 
 /// The limits tried, as shares of the memory that the keys take without one.
@@ -22,14 +22,14 @@ const LIMITS: [f64; 4] = [0.04, 0.12, 0.3, 0.65];
 
 /// Hits and reads.
 #[derive(Debug, Clone, Copy, Default)]
-struct Reads {
+struct ReadCounts {
     hits: f64,
     all: f64,
 }
 
-impl Reads {
+impl ReadCounts {
     fn of(classes: &[Self]) -> Self {
-        let sum = |part: fn(&Self) -> f64| classes.iter().map(part).sum();
+        let sum = |field: fn(&Self) -> f64| classes.iter().map(field).sum();
         Self { hits: sum(|it| it.hits), all: sum(|it| it.all) }
     }
 
@@ -39,78 +39,80 @@ impl Reads {
 }
 
 /// Each class's reads at each limit.
-pub(super) struct Outcome(Vec<Vec<Reads>>);
+pub(super) struct ReadsByLimit(Vec<Vec<ReadCounts>>);
 
-/// A trace's own results, to hold scenarios against.
-pub(super) struct Trial<'a> {
+/// A trace's own results, to compare scenarios with.
+pub(super) struct TraceComparison<'a> {
     classes: &'a [Class],
     duration: Nanos,
     /// The last is 0, for none.
     limits: Vec<u64>,
-    replayed: Outcome,
+    replayed: ReadsByLimit,
 }
 
-impl<'a> Trial<'a> {
+impl<'a> TraceComparison<'a> {
     pub fn new(
         trace: &Trace,
         history: &History,
         classes: &'a [Class],
         duration: Nanos,
     ) -> Result<Self> {
-        let mut trial =
-            Self { classes, duration, limits: Vec::new(), replayed: Outcome(Vec::new()) };
-        let unlimited = trial.replay(trace, history, 0)?;
+        let mut comparison =
+            Self { classes, duration, limits: Vec::new(), replayed: ReadsByLimit(Vec::new()) };
+        let unlimited = comparison.replay(trace, history, 0)?;
         let empty =
             unlimited.series.first().and_then(|sample| sample.get("used_memory")).unwrap_or(0.0);
         let full = unlimited.summary.get("used_memory_peak").unwrap_or(0.0);
         let unit = if full - empty > 1e8 { 1 << 20 } else { 1 << 10 };
         let limit = |share: f64| ((empty + share * (full - empty)) as u64).next_multiple_of(unit);
         let limits = LIMITS.map(limit);
-        let mut runs: Vec<_> =
-            limits.par_iter().map(|&it| trial.replay(trace, history, it)).collect::<Result<_>>()?;
+        let mut runs: Vec<_> = limits
+            .par_iter()
+            .map(|&it| comparison.replay(trace, history, it))
+            .collect::<Result<_>>()?;
         runs.push(unlimited);
         let owners: Vec<_> = (0..classes.len()).collect();
-        trial.replayed = trial.outcome(&runs, &owners);
-        trial.limits = limits.into_iter().chain([0]).collect();
-        Ok(trial)
+        comparison.replayed = comparison.outcome(&runs, &owners);
+        comparison.limits = limits.into_iter().chain([0]).collect();
+        Ok(comparison)
     }
 
-    /// The scenario that has these parts, one for each class, and its results.
-    pub fn run(&self, parts: &[Part]) -> Result<(Draft, Outcome)> {
-        let (mut draft, mut owners) =
-            (Draft { duration: self.duration, ..Draft::default() }, Vec::new());
-        for (id, (part, class)) in parts.iter().zip(self.classes).enumerate() {
-            part.add_to(&mut draft, class);
-            owners.resize(draft.keys.len(), id);
+    /// The scenario that has these models, one for each class, and its results.
+    pub fn run(&self, models: &[ClassModel]) -> Result<(ScenarioBuilder, ReadsByLimit)> {
+        let (mut builder, mut owners) =
+            (ScenarioBuilder { duration: self.duration, ..ScenarioBuilder::default() }, Vec::new());
+        for (id, (model, class)) in models.iter().zip(self.classes).enumerate() {
+            model.add_to(&mut builder, class);
+            owners.resize(builder.keys.len(), id);
         }
-        let mut workload = Synthetic::new(timelines(&draft.keys)?, self.duration);
-        workload.traffic = timelines(&draft.traffic)?;
+        let mut workload = Synthetic::new(timelines(&builder.keys)?, self.duration);
+        workload.traffic = timelines(&builder.traffic)?;
         let runs = self.limits.par_iter().map(|&limit| self.simulate(&workload, limit));
         let outcome = self.outcome(&runs.collect::<Result<Vec<_>>>()?, &owners);
-        Ok((draft, outcome))
+        Ok((builder, outcome))
     }
 
-    /// The most that a class moves the whole's hit rate away from the trace's.
-    pub fn error(&self, outcome: &Outcome, class: usize) -> f64 {
+    /// The largest error, over all limits, that a class causes in the overall hit rate.
+    pub fn error(&self, outcome: &ReadsByLimit, class: usize) -> f64 {
         let errors = self.replayed.0.iter().zip(&outcome.0).map(|(wanted, got)| {
-            let weight = wanted[class].all / Reads::of(wanted).all.max(1.0);
+            let weight = wanted[class].all / ReadCounts::of(wanted).all.max(1.0);
             weight * (wanted[class].hit_rate() - got[class].hit_rate()).abs()
         });
         errors.fold(0.0, f64::max)
     }
 
     /// By how much a class has too few hits at each limit.
-    pub fn shortfalls(&self, outcome: &Outcome, class: usize) -> Vec<Shortfall> {
+    pub fn shortfalls(&self, outcome: &ReadsByLimit, class: usize) -> Vec<Shortfall> {
         let most = self.replayed.0[LIMITS.len()][class].hit_rate().max(f64::MIN_POSITIVE);
-        let shortfall = |(wanted, got): (&Vec<Reads>, &Vec<Reads>)| {
+        let shortfall = |(wanted, got): (&Vec<ReadCounts>, &Vec<ReadCounts>)| {
             (wanted[class].hit_rate() / most, wanted[class].hit_rate() - got[class].hit_rate())
         };
         self.replayed.0.iter().zip(&outcome.0).map(shortfall).collect()
     }
 
     /// The hit rates side by side, as lines of text.
-    pub fn compare(&self, outcome: &Outcome) -> Vec<String> {
-        let rate = |classes: &Vec<Reads>| Unit::Share.show(Reads::of(classes).hit_rate());
+    pub fn compare(&self, outcome: &ReadsByLimit) -> Vec<String> {
+        let rate = |classes: &Vec<ReadCounts>| Unit::Share.show(ReadCounts::of(classes).hit_rate());
         let rows = self.limits.iter().zip(&self.replayed.0).zip(&outcome.0).map(
             |((&limit, wanted), got)| {
                 let limit = if limit == 0 { "no limit".to_owned() } else { exact_bytes(limit) };
@@ -119,7 +121,7 @@ impl<'a> Trial<'a> {
         );
         let heading = format!("{:>12} {:>9} {:>9}", "maxmemory", "trace", "scenario");
         let lines = ["Hit rates under allkeys-lru:".to_owned(), heading].into_iter().chain(rows);
-        lines.filter(|_| Reads::of(&self.replayed.0[0]).all > 0.0).collect()
+        lines.filter(|_| ReadCounts::of(&self.replayed.0[0]).all > 0.0).collect()
     }
 
     fn setup(&self, limit: u64, groups: usize, naming: KeyNaming) -> Setup {
@@ -185,9 +187,9 @@ impl<'a> Trial<'a> {
     }
 
     /// `owners` has the class of each key group.
-    fn outcome(&self, runs: &[Measurements], owners: &[usize]) -> Outcome {
+    fn outcome(&self, runs: &[Measurements], owners: &[usize]) -> ReadsByLimit {
         let by_class = |run: &Measurements| {
-            let mut classes = vec![Reads::default(); self.classes.len()];
+            let mut classes = vec![ReadCounts::default(); self.classes.len()];
             for ((_, group), &class) in run.groups.iter().zip(owners) {
                 let count = |metric| group.get(metric).unwrap_or(0.0);
                 classes[class].hits += count("keyspace_hits");
@@ -195,16 +197,16 @@ impl<'a> Trial<'a> {
             }
             classes
         };
-        Outcome(runs.iter().map(by_class).collect())
+        ReadsByLimit(runs.iter().map(by_class).collect())
     }
 }
 
-fn timelines<T: serde::de::DeserializeOwned>(items: &[Item]) -> Result<Vec<Timeline<T>>> {
-    let timeline = |item: &Item| {
+fn timelines<T: serde::de::DeserializeOwned>(items: &[NamedFields]) -> Result<Vec<TimeVarying<T>>> {
+    let timeline = |item: &NamedFields| {
         let initial = serde_json::from_value(item.fields.clone());
         let initial =
             initial.map_err(|cause| Error::input(cause).at("the scenario made from the trace"))?;
-        Ok(Timeline { name: item.name.clone(), initial, changes: Vec::new() })
+        Ok(TimeVarying { name: item.name.clone(), initial, changes: Vec::new() })
     };
     items.iter().map(timeline).collect()
 }

@@ -1,4 +1,4 @@
-//! Names the files and records that are sound, but are not read.
+//! Names the files and records that are valid, but that this reader does not support.
 
 use crate::{Error, Result};
 

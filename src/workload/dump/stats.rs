@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::RangeInclusive;
 use std::time::{Duration, UNIX_EPOCH};
 
-use super::Entry;
+use super::DumpEntry;
 use crate::command::{Kind, Value};
 use crate::measure::Measurements;
 use crate::units::{Unit, UnixMillis};
@@ -17,11 +17,11 @@ const WAVE_EDGE: u64 = 4;
 
 /// What a dump holds.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Census {
+pub(super) struct DumpStats {
     databases: BTreeMap<u16, u64>,
     types: Vec<(&'static str, u64)>,
     /// By Unix second.
-    deadlines: HashMap<i64, Amount>,
+    deadlines: HashMap<i64, KeysAndBytes>,
     /// The biggest first, each with its bytes.
     biggest: Vec<(u64, Value)>,
     with_idle_time: bool,
@@ -29,20 +29,20 @@ pub(super) struct Census {
 }
 
 #[derive(Debug, Clone, Copy, Default)]
-struct Amount {
+struct KeysAndBytes {
     keys: u64,
     bytes: u64,
 }
 
-impl Amount {
+impl KeysAndBytes {
     fn plus(self, other: Self) -> Self {
         Self { keys: self.keys + other.keys, bytes: self.bytes.saturating_add(other.bytes) }
     }
 }
 
-impl Census {
+impl DumpStats {
     #[inline]
-    pub fn add(&mut self, entry: &Entry) {
+    pub fn add(&mut self, entry: &DumpEntry) {
         *self.databases.entry(entry.db).or_default() += 1;
         let name = type_name(entry.value.kind);
         match self.types.iter_mut().find(|(other, _)| *other == name) {
@@ -52,7 +52,7 @@ impl Census {
         let bytes = data_bytes(entry.value).saturating_add(entry.name.len() as u64);
         if let Some(deadline) = entry.deadline {
             let second = self.deadlines.entry(deadline / 1000).or_default();
-            *second = second.plus(Amount { keys: 1, bytes });
+            *second = second.plus(KeysAndBytes { keys: 1, bytes });
         }
         if self.biggest.get(BIGGEST_SHOWN - 1).is_none_or(|&(least, _)| bytes > least) {
             self.biggest.push((bytes, entry.value));
@@ -88,7 +88,7 @@ impl Census {
         types.sort_by_key(|&(name, count)| (Reverse(count), name));
         let types: Vec<_> = types.iter().map(|(name, count)| format!("{count} {name}")).collect();
         let biggest: Vec<_> =
-            self.biggest.iter().map(|&(bytes, value)| sketch(bytes, value)).collect();
+            self.biggest.iter().map(|&(bytes, value)| describe_value(bytes, value)).collect();
         let history = match (self.with_idle_time, self.with_frequency) {
             (true, _) => "keys keep the idle times saved with them",
             (_, true) => "keys keep the LFU counters saved with them",
@@ -129,9 +129,9 @@ impl Census {
         ))
     }
 
-    fn due(&self, seconds: RangeInclusive<i64>) -> Amount {
+    fn due(&self, seconds: RangeInclusive<i64>) -> KeysAndBytes {
         let due = self.deadlines.iter().filter(|(second, _)| seconds.contains(second));
-        due.fold(Amount::default(), |sum, (_, &amount)| sum.plus(amount))
+        due.fold(KeysAndBytes::default(), |sum, (_, &amount)| sum.plus(amount))
     }
 }
 
@@ -157,7 +157,7 @@ fn type_name(kind: Kind) -> &'static str {
     }
 }
 
-fn sketch(bytes: u64, value: Value) -> String {
+fn describe_value(bytes: u64, value: Value) -> String {
     let (bytes, name) = (Unit::Bytes.show(bytes as f64), type_name(value.kind));
     if value.kind.is_string() || value.kind == Kind::Opaque {
         format!("{bytes} ({name})")

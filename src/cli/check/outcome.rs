@@ -1,19 +1,19 @@
 //! The outcome of a check, for the terminal and as Markdown.
 
-use crate::check::{Comparison, Reading, Standard};
+use crate::check::{CheckResult, Expected, MetricValue};
 use crate::report::text::{TextTable, markdown_text, paragraph, printable};
 use crate::workload::counted;
 
 /// All the comparisons of one scenario.
-pub struct Findings {
+pub struct ScenarioOutcome {
     pub name: String,
-    pub comparisons: Vec<Comparison>,
+    pub comparisons: Vec<CheckResult>,
     /// Set if the baseline does not hold and another release recorded it.
     pub version_remark: Option<String>,
 }
 
-impl Findings {
-    pub fn failures(&self) -> impl Iterator<Item = &Comparison> {
+impl ScenarioOutcome {
+    pub fn failures(&self) -> impl Iterator<Item = &CheckResult> {
         self.comparisons.iter().filter(|comparison| !comparison.passed)
     }
 
@@ -26,10 +26,10 @@ impl Findings {
         let remark = self.version_remark.iter().map(|it| format!("\n\n{}", paragraph("", it)));
         let details = String::from_iter(tables.chain(remark));
         let end = if self.passed() { "" } else { "\n" };
-        format!("{}: {}{details}{end}", printable(&self.name), self.outcome())
+        format!("{}: {}{details}{end}", printable(&self.name), self.headline())
     }
 
-    fn outcome(&self) -> String {
+    fn headline(&self) -> String {
         if self.comparisons.is_empty() {
             return "no bounds to check".to_owned();
         }
@@ -46,14 +46,14 @@ impl Findings {
         let mut regressions =
             TextTable::new(["Run", "Metric", "Baseline", "Value", "Tolerance"], 2);
         for failure in self.failures() {
-            let (run, (standard, value)) = (failure.run.clone(), figures(failure));
+            let (run, (expected, value)) = (failure.run.clone(), figures(failure));
             let subject = subject(failure).to_owned();
-            match &failure.standard {
-                Standard::Bound(bound) => {
-                    bounds.push([run, format!("{subject} {} {standard}", bound.relation()), value]);
+            match &failure.expected {
+                Expected::Bound(bound) => {
+                    bounds.push([run, format!("{subject} {} {expected}", bound.relation()), value]);
                 }
-                Standard::Baseline(_, tolerance) => {
-                    regressions.push([run, subject, standard, value, tolerance.to_string()]);
+                Expected::Baseline(_, tolerance) => {
+                    regressions.push([run, subject, expected, value, tolerance.to_string()]);
                 }
             }
         }
@@ -62,35 +62,35 @@ impl Findings {
 }
 
 /// The metric, with its group and span if it has them.
-pub fn subject(comparison: &Comparison) -> &str {
-    match &comparison.standard {
-        Standard::Bound(bound) => &bound.subject,
-        Standard::Baseline(..) => comparison.metric.name,
+pub fn subject(comparison: &CheckResult) -> &str {
+    match &comparison.expected {
+        Expected::Bound(bound) => &bound.subject,
+        Expected::Baseline(..) => comparison.metric.name,
     }
 }
 
 /// The limit or baseline, and the value; in full if rounding would hide that they differ.
-pub fn figures(comparison: &Comparison) -> (String, String) {
+pub fn figures(comparison: &CheckResult) -> (String, String) {
     let (value, unit) = (comparison.value, comparison.metric.unit);
-    let standard = match &comparison.standard {
-        Standard::Bound(bound) => Reading::Exactly(bound.limit),
-        Standard::Baseline(before, _) => *before,
+    let expected = match &comparison.expected {
+        Expected::Bound(bound) => MetricValue::Exactly(bound.limit),
+        Expected::Baseline(before, _) => *before,
     };
-    match standard.value().zip(value.value()) {
-        Some((a, b)) if standard.show(unit) == value.show(unit) => (a.to_string(), b.to_string()),
-        _ => (standard.show(unit), value.show(unit)),
+    match expected.value().zip(value.value()) {
+        Some((a, b)) if expected.show(unit) == value.show(unit) => (a.to_string(), b.to_string()),
+        _ => (expected.show(unit), value.show(unit)),
     }
 }
 
-pub fn markdown(all: &[Findings]) -> String {
-    let outcome = if all.iter().all(Findings::passed) { "passed" } else { "failed" };
+pub fn markdown(all: &[ScenarioOutcome]) -> String {
+    let headline = if all.iter().all(ScenarioOutcome::passed) { "passed" } else { "failed" };
     let mut overview = TextTable::new(["Scenario", "Outcome"], 2);
-    all.iter().for_each(|findings| overview.push([findings.name.clone(), findings.outcome()]));
-    let mut parts = vec![format!("## sim check {outcome}"), overview.markdown()];
-    for findings in all.iter().filter(|findings| !findings.passed()) {
-        parts.push(format!("### {}", markdown_text(&findings.name)));
-        parts.extend(findings.tables().map(|table| table.markdown()));
-        parts.extend(findings.version_remark.as_deref().map(markdown_text));
+    all.iter().for_each(|outcome| overview.push([outcome.name.clone(), outcome.headline()]));
+    let mut parts = vec![format!("## sim check {headline}"), overview.markdown()];
+    for outcome in all.iter().filter(|outcome| !outcome.passed()) {
+        parts.push(format!("### {}", markdown_text(&outcome.name)));
+        parts.extend(outcome.tables().map(|table| table.markdown()));
+        parts.extend(outcome.version_remark.as_deref().map(markdown_text));
     }
     parts.join("\n\n") + "\n"
 }

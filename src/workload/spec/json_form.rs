@@ -1,4 +1,4 @@
-//! Ties the forms that users write to serde and to the JSON Schema.
+//! Connects values that have a custom JSON form to serde and to the JSON Schema.
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -10,16 +10,16 @@ use serde_json::Value;
 use crate::{Error, Result};
 
 /// A value with a form of its own in a scenario.
-pub(crate) trait Written: Sized {
+pub(crate) trait JsonForm: Sized {
     fn read(json: &Value) -> Result<Self>;
     fn write(&self) -> Value;
     fn schema() -> Value;
 }
 
-/// Implements serde's and schemars' traits, and `FromStr`, for types that are [`Written`].
-macro_rules! written {
+/// Implements serde's and schemars' traits, and `FromStr`, for types that are [`JsonForm`].
+macro_rules! impl_json_form {
     ($($type:ty),+) => {$(const _: () = {
-        use $crate::workload::spec::Written;
+        use $crate::workload::spec::JsonForm;
 
         impl serde::Serialize for $type {
             fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
@@ -57,7 +57,7 @@ macro_rules! written {
         }
     };)+};
 }
-pub(crate) use written;
+pub(crate) use impl_json_form;
 
 /// Declares an enum whose variants are written as words, in any letter case.
 macro_rules! keywords {
@@ -79,7 +79,7 @@ macro_rules! keywords {
             }
         }
 
-        impl $crate::workload::spec::Written for $name {
+        impl $crate::workload::spec::JsonForm for $name {
             fn read(json: &serde_json::Value) -> $crate::Result<Self> {
                 let text = $crate::workload::spec::scalar(json)?;
                 match text.trim().to_lowercase().as_str() {
@@ -97,7 +97,7 @@ macro_rules! keywords {
             }
         }
 
-        $crate::workload::spec::written!($name);
+        $crate::workload::spec::impl_json_form!($name);
     };
 }
 pub(crate) use keywords;
@@ -144,13 +144,13 @@ impl<T: Serialize> Serialize for Named<T> {
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for Named<T> {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        from.deserialize_map(Members(PhantomData))
+        from.deserialize_map(NamedVisitor(PhantomData))
     }
 }
 
-struct Members<T>(PhantomData<T>);
+struct NamedVisitor<T>(PhantomData<T>);
 
-impl<'de, T: Deserialize<'de>> Visitor<'de> for Members<T> {
+impl<'de, T: Deserialize<'de>> Visitor<'de> for NamedVisitor<T> {
     type Value = Named<T>;
 
     fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {

@@ -12,7 +12,7 @@ use crate::server::{DIRECTIVES, Settings};
 use crate::study::Results;
 use crate::units::{Nanos, exact_span};
 use crate::workload::spec::{KeyGroup, Lifetime, Preload};
-use crate::workload::synthetic::Timeline;
+use crate::workload::synthetic::TimeVarying;
 
 /// The settings that are listed even at their defaults.
 const MAIN_SETTINGS: [&str; 2] = ["expiration", "hz"];
@@ -31,7 +31,7 @@ const ADVISED_SETTINGS: [&str; 8] = [
 /// The scenario behind a set of results.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Subject {
+pub struct ScenarioInfo {
     /// The program and version that made the runs. A shard's record has it beside this struct.
     #[serde(skip)]
     pub program: String,
@@ -52,7 +52,7 @@ pub struct Subject {
     /// The seeds of each point.
     pub repeats: usize,
     /// Every point of the sweep, in order.
-    pub points: Vec<Conditions>,
+    pub points: Vec<PointSettings>,
     /// The worst wave to come in each run, by its number, that starts from a dump.
     pub forecasts: BTreeMap<usize, String>,
 }
@@ -60,7 +60,7 @@ pub struct Subject {
 /// What one point of a sweep was set to at time zero.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Conditions {
+pub struct PointSettings {
     /// The algorithms that ran, in words.
     pub algorithm: String,
     /// The expiration strategy.
@@ -94,13 +94,13 @@ pub struct Conditions {
     /// Whether an event moves the wall clock forward.
     pub jumps_forward: bool,
     /// The synthetic key groups.
-    pub groups: Vec<GroupConditions>,
+    pub groups: Vec<GroupSettings>,
 }
 
 /// What a key group was set to.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct GroupConditions {
+pub struct GroupSettings {
     /// Its name.
     pub name: String,
     /// Its jitter, in seconds.
@@ -113,8 +113,8 @@ pub struct GroupConditions {
     pub is_preloaded_steady: bool,
 }
 
-impl Subject {
-    /// The subject of a scenario with these points. What only running it tells is left empty.
+impl ScenarioInfo {
+    /// Describes a scenario with these points. What only running it tells is left empty.
     pub fn new(scenario: &Scenario, points: &[Point], strategies: &Strategies) -> Self {
         Self {
             program: concat!("sim ", env!("CARGO_PKG_VERSION")).to_owned(),
@@ -124,7 +124,7 @@ impl Subject {
             fingerprints: fingerprints(points),
             settings: listed_settings(points),
             repeats: scenario.seeds().len(),
-            points: points.iter().map(|point| Conditions::new(point, strategies)).collect(),
+            points: points.iter().map(|point| PointSettings::new(point, strategies)).collect(),
             ..Self::default()
         }
     }
@@ -147,7 +147,7 @@ impl Subject {
     }
 }
 
-impl Conditions {
+impl PointSettings {
     fn new(point: &Point, strategies: &Strategies) -> Self {
         let (settings, traffic) = (&point.setup.settings, &point.workload.traffic);
         let advised = DIRECTIVES.iter().filter(|directive| {
@@ -156,7 +156,7 @@ impl Conditions {
         });
         let tables = settings.version.profile().tables;
         let full_load = tables.refuse_growth_below.max(1000) as f64 / 1000.0;
-        let varies = traffic.iter().any(|Timeline { initial, changes, .. }| {
+        let varies = traffic.iter().any(|TimeVarying { initial, changes, .. }| {
             let is_partial = initial.from.0 > point.setup.warmup || initial.until.is_some();
             is_partial || initial.cycle.is_some() || initial.bursts.is_some() || !changes.is_empty()
         });
@@ -182,13 +182,13 @@ impl Conditions {
             is_sample: point.setup.scale > 1,
             has_nodes: point.setup.topology.is_cluster() || point.setup.topology.replicas > 0,
             jumps_forward: point.actions.iter().any(|(_, it)| matches!(it, Action::JumpClock(1..))),
-            groups: point.workload.groups.iter().map(GroupConditions::new).collect(),
+            groups: point.workload.groups.iter().map(GroupSettings::new).collect(),
         }
     }
 }
 
-impl GroupConditions {
-    fn new(Timeline { name, initial: group, .. }: &Timeline<KeyGroup>) -> Self {
+impl GroupSettings {
+    fn new(TimeVarying { name, initial: group, .. }: &TimeVarying<KeyGroup>) -> Self {
         let ttl = group.ttl.as_ref().map(|ttl| ttl.most()).filter(|&ttl| ttl < Lifetime::KEEP);
         Self {
             name: name.clone(),
@@ -210,7 +210,8 @@ fn seconds(span: Nanos) -> f64 {
     span as f64 / 1e9
 }
 
-/// The run's frame, the main settings, and any others that some point does not leave at their default.
+/// The run's version, length and size, the main settings, and any others that some point does not
+/// leave at their default.
 fn listed_settings(points: &[Point]) -> Vec<(String, Vec<String>)> {
     let mut listed = Vec::new();
     let mut add = |name: &str, value_of: &dyn Fn(&Point) -> Option<String>| {

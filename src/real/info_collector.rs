@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 
 use super::connection::{Info, READS};
-use super::fleet::Fleet;
+use super::servers::RealServers;
 use crate::Result;
 use crate::measure::{Measurements, Row, SERIES, SUMMARY};
 use crate::units::Nanos;
 
 /// Metrics by name. One that is absent was not measured.
-pub(super) type Figures = HashMap<&'static str, f64>;
+pub(super) type MetricValues = HashMap<&'static str, f64>;
 
 const CPU_SECONDS: &str = "cpu_s";
 /// The time that child processes have taken, which no metric has.
@@ -30,46 +30,51 @@ const TOTALS: [(&str, &str); 10] = [
 ];
 
 #[derive(Default)]
-struct Account {
+struct NodeTotals {
     latest: Info,
-    totals: Figures,
+    totals: MetricValues,
 }
 
 /// Keeps totals that outlast restarts and follow the primaries through failovers.
-pub(super) struct Observer {
-    nodes: Vec<Account>,
+pub(super) struct InfoCollector {
+    nodes: Vec<NodeTotals>,
     /// What nodes did while they were primaries.
-    totals: Figures,
+    totals: MetricValues,
     /// Figures of the whole run, which others may add to.
-    pub summary: Figures,
+    pub summary: MetricValues,
     series: Vec<Row>,
 }
 
-impl Observer {
+impl InfoCollector {
     /// Counts from now.
-    pub fn new(fleet: &mut Fleet) -> Result<Self> {
-        let nodes = fleet
-            .nodes
-            .iter_mut()
-            .map(|node| Ok(Account { latest: node.connection().info()?, totals: Figures::new() }));
+    pub fn new(servers: &mut RealServers) -> Result<Self> {
+        let nodes = servers.nodes.iter_mut().map(|node| {
+            Ok(NodeTotals { latest: node.connection().info()?, totals: MetricValues::new() })
+        });
         let nodes = nodes.collect::<Result<_>>()?;
-        Ok(Self { nodes, totals: Figures::new(), summary: Figures::new(), series: Vec::new() })
+        Ok(Self {
+            nodes,
+            totals: MetricValues::new(),
+            summary: MetricValues::new(),
+            series: Vec::new(),
+        })
     }
 
-    pub fn read(&mut self, fleet: &mut Fleet) -> Result<()> {
-        for (node, account) in self.nodes.iter_mut().enumerate() {
-            let info = fleet.nodes[node].connection().info()?;
+    pub fn read(&mut self, servers: &mut RealServers) -> Result<()> {
+        for (node, node_totals) in self.nodes.iter_mut().enumerate() {
+            let info = servers.nodes[node].connection().info()?;
             for (name, field) in TOTALS {
                 let Some(total) = info.number(field) else { continue };
-                let added = total - account.latest.number(field).unwrap_or(0.0);
-                *account.totals.entry(name).or_default() += added;
-                *self.totals.entry(name).or_default() += added * f64::from(fleet.is_primary(node));
+                let added = total - node_totals.latest.number(field).unwrap_or(0.0);
+                *node_totals.totals.entry(name).or_default() += added;
+                *self.totals.entry(name).or_default() +=
+                    added * f64::from(servers.is_primary(node));
             }
             if let Some(micros) = info.number("latest_fork_usec").filter(|&micros| micros > 0.0) {
                 let longest = self.summary.entry("stall_fork_ms").or_default();
                 *longest = longest.max(micros / 1e3);
             }
-            account.latest = info;
+            node_totals.latest = info;
         }
         Ok(())
     }
@@ -97,8 +102,13 @@ impl Observer {
     }
 
     /// Makes a sample of the latest reading, and of what the client saw.
-    pub fn add_sample(&mut self, fleet: &Fleet, alive: Option<f64>, mut figures: Figures) {
-        let primaries = || fleet.shards.iter().map(|shard| &self.nodes[shard[0]].latest);
+    pub fn add_sample(
+        &mut self,
+        servers: &RealServers,
+        alive: Option<f64>,
+        mut figures: MetricValues,
+    ) {
+        let primaries = || servers.shards.iter().map(|shard| &self.nodes[shard[0]].latest);
         let keys = primaries().map(|info| info.keyspace("keys")).sum();
         figures.extend(&self.totals);
         figures.extend([
@@ -110,16 +120,16 @@ impl Observer {
         self.series.push(SERIES.row(|metric| figures.get(metric.name).copied()));
     }
 
-    /// `node_names` are the simulator's, in the order of the fleet's nodes.
+    /// `node_names` are the simulator's, in the order of the servers' nodes.
     pub fn finish(self, duration: Nanos, primaries: usize, node_names: &[String]) -> Measurements {
         let busy = self.total(CPU_SECONDS) * 1e11 / duration as f64 / primaries as f64;
         let mut summary = self.summary;
         summary.extend(self.totals);
         summary.insert("busy_pct", busy);
-        let row = |figures: &Figures| SUMMARY.row(|metric| figures.get(metric.name).copied());
-        let nodes = node_names.iter().zip(self.nodes).map(|(name, mut account)| {
-            account.totals.insert("keys_end", account.latest.keyspace("keys"));
-            (name.clone(), row(&account.totals))
+        let row = |figures: &MetricValues| SUMMARY.row(|metric| figures.get(metric.name).copied());
+        let nodes = node_names.iter().zip(self.nodes).map(|(name, mut node_totals)| {
+            node_totals.totals.insert("keys_end", node_totals.latest.keyspace("keys"));
+            (name.clone(), row(&node_totals.totals))
         });
         let nodes = nodes.collect();
         Measurements { summary: row(&summary), series: self.series, groups: Vec::new(), nodes }

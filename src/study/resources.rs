@@ -7,7 +7,7 @@ use crate::scenario::Point;
 use crate::server::Settings;
 use crate::units::{Nanos, SECOND, Unit};
 use crate::workload::spec::{KeyGroup, OnMiss, Pick, Traffic, Verb};
-use crate::workload::synthetic::Timeline;
+use crate::workload::synthetic::TimeVarying;
 use crate::{Error, Result};
 
 const MOST_ROWS: f64 = 2e6;
@@ -20,7 +20,7 @@ const SECONDS_PER_STEP: f64 = 50e-9;
 
 /// What one run needs, roughly. A trace's keys and requests are not known beforehand.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Demand {
+pub(super) struct ResourceEstimate {
     /// The most keys held at once, on all nodes.
     keys: f64,
     /// The simulator's memory.
@@ -33,9 +33,9 @@ pub(super) struct Demand {
     rows: f64,
 }
 
-impl Demand {
+impl ResourceEstimate {
     pub fn of(point: &Point) -> Self {
-        let (setup, run) = (&point.setup, Outlook::new(point));
+        let (setup, run) = (&point.setup, LoadEstimator::new(point));
         let copies = 1 + setup.topology.replicas;
         let nodes = (setup.topology.primaries * copies) as f64;
 
@@ -104,15 +104,15 @@ pub(super) fn check_samples(setup: &Setup, time: Nanos) -> Result<()> {
     check_rows(setup.sample_every.map_or(0, |step| time / step) as f64)
 }
 
-/// A run in round numbers.
-struct Outlook<'a> {
+/// Estimates a run's requests and keys from its scenario.
+struct LoadEstimator<'a> {
     point: &'a Point,
     seconds: f64,
     /// Each stream, and the commands of it that can be served.
-    streams: Vec<(&'a Timeline<Traffic>, f64)>,
+    streams: Vec<(&'a TimeVarying<Traffic>, f64)>,
 }
 
-impl<'a> Outlook<'a> {
+impl<'a> LoadEstimator<'a> {
     fn new(point: &'a Point) -> Self {
         let (setup, workload) = (&point.setup, &point.workload);
         let span = setup.duration.unwrap_or(0) as f64;
@@ -120,15 +120,15 @@ impl<'a> Outlook<'a> {
         let capacity = span / command_ns * setup.topology.primaries as f64;
         // Overload cuts a run short only if it reaches every primary.
         let is_uneven = !workload.loads_nodes_evenly();
-        let commands = |stream: &Timeline<Traffic>| match (&stream.initial, stream.initial.clients)
-        {
-            (traffic, Some(clients)) => {
-                let rounds = span / traffic.network_time().max(1) as f64;
-                capacity.min(rounds * clients.0 as f64 * traffic.depth() as f64)
-            }
-            _ if is_uneven => workload.arrivals(stream, 0, setup.started),
-            _ => workload.arrivals(stream, 0, setup.started).min(capacity),
-        };
+        let commands =
+            |stream: &TimeVarying<Traffic>| match (&stream.initial, stream.initial.clients) {
+                (traffic, Some(clients)) => {
+                    let rounds = span / traffic.network_time().max(1) as f64;
+                    capacity.min(rounds * clients.0 as f64 * traffic.depth() as f64)
+                }
+                _ if is_uneven => workload.arrivals(stream, 0, setup.started),
+                _ => workload.arrivals(stream, 0, setup.started).min(capacity),
+            };
         let streams = workload.traffic.iter().map(|stream| (stream, commands(stream))).collect();
         Self { point, seconds: span / SECOND as f64, streams }
     }
@@ -141,7 +141,7 @@ impl<'a> Outlook<'a> {
         later.chain([&self.point.setup.settings])
     }
 
-    fn group_of(&self, traffic: &Traffic) -> (usize, &'a Timeline<KeyGroup>) {
+    fn group_of(&self, traffic: &Traffic) -> (usize, &'a TimeVarying<KeyGroup>) {
         let id = usize::from(self.point.workload.group_of(traffic));
         (id, &self.point.workload.groups[id])
     }
@@ -168,7 +168,7 @@ impl<'a> Outlook<'a> {
         ((if setup.restarts { taken } else { 0 }) + failovers.min(1)).min(2)
     }
 
-    /// The keys whose fate is remembered one by one.
+    /// The keys for which the cause of a miss is tracked individually.
     fn indexes(&self) -> f64 {
         let sizes = self.point.workload.groups.iter().map(|group| group.initial.size());
         let new = self.streams.iter().filter(|(stream, _)| stream.initial.pick == Pick::New);
@@ -195,7 +195,7 @@ impl<'a> Outlook<'a> {
     }
 
     /// The keys that so many commands of this traffic keep in memory at once.
-    fn keys_held(&self, traffic: &Traffic, group: &Timeline<KeyGroup>, commands: f64) -> f64 {
+    fn keys_held(&self, traffic: &Traffic, group: &TimeVarying<KeyGroup>, commands: f64) -> f64 {
         let writes =
             |verb: Verb| verb.creates() || (verb.is_read() && traffic.on_miss == OnMiss::Set);
         let each = traffic.op.mean(|verb| f64::from(writes(verb)) * traffic.keys_of(verb) as f64);
@@ -262,7 +262,7 @@ mod tests {
             "traffic": { "t": { "op": "set", "rate": 1000, "pick": "new" } } }"#;
         let mut scenario = Scenario::parse("test", text).unwrap();
         overrides.iter().for_each(|(name, value)| scenario.set(name, value).unwrap());
-        Demand::of(&scenario.points().unwrap()[0]).keys.round()
+        ResourceEstimate::of(&scenario.points().unwrap()[0]).keys.round()
     }
 
     #[test]

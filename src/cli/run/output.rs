@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use crate::Result;
 use crate::cli::{Verdict, terminal};
-use crate::report::chart::{Chart, Look};
-use crate::report::{self, Extras, Folder, Overview, Subject};
+use crate::report::chart::{Chart, ChartStyle};
+use crate::report::{self, Folder, OptionalFiles, Overview, ScenarioInfo};
 use crate::study::Results;
 
 /// Where and how results are shown. A run, a merge and tuning have the same choices.
 #[derive(clap::Args)]
-pub struct Presentation {
+pub struct OutputOptions {
     /// The results folder [default: results/NAME]
     #[arg(long, value_name = "DIR", help_heading = "Output")]
     pub out: Option<PathBuf>,
@@ -25,7 +25,7 @@ pub struct Presentation {
     pub font: Option<PathBuf>,
 }
 
-impl Presentation {
+impl OutputOptions {
     /// The results folder of a scenario with this name. A run of the `run.json` in there gets
     /// another, so that it does not replace its own input.
     pub fn path(&self, name: &str) -> PathBuf {
@@ -40,30 +40,31 @@ impl Presentation {
     pub fn prepare(
         &self,
         path: &Path,
-        subject: &Subject,
-        extras: Extras,
-    ) -> Result<(Folder, Look)> {
-        let look = Look::with_font(self.font.as_deref())?;
-        let extras = Extras { report: !self.no_charts && !extras.shard, ..extras };
-        Ok((report::open_results_folder(path, subject, extras)?, look))
+        info: &ScenarioInfo,
+        optional_files: OptionalFiles,
+    ) -> Result<(Folder, ChartStyle)> {
+        let chart_style = ChartStyle::with_font(self.font.as_deref())?;
+        let optional_files =
+            OptionalFiles { report: !self.no_charts && !optional_files.shard, ..optional_files };
+        Ok((report::open_results_folder(path, info, optional_files)?, chart_style))
     }
 
     /// Prints the results and writes their files. If either fails, the other is still done.
     pub fn present(
         &self,
-        subject: &Subject,
+        info: &ScenarioInfo,
         results: &Results,
         mut folder: Folder,
-        look: &Look,
+        chart_style: &ChartStyle,
     ) -> Result<Verdict> {
-        let overview = Overview::new(subject, results);
+        let overview = Overview::new(info, results);
         let answer = if self.json { format!("{:#}", overview.json()) } else { overview.terminal() };
         let printed = terminal::print(answer);
-        report::write_data(subject, results, &mut folder)?;
+        report::write_data(info, results, &mut folder)?;
         let mut place = folder.path().to_owned();
         if !self.no_charts {
-            let plots = report::write_report(&overview, look, &mut folder)?;
-            note_missing_characters(plots.iter().map(|plot| &plot.chart), look);
+            let plots = report::write_report(&overview, chart_style, &mut folder)?;
+            note_missing_characters(plots.iter().map(|plot| &plot.chart), chart_style);
             place.push("report.html");
         }
         commit(folder)?;
@@ -82,8 +83,11 @@ pub fn commit(folder: Folder) -> Result<()> {
     Ok(())
 }
 
-pub fn note_missing_characters<'a>(mut charts: impl Iterator<Item = &'a Chart>, look: &Look) {
-    if !charts.all(|chart| chart.is_covered_by_fonts(look)) {
+pub fn note_missing_characters<'a>(
+    mut charts: impl Iterator<Item = &'a Chart>,
+    chart_style: &ChartStyle,
+) {
+    if !charts.all(|chart| chart.is_covered_by_fonts(chart_style)) {
         terminal::note(
             "the PNG charts show some characters as boxes; give a font that has them with --font FILE",
         );

@@ -1,8 +1,8 @@
-//! Spells the simulator's keys, values and requests as commands for a real server.
+//! Encodes the simulator's keys, values and requests as commands for a real server.
 
 use redis::{Cmd, cmd};
 
-use super::configuration::unplayable;
+use super::configuration::unsupported;
 use super::contents::{add, fill, string};
 use crate::Result;
 use crate::command::{
@@ -14,7 +14,7 @@ use crate::server::Releases;
 use crate::units::UnixMillis;
 
 /// Makes up names and contents of the sizes that the simulator knows.
-pub(super) struct Speller {
+pub(super) struct CommandEncoder {
     hasher: KeyHasher,
     namings: Vec<KeyNaming>,
     /// A hash tag for each slot, in a cluster.
@@ -26,7 +26,7 @@ pub(super) struct Speller {
     pub clock_lead: UnixMillis,
 }
 
-impl Speller {
+impl CommandEncoder {
     pub fn new(setup: &Setup) -> Self {
         Self {
             hasher: setup.hasher(),
@@ -127,13 +127,13 @@ impl Speller {
                 .arg(lazy.map(|lazy| if lazy { "ASYNC" } else { "SYNC" }))
                 .take(),
             Command::Other => cmd("PING"),
-            Command::Set { .. } => return Err(unplayable("conditional writes of collections")),
-            Command::Restore { .. } => return Err(unplayable("RESTORE")),
+            Command::Set { .. } => return Err(unsupported("conditional writes of collections")),
+            Command::Restore { .. } => return Err(unsupported("RESTORE")),
             Command::Incr { .. } | Command::Append { .. } => {
-                return Err(unplayable("memcached's INCR and APPEND"));
+                return Err(unsupported("memcached's INCR and APPEND"));
             }
-            Command::Update(_) => return Err(unplayable("LSET")),
-            Command::Remove { .. } | Command::Trim { .. } => return Err(unplayable("HDEL")),
+            Command::Update(_) => return Err(unsupported("LSET")),
+            Command::Remove { .. } | Command::Trim { .. } => return Err(unsupported("HDEL")),
         };
         Ok(vec![one])
     }
@@ -216,9 +216,9 @@ mod tests {
         setup.topology.primaries = 3;
         for naming in [KeyNaming::Indexed, KeyNaming::Arbitrary] {
             setup.groups[0].naming = naming;
-            let speller = Speller::new(&setup);
+            let encoder = CommandEncoder::new(&setup);
             for slot in 0..SLOTS as u16 {
-                let name = speller.name(setup.hasher().synthetic(0, 7, 20).in_slot(slot));
+                let name = encoder.name(setup.hasher().synthetic(0, 7, 20).in_slot(slot));
                 assert_eq!((name.len(), slot_of_name(&name)), (20, slot));
             }
         }
@@ -226,9 +226,9 @@ mod tests {
 
     #[test]
     fn an_absolute_deadline_moves_with_the_clock() {
-        let speller = &mut Speller::new(&Setup::new(Settings::default()));
-        speller.clock_lead = 500;
-        let commands = speller.commands(Command::set(Value::text(2), Ttl::At(1000)), b"k", 0);
+        let encoder = &mut CommandEncoder::new(&Setup::new(Settings::default()));
+        encoder.clock_lead = 500;
+        let commands = encoder.commands(Command::set(Value::text(2), Ttl::At(1000)), b"k", 0);
         let expected = cmd("SET").arg(&["k", "vv", "PXAT", "1500"]).get_packed_command();
         assert_eq!(commands.unwrap()[0].get_packed_command(), expected);
     }

@@ -1,7 +1,7 @@
-//! One point of a scenario, made fit to be both simulated and played on real servers.
+//! One point of a scenario, adjusted so that it can be both simulated and played on real servers.
 
-use super::player::{Played, Player};
-use super::spelling::Speller;
+use super::encoder::CommandEncoder;
+use super::player::{RealResults, RealTimePlayer};
 use super::{ServerBinary, configuration, preload};
 use crate::command::{Command, Framing, Key, Request};
 use crate::engine::{Action, Servers, Setup, StoredKey, Strategies};
@@ -21,13 +21,13 @@ const FEWEST_SAMPLES: u64 = 10;
 /// INFO takes time that the model does not count, so it is not read more often than this.
 const SHORTEST_STEP: Nanos = 20 * MILLISECOND;
 
-pub(super) struct Trial<'a> {
+pub(super) struct PlayablePoint<'a> {
     binary: &'a ServerBinary,
     point: Point,
     samples: Vec<Nanos>,
 }
 
-impl<'a> Trial<'a> {
+impl<'a> PlayablePoint<'a> {
     /// Fails on what real servers cannot play.
     pub fn new(binary: &'a ServerBinary, point: &Point) -> Result<Self> {
         check(binary, point)?;
@@ -53,7 +53,7 @@ impl<'a> Trial<'a> {
         let keys: u64 = self.point.keys_at_start().into_values().sum();
         let forming = if topology.is_cluster() { 3 * SECOND } else { 0 };
         let playing = forming + keys * preload::TIME_PER_KEY + self.duration();
-        (playing, if preload::follows_the_minute(settings) { MINUTE } else { 0 })
+        (playing, if preload::needs_minute_alignment(settings) { MINUTE } else { 0 })
     }
 
     fn duration(&self) -> Nanos {
@@ -71,9 +71,9 @@ impl<'a> Trial<'a> {
 
     pub fn predict(&self, seed: u64) -> Result<Measurements> {
         let mut playback = Playback::new(&self.point, seed)?;
-        let mut simulated = Simulated {
+        let mut simulated = PolledSimulation {
             servers: Servers::new(playback.setup.clone(), &Strategies::default())?,
-            speller: Speller::new(&playback.setup),
+            encoder: CommandEncoder::new(&playback.setup),
             samples: &self.samples,
             primaries: playback.setup.topology.primaries,
         };
@@ -82,11 +82,17 @@ impl<'a> Trial<'a> {
         Ok(simulated.servers.finish())
     }
 
-    /// Plays it in real time. `node_names` are the prediction's; `progress` hears the share done.
-    pub fn play(&self, seed: u64, node_names: &[String], progress: &dyn Fn(f64)) -> Result<Played> {
+    /// Plays it in real time. `node_names` are the prediction's; `progress` gets the share done.
+    pub fn play(
+        &self,
+        seed: u64,
+        node_names: &[String],
+        progress: &dyn Fn(f64),
+    ) -> Result<RealResults> {
         let mut playback = Playback::new(&self.point, seed)?;
         let setup = playback.setup.clone();
-        let mut real = Real { trial: self, setup, keys: Vec::new(), player: None, progress };
+        let mut real =
+            RealPlayback { playable: self, setup, keys: Vec::new(), player: None, progress };
         playback.drive(&mut real, false)?;
         real.take_player()?.finish(node_names)
     }
@@ -129,15 +135,15 @@ fn length_of_trace(point: &Point) -> Result<Nanos> {
 }
 
 /// The engine, woken at every sample as INFO wakes a real server.
-struct Simulated<'a> {
+struct PolledSimulation<'a> {
     servers: Servers,
     /// Tries out the rarer commands, so that one that cannot be played is refused at the outset.
-    speller: Speller,
+    encoder: CommandEncoder,
     samples: &'a [Nanos],
     primaries: usize,
 }
 
-impl Simulated<'_> {
+impl PolledSimulation<'_> {
     fn poll_before(&mut self, time: Nanos) {
         while let [at, later @ ..] = self.samples
             && *at < time
@@ -152,7 +158,7 @@ impl Simulated<'_> {
     }
 }
 
-impl Target for Simulated<'_> {
+impl Target for PolledSimulation<'_> {
     fn reserve(&mut self, db: u16, keys: u64) {
         self.servers.reserve(db, keys);
     }
@@ -163,7 +169,7 @@ impl Target for Simulated<'_> {
     }
 
     fn serve(&mut self, mut requests: &[Request]) -> Result<()> {
-        requests.iter().try_for_each(|request| self.speller.check(request.command))?;
+        requests.iter().try_for_each(|request| self.encoder.check(request.command))?;
         while let Some(first) = requests.first() {
             self.poll_before(first.at);
             let next_poll = self.samples.first().copied().unwrap_or(NEVER);
@@ -190,28 +196,28 @@ impl Target for Simulated<'_> {
 }
 
 /// Real servers, which start once all the keys to load are known.
-struct Real<'a> {
-    trial: &'a Trial<'a>,
+struct RealPlayback<'a> {
+    playable: &'a PlayablePoint<'a>,
     setup: Setup,
     keys: Vec<StoredKey>,
-    player: Option<Player>,
+    player: Option<RealTimePlayer>,
     progress: &'a dyn Fn(f64),
 }
 
-impl Real<'_> {
-    fn take_player(&mut self) -> Result<Player> {
-        let Trial { binary, samples, .. } = self.trial;
-        let start = || Player::start(binary, &self.setup, &self.keys, samples.clone());
+impl RealPlayback<'_> {
+    fn take_player(&mut self) -> Result<RealTimePlayer> {
+        let PlayablePoint { binary, samples, .. } = self.playable;
+        let start = || RealTimePlayer::start(binary, &self.setup, &self.keys, samples.clone());
         self.player.take().map_or_else(start, Ok)
     }
 
-    fn player(&mut self) -> Result<&mut Player> {
+    fn player(&mut self) -> Result<&mut RealTimePlayer> {
         let player = self.take_player()?;
         Ok(self.player.insert(player))
     }
 }
 
-impl Target for Real<'_> {
+impl Target for RealPlayback<'_> {
     fn load(&mut self, keys: &[StoredKey]) -> Result<()> {
         self.keys.extend_from_slice(keys);
         Ok(())
@@ -232,11 +238,11 @@ impl Target for Real<'_> {
 
     fn advance(&mut self, at: Nanos) -> Result<()> {
         self.player()?.wait_until(at)?;
-        (self.progress)(at as f64 / self.trial.duration() as f64);
+        (self.progress)(at as f64 / self.playable.duration() as f64);
         Ok(())
     }
 
     fn is_past_end(&self) -> bool {
-        self.player.as_ref().is_some_and(Player::is_over)
+        self.player.as_ref().is_some_and(RealTimePlayer::is_over)
     }
 }

@@ -1,4 +1,4 @@
-//! A scenario in the making, with the comments that explain it.
+//! Builds the text of a scenario, with the comments that explain it.
 
 use std::fmt;
 
@@ -10,25 +10,25 @@ const WIDTH: usize = 100;
 
 /// A scenario to be written.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Draft {
+pub(super) struct ScenarioBuilder {
     /// The comment at the top, a line or paragraph each.
     pub preface: Vec<String>,
     pub description: String,
     pub duration: Nanos,
     pub server: Map<String, Value>,
-    pub keys: Vec<Item>,
-    pub traffic: Vec<Item>,
+    pub keys: Vec<NamedFields>,
+    pub traffic: Vec<NamedFields>,
 }
 
 /// A key group or a stream of traffic.
 #[derive(Debug, Clone)]
-pub(super) struct Item {
+pub(super) struct NamedFields {
     pub name: String,
     pub fields: Value,
     pub comment: String,
 }
 
-impl Draft {
+impl ScenarioBuilder {
     /// Adds a key group under `name` or one like it, which it gives back.
     pub fn add_keys(&mut self, name: &str, fields: Value, comment: &str) -> String {
         let db = fields["db"].as_u64().unwrap_or(0);
@@ -45,7 +45,7 @@ impl Draft {
     }
 }
 
-fn add(items: &mut Vec<Item>, name: &str, fields: Value, comment: &str) -> String {
+fn add(items: &mut Vec<NamedFields>, name: &str, fields: Value, comment: &str) -> String {
     // A dot or a space would get in the way of `--set keys.NAME.ttl=...`.
     let words =
         name.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty());
@@ -56,7 +56,7 @@ fn add(items: &mut Vec<Item>, name: &str, fields: Value, comment: &str) -> Strin
         number += 1;
         name = format!("{stem}_{number}");
     }
-    items.push(Item {
+    items.push(NamedFields {
         name: name.clone(),
         fields: joined(Value::Null, &fields),
         comment: comment.to_owned(),
@@ -92,7 +92,7 @@ pub(super) fn weighted(choices: Vec<(String, f64)>) -> Value {
     }
 }
 
-impl fmt::Display for Draft {
+impl fmt::Display for ScenarioBuilder {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         self.preface.iter().try_for_each(|paragraph| write_comment(out, "", paragraph))?;
         writeln!(out, "{{\n  \"description\": {},", Value::from(self.description.as_str()))?;

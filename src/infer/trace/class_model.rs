@@ -2,25 +2,25 @@
 
 use serde_json::Value;
 
-use super::classes::{Class, Life};
-use crate::infer::draft::Draft;
+use super::classes::{Class, TtlClass};
+use crate::infer::builder::ScenarioBuilder;
 
 /// A class's key groups.
 #[derive(Debug, Clone)]
-pub(super) struct Part(pub Vec<Keys>);
+pub(super) struct ClassModel(pub Vec<FittedGroup>);
 
 /// One key group, and the traffic to it.
 #[derive(Debug, Clone)]
-pub(super) struct Keys {
+pub(super) struct FittedGroup {
     pub suffix: &'static str,
     pub fields: Value,
     pub traffic: Vec<(&'static str, Value)>,
 }
 
-impl Part {
-    pub fn add_to(&self, draft: &mut Draft, class: &Class) {
+impl ClassModel {
+    pub fn add_to(&self, builder: &mut ScenarioBuilder, class: &Class) {
         let mut comment = match class {
-            Class { life: Life::Absent, .. } => {
+            Class { ttl_class: TtlClass::Absent, .. } => {
                 "GUESSED: asked for but never written. If they are older than the trace, add \"preload\": true."
             }
             Class { writes_its_refills: true, .. } => {
@@ -30,9 +30,9 @@ impl Part {
         };
         for keys in &self.0 {
             let name = format!("{} {}", class.name, keys.suffix);
-            let name = draft.add_keys(&name, keys.fields.clone(), std::mem::take(&mut comment));
+            let name = builder.add_keys(&name, keys.fields.clone(), std::mem::take(&mut comment));
             for (suffix, fields) in &keys.traffic {
-                draft.add_traffic(&format!("{name} {suffix}"), &name, fields.clone(), "");
+                builder.add_traffic(&format!("{name} {suffix}"), &name, fields.clone(), "");
             }
         }
     }

@@ -4,17 +4,17 @@ use crate::units::{NEVER, Nanos};
 
 /// A key group or stream of traffic, as events change it.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Timeline<T> {
+pub struct TimeVarying<T> {
     /// Its name in the scenario.
     pub name: String,
-    /// What it is before any event.
+    /// Its value before any event.
     pub initial: T,
-    /// What it is from each of these instants on, in order.
+    /// Each later value with the time that it takes effect, in order.
     pub changes: Vec<(Nanos, T)>,
 }
 
-impl<T> Timeline<T> {
-    /// What it is at `time`, and when it next changes.
+impl<T> TimeVarying<T> {
+    /// Its value at `time`, and when it next changes.
     pub fn at(&self, time: Nanos) -> (&T, Nanos) {
         let passed = self.changes.partition_point(|&(at, _)| at <= time);
         let current = self.changes[..passed].last().map_or(&self.initial, |(_, it)| it);
@@ -25,7 +25,7 @@ impl<T> Timeline<T> {
         [&mut self.initial].into_iter().chain(self.changes.iter_mut().map(|(_, it)| it))
     }
 
-    /// Everything that it ever is.
+    /// Its initial value and all later ones.
     pub fn versions(&self) -> impl Iterator<Item = &T> {
         [&self.initial].into_iter().chain(self.changes.iter().map(|(_, it)| it))
     }

@@ -27,17 +27,17 @@ const COLORS: [RGBColor; 10] = [
     RGBColor(0x88, 0x22, 0x55),
     RGBColor(0xa0, 0xa0, 0xa0),
 ];
-pub const INK: RGBColor = RGBColor(0x1f, 0x29, 0x33);
+pub const TEXT_COLOR: RGBColor = RGBColor(0x1f, 0x29, 0x33);
 pub const GREY: RGBColor = RGBColor(0x59, 0x63, 0x6e);
 pub const GRID: RGBColor = RGBColor(0xe4, 0xe7, 0xeb);
 
 /// The size of all text but the title.
 pub const SMALL: f64 = 12.5;
 
-pub type Point = (f64, f64);
-pub type Drawn<B> = Result<(), DrawingAreaErrorKind<<B as DrawingBackend>::ErrorType>>;
+pub type Position = (f64, f64);
+pub type DrawResult<B> = Result<(), DrawingAreaErrorKind<<B as DrawingBackend>::ErrorType>>;
 
-pub struct Pen<'a, B: DrawingBackend> {
+pub struct Canvas<'a, B: DrawingBackend> {
     pub area: DrawingArea<B, Shift>,
     pub fonts: &'a Fonts,
 }
@@ -58,12 +58,12 @@ pub fn stroke(color: RGBColor, width: f64) -> ShapeStyle {
     color.stroke_width(steps(width) as u32)
 }
 
-fn on_grid(points: &[Point]) -> Vec<(i32, i32)> {
+fn on_grid(points: &[Position]) -> Vec<(i32, i32)> {
     points.iter().map(|&(x, y)| (steps(x), steps(y))).collect()
 }
 
-impl<B: DrawingBackend> Pen<'_, B> {
-    pub fn size(&self) -> Point {
+impl<B: DrawingBackend> Canvas<'_, B> {
+    pub fn size(&self) -> Position {
         let (width, height) = self.area.dim_in_pixel();
         (f64::from(width) / STEPS_PER_POINT, f64::from(height) / STEPS_PER_POINT)
     }
@@ -95,7 +95,7 @@ impl<B: DrawingBackend> Pen<'_, B> {
     }
 
     /// Writes text whose middle is at the height of `at`.
-    pub fn text(&self, text: &str, at: Point, anchor: HPos, style: TextStyle) -> Drawn<B> {
+    pub fn text(&self, text: &str, at: Position, anchor: HPos, style: TextStyle) -> DrawResult<B> {
         if text.is_empty() {
             return Ok(());
         }
@@ -103,25 +103,31 @@ impl<B: DrawingBackend> Pen<'_, B> {
         self.area.draw_text(&printable(text), &style, (steps(at.0), steps(at.1)))
     }
 
-    pub fn line(&self, points: &[Point], style: ShapeStyle) -> Drawn<B> {
+    pub fn line(&self, points: &[Position], style: ShapeStyle) -> DrawResult<B> {
         self.area.draw(&PathElement::new(on_grid(points), style))
     }
 
-    pub fn dashes(&self, points: &[Point], style: ShapeStyle) -> Drawn<B> {
+    pub fn dashes(&self, points: &[Position], style: ShapeStyle) -> DrawResult<B> {
         self.area.draw(&DashedPathElement::new(on_grid(points), steps(6.0), steps(4.0), style))
     }
 
-    pub fn polygon(&self, corners: &[Point], color: RGBAColor) -> Drawn<B> {
+    pub fn polygon(&self, corners: &[Position], color: RGBAColor) -> DrawResult<B> {
         self.area.draw(&Polygon::new(on_grid(corners), color.filled()))
     }
 
-    pub fn rectangle(&self, corners: [Point; 2], color: RGBColor) -> Drawn<B> {
+    pub fn rectangle(&self, corners: [Position; 2], color: RGBColor) -> DrawResult<B> {
         let corners = corners.map(|(x, y)| (steps(x), steps(y)));
         self.area.draw(&Rectangle::new(corners, color.filled()))
     }
 
     /// A disc, square, triangle, diamond, upturned triangle or one of three stars.
-    pub fn marker(&self, shape: usize, at: Point, radius: f64, color: RGBColor) -> Drawn<B> {
+    pub fn marker(
+        &self,
+        shape: usize,
+        at: Position,
+        radius: f64,
+        color: RGBColor,
+    ) -> DrawResult<B> {
         // Corners, the turn of the first, and the reach of the even and odd ones.
         const SHAPES: [(u8, f64, [f64; 2]); 8] = [
             (16, 0.0, [1.0, 1.0]),
