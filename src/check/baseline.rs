@@ -13,13 +13,13 @@ use super::tolerance::STANDARD;
 use super::{Check, CheckResult, Expected, MetricValue, Tolerance};
 use crate::files::AtomicFile;
 use crate::measure::{Metric, SUMMARY};
+use crate::scenario::PROGRAM_VERSION;
 use crate::study::Results;
 use crate::units::parse_number;
 use crate::workload::stream::as_text;
 use crate::{Error, Result};
 
 const FORMAT: u64 = 1;
-const PROGRAM_VERSION: &str = env!("CARGO_PKG_VERSION");
 /// The only release whose baselines do not name their version.
 const FIRST_RELEASE: &str = "0.1.0";
 const REMEDY: &str = "if that is intended, record it with --update";

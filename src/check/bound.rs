@@ -16,7 +16,7 @@ const FORM: &str = "METRIC [of GROUP] [from TIME] [until TIME] <= VALUE";
 pub struct Bound {
     text: String,
     /// The metric, group and span, as written.
-    pub subject: String,
+    pub metric_text: String,
     /// What is limited.
     pub metric: &'static Metric,
     /// Whether the limit is a maximum (`<=`) rather than a minimum (`>=`).
@@ -112,13 +112,13 @@ impl FromStr for Bound {
         let Some(at) = text.rfind("<=").max(text.rfind(">=")) else {
             return Err(Error::input(format!("`{text}` has neither `<=` nor `>=`; write {FORM}")));
         };
-        let (subject, right) = (text[..at].trim(), words(&text[at + 2..])?);
-        let (metric, group, window) = parse_subject(&words(subject)?)?;
+        let (metric_text, right) = (text[..at].trim(), words(&text[at + 2..])?);
+        let (metric, group, window) = parse_metric_clauses(&words(metric_text)?)?;
         let when = right.iter().position(|word| word.eq_ignore_ascii_case("when"));
         let (limit, conditions) = right.split_at(when.unwrap_or(right.len()));
         Ok(Self {
             text: text.to_owned(),
-            subject: subject.to_owned(),
+            metric_text: metric_text.to_owned(),
             metric,
             is_upper: text[at..].starts_with('<'),
             limit: parse_amount(&limit.join(" "), metric)?,
@@ -141,7 +141,7 @@ fn words(text: &str) -> Result<Vec<String>> {
     words.ok_or_else(|| Error::input("a quotation mark is not closed"))
 }
 
-fn parse_subject(words: &[String]) -> Result<(&'static Metric, Option<String>, Window)> {
+fn parse_metric_clauses(words: &[String]) -> Result<(&'static Metric, Option<String>, Window)> {
     let missing = || Error::input(format!("the metric is missing; write {FORM}"));
     let (name, clauses) = words.split_first().ok_or_else(missing)?;
     let metric = SUMMARY.metric(name)?;

@@ -30,14 +30,14 @@ const TOTALS: [(&str, &str); 10] = [
 ];
 
 #[derive(Default)]
-struct NodeTotals {
+struct NodeCounters {
     latest: Info,
     totals: MetricValues,
 }
 
 /// Keeps totals that outlast restarts and follow the primaries through failovers.
 pub(super) struct InfoCollector {
-    nodes: Vec<NodeTotals>,
+    nodes: Vec<NodeCounters>,
     /// What nodes did while they were primaries.
     totals: MetricValues,
     /// Figures of the whole run, which others may add to.
@@ -49,7 +49,7 @@ impl InfoCollector {
     /// Counts from now.
     pub fn new(servers: &mut RealServers) -> Result<Self> {
         let nodes = servers.nodes.iter_mut().map(|node| {
-            Ok(NodeTotals { latest: node.connection().info()?, totals: MetricValues::new() })
+            Ok(NodeCounters { latest: node.connection().info()?, totals: MetricValues::new() })
         });
         let nodes = nodes.collect::<Result<_>>()?;
         Ok(Self {
@@ -61,12 +61,12 @@ impl InfoCollector {
     }
 
     pub fn read(&mut self, servers: &mut RealServers) -> Result<()> {
-        for (node, node_totals) in self.nodes.iter_mut().enumerate() {
+        for (node, counters) in self.nodes.iter_mut().enumerate() {
             let info = servers.nodes[node].connection().info()?;
             for (name, field) in TOTALS {
                 let Some(total) = info.number(field) else { continue };
-                let added = total - node_totals.latest.number(field).unwrap_or(0.0);
-                *node_totals.totals.entry(name).or_default() += added;
+                let added = total - counters.latest.number(field).unwrap_or(0.0);
+                *counters.totals.entry(name).or_default() += added;
                 *self.totals.entry(name).or_default() +=
                     added * f64::from(servers.is_primary(node));
             }
@@ -74,7 +74,7 @@ impl InfoCollector {
                 let longest = self.summary.entry("stall_fork_ms").or_default();
                 *longest = longest.max(micros / 1e3);
             }
-            node_totals.latest = info;
+            counters.latest = info;
         }
         Ok(())
     }
@@ -127,9 +127,9 @@ impl InfoCollector {
         summary.extend(self.totals);
         summary.insert("busy_pct", busy);
         let row = |figures: &MetricValues| SUMMARY.row(|metric| figures.get(metric.name).copied());
-        let nodes = node_names.iter().zip(self.nodes).map(|(name, mut node_totals)| {
-            node_totals.totals.insert("keys_end", node_totals.latest.keyspace("keys"));
-            (name.clone(), row(&node_totals.totals))
+        let nodes = node_names.iter().zip(self.nodes).map(|(name, mut counters)| {
+            counters.totals.insert("keys_end", counters.latest.keyspace("keys"));
+            (name.clone(), row(&counters.totals))
         });
         let nodes = nodes.collect();
         Measurements { summary: row(&summary), series: self.series, groups: Vec::new(), nodes }

@@ -139,7 +139,7 @@ impl ServerProcess {
 
     /// Replaces a file in one step, since the server may be reading it.
     fn write(&self, name: &str, text: &str) -> Result<()> {
-        let (temporary, path) = (self.folder.join("draft"), self.folder.join(name));
+        let (temporary, path) = (self.folder.join("temporary"), self.folder.join(name));
         let written = fs::write(&temporary, text).and_then(|()| fs::rename(&temporary, &path));
         written.map_err(|cause| Error::writing(&path, cause))
     }

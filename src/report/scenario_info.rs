@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::engine::{Action, Strategies};
-use crate::scenario::{Point, Scenario};
+use crate::scenario::{PROGRAM_VERSION, Point, Scenario};
 use crate::server::{DIRECTIVES, Settings};
 use crate::study::Results;
 use crate::units::{Nanos, exact_span};
@@ -117,7 +117,7 @@ impl ScenarioInfo {
     /// Describes a scenario with these points. What only running it tells is left empty.
     pub fn new(scenario: &Scenario, points: &[Point], strategies: &Strategies) -> Self {
         Self {
-            program: concat!("sim ", env!("CARGO_PKG_VERSION")).to_owned(),
+            program: format!("sim {PROGRAM_VERSION}"),
             name: scenario.name().to_owned(),
             description: scenario.description().to_owned(),
             run_json: scenario.to_json(),

@@ -138,13 +138,8 @@ impl<'a> Tables<'a> {
                 && !is_redundant
                 && (priority < ColumnPriority::IfSpreadIsWide || spread > 0.3)
             {
-                wanted.push((
-                    place,
-                    (
-                        priority.min(ColumnPriority::Useful),
-                        priority > ColumnPriority::Always && spread < 0.05,
-                    ),
-                ));
+                let is_uniform = priority > ColumnPriority::Always && spread < 0.05;
+                wanted.push((place, (priority.min(ColumnPriority::Useful), is_uniform)));
             }
         }
         wanted.sort_by_key(|&(_, rank)| rank);
@@ -170,13 +165,13 @@ impl<'a> Tables<'a> {
 
     /// A row for each point and part, if there are several parts.
     pub fn of_breakdown(&self, breakdown: Breakdown, metrics: &[&str]) -> Option<TextTable> {
-        let Breakdown { title, of: breakdown, .. } = breakdown;
+        let Breakdown { title, of: parts, .. } = breakdown;
         let names =
-            |point: &PointRuns<'a>| breakdown(&point.runs[0].measured).iter().map(|part| &part.0);
+            |point: &PointRuns<'a>| parts(&point.runs[0].measured).iter().map(|part| &part.0);
         self.points.iter().find(|point| names(point).len() > 1)?;
         let entries = self.points.iter().flat_map(|point| {
             names(point).map(move |name| {
-                let all = point.runs.iter().flat_map(|run| breakdown(&run.measured));
+                let all = point.runs.iter().flat_map(|run| parts(&run.measured));
                 let rows = all.filter(|part| part.0 == *name).map(|part| &part.1).collect();
                 (point.values().iter().chain([name]).cloned().collect(), rows)
             })

@@ -12,16 +12,20 @@ const NOTABLE: f64 = 0.05;
 /// A sentence for each metric that tells the points apart, and one for those that do not.
 pub fn by_metric(tables: &Tables, metrics: &[&Metric]) -> Vec<String> {
     let points = tables.points;
-    let (mut sentences, mut level) = (Vec::new(), Vec::new());
+    let (mut sentences, mut unchanged) = (Vec::new(), Vec::new());
     let has_repeats = points.iter().all(|point| point.runs.len() > 1);
     for metric in metrics.iter().filter(|_| points.len() > 1) {
         let Some(leaders) = tables.leaders(metric) else { continue };
         let best = &points[leaders[0]];
-        let behind = |point: &&PointRuns| (point.mean(metric.name) - best.mean(metric.name)).abs();
-        let worst = points.iter().max_by(|a, b| behind(a).total_cmp(&behind(b))).unwrap_or(best);
+        let distance_from_best =
+            |point: &&PointRuns| (point.mean(metric.name) - best.mean(metric.name)).abs();
+        let worst = points
+            .iter()
+            .max_by(|a, b| distance_from_best(a).total_cmp(&distance_from_best(b)))
+            .unwrap_or(best);
         let (good, bad) = (best.show(metric.name), worst.show(metric.name));
         if good == bad || (has_repeats && leaders.len() == points.len()) {
-            level.push(in_sentence(metric.label));
+            unchanged.push(in_sentence(metric.label));
             continue;
         }
         let is_tied = |point: &&PointRuns| {
@@ -43,9 +47,10 @@ pub fn by_metric(tables: &Tables, metrics: &[&Metric]) -> Vec<String> {
             ),
         });
     }
-    if !level.is_empty() {
+    if !unchanged.is_empty() {
         let noise = if has_repeats { " beyond the noise" } else { "" };
-        sentences.push(format!("There is no difference{noise} in {}.", list(&level, usize::MAX)));
+        sentences
+            .push(format!("There is no difference{noise} in {}.", list(&unchanged, usize::MAX)));
     }
     sentences
 }

@@ -31,3 +31,4 @@ pub use point::Point;
 pub use recorded::Recorded;
 pub use schema::schema;
 pub use shipped::{SHIPPED, STARTER, shipped};
+pub(crate) use spec::PROGRAM_VERSION;

@@ -15,7 +15,7 @@ use crate::workload::trace::TraceOptions;
 
 /// The newest format of scenarios and cost files. Later releases read all earlier formats.
 pub(super) const FORMAT: u64 = 1;
-pub(super) const PROGRAM_VERSION: &str = env!("CARGO_PKG_VERSION");
+pub(crate) const PROGRAM_VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// Refuses a later release's file before its new fields are reported as unknown.
 pub(super) fn check_format(tree: &Value) -> Checked<()> {

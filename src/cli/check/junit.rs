@@ -2,7 +2,7 @@
 
 use askama::filters::{Html, escape};
 
-use super::outcome::{ScenarioOutcome, figures, subject};
+use super::outcome::{ScenarioOutcome, figures, metric_text};
 use crate::check::{CheckResult, Expected};
 use crate::report::text::printable;
 
@@ -16,7 +16,7 @@ pub fn document(all: &[ScenarioOutcome]) -> String {
 
 fn suite(outcome: &ScenarioOutcome) -> String {
     let (name, counts) = (text(&outcome.name), counts(std::slice::from_ref(outcome)));
-    let cases = String::from_iter(outcome.comparisons.iter().map(|it| case(&name, it)));
+    let cases = String::from_iter(outcome.results.iter().map(|it| case(&name, it)));
     let remark = outcome
         .version_remark
         .iter()
@@ -26,26 +26,26 @@ fn suite(outcome: &ScenarioOutcome) -> String {
 }
 
 fn counts(all: &[ScenarioOutcome]) -> String {
-    let tests: usize = all.iter().map(|outcome| outcome.comparisons.len()).sum();
+    let tests: usize = all.iter().map(|outcome| outcome.results.len()).sum();
     let failures = all.iter().flat_map(ScenarioOutcome::failures).count();
     format!("tests=\"{tests}\" failures=\"{failures}\" errors=\"0\"")
 }
 
-fn case(suite: &str, comparison: &CheckResult) -> String {
-    let (expected, value) = figures(comparison);
-    let (title, wanted) = match &comparison.expected {
+fn case(suite: &str, result: &CheckResult) -> String {
+    let (expected, value) = figures(result);
+    let (title, wanted) = match &result.expected {
         Expected::Bound(bound) => (bound.to_string(), format!("{} {expected}", bound.relation())),
         Expected::Baseline(_, tolerance) => (
-            subject(comparison).to_owned(),
+            metric_text(result).to_owned(),
             format!("the baseline, {expected}, with a tolerance of {tolerance}"),
         ),
     };
-    let name = text(&format!("{}: {title}", comparison.run));
+    let name = text(&format!("{}: {title}", result.run));
     let start = format!("    <testcase classname=\"{suite}\" name=\"{name}\"");
-    if comparison.passed {
+    if result.passed {
         return format!("{start}/>\n");
     }
-    let message = text(&format!("{} is {value}; expected {wanted}", subject(comparison)));
+    let message = text(&format!("{} is {value}; expected {wanted}", metric_text(result)));
     format!("{start}>\n      <failure message=\"{message}\"/>\n    </testcase>\n")
 }
 

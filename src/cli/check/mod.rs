@@ -134,23 +134,23 @@ impl CheckOptions {
     ) -> Result<ScenarioOutcome> {
         let name = check.scenario().name().to_owned();
         let whole = baseline.is_some().then(|| check.run_all(simulate)).transpose()?;
-        let mut comparisons = check.compare(whole.as_ref(), simulate)?;
+        let mut results = check.compare(whole.as_ref(), simulate)?;
         let mut version_remark = None;
         match baseline.zip(whole) {
             Some((baseline, whole)) if self.update => baseline.record(check, &whole)?,
             Some((baseline, whole)) => {
                 let against_baseline = baseline.compare(check, &whole)?;
-                if against_baseline.iter().any(|comparison| !comparison.passed) {
+                if against_baseline.iter().any(|result| !result.passed) {
                     version_remark = baseline.version_remark(check);
                 }
-                comparisons.extend(against_baseline);
+                results.extend(against_baseline);
             }
             None => {}
         }
-        if comparisons.is_empty() && !self.update {
+        if results.is_empty() && !self.update {
             return Err(Error::input("nothing to check; every tolerance is off").at(name));
         }
-        Ok(ScenarioOutcome { name, comparisons, version_remark })
+        Ok(ScenarioOutcome { name, results, version_remark })
     }
 
     /// Claims the outputs first, so that an input among them is refused before it is read.

@@ -7,14 +7,14 @@ use crate::workload::counted;
 /// All the comparisons of one scenario.
 pub struct ScenarioOutcome {
     pub name: String,
-    pub comparisons: Vec<CheckResult>,
+    pub results: Vec<CheckResult>,
     /// Set if the baseline does not hold and another release recorded it.
     pub version_remark: Option<String>,
 }
 
 impl ScenarioOutcome {
     pub fn failures(&self) -> impl Iterator<Item = &CheckResult> {
-        self.comparisons.iter().filter(|comparison| !comparison.passed)
+        self.results.iter().filter(|result| !result.passed)
     }
 
     pub fn passed(&self) -> bool {
@@ -30,10 +30,10 @@ impl ScenarioOutcome {
     }
 
     fn headline(&self) -> String {
-        if self.comparisons.is_empty() {
+        if self.results.is_empty() {
             return "no bounds to check".to_owned();
         }
-        let checks = counted(self.comparisons.len() as u64, "check");
+        let checks = counted(self.results.len() as u64, "check");
         match self.failures().count() {
             0 => format!("passed {checks}"),
             failed => format!("FAILED {failed} of {checks}"),
@@ -47,13 +47,17 @@ impl ScenarioOutcome {
             TextTable::new(["Run", "Metric", "Baseline", "Value", "Tolerance"], 2);
         for failure in self.failures() {
             let (run, (expected, value)) = (failure.run.clone(), figures(failure));
-            let subject = subject(failure).to_owned();
+            let metric_text = metric_text(failure).to_owned();
             match &failure.expected {
                 Expected::Bound(bound) => {
-                    bounds.push([run, format!("{subject} {} {expected}", bound.relation()), value]);
+                    bounds.push([
+                        run,
+                        format!("{metric_text} {} {expected}", bound.relation()),
+                        value,
+                    ]);
                 }
                 Expected::Baseline(_, tolerance) => {
-                    regressions.push([run, subject, expected, value, tolerance.to_string()]);
+                    regressions.push([run, metric_text, expected, value, tolerance.to_string()]);
                 }
             }
         }
@@ -62,17 +66,17 @@ impl ScenarioOutcome {
 }
 
 /// The metric, with its group and span if it has them.
-pub fn subject(comparison: &CheckResult) -> &str {
-    match &comparison.expected {
-        Expected::Bound(bound) => &bound.subject,
-        Expected::Baseline(..) => comparison.metric.name,
+pub fn metric_text(result: &CheckResult) -> &str {
+    match &result.expected {
+        Expected::Bound(bound) => &bound.metric_text,
+        Expected::Baseline(..) => result.metric.name,
     }
 }
 
 /// The limit or baseline, and the value; in full if rounding would hide that they differ.
-pub fn figures(comparison: &CheckResult) -> (String, String) {
-    let (value, unit) = (comparison.value, comparison.metric.unit);
-    let expected = match &comparison.expected {
+pub fn figures(result: &CheckResult) -> (String, String) {
+    let (value, unit) = (result.value, result.metric.unit);
+    let expected = match &result.expected {
         Expected::Bound(bound) => MetricValue::Exactly(bound.limit),
         Expected::Baseline(before, _) => *before,
     };

@@ -34,7 +34,7 @@ pub fn chart(request: &TuneRequest, result: &TuneResult, position: usize) -> Cha
     let top = result.trials.last().map_or(range.high, |trial| trial.value);
     let x = Axis { log: range.low > 0.0 && top > range.low * WIDE, ..Axis::new(&range.name, unit) };
     let y = Axis::new(goal.metric.label, goal.metric.unit);
-    let mut chart = Chart::new(format!("{} against {}", goal.subject, range.name), x, y);
+    let mut chart = Chart::new(format!("{} against {}", goal.metric_text, range.name), x, y);
     let role = if choice.is_met() { "answer" } else { "closest" };
     chart.subtitle = format!("{}; bars are 95% intervals", request.scenario().name());
     chart.lines = vec![

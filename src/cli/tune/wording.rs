@@ -52,7 +52,7 @@ fn verdict(request: &TuneRequest, result: &TuneResult) -> String {
     let goal_results = |trial: &Trial| {
         let goals = request.goals.iter().zip(&trial.goal_results);
         let goal_results =
-            goals.map(|(goal, it)| format!("{} is {}", goal.subject, show(goal, it)));
+            goals.map(|(goal, it)| format!("{} is {}", goal.metric_text, show(goal, it)));
         list(&Vec::from_iter(goal_results), usize::MAX)
     };
     let (name, seeds) = (&range.name, choice.seed_count());

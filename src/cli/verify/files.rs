@@ -28,7 +28,7 @@ const CURVES: [&str; 10] = [
 ];
 
 pub fn write_data(swept: &[String], outcomes: &[VerifiedPoint], folder: &mut Folder) -> Result<()> {
-    let sheet = |columns: Vec<String>, rows: fn(&VerifiedPoint) -> Vec<Vec<String>>| {
+    let csv_writer = |columns: Vec<String>, rows: fn(&VerifiedPoint) -> Vec<Vec<String>>| {
         move |file: &mut dyn Write| -> io::Result<()> {
             let key = |run: String, texts: &[String]| {
                 let texts = texts.iter().map(|text| spreadsheet_text(text).into_owned());
@@ -45,10 +45,10 @@ pub fn write_data(swept: &[String], outcomes: &[VerifiedPoint], folder: &mut Fol
         }
     };
     let columns = ["metric", "predicted", "measured", "error_pct", "allowed_pct", "verdict"];
-    let comparisons = sheet(columns.map(String::from).into(), comparison_rows);
+    let comparisons = csv_writer(columns.map(String::from).into(), comparison_rows);
     folder.write_with(DATA[0], |file| comparisons(file))?;
     let pairs = CURVES.map(|name| [format!("{name}_predicted"), format!("{name}_measured")]);
-    let overlay = sheet([&["time_s".to_owned()], pairs.as_flattened()].concat(), overlay_rows);
+    let overlay = csv_writer([&["time_s".to_owned()], pairs.as_flattened()].concat(), overlay_rows);
     folder.write_with(DATA[1], |file| overlay(file))
 }
 

@@ -1,4 +1,4 @@
-//! The part of a scenario that stands for one class.
+//! The key groups and traffic that model one class.
 
 use serde_json::Value;
 

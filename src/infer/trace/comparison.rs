@@ -72,7 +72,7 @@ impl<'a> TraceComparison<'a> {
             .collect::<Result<_>>()?;
         runs.push(unlimited);
         let owners: Vec<_> = (0..classes.len()).collect();
-        comparison.replayed = comparison.outcome(&runs, &owners);
+        comparison.replayed = comparison.reads_by_limit(&runs, &owners);
         comparison.limits = limits.into_iter().chain([0]).collect();
         Ok(comparison)
     }
@@ -88,13 +88,13 @@ impl<'a> TraceComparison<'a> {
         let mut workload = Synthetic::new(timelines(&builder.keys)?, self.duration);
         workload.traffic = timelines(&builder.traffic)?;
         let runs = self.limits.par_iter().map(|&limit| self.simulate(&workload, limit));
-        let outcome = self.outcome(&runs.collect::<Result<Vec<_>>>()?, &owners);
-        Ok((builder, outcome))
+        let reads_by_limit = self.reads_by_limit(&runs.collect::<Result<Vec<_>>>()?, &owners);
+        Ok((builder, reads_by_limit))
     }
 
     /// The largest error, over all limits, that a class causes in the overall hit rate.
-    pub fn error(&self, outcome: &ReadsByLimit, class: usize) -> f64 {
-        let errors = self.replayed.0.iter().zip(&outcome.0).map(|(wanted, got)| {
+    pub fn error(&self, reads_by_limit: &ReadsByLimit, class: usize) -> f64 {
+        let errors = self.replayed.0.iter().zip(&reads_by_limit.0).map(|(wanted, got)| {
             let weight = wanted[class].all / ReadCounts::of(wanted).all.max(1.0);
             weight * (wanted[class].hit_rate() - got[class].hit_rate()).abs()
         });
@@ -102,18 +102,18 @@ impl<'a> TraceComparison<'a> {
     }
 
     /// By how much a class has too few hits at each limit.
-    pub fn shortfalls(&self, outcome: &ReadsByLimit, class: usize) -> Vec<Shortfall> {
+    pub fn shortfalls(&self, reads_by_limit: &ReadsByLimit, class: usize) -> Vec<Shortfall> {
         let most = self.replayed.0[LIMITS.len()][class].hit_rate().max(f64::MIN_POSITIVE);
         let shortfall = |(wanted, got): (&Vec<ReadCounts>, &Vec<ReadCounts>)| {
             (wanted[class].hit_rate() / most, wanted[class].hit_rate() - got[class].hit_rate())
         };
-        self.replayed.0.iter().zip(&outcome.0).map(shortfall).collect()
+        self.replayed.0.iter().zip(&reads_by_limit.0).map(shortfall).collect()
     }
 
     /// The hit rates side by side, as lines of text.
-    pub fn compare(&self, outcome: &ReadsByLimit) -> Vec<String> {
+    pub fn compare(&self, reads_by_limit: &ReadsByLimit) -> Vec<String> {
         let rate = |classes: &Vec<ReadCounts>| Unit::Share.show(ReadCounts::of(classes).hit_rate());
-        let rows = self.limits.iter().zip(&self.replayed.0).zip(&outcome.0).map(
+        let rows = self.limits.iter().zip(&self.replayed.0).zip(&reads_by_limit.0).map(
             |((&limit, wanted), got)| {
                 let limit = if limit == 0 { "no limit".to_owned() } else { exact_bytes(limit) };
                 format!("{limit:>12} {:>9} {:>9}", rate(wanted), rate(got))
@@ -187,7 +187,7 @@ impl<'a> TraceComparison<'a> {
     }
 
     /// `owners` has the class of each key group.
-    fn outcome(&self, runs: &[Measurements], owners: &[usize]) -> ReadsByLimit {
+    fn reads_by_limit(&self, runs: &[Measurements], owners: &[usize]) -> ReadsByLimit {
         let by_class = |run: &Measurements| {
             let mut classes = vec![ReadCounts::default(); self.classes.len()];
             for ((_, group), &class) in run.groups.iter().zip(owners) {

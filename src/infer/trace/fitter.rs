@@ -98,7 +98,7 @@ impl ModelFitter<'_> {
         ClassModel(groups.collect())
     }
 
-    pub fn generations(&self) -> Option<ClassModel> {
+    pub fn recency(&self) -> Option<ClassModel> {
         let (first, later) = self.reuse.by_age.split_last()?;
         let (keys, reuses) = (first.requests(), self.reuse.requests() - first.requests());
         if reuses == 0.0 || self.class.ttl_class == TtlClass::Absent {

@@ -46,7 +46,7 @@ pub(super) fn infer(
     let duration = history.end.max(1).next_multiple_of(unit);
     let classes = classes::sort(&mut history, groups, duration);
     let comparison = TraceComparison::new(&trace, &history, &classes, duration)?;
-    let (mut builder, outcome) =
+    let (mut builder, reads_by_limit) =
         comparison.run(&search::choose(&comparison, &classes, history.steps.len())?)?;
 
     let requests = Unit::Count.show(history.steps.len() as f64);
@@ -60,6 +60,6 @@ pub(super) fn infer(
          server has its defaults."
             .to_owned(),
     ];
-    builder.preface.extend(comparison.compare(&outcome));
+    builder.preface.extend(comparison.compare(&reads_by_limit));
     Ok(builder)
 }

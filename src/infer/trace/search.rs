@@ -1,4 +1,4 @@
-//! Looks for the simplest style in which each class agrees with the trace.
+//! Searches for the simplest model of each class that agrees with the trace.
 
 use enum_map::EnumMap;
 
@@ -36,14 +36,14 @@ pub(super) fn choose(
         let models = candidates.iter().zip(&searches).filter_map(|(candidate, search)| {
             candidate.as_ref().map(|(_, model)| model.clone()).or_else(|| search.best_model())
         });
-        let (_, outcome) = comparison.run(&models.collect::<Vec<_>>())?;
+        let (_, reads_by_limit) = comparison.run(&models.collect::<Vec<_>>())?;
         for (id, (candidate, search)) in candidates.into_iter().zip(&mut searches).enumerate() {
             if let Some((style, model)) = candidate {
                 search.record_result(
                     style,
                     model,
-                    comparison.error(&outcome, id),
-                    comparison.shortfalls(&outcome, id),
+                    comparison.error(&reads_by_limit, id),
+                    comparison.shortfalls(&reads_by_limit, id),
                 );
             }
         }
@@ -58,7 +58,7 @@ struct Search {
     best: Option<(ClassModel, f64)>,
     /// Each style's last error, and the sum of its shortfalls.
     tried: EnumMap<ModelStyle, Option<(f64, Vec<Shortfall>)>>,
-    styles_passed: usize,
+    styles_tried: usize,
     corrections: u32,
 }
 
@@ -72,8 +72,8 @@ impl Search {
         if self.best.as_ref().is_some_and(|&(_, error)| error <= self.tolerance) {
             return None;
         }
-        for (style, _) in self.tried.iter().skip(self.styles_passed) {
-            self.styles_passed += 1;
+        for (style, _) in self.tried.iter().skip(self.styles_tried) {
+            self.styles_tried += 1;
             if let Some(model) = style.fit(class, &[]) {
                 return Some((style, model));
             }

@@ -15,7 +15,7 @@ pub(super) enum ModelStyle {
     /// Groups from hot to cold, each picked uniformly or in turn, and one of keys used only once.
     Tiers,
     /// Keys that are new all the time, and used less as they age.
-    Generations,
+    Recency,
     /// The first two, after a phase that writes all the keys.
     LoadedZipf,
     LoadedTiers,
@@ -38,7 +38,7 @@ impl ModelStyle {
             Self::Zipf if class.ttl_class == TtlClass::Absent => Some(whole.plain()),
             Self::Zipf => whole.zipf(),
             Self::Tiers => Some(whole.tiers()),
-            Self::Generations => whole.generations(),
+            Self::Recency => whole.recency(),
             Self::LoadedZipf => loaded().and_then(|it| Some(it.with_unread(it.zipf()?))),
             Self::LoadedTiers => loaded().map(|it| it.with_unread(it.tiers())),
         }

@@ -50,11 +50,11 @@ fn more_jitter(case: &Case) -> String {
     let present = group.map_or(0.0, |group| group.jitter_s);
     // Jitter that is there already has spread a larger wave than one second shows.
     let whole_wave = (wave * present).min(case.mean("expired_keys")).max(wave);
-    let gentle_rate = KEYS_PER_TICK * case.config.hz.min(10) as f64;
+    let tolerable_rate = KEYS_PER_TICK * case.config.hz.min(10) as f64;
     let groups = case.affected().flat_map(|it| &it.config.groups);
     let tried = groups.filter(|it| group.is_some_and(|group| group.name == it.name));
     let most_tried = tried.map(|it| it.jitter_s).fold(0.0, f64::max);
-    let jitter = round_seconds((whole_wave / gentle_rate).max(2.0 * most_tried));
+    let jitter = round_seconds((whole_wave / tolerable_rate).max(2.0 * most_tried));
     let span = round_span(jitter);
     let mut advice = match group {
         Some(group) => {

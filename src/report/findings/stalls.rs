@@ -17,12 +17,12 @@ pub fn long_stall(case: &Case) -> Option<(f64, String)> {
     let text = match (Stall::longest_in(case.summaries()[0])?, doubling(case)) {
         (Stall::Eviction, Some(Doubling { keys, bytes })) => {
             let (keys, bytes) = (Unit::Count.show(keys), Unit::Bytes.show(bytes));
-            let is_unguarded = case.affected().all(|it| !it.config.postpones_table_growth);
+            let grows_regardless = case.affected().all(|it| !it.config.postpones_table_growth);
             let upgrade = "--set version=redis-6.2, which puts off growth that does not fit";
             let remedies = try_one_of([
                 case.lower_tenacity(),
                 Some(format!("{bytes} more maxmemory")),
-                words(upgrade).filter(|_| is_unguarded),
+                words(upgrade).filter(|_| grows_regardless),
             ]);
             format!(
                 "The hash table doubled at {keys} keys, and its new {bytes} went over maxmemory. \
