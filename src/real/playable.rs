@@ -8,7 +8,8 @@ use crate::engine::{Action, Servers, Setup, StoredKey, Strategies};
 use crate::measure::Measurements;
 use crate::scenario::Point;
 use crate::server::Costs;
-use crate::study::drive::{Playback, Target};
+use crate::study::feed::Feed;
+use crate::study::playback::{RequestSink, play};
 use crate::study::simulate;
 use crate::units::{MILLISECOND, MINUTE, NEVER, Nanos, SECOND};
 use crate::{Error, Result};
@@ -70,14 +71,14 @@ impl<'a> PlayablePoint<'a> {
     }
 
     pub fn predict(&self, seed: u64) -> Result<Measurements> {
-        let mut playback = Playback::new(&self.point, seed)?;
-        let mut simulated = PolledSimulation {
-            servers: Servers::new(playback.setup.clone(), &Strategies::default())?,
-            encoder: CommandEncoder::new(&playback.setup),
+        let feed = Feed::open(&self.point, seed)?;
+        let simulated = PolledSimulation {
+            servers: Servers::new(feed.setup.clone(), &Strategies::default())?,
+            encoder: CommandEncoder::new(&feed.setup),
             samples: &self.samples,
-            primaries: playback.setup.topology.primaries,
+            primaries: feed.setup.topology.primaries,
         };
-        playback.drive(&mut simulated, false)?;
+        let mut simulated = play(feed, simulated)?;
         simulated.poll_before(NEVER);
         Ok(simulated.servers.finish())
     }
@@ -89,12 +90,10 @@ impl<'a> PlayablePoint<'a> {
         node_names: &[String],
         progress: &dyn Fn(f64),
     ) -> Result<RealResults> {
-        let mut playback = Playback::new(&self.point, seed)?;
-        let setup = playback.setup.clone();
-        let mut real =
-            RealPlayback { playable: self, setup, keys: Vec::new(), player: None, progress };
-        playback.drive(&mut real, false)?;
-        real.take_player()?.finish(node_names)
+        let feed = Feed::open(&self.point, seed)?;
+        let setup = feed.setup.clone();
+        let real = RealPlayback { playable: self, setup, keys: Vec::new(), player: None, progress };
+        play(feed, real)?.take_player()?.finish(node_names)
     }
 }
 
@@ -158,7 +157,7 @@ impl PolledSimulation<'_> {
     }
 }
 
-impl Target for PolledSimulation<'_> {
+impl RequestSink for PolledSimulation<'_> {
     fn reserve(&mut self, db: u16, keys: u64) {
         self.servers.reserve(db, keys);
     }
@@ -217,7 +216,7 @@ impl RealPlayback<'_> {
     }
 }
 
-impl Target for RealPlayback<'_> {
+impl RequestSink for RealPlayback<'_> {
     fn load(&mut self, keys: &[StoredKey]) -> Result<()> {
         self.keys.extend_from_slice(keys);
         Ok(())

@@ -14,7 +14,7 @@ use crate::workload::trace::{Replay, TraceOptions, TraceReader};
 use crate::workload::{Input, Keying};
 
 /// The files opened so far. All points and copies of a scenario share them, so that a dump is
-/// surveyed once and a pipe is read once.
+/// checked once and a pipe is read once.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Files(Arc<Mutex<Opened>>);
 
@@ -96,13 +96,25 @@ impl Recorded {
             first_group: spec.keys.0.len() as GroupId,
             files: files.clone(),
         };
-        let has_names = recorded.has_trace() || recorded.dump.is_some();
         require!(
-            has_names || spec.group_by.is_empty(),
+            recorded.has_files() || spec.group_by.is_empty(),
             "group_by",
             "it groups the keys of a trace or dump, and there is neither"
         );
         Ok(recorded)
+    }
+
+    /// Whether there is a trace or a dump.
+    pub(crate) fn has_files(&self) -> bool {
+        self.has_trace() || self.dump.is_some()
+    }
+
+    /// Whether another point of the scenario reads the same files in the same way.
+    pub(crate) fn reads_like(&self, other: &Self) -> bool {
+        let dump = |it: &Self| it.dump.as_ref().map(|dump| (dump.input.to_string(), dump.written));
+        (&self.trace, &self.prefixes, self.first_group)
+            == (&other.trace, &other.prefixes, other.first_group)
+            && dump(self) == dump(other)
     }
 
     /// Whether there is a trace.
@@ -111,7 +123,7 @@ impl Recorded {
     }
 
     /// The trace's file, which knows its size and how much of it has been read.
-    pub(crate) fn trace_input(&self) -> Option<Input> {
+    pub fn trace_input(&self) -> Option<Input> {
         self.files.trace(&self.trace.as_ref()?.0).ok()
     }
 
@@ -122,8 +134,11 @@ impl Recorded {
 
     /// The groups of the recorded keys, which follow the scenario's own.
     pub(super) fn groups(&self) -> Checked<Vec<Group>> {
-        let has_keys = self.has_trace() || self.dump.is_some();
-        if has_keys { Keying::groups(&self.prefixes).within(&["group_by"]) } else { Ok(Vec::new()) }
+        if self.has_files() {
+            Keying::groups(&self.prefixes).within(&["group_by"])
+        } else {
+            Ok(Vec::new())
+        }
     }
 
     /// How the run with this setup turns names into keys.

@@ -1,7 +1,8 @@
 //! Runs scenarios: every point of a sweep under every seed.
 
-pub(crate) mod drive;
+pub(crate) mod feed;
 pub(crate) mod machine;
+pub(crate) mod playback;
 mod resources;
 mod results;
 mod runner;

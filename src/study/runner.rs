@@ -1,7 +1,7 @@
 //! Runs every point of a sweep under every seed, on as many cores as memory allows.
 
-use std::cell::Cell;
-use std::collections::HashSet;
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
 use std::num::NonZeroUsize;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
@@ -9,16 +9,20 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 
+use super::feed::Feed;
 use super::resources::ResourceEstimate;
-use super::simulation::{Simulation, Watch};
+use super::simulation::{Observers, simulate_together};
 use super::{Results, Run, machine};
 use crate::engine::{Notification, Strategies};
 use crate::scenario::{Point, Scenario};
+use crate::units::NEVER;
 use crate::workload::Input;
 use crate::{Error, Result};
 
 /// Progress is counted in this many parts of a run.
 const PARTS: u64 = 1000;
+/// With more runs than this to one reading, the reading is a small part of the work.
+const MOST_SHARING: usize = 64;
 
 /// Takes the number of a run and some of its notifications, in order.
 type NotificationSink<'a> = &'a (dyn Fn(usize, &[Notification]) -> Result<()> + Sync);
@@ -41,7 +45,6 @@ pub struct Runner<'a> {
     fitting: usize,
     progress: Option<&'a (dyn Fn(f64) + Sync)>,
     notifications: Option<NotificationSink<'a>>,
-
     notes: OnceLock<Vec<String>>,
 }
 
@@ -63,7 +66,6 @@ impl<'a> Runner<'a> {
             fitting: ((room / largest) as usize).max(1),
             progress: None,
             notifications: None,
-
             notes: OnceLock::new(),
         })
     }
@@ -87,7 +89,7 @@ impl<'a> Runner<'a> {
         remarks
     }
 
-    /// Uses this many threads rather than one for each core. Results do not depend on it.
+    /// Simulates on this many threads rather than one for each core. Results do not depend on it.
     #[must_use]
     pub fn jobs(self, jobs: Option<NonZeroUsize>) -> Self {
         Self { threads: jobs.map_or(self.threads, NonZeroUsize::get), ..self }
@@ -125,19 +127,15 @@ impl<'a> Runner<'a> {
         if self.chosen.len() > 1 {
             self.scenario.keep_pipes()?;
         }
-        let meter =
-            self.progress.map(|report| Meter::new(report, &self.points[0], self.chosen.len()));
-        let workers = self.threads.min(self.fitting).min(self.chosen.len()).max(1);
-        let spare_cores = self.threads.min(machine::cores()).saturating_sub(workers);
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(workers).build();
-        let pool = pool.map_err(|cause| Error::System(format!("cannot start threads: {cause}")))?;
-        // An odd run out at the end has the cores of the others to use.
-        let is_last_alone = self.chosen.len() % workers == 1 && workers > 1;
-        let runs = self.chosen.iter().par_bridge().map(|&number| {
-            let is_alone = is_last_alone && self.chosen.last() == Some(&number);
-            self.run_one(number, is_alone || spare_cores >= workers, meter.as_ref())
+        let mut groups = self.groups();
+        groups.sort_by_key(|group| Reverse(group.len()));
+        let progress = self.progress.map(|report| {
+            StudyProgress::new(report, &self.points[0], self.chosen.len(), groups.len())
         });
-        let mut runs = pool.install(|| runs.collect::<Result<Vec<_>>>())?;
+        let mut runs = Vec::new();
+        for groups in groups.chunk_by(|one, next| one.len() == next.len()) {
+            runs.extend(self.run_groups(groups, progress.as_ref())?.into_iter().flatten());
+        }
         runs.sort_by_key(|run| run.number);
         Ok(Results { swept: self.scenario.swept(), runs })
     }
@@ -147,44 +145,112 @@ impl<'a> Runner<'a> {
         self.notes.get().cloned().unwrap_or_default()
     }
 
-    fn run_one(&self, number: usize, spare_core: bool, meter: Option<&Meter>) -> Result<Run> {
-        let point = &self.points[(number - 1) / self.seeds.len()];
-        let seed = self.seeds[(number - 1) % self.seeds.len()];
-        let parts = Cell::new(0);
-        let reach =
-            |now: u64| meter.map_or((), |it| it.add(now.saturating_sub(parts.replace(now))));
-        let part = point.workload.end.div_ceil(PARTS);
-        let publish =
-            self.notifications.map(|sink| move |events: &[Notification]| sink(number, events));
-        let watch = Watch {
-            time: Some(&|time| reach(time / part)),
-            notifications: publish.as_ref().map(|publish| publish as _),
+    fn point_of(&self, number: usize) -> &Point {
+        &self.points[(number - 1) / self.seeds.len()]
+    }
+
+    fn seed_of(&self, number: usize) -> u64 {
+        self.seeds[(number - 1) % self.seeds.len()]
+    }
+
+    /// The numbers of the chosen runs, in groups that each share one reading of the files.
+    /// Synthetic requests are cheap to make, so runs without files stay apart.
+    fn groups(&self) -> Vec<Vec<usize>> {
+        // The memory that a trace's keys take is only a guess, so half is kept in reserve.
+        let most = (self.fitting / 2).min(MOST_SHARING).max(self.threads.min(self.fitting));
+        let mut groups: Vec<Vec<usize>> = Vec::new();
+        // For each seed, the positions of the groups that have room.
+        let mut open: HashMap<u64, Vec<usize>> = HashMap::new();
+        for &number in &self.chosen {
+            let (point, open) =
+                (self.point_of(number), open.entry(self.seed_of(number)).or_default());
+            let is_same = |&&at: &&usize| Feed::is_same_for(self.point_of(groups[at][0]), point);
+            let at = open.iter().find(is_same).copied().unwrap_or_else(|| {
+                open.push(groups.len());
+                groups.push(Vec::new());
+                groups.len() - 1
+            });
+            groups[at].push(number);
+            if groups[at].len() == most || !point.recorded.has_files() {
+                open.retain(|&other| other != at);
+            }
+        }
+        groups
+    }
+
+    /// Runs groups of one size, as many at once as it takes to keep the threads busy.
+    fn run_groups(
+        &self,
+        groups: &[Vec<usize>],
+        progress: Option<&StudyProgress>,
+    ) -> Result<Vec<Vec<Run>>> {
+        let (size, cores) = (groups[0].len(), self.threads.min(machine::cores()));
+        let at_once = self.threads.div_ceil(size).min(self.fitting / size).min(groups.len());
+        if at_once <= 1 {
+            return groups.iter().map(|group| self.run_group(group, cores, progress)).collect();
+        }
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(at_once).build();
+        let pool = pool.map_err(|cause| Error::System(format!("cannot start threads: {cause}")))?;
+        let share = if size == 1 { (cores / at_once).max(1) } else { cores.div_ceil(at_once) };
+        let runs = groups.iter().zip(1..).par_bridge().map(|(group, position)| {
+            // A group that is left over at the end has all cores to itself.
+            let is_alone = position == groups.len() && groups.len() % at_once == 1;
+            self.run_group(group, if is_alone { cores } else { share }, progress)
+        });
+        pool.install(|| runs.collect())
+    }
+
+    fn run_group(
+        &self,
+        numbers: &[usize],
+        threads: usize,
+        progress: Option<&StudyProgress>,
+    ) -> Result<Vec<Run>> {
+        let (first, seed) = (self.point_of(numbers[0]), self.seed_of(numbers[0]));
+        let part = first.workload.end.div_ceil(PARTS);
+        let observers_of = |number| Observers {
+            time: progress.map(|progress| {
+                let done = AtomicU64::new(0);
+                Box::new(move |time| {
+                    progress.reach(&done, if time == NEVER { PARTS } else { time / part })
+                }) as _
+            }),
+            notifications: self
+                .notifications
+                .map(|sink| Box::new(move |events: &[Notification]| sink(number, events)) as _),
         };
-        let simulation = Simulation { point, seed, strategies: self.strategies, spare_core, watch };
-        let (measured, of_trace) = simulation.run()?;
-        reach(PARTS);
-        if self.chosen.first() == Some(&number) {
-            let of_dump = point.recorded.dump.as_ref().map(|it| it.describe()).unwrap_or_default();
+        let runs: Vec<_> =
+            numbers.iter().map(|&it| (self.point_of(it), observers_of(it))).collect();
+        let (measured, of_trace) = simulate_together(&runs, seed, self.strategies, threads)?;
+        runs.iter().flat_map(|(_, it)| &it.time).for_each(|report| report(NEVER));
+        if self.chosen.first() == numbers.first() {
+            let of_dump = first.recorded.dump.as_ref().map(|it| it.describe()).unwrap_or_default();
             let blocks = [of_dump, of_trace].into_iter().filter(|lines| !lines.is_empty());
             self.notes.get_or_init(|| blocks.map(|lines| lines.join("\n  ")).collect());
         }
-        Ok(Run { number, point: point.labels.clone(), seed, measured })
+        let run = |(&number, measured)| Run {
+            number,
+            point: self.point_of(number).labels.clone(),
+            seed,
+            measured,
+        };
+        Ok(numbers.iter().zip(measured).map(run).collect())
     }
 }
 
 /// Adds up the progress of all runs.
-struct Meter<'a> {
+struct StudyProgress<'a> {
     report: &'a (dyn Fn(f64) + Sync),
     runs: f64,
     parts_done: AtomicU64,
-    /// How often each run reads the trace.
+    /// How often the whole study reads the trace.
     passes: u64,
     /// The trace that the runs end with, and its bytes read before them.
     trace: Option<(Input, u64)>,
 }
 
-impl<'a> Meter<'a> {
-    fn new(report: &'a (dyn Fn(f64) + Sync), point: &Point, runs: usize) -> Self {
+impl<'a> StudyProgress<'a> {
+    fn new(report: &'a (dyn Fn(f64) + Sync), point: &Point, runs: usize, groups: usize) -> Self {
         let trace = point.recorded.trace_input().filter(|_| point.setup.duration.is_none());
         let trace = trace.map(|input| (input.clone(), input.bytes_read()));
         Self {
@@ -192,15 +258,17 @@ impl<'a> Meter<'a> {
             runs: runs as f64,
             parts_done: AtomicU64::new(0),
             trace,
-            passes: if point.setup.scale > 1 { 2 } else { 1 },
+            passes: groups as u64 * if point.setup.scale > 1 { 2 } else { 1 },
         }
     }
 
-    fn add(&self, parts: u64) {
+    /// Notes that a run which had `done` so many parts has `now` done more.
+    fn reach(&self, done: &AtomicU64, now: u64) {
+        let parts = now.saturating_sub(done.swap(now, Relaxed));
         let by_time = (self.parts_done.fetch_add(parts, Relaxed) + parts) as f64 / PARTS as f64;
         let by_bytes = self.trace.as_ref().and_then(|(input, before)| {
             Some((input.bytes_read() - before) as f64 / (input.size()? * self.passes) as f64)
         });
-        (self.report)((by_time.max(by_bytes.unwrap_or(0.0)) / self.runs).min(1.0));
+        (self.report)((by_time / self.runs).max(by_bytes.unwrap_or(0.0)).min(1.0));
     }
 }

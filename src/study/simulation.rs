@@ -1,11 +1,15 @@
-//! One run: a point of a scenario, played to simulated servers.
+//! Simulates the runs that share one feed.
 
-use super::drive::{Playback, Target, take_census};
+use std::sync::{Mutex, PoisonError};
+
+use super::feed::{Batch, Feed};
+use super::playback::{Playback, RequestSink};
 use crate::command::{GroupId, Reply, Request};
-use crate::engine::{Action, Notification, Servers, StoredKey, Strategies};
+use crate::engine::{Action, Census, Notification, Servers, Setup, StoredKey, Strategies};
 use crate::measure::Measurements;
 use crate::scenario::Point;
 use crate::units::{MILLISECOND, Nanos};
+use crate::workload::{Consumer, broadcast};
 use crate::{Error, Result};
 
 /// How long a closed-loop client waits before it tries a server that is down again.
@@ -13,67 +17,114 @@ const RETRY_AFTER: Nanos = 10 * MILLISECOND;
 
 /// Runs one point under one seed, on this thread.
 pub fn simulate(point: &Point, seed: u64, strategies: &Strategies) -> Result<Measurements> {
-    Simulation { point, seed, strategies, spare_core: false, watch: Watch::default() }
-        .run()
-        .map(|(measured, _)| measured)
+    let runs = [(point, Observers::default())];
+    Ok(simulate_together(&runs, seed, strategies, 1)?.0.remove(0))
 }
 
-/// Who is told of a run as it goes.
+/// What is told of a run as it goes.
 #[derive(Default)]
-pub(super) struct Watch<'a> {
+pub(super) struct Observers<'a> {
     /// Takes the simulated time reached.
-    pub time: Option<&'a dyn Fn(Nanos)>,
+    pub time: Option<Box<dyn Fn(Nanos) + Sync + 'a>>,
     /// Takes the keyspace notifications, a few at a time.
     pub notifications: Option<Listener<'a>>,
 }
 
-type Listener<'a> = &'a dyn Fn(&[Notification]) -> Result<()>;
+type Listener<'a> = Box<dyn Fn(&[Notification]) -> Result<()> + Sync + 'a>;
 
-pub(super) struct Simulation<'a> {
-    pub point: &'a Point,
-    pub seed: u64,
-    pub strategies: &'a Strategies,
-    pub spare_core: bool,
-    pub watch: Watch<'a>,
+/// Runs points that [have the same feed](Feed::is_same_for) side by side, on up to `threads`
+/// threads. Gives their measurements, and what there is to say of the trace.
+pub(super) fn simulate_together(
+    runs: &[(&Point, Observers)],
+    seed: u64,
+    strategies: &Strategies,
+    threads: usize,
+) -> Result<(Vec<Measurements>, Vec<String>)> {
+    let (first, observers) = &runs[0];
+    let log_notifications = observers.notifications.is_some();
+    if first.setup.scale > 1 && log_notifications {
+        return Err(Error::input("a log of notifications needs all keys; leave out `scale`"));
+    }
+    let censuses = Mutex::new(take_censuses(first, seed, threads, runs.len())?);
+    let mut feed = Feed::open(first, seed)?;
+    let started = feed.setup.started;
+    let setup_of = |point: &Point| Setup { started, log_notifications, ..point.setup_with(seed) };
+    let setups: Vec<_> = runs.iter().map(|(point, _)| setup_of(point)).collect();
+    let start = |index: usize| {
+        let ((point, observers), setup) = (&runs[index], &setups[index]);
+        let census = censuses.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        let servers = Servers::with_census(setup.clone(), strategies, census.unwrap_or_default())?;
+        let sink = SimulatedServers { servers, is_open_ended: setup.duration.is_none(), observers };
+        Ok(Simulation { point, playback: Playback::new(point, setup, sink) })
+    };
+    let measured = broadcast(threads, |send| feed.send_all(send), runs.len(), start)?;
+    Ok((measured, feed.describe_trace()))
 }
 
-impl Simulation<'_> {
-    /// Gives the measurements, and what there is to say of the trace.
-    pub fn run(self) -> Result<(Measurements, Vec<String>)> {
-        if self.point.setup.scale > 1 && self.watch.notifications.is_some() {
-            return Err(Error::input("a log of notifications needs all keys; leave out `scale`"));
-        }
-        let census = take_census(self.point, self.seed, self.spare_core)?;
-        let mut playback = Playback::new(self.point, self.seed)?;
-        playback.setup.log_notifications = self.watch.notifications.is_some();
-        let servers = Servers::with_census(playback.setup.clone(), self.strategies, census)?;
-        let is_open_ended = playback.setup.duration.is_none();
-        let mut target = Simulated { servers, is_open_ended, watch: self.watch };
-        playback.drive(&mut target, self.spare_core)?;
-        let description = playback.trace.map(|trace| trace.describe()).unwrap_or_default();
-        let margins = target.servers.margins();
-        let measured = target.servers.finish();
-        self.point.check_sample(&measured, margins)?;
-        Ok((measured, description))
+/// Reads the dump and the trace once, to tell each of `count` runs on a sample which keys it must
+/// have. Runs on all keys need none.
+fn take_censuses(point: &Point, seed: u64, threads: usize, count: usize) -> Result<Vec<Census>> {
+    if point.setup.scale == 1 {
+        return Ok(Vec::new());
+    }
+    let mut feed = Feed::open(point, seed)?;
+    broadcast(threads, |send| feed.send_recorded(send), count, |_| Ok(Census::default()))
+}
+
+impl Consumer<Batch> for Census {
+    type Output = Self;
+
+    fn consume(&mut self, batch: &Batch) -> Result<bool> {
+        self.add_stored(&batch.keys);
+        batch.requests.iter().try_for_each(|request| self.add_request(request)).map(|()| true)
+    }
+
+    fn finish(self) -> Result<Self> {
+        Ok(self)
     }
 }
 
-struct Simulated<'a> {
+/// One run on simulated servers, which is fed a batch at a time.
+struct Simulation<'a> {
+    point: &'a Point,
+    playback: Playback<'a, SimulatedServers<'a>>,
+}
+
+impl Consumer<Batch> for Simulation<'_> {
+    type Output = Measurements;
+
+    fn consume(&mut self, batch: &Batch) -> Result<bool> {
+        self.playback.consume(batch)
+    }
+
+    fn finish(self) -> Result<Measurements> {
+        let servers = self.playback.finish()?.servers;
+        let margins = servers.margins();
+        let measured = servers.finish();
+        self.point.check_sample(&measured, margins)?;
+        Ok(measured)
+    }
+}
+
+struct SimulatedServers<'a> {
     servers: Servers,
     /// Whether the run ends with its trace, so that it is never told to advance.
     is_open_ended: bool,
-    watch: Watch<'a>,
+    observers: &'a Observers<'a>,
 }
 
-impl Simulated<'_> {
+impl SimulatedServers<'_> {
+    fn report_time(&self, now: Nanos) {
+        self.observers.time.iter().for_each(|report| report(now));
+    }
+
     fn publish(&mut self) -> Result<()> {
-        self.watch.notifications.map_or(Ok(()), |tell| tell(&self.servers.take_notifications()))
+        let listener = self.observers.notifications.as_ref();
+        listener.map_or(Ok(()), |listener| listener(&self.servers.take_notifications()))
     }
 }
 
-impl Target for Simulated<'_> {
-    const SCALES: bool = true;
-
+impl RequestSink for SimulatedServers<'_> {
     fn reserve(&mut self, db: u16, keys: u64) {
         self.servers.reserve(db, keys);
     }
@@ -85,10 +136,8 @@ impl Target for Simulated<'_> {
 
     fn serve(&mut self, requests: &[Request]) -> Result<()> {
         self.servers.serve(requests);
-        if let Some((tell, last)) =
-            self.watch.time.zip(requests.last().filter(|_| self.is_open_ended))
-        {
-            tell(last.at);
+        if let Some(last) = requests.last().filter(|_| self.is_open_ended) {
+            self.report_time(last.at);
         }
         self.publish()
     }
@@ -110,7 +159,7 @@ impl Target for Simulated<'_> {
 
     fn advance(&mut self, at: Nanos) -> Result<()> {
         self.servers.advance(at);
-        self.watch.time.inspect(|tell| tell(at));
+        self.report_time(at);
         self.publish()
     }
 

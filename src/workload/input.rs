@@ -89,7 +89,7 @@ impl Input {
 
     /// Its bytes, unpacked.
     pub(crate) fn open(&self) -> Result<Stream> {
-        let counted = |source| Box::new(Counted { source, count: self.bytes_read.clone() });
+        let counted = |source| Box::new(CountingReader { source, count: self.bytes_read.clone() });
         self.raw()
             .and_then(|source| unpack(counted(source)))
             .map_err(|cause| self.unreadable(cause))
@@ -130,12 +130,12 @@ impl fmt::Display for Input {
     }
 }
 
-struct Counted {
+struct CountingReader {
     source: Stream,
     count: Arc<AtomicU64>,
 }
 
-impl Read for Counted {
+impl Read for CountingReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let read = self.source.read(buffer)?;
         self.count.fetch_add(read as u64, Ordering::Relaxed);

@@ -1,4 +1,4 @@
-//! Turns the names in traces and dumps into keys, so that the two meet key for key.
+//! Turns the names in traces and dumps into keys, so that a name in both is one key.
 
 use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hasher};

@@ -1,9 +1,9 @@
 //! Makes requests from synthetic traffic and traces, and keys from dumps.
 
+mod broadcast;
 pub mod dump;
 mod input;
 mod keying;
-mod relay;
 mod source;
 pub mod spec;
 pub(crate) mod stream;
@@ -11,10 +11,10 @@ pub mod synthetic;
 pub mod trace;
 mod wording;
 
+pub(crate) use broadcast::{Consumer, SendBatch, broadcast, consume_all};
 pub use input::Input;
 pub(crate) use keying::ByHash;
 pub use keying::Keying;
-pub(crate) use relay::{Handover, relay};
-pub(crate) use source::Blend;
+pub(crate) use source::MergedSources;
 pub use source::{BATCH, RequestSource};
 pub(crate) use wording::counted;

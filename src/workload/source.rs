@@ -15,30 +15,30 @@ pub trait RequestSource: Send {
 }
 
 /// Two sources as one. At one instant, the first's requests come first.
-pub(crate) struct Blend<'a> {
+pub(crate) struct MergedSources<'a> {
     sources: [&'a mut dyn RequestSource; 2],
-    /// What each has made, and how much of that has been passed on.
-    made: [(Vec<Request>, usize); 2],
+    /// Each one's latest batch, and how much of that has been passed on.
+    buffers: [(Vec<Request>, usize); 2],
 }
 
-impl<'a> Blend<'a> {
+impl<'a> MergedSources<'a> {
     pub fn new(sources: [&'a mut dyn RequestSource; 2]) -> Self {
-        Self { sources, made: Default::default() }
+        Self { sources, buffers: Default::default() }
     }
 
     /// The requests that one source has ready; none only at its end.
     fn ready(&mut self, which: usize) -> Result<&[Request]> {
-        let (made, passed) = &mut self.made[which];
-        if *passed == made.len() {
-            made.clear();
+        let (batch, passed) = &mut self.buffers[which];
+        if *passed == batch.len() {
+            batch.clear();
             *passed = 0;
-            self.sources[which].fill(made)?;
+            self.sources[which].fill(batch)?;
         }
-        Ok(&made[*passed..])
+        Ok(&batch[*passed..])
     }
 }
 
-impl RequestSource for Blend<'_> {
+impl RequestSource for MergedSources<'_> {
     fn fill(&mut self, batch: &mut Vec<Request>) -> Result<()> {
         let full = batch.len() + BATCH;
         while batch.len() < full {
@@ -50,7 +50,7 @@ impl RequestSource for Blend<'_> {
             let (which, last) = if first <= second { (0, second) } else { (1, first - 1) };
             let before = batch.len();
             batch.extend(self.ready(which)?.iter().take_while(|request| request.at <= last));
-            self.made[which].1 += batch.len() - before;
+            self.buffers[which].1 += batch.len() - before;
         }
         Ok(())
     }

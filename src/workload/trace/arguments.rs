@@ -2,7 +2,7 @@
 
 use super::options::LARGEST_VALUE;
 use super::shapes::{AT_MILLI, AT_SECOND, MILLIS, SECONDS, Timing};
-use super::survey::Name;
+use super::summary::CommandName;
 use crate::command::{Command, OnHit, Presence, Read, Ttl, TtlCondition};
 use crate::workload::dump::{integer, string_value, value_of_payload};
 
@@ -27,7 +27,7 @@ pub(super) fn positive_ttl(amount: &[u8], timing: Timing) -> Option<Ttl> {
 }
 
 fn timing_of(option: &[u8]) -> Option<Timing> {
-    match Name::new(option)?.bytes() {
+    match CommandName::new(option)?.bytes() {
         b"EX" => Some(SECONDS),
         b"PX" => Some(MILLIS),
         b"EXAT" => Some(AT_SECOND),
@@ -40,7 +40,7 @@ pub(super) fn set(value: &[u8], options: &[&[u8]]) -> Option<Command> {
     let (mut ttl, mut only_if, mut get) = (Ttl::Clear, Presence::Any, false);
     let mut options = options.iter();
     while let Some(option) = options.next() {
-        match Name::new(option)?.bytes() {
+        match CommandName::new(option)?.bytes() {
             b"NX" if only_if != Presence::Present => only_if = Presence::Absent,
             b"XX" if only_if != Presence::Absent => only_if = Presence::Present,
             b"GET" => get = true,
@@ -69,7 +69,7 @@ pub(super) fn get_ex(options: &[&[u8]]) -> Option<Command> {
 pub(super) fn expire(amount: &[u8], timing: Timing, options: &[&[u8]]) -> Option<Command> {
     let mut only_if = TtlCondition::default();
     for option in options {
-        match Name::new(option)?.bytes() {
+        match CommandName::new(option)?.bytes() {
             b"NX" => only_if.without_ttl = true,
             b"XX" => only_if.with_ttl = true,
             b"GT" => only_if.later = true,

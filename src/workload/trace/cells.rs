@@ -99,12 +99,12 @@ pub(super) fn digits(text: &[u8]) -> Option<u64> {
 
 /// How a table writes its numbers.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Numerals {
+pub(super) struct NumberFormat {
     /// Whether a comma is a decimal point, as in spreadsheets that put semicolons between cells.
     pub decimal_comma: bool,
 }
 
-impl Numerals {
+impl NumberFormat {
     /// A time in nanoseconds from any origin: a number of `unit`s, or a date as in RFC 3339.
     #[inline]
     pub fn time(self, cell: &[u8], unit: Nanos) -> Option<i128> {

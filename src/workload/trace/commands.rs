@@ -1,9 +1,9 @@
 //! Turns a Redis command into requests.
 
 use super::arguments::{self, after, count, is, positive_ttl};
-use super::members::{Members, Target};
+use super::members::{CollectionKey, Members};
 use super::shapes::{Shape, shape_of};
-use super::survey::Name;
+use super::summary::CommandName;
 use crate::Result;
 use crate::command::{Command, Framing, Key, Kind, Read, Request, Ttl, TtlCondition, Value};
 use crate::units::Nanos;
@@ -37,7 +37,7 @@ impl CommandReader {
         requests: &mut Vec<Request>,
     ) -> Result<bool> {
         let db = self.keying.database(db)?;
-        let shape = command.first().and_then(|name| shape_of(Name::new(name)?.bytes()));
+        let shape = command.first().and_then(|name| shape_of(CommandName::new(name)?.bytes()));
         let first = requests.len();
         let mut push = |key, command| {
             let framing =
@@ -84,7 +84,7 @@ impl CommandReader {
             (Shape::Harmless, _) | (_, []) => return None,
             (_, [name, rest @ ..]) => {
                 let key = keying.named(name);
-                let target = |kind| Target { at, db, key, kind };
+                let target = |kind| CollectionKey { at, db, key, kind };
                 let command = on_string(shape, rest)
                     .or_else(|| self.between_keys(shape, db, rest))
                     .or_else(|| self.on_collection(shape, target, rest));
@@ -113,7 +113,7 @@ impl CommandReader {
     fn on_collection(
         &mut self,
         shape: Shape,
-        target: impl Fn(Kind) -> Target,
+        target: impl Fn(Kind) -> CollectionKey,
         arguments: &[&[u8]],
     ) -> Option<Command> {
         let members = &mut self.members;

@@ -2,14 +2,14 @@
 
 use super::columns::Role;
 use super::commands::CommandReader;
-use super::layout::{self, Layout};
-use super::monitor::{self, Monitor};
-use super::options::{Format, Refill, Rules};
-use super::oracle::{self, Oracle};
+use super::layout::{self, TableLayout};
+use super::monitor::{self, MonitorReader};
+use super::options::{Format, ParsedOptions, Refill};
+use super::oracle::{self, OracleReader};
 use super::refill::Refiller;
-use super::survey::Survey;
-use super::table::Table;
-use super::{Replay, Rows};
+use super::summary::TraceSummary;
+use super::table::TableReader;
+use super::{FormatReader, Replay};
 use crate::workload::stream::{NOT_TEXT, Stream, as_text, peek, read_failure};
 use crate::workload::{Keying, dump};
 use crate::{Error, Result};
@@ -29,24 +29,24 @@ pub(super) fn refusal(cause: &str) -> Error {
     ))
 }
 
-/// The reader for `stream`, a survey for it to fill in, and what refills its reads.
+/// The reader for `stream`, a summary for it to fill in, and what refills its reads.
 pub(super) fn open(
     stream: Stream,
-    rules: &Rules,
+    options: &ParsedOptions,
     keying: Keying,
     replay: Replay,
-) -> Result<(Box<dyn Rows>, Survey, Refiller)> {
-    let is = |format, seems: bool| rules.format.map_or(seems, |given| given == format);
+) -> Result<(Box<dyn FormatReader>, TraceSummary, Refiller)> {
+    let is = |format, seems: bool| options.format.map_or(seems, |given| given == format);
     let (head, stream) = peek(stream, HEAD).map_err(read_failure)?;
     if dump::recognises(&head) {
         return Err(Error::input("it is an RDB dump, not a trace; give it to --dump"));
     }
     if is(Format::OracleGeneral, oracle::recognises(&head)) {
-        let refill = rules.refill.unwrap_or(Refill::Always);
-        let rows = Oracle::new(stream, rules, refill, keying);
+        let refill = options.refill.unwrap_or(Refill::Always);
+        let rows = OracleReader::new(stream, options, refill, keying);
         // Its records have sizes and no writes, so they carry their own refills.
-        let refiller = Refiller::new(Refill::Never, rules.value_size);
-        return Ok((Box::new(rows), Survey::new(Format::OracleGeneral, refill), refiller));
+        let refiller = Refiller::new(Refill::Never, options.value_size);
+        return Ok((Box::new(rows), TraceSummary::new(Format::OracleGeneral, refill), refiller));
     }
     let (head, stream) = peek(as_text(stream), HEAD).map_err(read_failure)?;
     if matches!(head.trim_ascii(), b"" | b"OK") {
@@ -56,24 +56,24 @@ pub(super) fn open(
         return Err(refusal(NOT_TEXT));
     }
     if is(Format::Monitor, monitor::recognises(&head)) {
-        let refill = rules.refill.unwrap_or(Refill::Never);
+        let refill = options.refill.unwrap_or(Refill::Never);
         let commands = CommandReader::new(keying, replay.time_zero.is_some());
-        let refiller = Refiller::new(refill, rules.value_size);
-        let rows = Monitor::new(stream, commands, replay.clustered);
-        return Ok((Box::new(rows), Survey::new(Format::Monitor, refill), refiller));
+        let refiller = Refiller::new(refill, options.value_size);
+        let rows = MonitorReader::new(stream, commands, replay.clustered);
+        return Ok((Box::new(rows), TraceSummary::new(Format::Monitor, refill), refiller));
     }
-    let layout =
-        Layout::find(&head, rules)?.ok_or_else(|| refusal(&layout::misfit(&head, rules)))?;
-    let refill = rules.refill.unwrap_or(match layout.format {
+    let layout = TableLayout::find(&head, options)?
+        .ok_or_else(|| refusal(&layout::misfit(&head, options)))?;
+    let refill = options.refill.unwrap_or(match layout.format {
         Format::Twitter | Format::Meta => Refill::ProductionHits,
         _ if layout.columns[Role::Op].is_some() => Refill::Never,
         _ => Refill::Always,
     });
-    let mut survey = Survey::new(layout.format, refill);
-    layout.describe().into_iter().for_each(|columns| survey.remark(columns));
+    let mut summary = TraceSummary::new(layout.format, refill);
+    layout.describe().into_iter().for_each(|columns| summary.remark(columns));
     if layout.preamble > 1 {
-        survey.remark(format!("its rows begin below line {}", layout.preamble));
+        summary.remark(format!("its rows begin below line {}", layout.preamble));
     }
-    let refiller = Refiller::new(refill, rules.value_size);
-    Ok((Box::new(Table::new(stream, layout, rules, refill, keying)), survey, refiller))
+    let refiller = Refiller::new(refill, options.value_size);
+    Ok((Box::new(TableReader::new(stream, layout, options, refill, keying)), summary, refiller))
 }

@@ -1,10 +1,10 @@
 //! Works out from its first lines how a table is laid out.
 
-use super::cells::{self, Numerals, digits, is_blank};
+use super::cells::{self, NumberFormat, digits, is_blank};
 use super::columns::{Choice, Columns, Role, by_title, plain, unit_of};
-use super::options::{Format, Rules};
-use super::survey::Name;
-use super::verbs::Verb;
+use super::options::{Format, ParsedOptions};
+use super::summary::CommandName;
+use super::verbs::TableOp;
 use crate::units::{Nanos, SECOND};
 use crate::workload::counted;
 use crate::{Error, Result};
@@ -18,7 +18,7 @@ pub(super) const TWITTER_WIDTH: usize = 7;
 
 /// Where a table keeps what.
 #[derive(Debug, Clone)]
-pub(super) struct Layout {
+pub(super) struct TableLayout {
     pub format: Format,
     /// None if a whole line is a key.
     pub delimiter: Option<u8>,
@@ -65,9 +65,9 @@ fn samples_of(head: &[u8]) -> Vec<Sample<'_>> {
 }
 
 /// Names the first line of `head` that fits no layout, and says why without quoting it.
-pub(super) fn misfit(head: &[u8], rules: &Rules) -> String {
+pub(super) fn misfit(head: &[u8], options: &ParsedOptions) -> String {
     let samples = samples_of(head);
-    let first = samples.iter().find(|line| rules.format.is_some() || !is_word(line));
+    let first = samples.iter().find(|line| options.format.is_some() || !is_word(line));
     let Some(line) = first else { return "it holds no requests".to_owned() };
     let cells = DELIMITERS[..4].iter().map(|&it| line.cells(it).len()).max().unwrap_or(0);
     let why = match line.text.trim_ascii() {
@@ -75,7 +75,7 @@ pub(super) fn misfit(head: &[u8], rules: &Rules) -> String {
             "looks like JSON; turn it into CSV, or take the capture's text out of it".to_owned()
         }
         [b'<', ..] => "looks like HTML or XML; save it as CSV".to_owned(),
-        _ if cells > 1 || rules.format.is_some() => format!(
+        _ if cells > 1 || options.format.is_some() => format!(
             "has {}, but no header names a column of keys; add one, or use --columns",
             counted(cells as u64, "cell")
         ),
@@ -91,27 +91,27 @@ pub(super) fn is_empty_row(line: &[u8]) -> bool {
     line.iter().all(|byte| b",\t;| \"\x1a".contains(byte))
 }
 
-impl Layout {
+impl TableLayout {
     /// The layout of the table that starts with `head`, unless that is no table.
-    pub fn find(head: &[u8], rules: &Rules) -> Result<Option<Self>> {
+    pub fn find(head: &[u8], options: &ParsedOptions) -> Result<Option<Self>> {
         let samples = samples_of(head);
-        let delimiters = rules.delimiter.as_ref().map_or(&DELIMITERS[..], std::slice::from_ref);
-        let titled = || Self::titled(&samples, delimiters, rules);
-        Ok(match rules.format {
+        let delimiters = options.delimiter.as_ref().map_or(&DELIMITERS[..], std::slice::from_ref);
+        let titled = || Self::titled(&samples, delimiters, options);
+        Ok(match options.format {
             _ if samples.is_empty() => None,
-            Some(Format::Keys) => Some(Self::key_list(&samples, rules)),
+            Some(Format::Keys) => Some(Self::key_list(&samples, options)),
             Some(Format::Twitter) => {
-                Some(Self::twitter(&samples[0], rules.delimiter.unwrap_or(b',')))
+                Some(Self::twitter(&samples[0], options.delimiter.unwrap_or(b',')))
             }
-            _ if !rules.columns.is_empty() => match titled()? {
+            _ if !options.columns.is_empty() => match titled()? {
                 Some(layout) => Some(layout),
-                None => Some(Self::numbered(&samples, delimiters, rules)?),
+                None => Some(Self::numbered(&samples, delimiters, options)?),
             },
             Some(_) => titled()?,
             None => match delimiters.iter().find(|&&it| is_twitter(&samples[0].cells(it))) {
                 Some(&delimiter) => Some(Self::twitter(&samples[0], delimiter)),
                 None => titled()?
-                    .or_else(|| is_key_list(&samples).then(|| Self::key_list(&samples, rules))),
+                    .or_else(|| is_key_list(&samples).then(|| Self::key_list(&samples, options))),
             },
         })
     }
@@ -121,8 +121,8 @@ impl Layout {
         unit_of(role, self.titles.get(self.columns[role]?)?)
     }
 
-    pub fn numerals(&self) -> Numerals {
-        Numerals { decimal_comma: self.delimiter == Some(b';') }
+    pub fn number_format(&self) -> NumberFormat {
+        NumberFormat { decimal_comma: self.delimiter == Some(b';') }
     }
 
     /// Which column has which role, for tables that the user made.
@@ -160,8 +160,8 @@ impl Layout {
         Self { format, delimiter, columns: Columns::default(), width, preamble, titles: Vec::new() }
     }
 
-    fn key_list(samples: &[Sample], rules: &Rules) -> Self {
-        let preamble = if rules.header == Some(true) { samples[0].number } else { 0 };
+    fn key_list(samples: &[Sample], options: &ParsedOptions) -> Self {
+        let preamble = if options.header == Some(true) { samples[0].number } else { 0 };
         let mut layout = Self::untitled(Format::Keys, None, 1, preamble);
         layout.columns[Role::Key] = Some(0);
         layout
@@ -179,12 +179,16 @@ impl Layout {
     }
 
     /// The layout under the line that names the most columns, if one names the keys'.
-    fn titled(samples: &[Sample], delimiters: &[u8], rules: &Rules) -> Result<Option<Self>> {
-        let searched = if rules.header == Some(false) { 0 } else { MOST_TITLE_LINES };
+    fn titled(
+        samples: &[Sample],
+        delimiters: &[u8],
+        options: &ParsedOptions,
+    ) -> Result<Option<Self>> {
+        let searched = if options.header == Some(false) { 0 } else { MOST_TITLE_LINES };
         let mut best: Option<(usize, &Sample, Self)> = None;
         for (index, line) in samples.iter().take(searched).enumerate() {
             for &delimiter in delimiters {
-                let Some((named, layout)) = Self::under(line, delimiter, rules) else { continue };
+                let Some((named, layout)) = Self::under(line, delimiter, options) else { continue };
                 // Further down, a lone `name` or `id` is more likely a key than a title.
                 let is_credible = if named > 1 { true } else { index == 0 && delimiter != b' ' };
                 if is_credible && best.as_ref().is_none_or(|(most, ..)| named > *most) {
@@ -194,7 +198,7 @@ impl Layout {
         }
         let Some((_, header, layout)) = best else { return Ok(None) };
         let mut titles = layout.columns.values().flatten().filter_map(|&at| layout.titles.get(at));
-        if rules.columns.is_empty()
+        if options.columns.is_empty()
             && let Some(twice) =
                 titles.find(|&it| layout.titles.iter().filter(|&t| t == it).count() > 1)
         {
@@ -207,11 +211,11 @@ impl Layout {
     }
 
     /// The layout if `line` is the header, and how many of its titles have a meaning.
-    fn under(line: &Sample, delimiter: u8, rules: &Rules) -> Option<(usize, Self)> {
+    fn under(line: &Sample, delimiter: u8, options: &ParsedOptions) -> Option<(usize, Self)> {
         let titles = line.titles(delimiter);
         let mut columns = by_title(&titles);
         let mut named = columns.values().flatten().count();
-        for (role, choice) in &rules.columns {
+        for (role, choice) in &options.columns {
             let place = match choice {
                 Choice::Place(place) => Some(*place),
                 Choice::Titled(title) => Some(titles.iter().position(|other| other == title)?),
@@ -224,15 +228,15 @@ impl Layout {
         let has_numbers = titles.iter().any(|title| digits(title.as_bytes()).is_some());
         columns[Role::Key].filter(|_| named > usize::from(has_numbers))?;
         let is_meta = titles.iter().any(|it| ["opcount", "optime", "cachehits"].contains(&&**it));
-        let format = rules.format.unwrap_or(if is_meta { Format::Meta } else { Format::Csv });
+        let format = options.format.unwrap_or(if is_meta { Format::Meta } else { Format::Csv });
         let layout = Self::untitled(format, Some(delimiter), titles.len(), line.number);
         Some((named, Self { columns, titles, ..layout }))
     }
 
     /// The layout that `--columns` gives by numbers alone.
-    fn numbered(samples: &[Sample], delimiters: &[u8], rules: &Rules) -> Result<Self> {
+    fn numbered(samples: &[Sample], delimiters: &[u8], options: &ParsedOptions) -> Result<Self> {
         let mut columns = Columns::default();
-        for (role, choice) in &rules.columns {
+        for (role, choice) in &options.columns {
             columns[*role] = match choice {
                 Choice::Place(place) => Some(*place),
                 Choice::Unused => None,
@@ -247,9 +251,10 @@ impl Layout {
         let (first, typical) = (&samples[0], &samples[(samples.len() - 1) / 2]);
         let splitting = delimiters.iter().find(|&&it| typical.cells(it).len() > 1);
         let delimiter = *splitting.unwrap_or(&delimiters[0]);
-        let (format, width) = (rules.format.unwrap_or(Format::Csv), typical.cells(delimiter).len());
+        let (format, width) =
+            (options.format.unwrap_or(Format::Csv), typical.cells(delimiter).len());
         let mut layout = Self { columns, ..Self::untitled(format, Some(delimiter), width, 0) };
-        if rules.header.unwrap_or_else(|| layout.lacks_numbers(&first.cells(delimiter))) {
+        if options.header.unwrap_or_else(|| layout.lacks_numbers(&first.cells(delimiter))) {
             layout.preamble = first.number;
         }
         layout.checked()
@@ -260,7 +265,8 @@ impl Layout {
         let numeric = self.columns.iter().filter(|(role, _)| !matches!(role, Role::Key | Role::Op));
         let mut cells = numeric.filter_map(|(_, place)| row.get((*place)?)).peekable();
         cells.peek().is_some()
-            && cells.all(|cell| !is_blank(cell) && self.numerals().time(cell, SECOND).is_none())
+            && cells
+                .all(|cell| !is_blank(cell) && self.number_format().time(cell, SECOND).is_none())
     }
 
     fn checked(self) -> Result<Self> {
@@ -281,7 +287,7 @@ impl Layout {
 fn is_twitter(row: &[Vec<u8>]) -> bool {
     let [time, _, .., key_size, size, client, op, ttl] = row else { return false };
     [time, key_size, size, client, ttl].iter().all(|cell| digits(cell).is_some())
-        && Name::new(op).and_then(|name| Verb::named(&name)).is_some()
+        && CommandName::new(op).and_then(|name| TableOp::named(&name)).is_some()
 }
 
 /// Whether the lines are single words, as keys nearly always are and prose or tables are not.

@@ -14,19 +14,19 @@ pub(super) struct Lines {
     /// `buffer[place.offset..whole]` holds whole lines, and `buffer[whole..filled]` part of one.
     whole: usize,
     filled: usize,
-    place: Place,
+    place: Position,
 }
 
 #[derive(Default)]
-struct Place {
+struct Position {
     offset: usize,
     lines: u64,
 }
 
 /// Some of the lines.
-pub(super) struct Block<'a> {
+pub(super) struct LineBlock<'a> {
     rest: &'a mut [u8],
-    place: &'a mut Place,
+    place: &'a mut Position,
 }
 
 /// One line, without its ending.
@@ -41,16 +41,23 @@ pub(super) struct Line<'a> {
 impl Lines {
     /// A line of more than `longest` bytes is an error.
     pub fn new(stream: Stream, longest: usize) -> Self {
-        Self { stream, longest, buffer: Vec::new(), whole: 0, filled: 0, place: Place::default() }
+        Self {
+            stream,
+            longest,
+            buffer: Vec::new(),
+            whole: 0,
+            filled: 0,
+            place: Position::default(),
+        }
     }
 
     /// The next lines, if there are any. Those not taken from it come again.
-    pub fn block(&mut self) -> Result<Option<Block<'_>>> {
+    pub fn block(&mut self) -> Result<Option<LineBlock<'_>>> {
         if self.place.offset == self.whole {
             self.read_on()?;
         }
         let rest = &mut self.buffer[self.place.offset..self.whole];
-        Ok((!rest.is_empty()).then_some(Block { rest, place: &mut self.place }))
+        Ok((!rest.is_empty()).then_some(LineBlock { rest, place: &mut self.place }))
     }
 
     fn read_on(&mut self) -> Result<()> {
@@ -81,14 +88,14 @@ impl Lines {
     }
 }
 
-impl Block<'_> {
+impl LineBlock<'_> {
     /// Whether any of the lines has this byte.
     pub fn holds(&self, byte: u8) -> bool {
         memchr::memchr(byte, self.rest).is_some()
     }
 }
 
-impl<'a> Iterator for Block<'a> {
+impl<'a> Iterator for LineBlock<'a> {
     type Item = Line<'a>;
 
     #[inline]

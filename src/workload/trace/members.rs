@@ -33,7 +33,7 @@ struct Collection {
 
 /// The collection that a command works on.
 #[derive(Clone, Copy)]
-pub(super) struct Target {
+pub(super) struct CollectionKey {
     pub at: Nanos,
     pub db: u16,
     pub key: Key,
@@ -48,7 +48,7 @@ impl Members {
     /// The command that writes these members, each with its value if they are a hash's fields.
     pub fn insert<'a>(
         &mut self,
-        target: Target,
+        target: CollectionKey,
         members: impl Iterator<Item = (&'a [u8], &'a [u8])>,
     ) -> Option<Command> {
         if self.count > self.room {
@@ -73,7 +73,7 @@ impl Members {
     }
 
     /// The command that removes these members.
-    pub fn delete(&mut self, target: Target, members: &[&[u8]]) -> Command {
+    pub fn delete(&mut self, target: CollectionKey, members: &[&[u8]]) -> Command {
         let incomplete = self.incomplete;
         let mut known = self.collections.get_mut(&identity(target.db, target.key));
         let mut forget = |member| known.as_mut().is_some_and(|it| it.members.remove(&member));
@@ -82,7 +82,7 @@ impl Members {
     }
 
     /// The command that pops this many members.
-    pub fn pop(&mut self, target: Target, elements: u32) -> Command {
+    pub fn pop(&mut self, target: CollectionKey, elements: u32) -> Command {
         let own = identity(target.db, target.key);
         let empties =
             |it: &Collection| it.kind == target.kind && it.members.len() <= elements as usize;
@@ -149,7 +149,7 @@ impl Members {
         self.count += target.members.len() - before;
     }
 
-    fn known(&mut self, target: Target) -> &mut HashSet<u32> {
+    fn known(&mut self, target: CollectionKey) -> &mut HashSet<u32> {
         let empty = || Collection {
             db: target.db,
             kind: target.kind,

@@ -1,15 +1,17 @@
 //! Reads traffic from trace files.
 //!
-//! A format's `Rows` make requests stamped with the trace's own times. `Order` sorts them,
-//! the `Pacer` gives each its arrival, and `WhatIf` changes what the user asked to change.
+//! A `FormatReader` writes requests into blocks, with the trace's own times. The `ReorderWindow`
+//! sorts them, the `Pacer` gives each its arrival, and `WhatIf` changes what the user asked to
+//! change. A block is passed from each to the next, and copied only if its rows are out of order.
 
 mod arguments;
+mod block;
 mod cells;
-mod clock;
 mod columns;
 mod commands;
 mod detect;
 mod layout;
+mod line_prefix;
 mod lines;
 mod members;
 mod monitor;
@@ -22,44 +24,33 @@ mod refill;
 mod row;
 mod shapes;
 mod slots;
-mod stamp;
-mod survey;
+mod summary;
 mod table;
+mod time_column;
 mod verbs;
 mod what_if;
 
 pub use commands::CommandReader;
 pub use options::{Scalar, TraceOptions};
 
-use self::options::Rules;
-use self::order::Order;
+use self::block::RequestBlock;
+use self::options::ParsedOptions;
+use self::order::ReorderWindow;
 use self::pacer::Pacer;
 use self::refill::Refiller;
-use self::survey::{Counter, Survey};
+use self::summary::TraceSummary;
 use self::what_if::WhatIf;
-use super::{Input, Keying, RequestSource};
+use super::{BATCH, Input, Keying, RequestSource};
 use crate::command::Request;
 use crate::engine::Setup;
 use crate::units::{MILLISECOND, NEVER, Nanos, SECOND, Unit, UnixMillis};
 use crate::{Error, Result};
 
-/// A request, and what is known of its row.
-#[derive(Clone, Copy)]
-struct Entry {
-    request: Request,
-    /// The number of its line or record.
-    place: u64,
-    /// The size in its row, for a refill.
-    size: Option<u32>,
-    /// Where it is counted once it is played.
-    counter: Option<Counter>,
-}
-
 /// One format's reader.
-trait Rows: Send {
-    /// Appends the requests of the next rows, if there are any rows left. Their times may have any
-    /// origin that is a whole number of ticks.
-    fn read(&mut self, entries: &mut Vec<Entry>, survey: &mut Survey) -> Result<bool>;
+trait FormatReader: Send {
+    /// Fills an empty block with the requests of the next rows, and says whether there were any
+    /// rows left. Their times may have any origin that is a whole number of ticks.
+    fn read(&mut self, block: &mut RequestBlock, summary: &mut TraceSummary) -> Result<bool>;
 
     /// The step of the trace's clock, over which rows that share a time are spread; none if the
     /// rows have no times.
@@ -68,7 +59,7 @@ trait Rows: Send {
     /// A shell command that prints FILE in order of time.
     fn sort_command(&self) -> String;
 
-    /// What an [`Entry::place`] counts.
+    /// What the places of a block count.
     fn noun(&self) -> &'static str {
         "line"
     }
@@ -95,17 +86,19 @@ pub struct Replay {
 /// Streams the requests of a trace.
 pub struct TraceReader {
     input: Input,
-    order: Order,
+    order: ReorderWindow,
     pacer: Pacer,
     refiller: Refiller,
     what_if: WhatIf,
-    survey: Survey,
+    summary: TraceSummary,
     started: UnixMillis,
     end: Nanos,
     /// The arrival and place of the last request played.
     last: (Nanos, u64),
     /// The place of the first request that came after the end.
     cut: Option<u64>,
+    /// What is left of a block that is too long for one batch.
+    surplus: std::vec::IntoIter<Request>,
 }
 
 impl TraceReader {
@@ -127,27 +120,28 @@ impl TraceReader {
         keying: Keying,
         replay: Replay,
     ) -> Result<Self> {
-        let (rules, placed) = (Rules::new(options)?, |error: Error| error.at(input));
-        let (rows, mut survey, refiller) =
-            detect::open(input.open()?, &rules, keying, replay).map_err(placed)?;
-        let by_time = rows.tick().is_some() && rules.rate.is_none();
-        let mut order = Order::new(rows, by_time);
-        let first = order.peek(&mut survey).map_err(placed)?;
+        let (options, placed) = (ParsedOptions::new(options)?, |error: Error| error.at(input));
+        let (rows, mut summary, refiller) =
+            detect::open(input.open()?, &options, keying, replay).map_err(placed)?;
+        let by_time = rows.tick().is_some() && options.rate.is_none();
+        let mut order = ReorderWindow::new(rows, by_time);
+        let first = order.peek(&mut summary).map_err(placed)?;
         let first = first.ok_or_else(|| placed(detect::refusal("it holds no requests")))?;
         let own = order.rows.has_wall_clock().then_some((first / MILLISECOND) as UnixMillis);
         let started = replay.time_zero.or(own).unwrap_or(Setup::MIDNIGHT);
         let lead_ms = own.map(|own| own - started);
         Ok(Self {
             input: input.clone(),
-            pacer: Pacer::new(&rules, order.rows.tick(), first, lead_ms, &mut survey),
+            pacer: Pacer::new(&options, order.rows.tick(), first, lead_ms, &mut summary),
             order,
             refiller,
-            what_if: WhatIf::new(&rules, replay.seed, started),
-            survey,
+            what_if: WhatIf::new(&options, replay.seed, started),
+            summary,
             started,
             end: replay.duration.unwrap_or(NEVER),
             last: (0, 0),
             cut: None,
+            surplus: Vec::new().into_iter(),
         })
     }
 
@@ -159,7 +153,7 @@ impl TraceReader {
     /// What it has understood so far, a sentence to a line.
     pub fn describe(&self) -> Vec<String> {
         let span = self.last.0.saturating_sub(self.pacer.lead());
-        let mut lines = self.survey.describe(&self.input, span, self.cut.is_none());
+        let mut lines = self.summary.describe(&self.input, span, self.cut.is_none());
         if let Some(place) = self.cut {
             let end = Unit::Seconds.show(self.end as f64 / SECOND as f64);
             let noun = self.order.rows.noun();
@@ -170,29 +164,50 @@ impl TraceReader {
         }
         lines
     }
+
+    /// The next block, ready to be played; none at the end of the trace or of the run.
+    fn next_block(&mut self) -> Result<Option<RequestBlock>> {
+        if self.cut.is_some() {
+            return Ok(None);
+        }
+        let block = self.pacer.next(&mut self.order, &mut self.summary);
+        let Some(mut block) = block.map_err(|error| error.at(&self.input))? else {
+            return Ok(None);
+        };
+        let in_time = block.requests.partition_point(|request| request.at < self.end);
+        self.cut = block.places.get(in_time).copied();
+        block.truncate(in_time);
+        let Some(last) = block.requests.last() else { return Ok(None) };
+
+        let places = &block.places;
+        let further_rows =
+            places.iter().zip(&places[1..]).filter(|(one, next)| one != next).count();
+        self.summary.rows += u64::from(places[0] != self.last.1) + further_rows as u64;
+        self.last = (last.at, places[in_time - 1]);
+        block.details.iter().filter_map(|it| it.command).for_each(|it| self.summary.count(it));
+        self.refiller.apply(&mut block, self.started);
+        self.what_if.apply(&mut block.requests);
+        Ok(Some(block))
+    }
 }
 
 impl RequestSource for TraceReader {
     fn fill(&mut self, batch: &mut Vec<Request>) -> Result<()> {
-        if self.cut.is_some() {
-            return Ok(());
-        }
-        let first = batch.len();
-        let entries = self.pacer.next(&mut self.order, &mut self.survey);
-        let entries = entries.map_err(|error| error.at(&self.input))?;
-        let (played, late) =
-            entries.split_at(entries.partition_point(|it| it.request.at < self.end));
-        self.cut = late.first().map(|entry| entry.place);
-        batch.extend(played.iter().map(|entry| entry.request));
-        for (entry, request) in played.iter().zip(&mut batch[first..]) {
-            self.survey.rows += u64::from(entry.place != self.last.1);
-            self.last = (request.at, entry.place);
-            if let Some(counter) = entry.counter {
-                self.survey.count(counter);
+        if self.surplus.len() == 0
+            && let Some(mut block) = self.next_block()?
+        {
+            if block.len() > 2 * BATCH {
+                self.surplus = block.requests.into_iter();
+            } else {
+                if batch.is_empty() {
+                    std::mem::swap(batch, &mut block.requests);
+                } else {
+                    batch.append(&mut block.requests);
+                }
+                self.order.recycle(block);
             }
-            self.refiller.follow(request, entry.size, self.started);
         }
-        self.what_if.apply(&mut batch[first..]);
+        batch.extend(self.surplus.by_ref().take(BATCH));
         Ok(())
     }
 }

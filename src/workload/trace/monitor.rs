@@ -1,13 +1,14 @@
 //! The output of `redis-cli monitor`: `1700000000.000120 [0 10.0.0.5:50112] "GET" "user:1"`.
 
+use super::FormatReader;
+use super::block::{RequestBlock, RowDetails};
 use super::commands::CommandReader;
+use super::line_prefix::{ESCAPE, LinePrefix, time_in, without_escape_codes};
 use super::lines::{Line, Lines, malformed};
 use super::names::{is_known, is_of_module};
-use super::slots::Slots;
-use super::stamp::{ESCAPE, Stamp, time_in, without_escape_codes};
-use super::survey::{Name, Survey};
-use super::{Entry, Rows};
-use crate::command::{Framing, Request};
+use super::slots::CrossSlotCheck;
+use super::summary::{CommandName, TraceSummary};
+use crate::command::Framing;
 use crate::units::{MICROSECOND, NEVER, Nanos};
 use crate::workload::stream::Stream;
 use crate::{Error, Result};
@@ -15,12 +16,12 @@ use crate::{Error, Result};
 /// Values are written out in full, a byte taking up to four characters.
 const LONGEST_LINE: usize = 256 << 20;
 
-const NO_STAMP: &str = "it is not like `1700000000.000120 [0 client] \"GET\"`";
+const NO_PREFIX: &str = "it is not like `1700000000.000120 [0 client] \"GET\"`";
 
 /// Whether `head` has a line of a capture.
 pub(super) fn recognises(head: &[u8]) -> bool {
     let mut lines = head.split(|byte| b"\r\n".contains(byte));
-    lines.any(|line| Stamp::find(without_escape_codes(&mut line.to_vec())).is_some())
+    lines.any(|line| LinePrefix::find(without_escape_codes(&mut line.to_vec())).is_some())
 }
 
 /// Unescapes the quoted arguments in place.
@@ -80,51 +81,49 @@ fn escaped(text: &[u8]) -> Option<(u8, usize)> {
 }
 
 /// Reads a capture.
-pub(super) struct Monitor {
+pub(super) struct MonitorReader {
     lines: Lines,
-    player: Player,
+    parser: LineParser,
 }
 
 /// Makes requests of a capture's lines.
-struct Player {
+struct LineParser {
     commands: CommandReader,
     /// Only for a cluster.
-    slots: Option<Slots>,
-    requests: Vec<Request>,
+    slots: Option<CrossSlotCheck>,
     has_commands: bool,
     /// A line that could not be read, and why. If no command follows, the capture stopped in it.
     broken: Option<(u64, Error)>,
 }
 
-impl Monitor {
+impl MonitorReader {
     pub fn new(stream: Stream, commands: CommandReader, clustered: bool) -> Self {
-        let slots = clustered.then(Slots::default);
-        let player =
-            Player { commands, slots, requests: Vec::new(), has_commands: false, broken: None };
-        Self { lines: Lines::new(stream, LONGEST_LINE), player }
+        let slots = clustered.then(CrossSlotCheck::default);
+        let parser = LineParser { commands, slots, has_commands: false, broken: None };
+        Self { lines: Lines::new(stream, LONGEST_LINE), parser }
     }
 }
 
-impl Rows for Monitor {
-    fn read(&mut self, entries: &mut Vec<Entry>, survey: &mut Survey) -> Result<bool> {
-        let Some(block) = self.lines.block()? else {
-            if let Some((number, cause)) = self.player.broken.take() {
-                survey.remark(malformed(number, !self.player.has_commands, cause)?);
+impl FormatReader for MonitorReader {
+    fn read(&mut self, block: &mut RequestBlock, summary: &mut TraceSummary) -> Result<bool> {
+        let Some(lines) = self.lines.block()? else {
+            if let Some((number, cause)) = self.parser.broken.take() {
+                summary.remark(malformed(number, !self.parser.has_commands, cause)?);
             }
-            return match survey.first_passed_over() {
-                Some(number) if !self.player.has_commands => {
-                    Err(Error::input(format!("line {number}: {NO_STAMP}, nor is any other")))
+            return match summary.first_passed_over() {
+                Some(number) if !self.parser.has_commands => {
+                    Err(Error::input(format!("line {number}: {NO_PREFIX}, nor is any other")))
                 }
                 _ => Ok(false),
             };
         };
         let mut arguments = Vec::new();
-        let has_escape_codes = block.holds(ESCAPE);
-        for mut line in block {
+        let has_escape_codes = lines.holds(ESCAPE);
+        for mut line in lines {
             if has_escape_codes {
                 line.text = without_escape_codes(line.text);
             }
-            self.player.read(line, &mut arguments, entries, survey)?;
+            self.parser.read(line, &mut arguments, block, summary)?;
         }
         Ok(true)
     }
@@ -142,24 +141,24 @@ impl Rows for Monitor {
     }
 }
 
-impl Player {
+impl LineParser {
     #[inline]
     fn read<'a>(
         &mut self,
         line: Line<'a>,
         arguments: &mut Vec<&'a [u8]>,
-        entries: &mut Vec<Entry>,
-        survey: &mut Survey,
+        block: &mut RequestBlock,
+        summary: &mut TraceSummary,
     ) -> Result<()> {
         let (number, text) = (line.number, line.text);
-        let stamp = Stamp::find(text);
+        let prefix = LinePrefix::find(text);
         // `OK` begins a capture, also in the middle of the line where another was cut off.
         let begins_capture = text.trim_ascii_end().ends_with(b"OK");
-        if stamp.is_none() && time_in(text).is_none() && (line.complete || !is_time(text)) {
+        if prefix.is_none() && time_in(text).is_none() && (line.complete || !is_time(text)) {
             if !begins_capture && !text.trim_ascii().is_empty() {
-                survey.pass_over(number);
+                summary.pass_over(number);
             } else if begins_capture && let Some((broken, _)) = self.broken.take() {
-                survey.pass_over(broken);
+                summary.pass_over(broken);
             }
             return Ok(());
         }
@@ -168,57 +167,58 @@ impl Player {
                 Error::input(format!("{cause}; correct or delete it")).at(format!("line {number}"))
             );
         }
-        let read = stamp.ok_or_else(|| Error::input(NO_STAMP)).and_then(|stamp| {
-            let (start, rest) = text.split_at_mut(stamp.end());
-            split_arguments(rest, arguments).map(|()| (&start[stamp.client.clone()], stamp))
+        let read = prefix.ok_or_else(|| Error::input(NO_PREFIX)).and_then(|prefix| {
+            let (start, rest) = text.split_at_mut(prefix.end());
+            split_arguments(rest, arguments).map(|()| (&start[prefix.client.clone()], prefix))
         });
         match read {
-            Ok((client, stamp)) => {
-                self.play(&stamp, client, arguments, number, entries, survey)
+            Ok((client, prefix)) => {
+                self.add_requests(&prefix, client, arguments, number, block, summary)
                     .map_err(|cause| cause.at(format!("line {number}")))?;
                 if !line.complete {
-                    survey.remark(
+                    summary.remark(
                         "its last line has no ending; if it was cut off, arguments may be missing",
                     );
                 }
             }
-            Err(_) if begins_capture => survey.pass_over(number),
+            Err(_) if begins_capture => summary.pass_over(number),
             Err(cause) => self.broken = Some((number, cause)),
         }
         Ok(())
     }
 
     #[inline]
-    fn play(
+    fn add_requests(
         &mut self,
-        stamp: &Stamp,
+        prefix: &LinePrefix,
         client: &[u8],
         arguments: &[&[u8]],
         place: u64,
-        entries: &mut Vec<Entry>,
-        survey: &mut Survey,
+        block: &mut RequestBlock,
+        summary: &mut TraceSummary,
     ) -> Result<()> {
         if let Some(slots) = &mut self.slots {
             slots.check(client, arguments)?;
         }
-        let at = stamp.micros.saturating_mul(MICROSECOND).min(NEVER - 1);
-        let modelled = self.commands.read(at, stamp.db, arguments, &mut self.requests)?;
-        let name = arguments.first().and_then(|name| Name::new(name));
+        let at = prefix.micros.saturating_mul(MICROSECOND).min(NEVER - 1);
+        let first = block.len();
+        let modelled = self.commands.read(at, prefix.db, arguments, &mut block.requests)?;
+        let name = arguments.first().and_then(|name| CommandName::new(name));
         let name = name.filter(|name| modelled || is_known(name) || is_of_module(name));
-        let mut counter = Some(survey.counter(name, modelled));
-        for &(mut request) in &self.requests {
+        let mut command_id = Some(summary.command_id(name, modelled));
+        for request in &mut block.requests[first..] {
             if client == b"lua" {
                 request.framing = Framing::SameCommand;
             }
-            entries.push(Entry { request, place, size: None, counter: counter.take() });
+            block.places.push(place);
+            block.details.push(RowDetails { size: None, command: command_id.take() });
         }
-        self.requests.clear();
         self.has_commands = true;
         Ok(())
     }
 }
 
-/// Whether `text` is what is left of a line that was cut off in its stamp.
+/// Whether `text` is what is left of a line that was cut off in its prefix.
 fn is_time(text: &[u8]) -> bool {
     text.iter().all(|byte| b"0123456789. [".contains(byte))
 }

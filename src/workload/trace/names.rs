@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use super::shapes::{Shape, shape_of};
-use super::survey::Name;
+use super::summary::CommandName;
 
 /// From `COMMAND` on Redis 8.8 and Valkey 9.1.
 const WITH_KEYS: &str = "\
@@ -35,20 +35,20 @@ fn set_of(lists: &[&'static str]) -> HashSet<&'static [u8]> {
 }
 
 /// Whether this is one of the commands listed here, or one that is modelled.
-pub(super) fn is_known(name: &Name) -> bool {
+pub(super) fn is_known(name: &CommandName) -> bool {
     static ALL: Names = LazyLock::new(|| set_of(&[WITH_KEYS, WITHOUT_KEYS, OF_OTHER_CACHES]));
     ALL.contains(name.bytes()) || shape_of(name.bytes()).is_some()
 }
 
 /// Whether it has the form of a module's command, as `JSON.SET` has.
-pub(super) fn is_of_module(name: &Name) -> bool {
+pub(super) fn is_of_module(name: &CommandName) -> bool {
     let is_word = |part: &[u8]| part.iter().all(|it| it.is_ascii_uppercase() || *it == b'_');
     let parts = || name.bytes().split(|&byte| byte == b'.');
     parts().count() == 2 && parts().all(is_word)
 }
 
 /// Whether a command with this name works on a key.
-pub(super) fn names_a_key(name: &Name) -> bool {
+pub(super) fn names_a_key(name: &CommandName) -> bool {
     static KEYED: Names = LazyLock::new(|| set_of(&[WITH_KEYS]));
     match shape_of(name.bytes()) {
         Some(Shape::Harmless | Shape::Keyless(_) | Shape::Scan | Shape::Flush { .. }) => false,

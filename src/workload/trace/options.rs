@@ -75,7 +75,7 @@ pub struct TraceOptions {
 impl TraceOptions {
     /// Fails if a value cannot be read.
     pub fn check(&self) -> Result<()> {
-        Rules::new(self).map(drop)
+        ParsedOptions::new(self).map(drop)
     }
 }
 
@@ -146,7 +146,7 @@ pub(super) enum Refill {
 
 /// [`TraceOptions`], read and checked.
 #[derive(Debug, Clone)]
-pub(super) struct Rules {
+pub(super) struct ParsedOptions {
     pub format: Option<Format>,
     pub columns: Vec<(Role, Choice)>,
     pub delimiter: Option<u8>,
@@ -162,7 +162,7 @@ pub(super) struct Rules {
     pub value_size: u32,
 }
 
-impl Rules {
+impl ParsedOptions {
     pub fn new(options: &TraceOptions) -> Result<Self> {
         let millis = |text: &str| Ok(parse_span(text)?.div_ceil(MILLISECOND));
         let ttl = |text: &str| if text.eq_ignore_ascii_case("none") { Ok(0) } else { millis(text) };

@@ -1,8 +1,9 @@
 //! libCacheSim's oracleGeneral: packed records of a time, an object, its size and its next use.
 
-use super::options::{LARGEST_VALUE, Refill, Rules};
-use super::survey::Survey;
-use super::{Entry, Rows};
+use super::FormatReader;
+use super::block::RequestBlock;
+use super::options::{LARGEST_VALUE, ParsedOptions, Refill};
+use super::summary::TraceSummary;
 use crate::command::{Command, Read, Request, Ttl, Value};
 use crate::units::{Nanos, SECOND};
 use crate::workload::stream::{Stream, read_block};
@@ -29,42 +30,46 @@ fn field<const SIZE: usize>(record: &[u8; RECORD], offset: usize) -> [u8; SIZE] 
     std::array::from_fn(|index| record[offset + index])
 }
 
+fn keep<T>(items: &mut Vec<T>, mut are_kept: impl Iterator<Item = bool>) {
+    items.retain(|_| are_kept.next() == Some(true));
+}
+
 /// Reads the records.
-pub(super) struct Oracle {
+pub(super) struct OracleReader {
     stream: Stream,
-    block: Vec<u8>,
+    buffer: Vec<u8>,
     keying: Keying,
     key_size: u16,
     refill: bool,
     records: u64,
 }
 
-impl Oracle {
-    pub fn new(stream: Stream, rules: &Rules, refill: Refill, keying: Keying) -> Self {
+impl OracleReader {
+    pub fn new(stream: Stream, options: &ParsedOptions, refill: Refill, keying: Keying) -> Self {
         Self {
             stream,
-            block: Vec::new(),
+            buffer: Vec::new(),
             keying,
-            key_size: rules.key_size.unwrap_or(KEY_SIZE),
+            key_size: options.key_size.unwrap_or(KEY_SIZE),
             refill: refill != Refill::Never,
             records: 0,
         }
     }
 }
 
-impl Rows for Oracle {
-    fn read(&mut self, entries: &mut Vec<Entry>, survey: &mut Survey) -> Result<bool> {
+impl FormatReader for OracleReader {
+    fn read(&mut self, block: &mut RequestBlock, summary: &mut TraceSummary) -> Result<bool> {
         let mut filled = 0;
         while let count @ 1.. =
-            read_block(&mut self.stream, &mut self.block, filled, BATCH * RECORD - filled)?
+            read_block(&mut self.stream, &mut self.buffer, filled, BATCH * RECORD - filled)?
         {
             filled += count;
             if filled == BATCH * RECORD {
                 break;
             }
         }
-        let (records, rest) = self.block[..filled].as_chunks::<RECORD>();
-        let places = self.records + 1..;
+        let (records, rest) = self.buffer[..filled].as_chunks::<RECORD>();
+        let places = self.records + 1..self.records + 1 + records.len() as u64;
         self.records += records.len() as u64;
         if !rest.is_empty() {
             return Err(Error::input(format!(
@@ -74,19 +79,25 @@ impl Rows for Oracle {
                 rest.len()
             )));
         }
-        let known = entries.len();
-        entries.extend(records.iter().zip(places).map(|(record, place)| {
-            let size = u32::from_le_bytes(field(record, 12));
-            let value = Value::text(size.min(LARGEST_VALUE as u32));
-            let request = Request::new(
+        let size_of = |record| u32::from_le_bytes(field(record, 12));
+        let (keying, key_size, refill) = (&self.keying, self.key_size, self.refill);
+        let mut has_empty_objects = false;
+        block.requests.extend(records.iter().map(|record| {
+            has_empty_objects |= size_of(record) == 0;
+            let value = Value::text(size_of(record).min(LARGEST_VALUE as u32));
+            Request::new(
                 Nanos::from(u32::from_le_bytes(field(record, 0))) * SECOND,
-                self.keying.numbered(u64::from_le_bytes(field(record, 4)), self.key_size),
-                Command::Get(Read { refill: self.refill, ..Read::refilling(value, Ttl::Clear) }),
-            );
-            Entry { request, place, size: Some(size), counter: None }
+                keying.numbered(u64::from_le_bytes(field(record, 4)), key_size),
+                Command::Get(Read { refill, ..Read::refilling(value, Ttl::Clear) }),
+            )
         }));
-        entries.retain(|entry| entry.size != Some(0));
-        survey.empty_objects += (known + records.len() - entries.len()) as u64;
+        block.places.extend(places);
+        if has_empty_objects {
+            let are_kept = || records.iter().map(|record| size_of(record) > 0);
+            keep(&mut block.requests, are_kept());
+            keep(&mut block.places, are_kept());
+            summary.empty_objects += (records.len() - block.len()) as u64;
+        }
         Ok(!records.is_empty())
     }
 

@@ -3,8 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::VecDeque;
 
-use super::survey::Survey;
-use super::{Entry, Rows};
+use super::FormatReader;
+use super::block::RequestBlock;
+use super::summary::TraceSummary;
 use crate::command::Command;
 use crate::units::{DAY, MINUTE, NEVER, Nanos, SECOND, Unit};
 use crate::workload::BATCH;
@@ -16,15 +17,20 @@ const FEWEST_WAITING: usize = 50_000;
 const WAIT: Nanos = 2 * SECOND;
 const MOST_WAITING: usize = 1_000_000;
 const LONGEST_GAP: Nanos = 365 * DAY;
+/// A block that has grown beyond this many requests is freed rather than used again.
+const LARGEST_SPARE: usize = 8 * BATCH;
+/// Sorting makes new blocks, which must not pile up.
+const MOST_SPARE: usize = MOST_WAITING / BATCH;
 
 /// Reads ahead, and hands out requests by their times. Those with one time keep their order.
-pub(super) struct Order {
-    pub rows: Box<dyn Rows>,
+pub(super) struct ReorderWindow {
+    pub rows: Box<dyn FormatReader>,
     /// False if the rows have no times, or their times are set aside.
     by_time: bool,
     /// Blocks as they were read, none of them empty. Only disorder makes it copy them.
-    waiting: VecDeque<Vec<Entry>>,
-    spare: Vec<Entry>,
+    waiting: VecDeque<RequestBlock>,
+    /// Empty blocks to read into.
+    spare: Vec<RequestBlock>,
     read: usize,
     released: usize,
     latest: Nanos,
@@ -36,8 +42,8 @@ pub(super) struct Order {
     ended: bool,
 }
 
-impl Order {
-    pub fn new(rows: Box<dyn Rows>, by_time: bool) -> Self {
+impl ReorderWindow {
+    pub fn new(rows: Box<dyn FormatReader>, by_time: bool) -> Self {
         Self {
             rows,
             by_time,
@@ -54,49 +60,56 @@ impl Order {
     }
 
     /// The time of the next request, if there is one.
-    pub fn peek(&mut self, survey: &mut Survey) -> Result<Option<Nanos>> {
+    pub fn peek(&mut self, summary: &mut TraceSummary) -> Result<Option<Nanos>> {
         loop {
             while !self.ended && !self.has_waited() {
-                self.read_block(survey)?;
+                self.read_block(summary)?;
             }
             match self.waiting.front() {
-                Some(block) if self.earliest_late <= last_time(block) => self.sort(survey)?,
-                block => return Ok(block.map(|block| block[0].request.at)),
+                Some(block) if self.earliest_late <= block.last_time() => self.sort(summary)?,
+                block => return Ok(block.map(RequestBlock::first_time)),
             }
         }
     }
 
-    /// Appends the next requests, if there are any left.
-    pub fn read(&mut self, entries: &mut Vec<Entry>, survey: &mut Survey) -> Result<bool> {
-        self.peek(survey)?;
-        let Some(mut block) = self.waiting.pop_front() else { return Ok(false) };
+    /// The next block, if there are any left.
+    pub fn next(&mut self, summary: &mut TraceSummary) -> Result<Option<RequestBlock>> {
+        self.peek(summary)?;
+        let Some(block) = self.waiting.pop_front() else { return Ok(None) };
         if self.by_time {
             self.check_gaps(&block)?;
         }
         self.released += block.len();
-        self.last = block.last().map(|entry| (entry.request.at, entry.place));
-        entries.append(&mut block);
-        self.spare = block;
-        Ok(true)
+        self.last = block.places.last().map(|&place| (block.last_time(), place));
+        Ok(Some(block))
+    }
+
+    /// Takes back a block that has been played, to use its memory again.
+    pub fn recycle(&mut self, mut block: RequestBlock) {
+        if block.places.capacity() <= LARGEST_SPARE && self.spare.len() < MOST_SPARE {
+            block.truncate(0);
+            self.spare.push(block);
+        }
     }
 
     fn has_waited(&self) -> bool {
         self.waiting.front().is_some_and(|block| {
             let behind = self.read - self.released - block.len();
-            let is_old = self.latest.saturating_sub(last_time(block)) > WAIT;
+            let is_old = self.latest.saturating_sub(block.last_time()) > WAIT;
             !self.by_time || behind >= if is_old { FEWEST_WAITING } else { MOST_WAITING }
         })
     }
 
-    fn read_block(&mut self, survey: &mut Survey) -> Result<()> {
-        let mut block = std::mem::take(&mut self.spare);
-        self.ended = !self.rows.read(&mut block, survey)?;
-        for entry in if self.by_time { &block[..] } else { &[] } {
-            let at = entry.request.at;
+    fn read_block(&mut self, summary: &mut TraceSummary) -> Result<()> {
+        let mut block = self.spare.pop().unwrap_or_default();
+        self.ended = !self.rows.read(&mut block, summary)?;
+        block.index_times();
+        let mut index = 0;
+        for &(at, count) in if self.by_time { &block.times[..] } else { &[] } {
             if at >= self.latest {
                 self.latest = at;
             } else if let Some((_, place)) = self.last.filter(|&(released, _)| at < released) {
-                let (noun, late) = (self.rows.noun(), entry.place);
+                let (noun, late) = (self.rows.noun(), block.places[index]);
                 return Err(self.unsorted(format!(
                     "{noun} {late}: its time is before that of {noun} {place}, too far up to put \
                      them in order. If that time is wrong, correct or delete the row. If the file \
@@ -105,15 +118,16 @@ impl Order {
             } else {
                 self.earliest_late = self.earliest_late.min(at);
             }
+            index += count;
         }
         self.read += block.len();
         self.waiting.extend(Some(block).filter(|block| !block.is_empty()));
         Ok(())
     }
 
-    fn sort(&mut self, survey: &mut Survey) -> Result<()> {
-        let mut all = self.waiting.make_contiguous().concat();
-        self.waiting.clear();
+    fn sort(&mut self, summary: &mut TraceSummary) -> Result<()> {
+        let mut all = Vec::with_capacity(self.read - self.released);
+        self.waiting.drain(..).for_each(|block| all.extend(block.entries()));
         let is_whole = self.ended && self.released == 0;
         if is_whole && all.is_sorted_by_key(|entry| Reverse(entry.request.at)) {
             // Which members were new to a collection was worked out in the file's order.
@@ -121,12 +135,12 @@ impl Order {
                 return Err(self.unsorted("its newest line comes first".to_owned()));
             }
             all.sort_by_key(|entry| Reverse(entry.place));
-            survey.remark("its newest row comes first, so it is played from the last row up");
+            summary.remark("its newest row comes first, so it is played from the last row up");
         } else {
             all.sort_by_key(|entry| entry.request.at);
-            survey.remark("some rows were out of order, and are played in order of time");
+            summary.remark("some rows were out of order, and are played in order of time");
         }
-        self.waiting.extend(all.chunks(BATCH).map(<[Entry]>::to_vec));
+        self.waiting.extend(all.chunks(BATCH).map(RequestBlock::from));
         self.earliest_late = NEVER;
         Ok(())
     }
@@ -136,13 +150,13 @@ impl Order {
     }
 
     /// Refuses a gap of over a year, and one that sets a few rows far apart from all the others.
-    fn check_gaps(&mut self, block: &[Entry]) -> Result<()> {
-        let mut before = self.last.unwrap_or((block[0].request.at, block[0].place));
+    fn check_gaps(&mut self, block: &RequestBlock) -> Result<()> {
+        let mut before = self.last.unwrap_or((block.first_time(), block.places[0]));
         let span = self.latest - *self.first.get_or_insert(before.0);
-        if last_time(block) - before.0 <= MINUTE {
+        if block.last_time() - before.0 <= MINUTE {
             return Ok(());
         }
-        for (entry, earlier) in block.iter().zip(self.released..) {
+        for (entry, earlier) in block.entries().zip(self.released..) {
             let (gap, later) = (entry.request.at - before.0, self.read - earlier);
             // A row that is in its place in the file is more likely to be meant.
             let credible = if entry.place < before.1 { MINUTE } else { 7 * DAY };
@@ -162,8 +176,4 @@ impl Order {
         }
         Ok(())
     }
-}
-
-fn last_time(block: &[Entry]) -> Nanos {
-    block.last().map_or(0, |entry| entry.request.at)
 }

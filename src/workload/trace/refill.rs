@@ -1,5 +1,6 @@
 //! Decides whether a read that misses is followed by a write, and of what.
 
+use super::block::RequestBlock;
 use super::options::Refill;
 use crate::command::{Command, OnHit, Read, Request, Ttl, Value};
 use crate::units::{MILLISECOND, UnixMillis};
@@ -37,12 +38,18 @@ impl Refiller {
         Self { rule, default_size, written: ByHash::default(), room: GONE_KEPT }
     }
 
-    /// Learns from a write, or adds the refill to a read. `size` is the row's, if it has one.
-    #[inline(always)]
-    pub fn follow(&mut self, request: &mut Request, size: Option<u32>, started: UnixMillis) {
-        if self.rule == Refill::Never {
-            return;
+    /// Learns from the block's writes, and adds refills to its reads.
+    pub fn apply(&mut self, block: &mut RequestBlock, started: UnixMillis) {
+        if self.rule != Refill::Never {
+            for (request, details) in block.requests.iter_mut().zip(&block.details) {
+                self.follow(request, details.size, started);
+            }
         }
+    }
+
+    /// `size` is the row's, if it has one.
+    #[inline(always)]
+    fn follow(&mut self, request: &mut Request, size: Option<u32>, started: UnixMillis) {
         let (hash, now) = (request.key.hash, started + (request.at / MILLISECOND) as i64);
         match &mut request.command {
             Command::Get(_) if self.rule == Refill::ProductionHits && size == Some(0) => {}

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::cells::{Numerals, digits, is_blank};
-use super::clock::Clock;
+use super::cells::{NumberFormat, digits, is_blank};
 use super::columns::{Columns, Role};
+use super::time_column::TimeColumn;
 use crate::units::Nanos;
 use crate::{Error, Result};
 
@@ -14,7 +14,7 @@ pub(super) struct Row<'a> {
     pub text: &'a [u8],
     pub cells: &'a [Range<usize>],
     pub columns: &'a Columns,
-    pub numerals: Numerals,
+    pub number_format: NumberFormat,
 }
 
 impl<'a> Row<'a> {
@@ -28,21 +28,21 @@ impl<'a> Row<'a> {
     #[inline(always)]
     pub fn whole(&self, role: Role, most: u64) -> Result<Option<u64>> {
         let Some(cell) = self.cell(role).filter(|cell| !is_blank(cell)) else { return Ok(None) };
-        match digits(cell).or_else(|| self.numerals.spelled_whole(cell)) {
+        match digits(cell).or_else(|| self.number_format.spelled_whole(cell)) {
             Some(number) if number <= most => Ok(Some(number)),
             _ => Err(self
                 .wrong(role, format_args!("a whole number from 0 to {most}, without separators"))),
         }
     }
 
-    /// The TTL in milliseconds; 0 for none. A deadline is counted from the time on `clock`.
+    /// The TTL in milliseconds; 0 for none. A deadline is counted from the last of `times`.
     #[inline(always)]
-    pub fn ttl_ms(&self, unit: Nanos, clock: &Clock) -> Result<i64> {
+    pub fn ttl_ms(&self, unit: Nanos, times: &TimeColumn) -> Result<i64> {
         const THIRTY_YEARS_MS: i64 = 30 * 365 * 86_400_000;
         let Some(cell) = self.cell(Role::Ttl).filter(|cell| !is_blank(cell)) else { return Ok(0) };
-        let ttl_ms = self.numerals.ttl_ms(cell, unit);
+        let ttl_ms = self.number_format.ttl_ms(cell, unit);
         if ttl_ms.is_none_or(|ms| ms > THIRTY_YEARS_MS)
-            && let Some(left) = clock.time_left(cell, self.numerals)?
+            && let Some(left) = times.time_left(cell, self.number_format)?
         {
             return Ok(left);
         }

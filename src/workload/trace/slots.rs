@@ -4,13 +4,13 @@ use std::collections::HashMap;
 
 use super::arguments::{after, count, is};
 use super::names::names_a_key;
-use super::survey::Name;
+use super::summary::CommandName;
 use crate::command::slot_of_name;
 use crate::{Error, Result};
 
 /// Follows the slots that a capture's commands use.
 #[derive(Default)]
-pub(super) struct Slots {
+pub(super) struct CrossSlotCheck {
     /// The slot of each client's open transaction, once it has used a key.
     transactions: HashMap<Vec<u8>, Option<u16>>,
     /// The same for the latest script, whose commands follow it.
@@ -18,10 +18,12 @@ pub(super) struct Slots {
     script_client: Vec<u8>,
 }
 
-impl Slots {
+impl CrossSlotCheck {
     /// Fails if `command` has keys in two slots, or leaves the slot of its script or transaction.
     pub fn check(&mut self, client: &[u8], command: &[&[u8]]) -> Result<()> {
-        let Some(name) = command.first().and_then(|name| Name::new(name)) else { return Ok(()) };
+        let Some(name) = command.first().and_then(|name| CommandName::new(name)) else {
+            return Ok(());
+        };
         let keys = keys_of(&name, &command[1..]);
         let stays_in = |slot: &mut Option<u16>, what: &dyn std::fmt::Display| {
             if keys.iter().map(|key| slot_of_name(key)).all(|it| *slot.get_or_insert(it) == it) {
@@ -55,7 +57,7 @@ impl Slots {
 
 /// The arguments that are keys, as `COMMAND GETKEYS` finds them.
 #[rustfmt::skip]
-fn keys_of<'a>(name: &Name, arguments: &[&'a [u8]]) -> Vec<&'a [u8]> {
+fn keys_of<'a>(name: &CommandName, arguments: &[&'a [u8]]) -> Vec<&'a [u8]> {
     let some = |from: usize, most: usize| arguments.iter().copied().skip(from).take(most);
     let number = |at: usize| arguments.get(at).and_then(|it| count(it)).unwrap_or(0) as usize;
     let counted = |at: usize| some(at + 1, number(at));

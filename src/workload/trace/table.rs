@@ -2,16 +2,17 @@
 
 use std::ops::Range;
 
-use super::cells::{self, Numerals};
-use super::clock::Clock;
+use super::FormatReader;
+use super::block::{RequestBlock, RowDetails, RowRequest};
+use super::cells::{self, NumberFormat};
 use super::columns::{Role, plain};
-use super::layout::{Layout, TWITTER_WIDTH, is_empty_row};
+use super::layout::{TWITTER_WIDTH, TableLayout, is_empty_row};
 use super::lines::{Line, Lines, malformed};
-use super::options::{Format, LARGEST_VALUE, Refill, Rules};
+use super::options::{Format, LARGEST_VALUE, ParsedOptions, Refill};
 use super::row::Row;
-use super::survey::{Name, Survey};
-use super::verbs::{Verb, Verbs};
-use super::{Entry, Rows};
+use super::summary::{CommandName, TraceSummary};
+use super::time_column::TimeColumn;
+use super::verbs::{TableOp, TableOps};
 use crate::command::{Command, Request};
 use crate::units::{Nanos, SECOND};
 use crate::workload::stream::Stream;
@@ -23,20 +24,20 @@ const LONGEST_LINE: usize = 1 << 20;
 const MOST_REPEATS: u64 = 1_000_000;
 
 /// Reads a table.
-pub(super) struct Table {
+pub(super) struct TableReader {
     lines: Lines,
-    rows: RowReader,
+    rows: RowParser,
 }
 
 /// Makes requests of rows.
-struct RowReader {
-    layout: Layout,
-    numerals: Numerals,
+struct RowParser {
+    layout: TableLayout,
+    number_format: NumberFormat,
     keying: Keying,
     default_size: u32,
     cells: Vec<Range<usize>>,
-    clock: Clock,
-    verbs: Verbs,
+    times: TimeColumn,
+    verbs: TableOps,
     ttl_unit: Nanos,
     /// Whether it seems that nothing will ever be stored.
     only_reads: bool,
@@ -45,22 +46,22 @@ struct RowReader {
     unknown: Option<(u64, u64)>,
 }
 
-impl Table {
+impl TableReader {
     pub fn new(
         stream: Stream,
-        layout: Layout,
-        rules: &Rules,
+        layout: TableLayout,
+        options: &ParsedOptions,
         refill: Refill,
         keying: Keying,
     ) -> Self {
-        let unit = rules.time_unit.or(layout.unit(Role::Time));
-        let rows = RowReader {
-            numerals: layout.numerals(),
+        let unit = options.time_unit.or(layout.unit(Role::Time));
+        let rows = RowParser {
+            number_format: layout.number_format(),
             keying,
-            default_size: rules.value_size,
+            default_size: options.value_size,
             cells: Vec::new(),
-            clock: Clock::new(unit),
-            verbs: Verbs::default(),
+            times: TimeColumn::new(unit),
+            verbs: TableOps::default(),
             ttl_unit: layout.unit(Role::Ttl).unwrap_or(SECOND),
             only_reads: refill == Refill::Never,
             read: 0,
@@ -71,23 +72,23 @@ impl Table {
     }
 }
 
-impl Rows for Table {
-    fn read(&mut self, entries: &mut Vec<Entry>, survey: &mut Survey) -> Result<bool> {
-        let Some(block) = self.lines.block()? else {
+impl FormatReader for TableReader {
+    fn read(&mut self, block: &mut RequestBlock, summary: &mut TraceSummary) -> Result<bool> {
+        let Some(lines) = self.lines.block()? else {
             self.rows.check_ops()?;
             if self.rows.only_reads {
-                survey.remark(
+                summary.remark(
                     "no row stores a key; to fill the cache on a miss, use --refill always",
                 );
             }
             return Ok(false);
         };
-        let enough = entries.len() + BATCH;
-        for line in block {
+        let enough = block.len() + BATCH;
+        for line in lines {
             if line.number > self.rows.layout.preamble {
-                self.rows.read(line, entries, survey)?;
+                self.rows.read(line, block, summary)?;
             }
-            if entries.len() >= enough {
+            if block.len() >= enough {
                 break;
             }
         }
@@ -98,32 +99,37 @@ impl Rows for Table {
     }
 
     fn sort_command(&self) -> String {
-        self.rows.layout.sort_command(self.rows.clock.now().is_some())
+        self.rows.layout.sort_command(self.rows.times.now().is_some())
     }
 
     fn tick(&self) -> Option<Nanos> {
-        self.rows.layout.columns[Role::Time].map(|_| self.rows.clock.tick())
+        self.rows.layout.columns[Role::Time].map(|_| self.rows.times.tick())
     }
 }
 
-impl RowReader {
+impl RowParser {
     #[inline]
-    fn read(&mut self, line: Line, entries: &mut Vec<Entry>, survey: &mut Survey) -> Result<()> {
+    fn read(
+        &mut self,
+        line: Line,
+        block: &mut RequestBlock,
+        summary: &mut TraceSummary,
+    ) -> Result<()> {
         if is_empty_row(line.text) {
             return Ok(());
         }
         let shaped = self.split(line.text);
         // Only a last line with cells missing is known to be cut off rather than wrong.
         let is_whole = line.complete || shaped.is_ok();
-        match shaped.and_then(|()| self.play(line.text, line.number, entries, survey)) {
+        match shaped.and_then(|()| self.add_requests(line.text, line.number, block, summary)) {
             Ok(()) => self.read += 1,
             Err(_) if self.repeats_header(line.text) => {}
             Err(_) if line.text.starts_with(b"# ") => {
-                survey.remark("lines that begin with `# ` are comments")
+                summary.remark("lines that begin with `# ` are comments")
             }
             Err(cause) => {
                 let is_whole = is_whole || self.read == 0 || self.cells.len() > self.layout.width;
-                survey.remark(malformed(line.number, is_whole, cause)?);
+                summary.remark(malformed(line.number, is_whole, cause)?);
             }
         }
         Ok(())
@@ -195,12 +201,12 @@ impl RowReader {
     }
 
     #[inline(always)]
-    fn play(
+    fn add_requests(
         &mut self,
         text: &[u8],
         place: u64,
-        entries: &mut Vec<Entry>,
-        survey: &mut Survey,
+        block: &mut RequestBlock,
+        summary: &mut TraceSummary,
     ) -> Result<()> {
         const TIME: &str = "seconds or a date like 2024-05-01 12:00:00, within 100 years of the first row's; \
              correct or delete whichever is wrong";
@@ -208,12 +214,12 @@ impl RowReader {
             text,
             cells: &self.cells,
             columns: &self.layout.columns,
-            numerals: self.numerals,
+            number_format: self.number_format,
         };
         let at = match row.cell(Role::Time) {
             Some(cell) => self
-                .clock
-                .read(cell, row.numerals, survey)
+                .times
+                .read(cell, row.number_format, summary)
                 .ok_or_else(|| row.wrong(Role::Time, TIME))?,
             None => 0,
         };
@@ -222,7 +228,7 @@ impl RowReader {
         key.size = row.whole(Role::KeySize, u16::MAX.into())?.map_or(key.size, |size| size as u16);
         let size =
             row.whole(Role::Size, u32::MAX.into())?.map(|size| size.min(LARGEST_VALUE) as u32);
-        let ttl_ms = row.ttl_ms(self.ttl_unit, &self.clock)?;
+        let ttl_ms = row.ttl_ms(self.ttl_unit, &self.times)?;
         let repeats = row.whole(Role::Count, MOST_REPEATS)?.unwrap_or(1);
         // The number is not repeated, since it may be a key.
         let db = self.keying.database(row.whole(Role::Db, u16::MAX.into())?.unwrap_or(0)).map_err(
@@ -230,15 +236,19 @@ impl RowReader {
                 row.wrong(Role::Db, "below the setting `databases` (a cluster has only database 0)")
             },
         )?;
-        let (verb, counter) = match row.cell(Role::Op).map(|op| self.verbs.find(op, survey)) {
-            None => (Verb::Get, None),
-            Some(Some((Some(verb), counter))) => (verb, Some(counter)),
-            Some(_) if name.and_then(Name::new).is_some_and(|it| Verb::named(&it).is_some()) => {
+        let (verb, command_id) = match row.cell(Role::Op).map(|op| self.verbs.find(op, summary)) {
+            None => (TableOp::Get, None),
+            Some(Some((Some(verb), command_id))) => (verb, Some(command_id)),
+            Some(_)
+                if name
+                    .and_then(CommandName::new)
+                    .is_some_and(|it| TableOp::named(&it).is_some()) =>
+            {
                 return Err(swapped(row));
             }
-            Some(Some((None, counter))) => {
+            Some(Some((None, command_id))) => {
                 self.unknown.get_or_insert((0, place)).0 += 1;
-                (Verb::Plain(Command::Other), Some(counter))
+                (TableOp::Plain(Command::Other), Some(command_id))
             }
             Some(None) => return Err(row.wrong(Role::Op, "a command's name")),
         };
@@ -247,7 +257,8 @@ impl RowReader {
         let creates = self.layout.format == Format::Csv;
         let command = verb.command(size.unwrap_or(self.default_size), ttl_ms, creates);
         let request = Request { db, ..Request::new(at, key, command) };
-        entries.extend((0..repeats).map(|_| Entry { request, place, size, counter }));
+        let details = RowDetails { size, command: command_id };
+        (0..repeats).for_each(|_| block.push(RowRequest { request, place, details }));
         Ok(())
     }
 }

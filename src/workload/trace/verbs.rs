@@ -2,12 +2,12 @@
 
 use super::names::is_known;
 use super::shapes::{Shape, shape_of};
-use super::survey::{Counter, Name, Survey};
+use super::summary::{CommandId, CommandName, TraceSummary};
 use crate::command::{Command, OnHit, Presence, Read, Ttl, TtlCondition, Value};
 
 /// What a row does with its key, size and TTL.
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Verb {
+pub(super) enum TableOp {
     Get,
     GetEx,
     Store(Presence),
@@ -20,28 +20,32 @@ pub(super) enum Verb {
 
 /// The verbs that a table has used so far, as it spells them.
 #[derive(Default)]
-pub(super) struct Verbs(Vec<(Vec<u8>, Option<Verb>, Counter)>);
+pub(super) struct TableOps(Vec<(Vec<u8>, Option<TableOp>, CommandId)>);
 
-impl Verbs {
-    /// The verb in `cell` if it is a known one, and its counter. None if that is not even a word.
+impl TableOps {
+    /// The verb in `cell` if it is a known one, and its command_id. None if that is not even a word.
     #[inline]
-    pub fn find(&mut self, cell: &[u8], survey: &mut Survey) -> Option<(Option<Verb>, Counter)> {
+    pub fn find(
+        &mut self,
+        cell: &[u8],
+        summary: &mut TraceSummary,
+    ) -> Option<(Option<TableOp>, CommandId)> {
         const MOST_KEPT: usize = 32;
-        if let Some(&(_, verb, counter)) = self.0.iter().find(|(it, ..)| it.iter().eq(cell)) {
-            return Some((verb, counter));
+        if let Some(&(_, verb, command_id)) = self.0.iter().find(|(it, ..)| it.iter().eq(cell)) {
+            return Some((verb, command_id));
         }
-        let name = Name::new(cell)?;
-        let modelled = Verb::named(&name);
-        let verb = modelled.or_else(|| is_known(&name).then_some(Verb::Plain(Command::Other)));
-        let counter = survey.counter(verb.and(Some(name)), modelled.is_some());
+        let name = CommandName::new(cell)?;
+        let modelled = TableOp::named(&name);
+        let verb = modelled.or_else(|| is_known(&name).then_some(TableOp::Plain(Command::Other)));
+        let command_id = summary.command_id(verb.and(Some(name)), modelled.is_some());
         self.0.truncate(MOST_KEPT);
-        self.0.push((cell.to_vec(), verb, counter));
-        Some((verb, counter))
+        self.0.push((cell.to_vec(), verb, command_id));
+        Some((verb, command_id))
     }
 }
 
-impl Verb {
-    pub fn named(name: &Name) -> Option<Self> {
+impl TableOp {
+    pub fn named(name: &CommandName) -> Option<Self> {
         Some(match name.bytes() {
             b"GET" | b"GETS" | b"GET_LEASE" | b"READ" | b"R" => Self::Get,
             b"SET" | b"SET_LEASE" | b"WRITE" | b"W" | b"PUT" | b"INSERT" | b"UPDATE" | b"SETEX"

@@ -1,6 +1,6 @@
 //! Changes a trace's TTLs and key sizes as the user asks.
 
-use super::options::Rules;
+use super::options::ParsedOptions;
 use crate::command::{Command, OnHit, Request, Ttl};
 use crate::random::{Purpose, Random};
 use crate::units::{MILLISECOND, UnixMillis};
@@ -18,11 +18,11 @@ pub(super) struct WhatIf {
 }
 
 impl WhatIf {
-    pub fn new(rules: &Rules, seed: u64, started: UnixMillis) -> Self {
+    pub fn new(options: &ParsedOptions, seed: u64, started: UnixMillis) -> Self {
         Self {
-            ttl: rules.ttl.map(|ms| if ms == 0 { Ttl::Clear } else { Ttl::In(ms as i64) }),
-            jitter_ms: rules.jitter_ms,
-            key_size: rules.key_size,
+            ttl: options.ttl.map(|ms| if ms == 0 { Ttl::Clear } else { Ttl::In(ms as i64) }),
+            jitter_ms: options.jitter_ms,
+            key_size: options.key_size,
             random: Random::new(seed, Purpose::Traffic, STREAM),
             started,
         }

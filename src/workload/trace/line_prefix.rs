@@ -6,15 +6,15 @@ pub(super) const ESCAPE: u8 = 0x1b;
 const BELL: u8 = 7;
 
 /// What stands before a line's arguments: `1700000000.000120 [0 10.0.0.5:50112] `.
-pub(super) struct Stamp {
+pub(super) struct LinePrefix {
     pub micros: u64,
     pub db: u64,
     /// Where the client's address is.
     pub client: std::ops::Range<usize>,
 }
 
-impl Stamp {
-    /// The stamp at the start of `line`, or after any prefix.
+impl LinePrefix {
+    /// The prefix at the start of `line`, or after whatever a log collector put before it.
     #[inline]
     pub fn find(line: &[u8]) -> Option<Self> {
         Self::read(line, 0).or_else(|| Self::read(line, time_in(line)?))

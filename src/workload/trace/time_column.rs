@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::cells::{Numerals, digits};
+use super::cells::{NumberFormat, digits};
 use super::pacer::LONGEST_TRACE;
-use super::survey::Survey;
+use super::summary::TraceSummary;
 use crate::units::{DAY, MICROSECOND, MILLISECOND, Nanos, SECOND};
 use crate::{Error, Result};
 
@@ -16,7 +16,7 @@ const YEAR: i128 = 365 * DAY as i128;
 
 /// Gives each row's time since an origin 100 years before the first row's.
 #[derive(Default)]
-pub(super) struct Clock {
+pub(super) struct TimeColumn {
     /// None until the first row has been seen, unless the user or the header gives it.
     unit: Option<Nanos>,
     origin: Option<i128>,
@@ -25,7 +25,7 @@ pub(super) struct Clock {
     last_time: Nanos,
 }
 
-impl Clock {
+impl TimeColumn {
     pub fn new(unit: Option<Nanos>) -> Self {
         Self { unit, ..Self::default() }
     }
@@ -42,10 +42,10 @@ impl Clock {
 
     /// The milliseconds from the last row's time to the date or Unix time in `cell`. None if that
     /// is rather a very long TTL, such as 999999999.
-    pub fn time_left(&self, cell: &[u8], numerals: Numerals) -> Result<Option<i64>> {
+    pub fn time_left(&self, cell: &[u8], number_format: NumberFormat) -> Result<Option<i64>> {
         /// The years 2010 to 2037.
         const LIKELY: Range<i128> = 40 * YEAR..67 * YEAR;
-        let mut readings = UNITS.into_iter().filter_map(|(unit, _)| numerals.time(cell, unit));
+        let mut readings = UNITS.into_iter().filter_map(|(unit, _)| number_format.time(cell, unit));
         let Some(deadline) = readings.find(|it| CENTURY.contains(it)) else { return Ok(None) };
         match self.now() {
             // A key whose deadline has passed lives for the shortest time there is.
@@ -62,14 +62,24 @@ impl Clock {
     }
 
     #[inline(always)]
-    pub fn read(&mut self, cell: &[u8], numerals: Numerals, survey: &mut Survey) -> Option<Nanos> {
+    pub fn read(
+        &mut self,
+        cell: &[u8],
+        number_format: NumberFormat,
+        summary: &mut TraceSummary,
+    ) -> Option<Nanos> {
         let is_same = !cell.is_empty() && cell == self.last_cell;
-        if is_same { Some(self.last_time) } else { self.read_new(cell, numerals, survey) }
+        if is_same { Some(self.last_time) } else { self.read_new(cell, number_format, summary) }
     }
 
-    fn read_new(&mut self, cell: &[u8], numerals: Numerals, survey: &mut Survey) -> Option<Nanos> {
-        let unit = *self.unit.get_or_insert_with(|| unit_by_size(cell, numerals, survey));
-        let time = numerals.time(cell, unit)?;
+    fn read_new(
+        &mut self,
+        cell: &[u8],
+        number_format: NumberFormat,
+        summary: &mut TraceSummary,
+    ) -> Option<Nanos> {
+        let unit = *self.unit.get_or_insert_with(|| unit_by_size(cell, number_format, summary));
+        let time = number_format.time(cell, unit)?;
         let whole =
             || (time - i128::from(LONGEST_TRACE)).div_euclid(unit.into()) * i128::from(unit);
         let since = time - *self.origin.get_or_insert_with(whole);
@@ -80,16 +90,19 @@ impl Clock {
 }
 
 /// Seconds, unless the first time is a Unix time of this century in a smaller unit.
-fn unit_by_size(first: &[u8], numerals: Numerals, survey: &mut Survey) -> Nanos {
+fn unit_by_size(first: &[u8], number_format: NumberFormat, summary: &mut TraceSummary) -> Nanos {
     /// The years 2020 to 2050.
     const SPREADSHEET_DAYS: Range<i128> = 43_831..54_789;
-    let in_century = |unit| numerals.time(first, unit).is_some_and(|time| CENTURY.contains(&time));
+    let in_century =
+        |unit| number_format.time(first, unit).is_some_and(|time| CENTURY.contains(&time));
     let (unit, name) = UNITS.into_iter().find(|&(unit, _)| in_century(unit)).unwrap_or(UNITS[0]);
-    let is_serial = numerals.time(first, 1).is_some_and(|days| SPREADSHEET_DAYS.contains(&days));
+    let is_serial =
+        number_format.time(first, 1).is_some_and(|days| SPREADSHEET_DAYS.contains(&days));
     if is_serial && digits(first).is_none() {
-        survey.remark("its times are read as seconds; for a spreadsheet's days, add --time-unit d");
+        summary
+            .remark("its times are read as seconds; for a spreadsheet's days, add --time-unit d");
     } else if unit != SECOND {
-        survey.remark(format!("its times are read as Unix times in {name} (--time-unit)"));
+        summary.remark(format!("its times are read as Unix times in {name} (--time-unit)"));
     }
     unit
 }

@@ -12,12 +12,12 @@ const SHOWN_NAMES: usize = 8;
 
 /// A command's or option's name in capitals.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct Name {
+pub(super) struct CommandName {
     letters: [u8; 31],
     length: u8,
 }
 
-impl Name {
+impl CommandName {
     /// None unless `text` looks like the name of a command. It may still be a key.
     #[inline]
     pub fn new(text: &[u8]) -> Option<Self> {
@@ -35,14 +35,14 @@ impl Name {
     }
 }
 
-impl Display for Name {
+impl Display for CommandName {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         self.bytes().escape_ascii().fmt(formatter)
     }
 }
 
 /// What has been read of a trace.
-pub(super) struct Survey {
+pub(super) struct TraceSummary {
     format: Format,
     refill: Refill,
     /// The rows that were played.
@@ -52,44 +52,44 @@ pub(super) struct Survey {
     /// Rows that were left out for their size of 0.
     pub empty_objects: u64,
     /// The first is for commands beyond the most names, or with a name that cannot be shown.
-    commands: Vec<Uses>,
+    commands: Vec<CommandCount>,
     remarks: Vec<String>,
 }
 
 #[derive(Default)]
-struct Uses {
-    name: Option<Name>,
+struct CommandCount {
+    name: Option<CommandName>,
     modelled: bool,
     count: u64,
 }
 
-/// Where one command's uses are counted.
+/// A command's position among those that a summary counts.
 #[derive(Clone, Copy)]
-pub(super) struct Counter(u16);
+pub(super) struct CommandId(u16);
 
-impl Survey {
+impl TraceSummary {
     pub fn new(format: Format, refill: Refill) -> Self {
-        let (commands, remarks) = (vec![Uses::default()], Vec::new());
+        let (commands, remarks) = (vec![CommandCount::default()], Vec::new());
         Self { format, refill, rows: 0, passed_over: (0, 0), empty_objects: 0, commands, remarks }
     }
 
-    /// The counter of the command with this name.
+    /// The id of the command with this name.
     #[inline]
-    pub fn counter(&mut self, name: Option<Name>, modelled: bool) -> Counter {
+    pub fn command_id(&mut self, name: Option<CommandName>, modelled: bool) -> CommandId {
         let place = match self.commands.iter().position(|uses| uses.name == name) {
             Some(place) => place,
             None if self.commands.len() > MOST_NAMES && !modelled => 0,
             None => {
-                self.commands.push(Uses { name, modelled, count: 0 });
+                self.commands.push(CommandCount { name, modelled, count: 0 });
                 self.commands.len() - 1
             }
         };
-        Counter(place as u16)
+        CommandId(place as u16)
     }
 
     #[inline]
-    pub fn count(&mut self, counter: Counter) {
-        self.commands[usize::from(counter.0)].count += 1;
+    pub fn count(&mut self, command_id: CommandId) {
+        self.commands[usize::from(command_id.0)].count += 1;
     }
 
     /// Counts a line of a capture that is no command.
@@ -171,7 +171,8 @@ impl Survey {
 
     fn commonest_first(&self, modelled: bool) -> Vec<(String, u64)> {
         let used = self.commands.iter().filter(|uses| uses.modelled == modelled && uses.count > 0);
-        let name = |uses: &Uses| uses.name.map_or("others".to_owned(), |name| name.to_string());
+        let name =
+            |uses: &CommandCount| uses.name.map_or("others".to_owned(), |name| name.to_string());
         let mut counts: Vec<_> = used.map(|uses| (name(uses), uses.count)).collect();
         counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
         counts
