@@ -8,12 +8,12 @@ use sim::scenario::Scenario;
 use sim::study::Runner;
 use tempfile::NamedTempFile;
 
-/// A zstd capture of 40,000 commands over 8 s.
+/// A zstd capture of 80,000 commands over 8 s.
 fn capture() -> NamedTempFile {
     let mut text = String::new();
-    for line in 0..40_000_u64 {
-        let (seconds, micros) = (1_700_000_000 + line / 5000, line % 5000 * 200);
-        let key = (line / 2).pow(2) % 19_997;
+    for line in 0..80_000_u64 {
+        let (seconds, micros) = (1_700_000_000 + line / 10_000, line % 10_000 * 100);
+        let key = (line / 2).pow(2) % 39_989;
         let command = match line % 2 {
             0 => format!(r#""GET" "k{key}""#),
             _ => format!(r#""SET" "k{key}" "v" "EX" "3""#),

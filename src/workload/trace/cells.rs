@@ -5,6 +5,7 @@
 use std::ops::Range;
 use std::time::UNIX_EPOCH;
 
+use super::search::bytes_equal;
 use crate::units::{MILLISECOND, MINUTE, Nanos, parse_bytes, parse_number, parse_span};
 use crate::{Error, Result};
 
@@ -38,14 +39,6 @@ pub(super) fn split_plainly(row: &[u8], delimiter: u8, cells: &mut Vec<Range<usi
     cut(words.len() * 8, last);
     cells.push(start..row.len());
     quotes == 0
-}
-
-/// The top bit of each of the eight bytes in `word` that equals `byte`.
-#[inline]
-fn bytes_equal(word: u64, byte: u8) -> u64 {
-    const LOW_BITS: u64 = u64::from_ne_bytes([0x7f; 8]);
-    let difference = word ^ u64::from_ne_bytes([byte; 8]);
-    !(((difference & LOW_BITS) + LOW_BITS) | difference | LOW_BITS)
 }
 
 fn split_quoted(row: &mut [u8], delimiter: u8, cells: &mut Vec<Range<usize>>) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Finds the server's part of a capture's line, among what terminals and log collectors add.
 
 use super::cells::digits;
+use super::search::find_near;
 
 pub(super) const ESCAPE: u8 = 0x1b;
 const BELL: u8 = 7;
@@ -25,18 +26,21 @@ impl LinePrefix {
         self.client.end + 2
     }
 
-    #[inline]
+    #[inline(always)]
     fn read(line: &[u8], start: usize) -> Option<Self> {
         let (seconds, rest) = cut(&line[start..], b'.')?;
         let (micros, rest) = rest.split_at_checked(6)?;
         let (db, client) = cut(rest.strip_prefix(b" [")?, b' ')?;
         // An IPv6 address or a socket's path may hold brackets of its own.
-        let length = client.windows(3).position(|three| three == b"] \"")?;
+        let mut quote = find_near(b'"', b'"', client)?;
+        while !client[..quote].ends_with(b"] ") {
+            quote += 1 + find_near(b'"', b'"', &client[quote + 1..])?;
+        }
         let start = line.len() - client.len();
         Some(Self {
             micros: digits(seconds).filter(|&it| it < 1 << 36)? * 1_000_000 + digits(micros)?,
             db: digits(db)?,
-            client: start..start + length,
+            client: start..start + quote - 2,
         })
     }
 }

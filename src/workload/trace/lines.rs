@@ -1,5 +1,6 @@
 //! Cuts a stream into lines, in place.
 
+use super::search::find_near;
 use crate::units::Unit;
 use crate::workload::stream::{Stream, read_block};
 use crate::{Error, Result};
@@ -101,7 +102,7 @@ impl<'a> Iterator for LineBlock<'a> {
     #[inline]
     fn next(&mut self) -> Option<Line<'a>> {
         let all = Some(std::mem::take(&mut self.rest)).filter(|all| !all.is_empty())?;
-        let length = memchr::memchr2(b'\n', b'\r', all).unwrap_or(all.len());
+        let length = find_near(b'\n', b'\r', all).unwrap_or(all.len());
         let ending = match all[length..] {
             [] => 0,
             [b'\r', b'\n', ..] => 2,

@@ -22,6 +22,7 @@ mod order;
 mod pacer;
 mod refill;
 mod row;
+mod search;
 mod shapes;
 mod slots;
 mod summary;

@@ -6,8 +6,9 @@ use super::commands::CommandReader;
 use super::line_prefix::{ESCAPE, LinePrefix, time_in, without_escape_codes};
 use super::lines::{Line, Lines, malformed};
 use super::names::{is_known, is_of_module};
+use super::search::find_near;
 use super::slots::CrossSlotCheck;
-use super::summary::{CommandName, TraceSummary};
+use super::summary::{CommandId, CommandName, TraceSummary};
 use crate::command::Framing;
 use crate::units::{MICROSECOND, NEVER, Nanos};
 use crate::workload::stream::Stream;
@@ -47,7 +48,7 @@ fn split_arguments<'a>(mut text: &'a mut [u8], arguments: &mut Vec<&'a [u8]>) ->
 fn unescape(text: &mut [u8]) -> Result<(usize, usize)> {
     let (mut read, mut written) = (0, 0);
     loop {
-        let plain = memchr::memchr2(b'"', b'\\', &text[read..])
+        let plain = find_near(b'"', b'\\', &text[read..])
             .ok_or_else(|| Error::input("an argument has no closing quote"))?;
         if read != written {
             text.copy_within(read..read + plain, written);
@@ -91,6 +92,8 @@ struct LineParser {
     commands: CommandReader,
     /// Only for a cluster.
     slots: Option<CrossSlotCheck>,
+    /// The first few commands as the capture spells them, to save looking each one up again.
+    spellings: Vec<(Vec<u8>, CommandId)>,
     has_commands: bool,
     /// A line that could not be read, and why. If no command follows, the capture stopped in it.
     broken: Option<(u64, Error)>,
@@ -99,7 +102,13 @@ struct LineParser {
 impl MonitorReader {
     pub fn new(stream: Stream, commands: CommandReader, clustered: bool) -> Self {
         let slots = clustered.then(CrossSlotCheck::default);
-        let parser = LineParser { commands, slots, has_commands: false, broken: None };
+        let parser = LineParser {
+            commands,
+            slots,
+            spellings: Vec::new(),
+            has_commands: false,
+            broken: None,
+        };
         Self { lines: Lines::new(stream, LONGEST_LINE), parser }
     }
 }
@@ -203,9 +212,8 @@ impl LineParser {
         let at = prefix.micros.saturating_mul(MICROSECOND).min(NEVER - 1);
         let first = block.len();
         let modelled = self.commands.read(at, prefix.db, arguments, &mut block.requests)?;
-        let name = arguments.first().and_then(|name| CommandName::new(name));
-        let name = name.filter(|name| modelled || is_known(name) || is_of_module(name));
-        let mut command_id = Some(summary.command_id(name, modelled));
+        let spelling = arguments.first().copied().unwrap_or_default();
+        let mut command_id = Some(self.command_id(spelling, modelled, summary));
         for request in &mut block.requests[first..] {
             if client == b"lua" {
                 request.framing = Framing::SameCommand;
@@ -215,6 +223,26 @@ impl LineParser {
         }
         self.has_commands = true;
         Ok(())
+    }
+
+    #[inline]
+    fn command_id(
+        &mut self,
+        spelling: &[u8],
+        modelled: bool,
+        summary: &mut TraceSummary,
+    ) -> CommandId {
+        const MOST_KEPT: usize = 32;
+        if let Some(&(_, id)) = self.spellings.iter().find(|(it, _)| it.iter().eq(spelling)) {
+            return id;
+        }
+        let name = CommandName::new(spelling);
+        let name = name.filter(|name| modelled || is_known(name) || is_of_module(name));
+        let id = summary.command_id(name, modelled);
+        if name.is_some() && self.spellings.len() < MOST_KEPT {
+            self.spellings.push((spelling.to_vec(), id));
+        }
+        id
     }
 }
 
