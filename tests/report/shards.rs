@@ -55,6 +55,7 @@ fn shards_that_do_not_fit_are_refused_with_the_cause() {
     let (record, series) = (user.read("2/shard.json"), user.read("2/timeseries.csv"));
     user.write("2/timeseries.csv", &series[..series.len() / 2]);
     refused("1 2", "timeseries.csv is missing or has changed");
+    user.write("2/timeseries.csv", &series);
     user.write("2/shard.json", &record.replacen("\"sim ", "\"sim 9", 1));
     refused("1 2", "with one version");
     fs::remove_file(user.path("2/shard.json")).unwrap();
