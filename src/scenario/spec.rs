@@ -8,7 +8,7 @@ use super::fault::{Checked, require};
 use super::scale::Scale;
 use crate::units::MILLISECOND;
 use crate::workload::spec::{
-    Condition, KeyGroup, Lifetime, Mix, Named, Number, Span, Spread, Text, TimeOfDay, Traffic,
+    Condition, KeyGroup, Lifetime, Mix, Named, NonNegative, Span, Spread, Text, TimeOfDay, Traffic,
     WholeNumber, keywords,
 };
 use crate::workload::trace::TraceOptions;
@@ -190,7 +190,7 @@ pub(super) struct ApplyEvent {
     /// The key group. It may be left out if there is only one.
     pub keys: Option<Text>,
     /// Commands per second; all arrive at once unless given.
-    pub rate: Option<Number>,
+    pub rate: Option<NonNegative>,
     /// The TTL, in place of the group's.
     pub ttl: Option<Spread<Lifetime>>,
     /// The NX, XX, GT or LT option of SET and EXPIRE.

@@ -34,7 +34,7 @@ pub const GRID: RGBColor = RGBColor(0xe4, 0xe7, 0xeb);
 /// The size of all text but the title.
 pub const SMALL: f64 = 12.5;
 
-pub type Position = (f64, f64);
+pub type CanvasPoint = (f64, f64);
 pub type DrawResult<B> = Result<(), DrawingAreaErrorKind<<B as DrawingBackend>::ErrorType>>;
 
 pub struct Canvas<'a, B: DrawingBackend> {
@@ -58,12 +58,12 @@ pub fn stroke(color: RGBColor, width: f64) -> ShapeStyle {
     color.stroke_width(steps(width) as u32)
 }
 
-fn on_grid(points: &[Position]) -> Vec<(i32, i32)> {
+fn on_grid(points: &[CanvasPoint]) -> Vec<(i32, i32)> {
     points.iter().map(|&(x, y)| (steps(x), steps(y))).collect()
 }
 
 impl<B: DrawingBackend> Canvas<'_, B> {
-    pub fn size(&self) -> Position {
+    pub fn size(&self) -> CanvasPoint {
         let (width, height) = self.area.dim_in_pixel();
         (f64::from(width) / STEPS_PER_POINT, f64::from(height) / STEPS_PER_POINT)
     }
@@ -95,7 +95,13 @@ impl<B: DrawingBackend> Canvas<'_, B> {
     }
 
     /// Writes text whose middle is at the height of `at`.
-    pub fn text(&self, text: &str, at: Position, anchor: HPos, style: TextStyle) -> DrawResult<B> {
+    pub fn text(
+        &self,
+        text: &str,
+        at: CanvasPoint,
+        anchor: HPos,
+        style: TextStyle,
+    ) -> DrawResult<B> {
         if text.is_empty() {
             return Ok(());
         }
@@ -103,19 +109,19 @@ impl<B: DrawingBackend> Canvas<'_, B> {
         self.area.draw_text(&printable(text), &style, (steps(at.0), steps(at.1)))
     }
 
-    pub fn line(&self, points: &[Position], style: ShapeStyle) -> DrawResult<B> {
+    pub fn line(&self, points: &[CanvasPoint], style: ShapeStyle) -> DrawResult<B> {
         self.area.draw(&PathElement::new(on_grid(points), style))
     }
 
-    pub fn dashes(&self, points: &[Position], style: ShapeStyle) -> DrawResult<B> {
+    pub fn dashes(&self, points: &[CanvasPoint], style: ShapeStyle) -> DrawResult<B> {
         self.area.draw(&DashedPathElement::new(on_grid(points), steps(6.0), steps(4.0), style))
     }
 
-    pub fn polygon(&self, corners: &[Position], color: RGBAColor) -> DrawResult<B> {
+    pub fn polygon(&self, corners: &[CanvasPoint], color: RGBAColor) -> DrawResult<B> {
         self.area.draw(&Polygon::new(on_grid(corners), color.filled()))
     }
 
-    pub fn rectangle(&self, corners: [Position; 2], color: RGBColor) -> DrawResult<B> {
+    pub fn rectangle(&self, corners: [CanvasPoint; 2], color: RGBColor) -> DrawResult<B> {
         let corners = corners.map(|(x, y)| (steps(x), steps(y)));
         self.area.draw(&Rectangle::new(corners, color.filled()))
     }
@@ -124,7 +130,7 @@ impl<B: DrawingBackend> Canvas<'_, B> {
     pub fn marker(
         &self,
         shape: usize,
-        at: Position,
+        at: CanvasPoint,
         radius: f64,
         color: RGBColor,
     ) -> DrawResult<B> {

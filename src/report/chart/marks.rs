@@ -6,7 +6,7 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 
 use super::canvas::{
-    Canvas, DrawResult, GREY, GRID, Position, SMALL, STEPS_PER_POINT, TEXT_COLOR, color, font,
+    Canvas, CanvasPoint, DrawResult, GREY, GRID, SMALL, STEPS_PER_POINT, TEXT_COLOR, color, font,
     stroke,
 };
 use super::scale::AxisScale;
@@ -34,15 +34,15 @@ impl PlotArea {
         Self { x, y, left, top, width, height }
     }
 
-    fn place(&self, (x, y): Position) -> Position {
+    fn place(&self, (x, y): CanvasPoint) -> CanvasPoint {
         (self.left + self.width * self.x.share(x), self.top + self.height * (1.0 - self.y.share(y)))
     }
 
     /// The unbroken segments of a series, placed.
-    fn segments(&self, points: &[Position]) -> Vec<Vec<Position>> {
+    fn segments(&self, points: &[CanvasPoint]) -> Vec<Vec<CanvasPoint>> {
         let segments = points.split(|(x, y)| !x.is_finite() || !y.is_finite());
         let placed =
-            |segment: &[Position]| segment.iter().map(|&point| self.place(point)).collect();
+            |segment: &[CanvasPoint]| segment.iter().map(|&point| self.place(point)).collect();
         segments.filter(|segment| !segment.is_empty()).map(placed).collect()
     }
 }
@@ -69,7 +69,7 @@ pub fn draw<B: DrawingBackend>(
 pub fn swatch<B: DrawingBackend>(
     line: &ChartLine,
     canvas: &Canvas<B>,
-    ends: [Position; 2],
+    ends: [CanvasPoint; 2],
 ) -> DrawResult<B> {
     curve(line, canvas, &ends, LINE_WIDTH)?;
     if line.style == LineStyle::Dashed {
@@ -86,7 +86,7 @@ pub fn swatch<B: DrawingBackend>(
 fn curve<B: DrawingBackend>(
     line: &ChartLine,
     canvas: &Canvas<B>,
-    points: &[Position],
+    points: &[CanvasPoint],
     width: f64,
 ) -> DrawResult<B> {
     match (line.style, points) {
@@ -104,8 +104,9 @@ fn band<B: DrawingBackend>(
     opacity: f64,
 ) -> DrawResult<B> {
     for segment in line.band.split(|(x, low, high)| !(x + low + high).is_finite()) {
-        let lows: Vec<Position> = segment.iter().map(|&(x, low, _)| plot.place((x, low))).collect();
-        let highs: Vec<Position> =
+        let lows: Vec<CanvasPoint> =
+            segment.iter().map(|&(x, low, _)| plot.place((x, low))).collect();
+        let highs: Vec<CanvasPoint> =
             segment.iter().map(|&(x, _, high)| plot.place((x, high))).collect();
         if matches!(line.style, LineStyle::Joined | LineStyle::Points) {
             let mut ends = lows.into_iter().zip(highs);
@@ -120,7 +121,7 @@ fn band<B: DrawingBackend>(
 
 fn error_bar<B: DrawingBackend>(
     canvas: &Canvas<B>,
-    ends: [Position; 2],
+    ends: [CanvasPoint; 2],
     color: RGBColor,
 ) -> DrawResult<B> {
     let (across, down) = if ends[0].1 == ends[1].1 { (0.0, 4.0) } else { (4.0, 0.0) };
@@ -135,12 +136,12 @@ fn error_bar<B: DrawingBackend>(
 /// staggered along them, and a point's marker grows to stand out behind those drawn on it later.
 fn markers<B: DrawingBackend>(
     lines: &[ChartLine],
-    placed: &[Vec<Vec<Position>>],
+    placed: &[Vec<Vec<CanvasPoint>>],
     canvas: &Canvas<B>,
     plot: &PlotArea,
 ) -> DrawResult<B> {
     const PER_CURVE: usize = 5;
-    let mut marked: Vec<(usize, Position)> = Vec::new();
+    let mut marked: Vec<(usize, CanvasPoint)> = Vec::new();
     for (index, (line, segments)) in lines.iter().zip(placed).enumerate() {
         let staggered = (0..PER_CURVE).filter_map(|turn| {
             let share =
@@ -158,7 +159,8 @@ fn markers<B: DrawingBackend>(
         }
     }
     for (order, &(index, at)) in marked.iter().enumerate() {
-        let covers = |later: &&(usize, Position)| later.0 != index && distance(later.1, at) < 3.0;
+        let covers =
+            |later: &&(usize, CanvasPoint)| later.0 != index && distance(later.1, at) < 3.0;
         let covered = marked[order..].iter().filter(covers).take(4).count();
         let alone = if lines[index].style == LineStyle::Points { 1.4 * MARKER } else { MARKER };
         let radius = alone + 2.75 * covered as f64;
@@ -177,13 +179,13 @@ fn point_labels<B: DrawingBackend>(
     if lines.iter().any(|line| line.style != LineStyle::Points || line.points.len() != 1) {
         return Ok(());
     }
-    let points: Vec<Position> = lines.iter().map(|line| plot.place(line.points[0])).collect();
+    let points: Vec<CanvasPoint> = lines.iter().map(|line| plot.place(line.points[0])).collect();
     // The middle and half the width of each marker, and then of each label.
-    let mut taken: Vec<(Position, f64)> = points.iter().map(|&at| (at, 5.0)).collect();
+    let mut taken: Vec<(CanvasPoint, f64)> = points.iter().map(|&at| (at, 5.0)).collect();
     for (line, &(x, y)) in lines.iter().zip(&points) {
         let half = canvas.width(&line.label, SMALL) / 2.0;
-        let is_free = |&(x, y): &Position| {
-            let is_clear = |(at, other): &(Position, f64)| {
+        let is_free = |&(x, y): &CanvasPoint| {
+            let is_clear = |(at, other): &(CanvasPoint, f64)| {
                 (at.0 - x).abs() > half + other + 4.0 || (at.1 - y).abs() > SMALL
             };
             let is_inside = x - half > plot.left && x + half < plot.left + plot.width;
@@ -248,12 +250,12 @@ fn cell<B: DrawingBackend>(
 }
 
 /// Where a curve crosses `x`, if it does.
-fn point_above(curve: &[Position], x: f64) -> Option<Position> {
+fn point_above(curve: &[CanvasPoint], x: f64) -> Option<CanvasPoint> {
     let next = curve.partition_point(|point| point.0 < x);
     let (from, to) = (curve.get(next.checked_sub(1)?)?, curve.get(next)?);
     Some((x, from.1 + (to.1 - from.1) * (x - from.0) / (to.0 - from.0)))
 }
 
-fn distance(a: Position, b: Position) -> f64 {
+fn distance(a: CanvasPoint, b: CanvasPoint) -> f64 {
     (a.0 - b.0).abs().max((a.1 - b.1).abs())
 }

@@ -1,9 +1,9 @@
 //! Thins long series to what a picture can show, without losing a peak or a trough.
 
-use super::canvas::Position;
+use super::canvas::CanvasPoint;
 
 /// Keeps the lowest and the highest of the points in each column one point wide, in their order.
-pub fn thin(points: &[Position]) -> Vec<Position> {
+pub fn thin(points: &[CanvasPoint]) -> Vec<CanvasPoint> {
     let mut kept = Vec::new();
     for column in points.chunk_by(|a, b| a.0.floor() == b.0.floor()) {
         let by_height = |&a: &usize, &b: &usize| column[a].1.total_cmp(&column[b].1);
@@ -26,7 +26,7 @@ mod tests {
 
     #[test]
     fn a_single_spike_and_dip_survive_among_a_million_points() {
-        let mut points: Vec<Position> =
+        let mut points: Vec<CanvasPoint> =
             (0..1_000_000).map(|i| (f64::from(i) / 1250.0, f64::from(50 + i % 7))).collect();
         points[123_456].1 = 400.0;
         points[123_457].1 = 1.0;

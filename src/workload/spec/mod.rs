@@ -11,8 +11,8 @@ pub use json_form::Named;
 pub(crate) use json_form::{JsonForm, impl_json_form, keywords, scalar};
 pub use keys::{Alignment, KeyGroup, KeyType, Preload};
 pub use op::{Mix, Op, Verb};
-pub use quantity::{Number, Size, Span, Switch, Text, TimeOfDay, WholeNumber};
+pub use quantity::{NonNegative, Size, Span, Switch, Text, TimeOfDay, WholeNumber};
 pub use spread::{Amount, Lifetime, Spread};
 pub use traffic::{
-    Arrivals, Bursts, Condition, Destination, Lock, OnMiss, Pick, RateCycle, Traffic,
+    ArrivalProcess, Bursts, Condition, Destination, Lock, OnMiss, Pick, RateCycle, Traffic,
 };

@@ -55,7 +55,7 @@ quantity! {
 quantity! {
     /// A number that is not negative.
     #[derive(Copy)]
-    Number(f64), read_number, write_number, { "type": ["number", "string"], "minimum": 0 }
+    NonNegative(f64), read_number, write_number, { "type": ["number", "string"], "minimum": 0 }
 }
 
 quantity! {

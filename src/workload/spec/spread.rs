@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use serde_json::{Value, json};
 
-use super::{JsonForm, Number, Size, Span, WholeNumber, impl_json_form, scalar};
+use super::{JsonForm, NonNegative, Size, Span, WholeNumber, impl_json_form, scalar};
 use crate::random::{Weighted, scale};
 use crate::units::{Nanos, exact_bytes, exact_span, parse_bytes, parse_count, parse_span};
 use crate::{Error, Result};
@@ -184,7 +184,8 @@ pub(super) fn read_weighted<T: PartialEq>(
     let mut items: Vec<(T, f64)> = Vec::new();
     for (text, weight) in choices {
         let item = read_item(text)?;
-        let weight = Number::read(weight).map_err(|e| e.at(format!("the weight of `{text}`")))?.0;
+        let weight =
+            NonNegative::read(weight).map_err(|e| e.at(format!("the weight of `{text}`")))?.0;
         match items.iter_mut().find(|(other, _)| *other == item) {
             Some((_, sum)) => *sum += weight,
             None if weight > 0.0 => items.push((item, weight)),
@@ -201,8 +202,10 @@ pub(super) fn read_weighted<T: PartialEq>(
 pub(super) fn write_weighted<T>(choices: &Weighted<T>, show: impl Fn(&T) -> String) -> Value {
     match choices.only().map(&show) {
         Some(text) => text.parse::<u64>().map_or(text.into(), Value::from),
-        None => {
-            choices.items().iter().map(|(it, weight)| (show(it), Number(*weight).write())).collect()
-        }
+        None => choices
+            .items()
+            .iter()
+            .map(|(it, weight)| (show(it), NonNegative(*weight).write()))
+            .collect(),
     }
 }

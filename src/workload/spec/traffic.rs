@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    JsonForm, Lifetime, Mix, Number, Span, Spread, Switch, Text, TimeOfDay, Verb, WholeNumber,
+    JsonForm, Lifetime, Mix, NonNegative, Span, Spread, Switch, Text, TimeOfDay, Verb, WholeNumber,
     impl_json_form, keywords, scalar,
 };
 use crate::units::{DAY, HOUR, MICROSECOND, Nanos};
@@ -20,11 +20,11 @@ pub struct Traffic {
     /// The command, or a weighted mix such as {"get": 9, "set": 1}.
     pub op: Mix,
     /// Requests per second, whatever the server does.
-    pub rate: Option<Number>,
+    pub rate: Option<NonNegative>,
     /// Which key each request names.
     pub pick: Pick,
     /// How requests are spaced.
-    pub arrivals: Arrivals,
+    pub arrivals: ArrivalProcess,
     /// When the traffic starts.
     pub from: Span,
     /// When it stops.
@@ -54,7 +54,7 @@ pub struct Traffic {
     /// Recurring periods of another rate.
     pub bursts: Option<Bursts>,
     /// Keys per second by which the popular keys move on.
-    pub drift: Option<Number>,
+    pub drift: Option<NonNegative>,
     /// What follows when op "lock" takes a lock.
     pub lock: Option<Lock>,
     /// In place of a rate: clients that each wait for their replies before they send again.
@@ -101,7 +101,7 @@ impl Traffic {
 #[serde(default, deny_unknown_fields, expecting = "a cycle, as in { \"swing\": 0.5 }")]
 pub struct RateCycle {
     /// How far the rate rises and falls, as a share of the mean from 0 to 1.
-    pub swing: Number,
+    pub swing: NonNegative,
     /// The time of day (UTC) of a peak.
     pub peak_at: TimeOfDay,
     /// The time from peak to peak.
@@ -115,7 +115,7 @@ impl RateCycle {
 
 impl Default for RateCycle {
     fn default() -> Self {
-        Self { swing: Number(0.5), peak_at: TimeOfDay(12 * HOUR), period: Span(DAY) }
+        Self { swing: NonNegative(0.5), peak_at: TimeOfDay(12 * HOUR), period: Span(DAY) }
     }
 }
 
@@ -129,7 +129,7 @@ pub struct Bursts {
     #[serde(rename = "for")]
     pub length: Span,
     /// What the rate is multiplied by.
-    pub factor: Number,
+    pub factor: NonNegative,
 }
 
 /// What a client does with a lock that it has taken.
@@ -142,13 +142,13 @@ pub struct Lock {
     pub renew_every: Option<Span>,
     /// The share of holders, from 0 to 1, that die and leave the lock to expire.
     #[serde(default)]
-    pub abandon: Number,
+    pub abandon: NonNegative,
 }
 
 keywords! {
     /// How requests are spaced.
     #[derive(Default)]
-    Arrivals, "kind of arrivals" {
+    ArrivalProcess, "kind of arrivals" {
         /// At random, as from many independent clients.
         #[default]
         Poisson = "poisson",
@@ -224,7 +224,7 @@ impl JsonForm for Pick {
             ("uniform", None) => Ok(Self::Uniform),
             ("sequential", None) => Ok(Self::Sequential),
             ("new", None) => Ok(Self::New),
-            ("zipf", Some(alpha)) => Ok(Self::Zipf(Number::read(alpha)?.0)),
+            ("zipf", Some(alpha)) => Ok(Self::Zipf(NonNegative::read(alpha)?.0)),
             ("recent", Some(keys)) => Ok(Self::Recent(WholeNumber::read(keys)?.0)),
             ("zipf", None) => Err(Error::input("give the exponent, as in { \"zipf\": 0.9 }")),
             ("recent", None) => Err(Error::input("say how many, as in { \"recent\": 1000 }")),
@@ -253,7 +253,7 @@ impl JsonForm for Pick {
             { "enum": ["uniform", "sequential", "new"] },
             {
                 "type": "object",
-                "properties": { "zipf": Number::schema(), "recent": WholeNumber::schema() },
+                "properties": { "zipf": NonNegative::schema(), "recent": WholeNumber::schema() },
                 "additionalProperties": false,
                 "minProperties": 1,
                 "maxProperties": 1,

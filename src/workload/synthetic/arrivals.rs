@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::TimeVarying;
 use crate::random::Random;
 use crate::units::{DAY, MILLISECOND, NEVER, Nanos, SECOND, UnixMillis};
-use crate::workload::spec::{Arrivals, Bursts, RateCycle, Traffic};
+use crate::workload::spec::{ArrivalProcess, Bursts, RateCycle, Traffic};
 
 /// A span with a constant rate.
 #[derive(Debug, Clone, Default)]
@@ -62,7 +62,7 @@ impl Iterator for RateIntervals<'_> {
         let mut interval = RateInterval {
             span: now..changes_at.min(self.left.end),
             per_second: traffic.rate.map_or(0.0, |rate| rate.0),
-            even: traffic.arrivals == Arrivals::Even,
+            even: traffic.arrivals == ArrivalProcess::Even,
         };
         for (factor, lasts) in shapes.into_iter().flatten() {
             interval.per_second *= factor;
@@ -105,7 +105,7 @@ pub(super) struct ArrivalTimes<'a> {
 
 impl<'a> ArrivalTimes<'a> {
     pub fn new(rates: RateIntervals<'a>, mut random: Random) -> Self {
-        let even = rates.stream.initial.arrivals == Arrivals::Even;
+        let even = rates.stream.initial.arrivals == ArrivalProcess::Even;
         let offset = if even { 0.0 } else { random.exponential() };
         Self {
             rates,

@@ -10,7 +10,7 @@ use crate::command::GroupId;
 use crate::engine::{Setup, StoredKey};
 use crate::units::{Nanos, UnixMillis};
 use crate::workload::spec::{
-    Destination, KeyGroup, Number, Pick, Text, Traffic, Verb, WholeNumber,
+    Destination, KeyGroup, NonNegative, Pick, Text, Traffic, Verb, WholeNumber,
 };
 
 /// A command applied to every key of a group.
@@ -49,7 +49,7 @@ impl Synthetic {
     pub(crate) fn keep_one_in(&mut self, scale: u64) {
         self.scale = scale;
         let fewer = |keys: u64| (keys + scale / 2) / scale;
-        let slower = |rate: Number| Number(rate.0 / scale as f64);
+        let slower = |rate: NonNegative| NonNegative(rate.0 / scale as f64);
         for group in self.groups.iter_mut().flat_map(TimeVarying::versions_mut) {
             group.count = group.count.map(|count| WholeNumber(fewer(count.0)));
         }
