@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::num::NonZeroUsize;
+use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -243,31 +244,27 @@ struct StudyProgress<'a> {
     report: &'a (dyn Fn(f64) + Sync),
     runs: f64,
     parts_done: AtomicU64,
-    /// How often the whole study reads the trace.
-    passes: u64,
-    /// The trace that the runs end with, and its bytes read before them.
-    trace: Option<(Input, u64)>,
+    /// The trace that the runs end with, and its count of bytes read before and after them.
+    trace: Option<(Input, Range<u64>)>,
 }
 
 impl<'a> StudyProgress<'a> {
     fn new(report: &'a (dyn Fn(f64) + Sync), point: &Point, runs: usize, groups: usize) -> Self {
         let trace = point.recorded.trace_input().filter(|_| point.setup.duration.is_none());
-        let trace = trace.map(|input| (input.clone(), input.bytes_read()));
-        Self {
-            report,
-            runs: runs as f64,
-            parts_done: AtomicU64::new(0),
-            trace,
-            passes: groups as u64 * if point.setup.scale > 1 { 2 } else { 1 },
-        }
+        let readings = groups as u64 * if point.setup.scale > 1 { 2 } else { 1 };
+        let trace = trace.and_then(|input| {
+            let bytes = input.bytes_read()..input.bytes_read() + input.size()? * readings;
+            Some((input, bytes))
+        });
+        Self { report, runs: runs as f64, parts_done: AtomicU64::new(0), trace }
     }
 
     /// Notes that a run which had `done` so many parts has `now` done more.
     fn reach(&self, done: &AtomicU64, now: u64) {
         let parts = now.saturating_sub(done.swap(now, Relaxed));
         let by_time = (self.parts_done.fetch_add(parts, Relaxed) + parts) as f64 / PARTS as f64;
-        let by_bytes = self.trace.as_ref().and_then(|(input, before)| {
-            Some((input.bytes_read() - before) as f64 / (input.size()? * self.passes) as f64)
+        let by_bytes = self.trace.as_ref().map(|(input, bytes)| {
+            (input.bytes_read() - bytes.start) as f64 / (bytes.end - bytes.start) as f64
         });
         (self.report)((by_time / self.runs).max(by_bytes.unwrap_or(0.0)).min(1.0));
     }

@@ -7,7 +7,7 @@ use crate::{Error, Result};
 
 /// What a column holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Enum)]
-pub(super) enum Role {
+pub(super) enum ColumnRole {
     Time,
     Op,
     Key,
@@ -20,15 +20,15 @@ pub(super) enum Role {
 
 /// Each role's titles in plain form, the likeliest first. The very first names it in `--columns`.
 #[rustfmt::skip]
-const TITLES: [(Role, &[&str]); 8] = [
-    (Role::Time, &["time", "timestamp", "optime", "ts", "clocktime", "realtime", "datetime", "when", "t", "date"]),
-    (Role::Op, &["op", "operation", "command", "cmd", "verb", "action", "method"]),
-    (Role::Key, &["key", "keyname", "cachekey", "objid", "objectid", "obj", "object", "keyid", "keys", "name", "url", "item", "lbn", "id"]),
-    (Role::KeySize, &["key_size", "keysize", "keylen", "keylength", "keybytes"]),
-    (Role::Size, &["size", "valuesize", "objsize", "objectsize", "valsize", "valuebytes", "sizebytes", "valuesizebytes", "valuelen", "valuelength", "bytes", "length", "len"]),
-    (Role::Ttl, &["ttl", "expire", "expiry", "expiresin", "timetolive", "expires", "expiration", "expiresat", "expireat", "exptime", "expiretime", "expirytime", "deadline"]),
-    (Role::Count, &["count", "opcount", "cnt"]),
-    (Role::Db, &["db", "database"]),
+const TITLES: [(ColumnRole, &[&str]); 8] = [
+    (ColumnRole::Time, &["time", "timestamp", "optime", "ts", "clocktime", "realtime", "datetime", "when", "t", "date"]),
+    (ColumnRole::Op, &["op", "operation", "command", "cmd", "verb", "action", "method"]),
+    (ColumnRole::Key, &["key", "keyname", "cachekey", "objid", "objectid", "obj", "object", "keyid", "keys", "name", "url", "item", "lbn", "id"]),
+    (ColumnRole::KeySize, &["key_size", "keysize", "keylen", "keylength", "keybytes"]),
+    (ColumnRole::Size, &["size", "valuesize", "objsize", "objectsize", "valsize", "valuebytes", "sizebytes", "valuesizebytes", "valuelen", "valuelength", "bytes", "length", "len"]),
+    (ColumnRole::Ttl, &["ttl", "expire", "expiry", "expiresin", "timetolive", "expires", "expiration", "expiresat", "expireat", "exptime", "expiretime", "expirytime", "deadline"]),
+    (ColumnRole::Count, &["count", "opcount", "cnt"]),
+    (ColumnRole::Db, &["db", "database"]),
 ];
 
 #[rustfmt::skip]
@@ -39,9 +39,9 @@ const UNITS: [(&str, Nanos); 12] = [
 ];
 
 /// The place of each role's column, from 0.
-pub(super) type Columns = EnumMap<Role, Option<usize>>;
+pub(super) type Columns = EnumMap<ColumnRole, Option<usize>>;
 
-impl Role {
+impl ColumnRole {
     pub fn name(self) -> &'static str {
         TITLES[self.into_usize()].1[0]
     }
@@ -74,7 +74,7 @@ pub(super) fn by_title(titles: &[String]) -> Columns {
 }
 
 /// The unit that a plain title such as `ttlms` ends in, if it is not seconds.
-pub(super) fn unit_of(role: Role, title: &str) -> Option<Nanos> {
+pub(super) fn unit_of(role: ColumnRole, title: &str) -> Option<Nanos> {
     let names = TITLES[role.into_usize()].1;
     let mut endings = names.iter().filter_map(|name| title.strip_prefix(name));
     let unit = endings.find_map(|ending| UNITS.iter().find(|(name, _)| *name == ending))?.1;
@@ -83,7 +83,7 @@ pub(super) fn unit_of(role: Role, title: &str) -> Option<Nanos> {
 
 /// A column as `--columns` gives it.
 #[derive(Debug, Clone, PartialEq)]
-pub(super) enum Choice {
+pub(super) enum ColumnChoice {
     Place(usize),
     Titled(String),
     /// The role has no column, whatever the header says.
@@ -91,7 +91,7 @@ pub(super) enum Choice {
 }
 
 /// Reads `time=1,key=url,ttl=none`. libCacheSim's `obj-id-col=2` is read too.
-pub(super) fn parse_choices(text: &str) -> Result<Vec<(Role, Choice)>> {
+pub(super) fn parse_choices(text: &str) -> Result<Vec<(ColumnRole, ColumnChoice)>> {
     let choice = |pair: &str| {
         let (name, column) = pair.split_once('=').ok_or_else(|| {
             Error::input(format!("`{pair}` is not ROLE=COLUMN; write for example time=1,key=2"))
@@ -103,9 +103,9 @@ pub(super) fn parse_choices(text: &str) -> Result<Vec<(Role, Choice)>> {
             role.ok_or_else(|| Error::unknown("role", name, TITLES.map(|(role, _)| role.name())))?;
         match column.trim().parse::<usize>() {
             Ok(0) => Err(Error::input("columns are counted from 1")),
-            Ok(number) => Ok((role, Choice::Place(number - 1))),
-            Err(_) if column.trim() == "none" => Ok((role, Choice::Unused)),
-            Err(_) => Ok((role, Choice::Titled(plain(column.as_bytes())))),
+            Ok(number) => Ok((role, ColumnChoice::Place(number - 1))),
+            Err(_) if column.trim() == "none" => Ok((role, ColumnChoice::Unused)),
+            Err(_) => Ok((role, ColumnChoice::Titled(plain(column.as_bytes())))),
         }
     };
     text.split(',').map(choice).collect()

@@ -1,10 +1,10 @@
 //! Tells a trace's format from its first bytes, and starts the reader for it.
 
-use super::columns::Role;
+use super::columns::ColumnRole;
 use super::commands::CommandReader;
 use super::layout::{self, TableLayout};
 use super::monitor::{self, MonitorReader};
-use super::options::{Format, ParsedOptions, Refill};
+use super::options::{Format, ParsedOptions, RefillRule};
 use super::oracle::{self, OracleReader};
 use super::refill::Refiller;
 use super::summary::TraceSummary;
@@ -42,10 +42,10 @@ pub(super) fn open(
         return Err(Error::input("it is an RDB dump, not a trace; give it to --dump"));
     }
     if is(Format::OracleGeneral, oracle::recognises(&head)) {
-        let refill = options.refill.unwrap_or(Refill::Always);
+        let refill = options.refill.unwrap_or(RefillRule::Always);
         let rows = OracleReader::new(stream, options, refill, keying);
         // Its records have sizes and no writes, so they carry their own refills.
-        let refiller = Refiller::new(Refill::Never, options.value_size);
+        let refiller = Refiller::new(RefillRule::Never, options.value_size);
         return Ok((Box::new(rows), TraceSummary::new(Format::OracleGeneral, refill), refiller));
     }
     let (head, stream) = peek(as_text(stream), HEAD).map_err(read_failure)?;
@@ -56,7 +56,7 @@ pub(super) fn open(
         return Err(refusal(NOT_TEXT));
     }
     if is(Format::Monitor, monitor::recognises(&head)) {
-        let refill = options.refill.unwrap_or(Refill::Never);
+        let refill = options.refill.unwrap_or(RefillRule::Never);
         let commands = CommandReader::new(keying, replay.time_zero.is_some());
         let refiller = Refiller::new(refill, options.value_size);
         let rows = MonitorReader::new(stream, commands, replay.clustered);
@@ -65,9 +65,9 @@ pub(super) fn open(
     let layout = TableLayout::find(&head, options)?
         .ok_or_else(|| refusal(&layout::misfit(&head, options)))?;
     let refill = options.refill.unwrap_or(match layout.format {
-        Format::Twitter | Format::Meta => Refill::ProductionHits,
-        _ if layout.columns[Role::Op].is_some() => Refill::Never,
-        _ => Refill::Always,
+        Format::Twitter | Format::Meta => RefillRule::ProductionHits,
+        _ if layout.columns[ColumnRole::Op].is_some() => RefillRule::Never,
+        _ => RefillRule::Always,
     });
     let mut summary = TraceSummary::new(layout.format, refill);
     layout.describe().into_iter().for_each(|columns| summary.remark(columns));

@@ -1,7 +1,7 @@
 //! Works out from its first lines how a table is laid out.
 
 use super::cells::{self, NumberFormat, digits, is_blank};
-use super::columns::{Choice, Columns, Role, by_title, plain, unit_of};
+use super::columns::{ColumnChoice, ColumnRole, Columns, by_title, plain, unit_of};
 use super::options::{Format, ParsedOptions};
 use super::summary::CommandName;
 use super::verbs::TableOp;
@@ -32,12 +32,12 @@ pub(super) struct TableLayout {
 }
 
 /// One of the first lines that are not empty.
-struct Sample<'a> {
+struct SampledLine<'a> {
     number: u64,
     text: &'a [u8],
 }
 
-impl Sample<'_> {
+impl SampledLine<'_> {
     fn cells(&self, delimiter: u8) -> Vec<Vec<u8>> {
         let (mut text, mut cells) = (self.text.to_vec(), Vec::new());
         if cells::split(&mut text, delimiter, &mut cells).is_err() {
@@ -51,7 +51,7 @@ impl Sample<'_> {
     }
 }
 
-fn samples_of(head: &[u8]) -> Vec<Sample<'_>> {
+fn samples_of(head: &[u8]) -> Vec<SampledLine<'_>> {
     let lines = head.split_inclusive(|&byte| byte == b'\n').flat_map(|line| {
         let line = line.strip_suffix(b"\n").unwrap_or(line);
         line.strip_suffix(b"\r").unwrap_or(line).split(|&byte| byte == b'\r')
@@ -59,7 +59,7 @@ fn samples_of(head: &[u8]) -> Vec<Sample<'_>> {
     (1..)
         .zip(lines)
         .filter(|(_, text)| !is_empty_row(text))
-        .map(|(number, text)| Sample { number, text })
+        .map(|(number, text)| SampledLine { number, text })
         .take(SAMPLE_LINES)
         .collect()
 }
@@ -117,7 +117,7 @@ impl TableLayout {
     }
 
     /// The unit that the title of a column of times or TTLs names, if not seconds.
-    pub fn unit(&self, role: Role) -> Option<Nanos> {
+    pub fn unit(&self, role: ColumnRole) -> Option<Nanos> {
         unit_of(role, self.titles.get(self.columns[role]?)?)
     }
 
@@ -143,7 +143,7 @@ impl TableLayout {
 
     /// A shell command that sorts FILE's rows. Dates and Unix times sort as text, quoted or not.
     pub fn sort_command(&self, as_text: bool) -> String {
-        let (column, above) = (self.columns[Role::Time].unwrap_or(0) + 1, self.preamble);
+        let (column, above) = (self.columns[ColumnRole::Time].unwrap_or(0) + 1, self.preamble);
         let delimiter = match self.delimiter.unwrap_or(b',') {
             b'\t' => r#""$(printf '\t')""#.to_owned(),
             other => format!("'{}'", char::from(other)),
@@ -160,15 +160,15 @@ impl TableLayout {
         Self { format, delimiter, columns: Columns::default(), width, preamble, titles: Vec::new() }
     }
 
-    fn key_list(samples: &[Sample], options: &ParsedOptions) -> Self {
+    fn key_list(samples: &[SampledLine], options: &ParsedOptions) -> Self {
         let preamble = if options.header == Some(true) { samples[0].number } else { 0 };
         let mut layout = Self::untitled(Format::Keys, None, 1, preamble);
-        layout.columns[Role::Key] = Some(0);
+        layout.columns[ColumnRole::Key] = Some(0);
         layout
     }
 
-    fn twitter(first: &Sample, delimiter: u8) -> Self {
-        use Role::{Key, KeySize, Op, Size, Time, Ttl};
+    fn twitter(first: &SampledLine, delimiter: u8) -> Self {
+        use ColumnRole::{Key, KeySize, Op, Size, Time, Ttl};
         let has_header = first.cells(delimiter).first().is_some_and(|time| digits(time).is_none());
         let preamble = if has_header { first.number } else { 0 };
         let mut layout = Self::untitled(Format::Twitter, Some(delimiter), TWITTER_WIDTH, preamble);
@@ -180,12 +180,12 @@ impl TableLayout {
 
     /// The layout under the line that names the most columns, if one names the keys'.
     fn titled(
-        samples: &[Sample],
+        samples: &[SampledLine],
         delimiters: &[u8],
         options: &ParsedOptions,
     ) -> Result<Option<Self>> {
         let searched = if options.header == Some(false) { 0 } else { MOST_TITLE_LINES };
-        let mut best: Option<(usize, &Sample, Self)> = None;
+        let mut best: Option<(usize, &SampledLine, Self)> = None;
         for (index, line) in samples.iter().take(searched).enumerate() {
             for &delimiter in delimiters {
                 let Some((named, layout)) = Self::under(line, delimiter, options) else { continue };
@@ -211,22 +211,24 @@ impl TableLayout {
     }
 
     /// The layout if `line` is the header, and how many of its titles have a meaning.
-    fn under(line: &Sample, delimiter: u8, options: &ParsedOptions) -> Option<(usize, Self)> {
+    fn under(line: &SampledLine, delimiter: u8, options: &ParsedOptions) -> Option<(usize, Self)> {
         let titles = line.titles(delimiter);
         let mut columns = by_title(&titles);
         let mut named = columns.values().flatten().count();
         for (role, choice) in &options.columns {
             let place = match choice {
-                Choice::Place(place) => Some(*place),
-                Choice::Titled(title) => Some(titles.iter().position(|other| other == title)?),
-                Choice::Unused => None,
+                ColumnChoice::Place(place) => Some(*place),
+                ColumnChoice::Titled(title) => {
+                    Some(titles.iter().position(|other| other == title)?)
+                }
+                ColumnChoice::Unused => None,
             };
-            named += usize::from(matches!(choice, Choice::Titled(_)));
+            named += usize::from(matches!(choice, ColumnChoice::Titled(_)));
             columns.values_mut().filter(|other| **other == place).for_each(|other| *other = None);
             columns[*role] = place;
         }
         let has_numbers = titles.iter().any(|title| digits(title.as_bytes()).is_some());
-        columns[Role::Key].filter(|_| named > usize::from(has_numbers))?;
+        columns[ColumnRole::Key].filter(|_| named > usize::from(has_numbers))?;
         let is_meta = titles.iter().any(|it| ["opcount", "optime", "cachehits"].contains(&&**it));
         let format = options.format.unwrap_or(if is_meta { Format::Meta } else { Format::Csv });
         let layout = Self::untitled(format, Some(delimiter), titles.len(), line.number);
@@ -234,13 +236,17 @@ impl TableLayout {
     }
 
     /// The layout that `--columns` gives by numbers alone.
-    fn numbered(samples: &[Sample], delimiters: &[u8], options: &ParsedOptions) -> Result<Self> {
+    fn numbered(
+        samples: &[SampledLine],
+        delimiters: &[u8],
+        options: &ParsedOptions,
+    ) -> Result<Self> {
         let mut columns = Columns::default();
         for (role, choice) in &options.columns {
             columns[*role] = match choice {
-                Choice::Place(place) => Some(*place),
-                Choice::Unused => None,
-                Choice::Titled(title) => {
+                ColumnChoice::Place(place) => Some(*place),
+                ColumnChoice::Unused => None,
+                ColumnChoice::Titled(title) => {
                     return Err(Error::input(format!(
                         "no header has both a column of keys and one titled `{title}`; \
                          give --columns key=... too, or use numbers"
@@ -262,7 +268,10 @@ impl TableLayout {
 
     /// Whether a row has words in all the columns where numbers belong.
     fn lacks_numbers(&self, row: &[Vec<u8>]) -> bool {
-        let numeric = self.columns.iter().filter(|(role, _)| !matches!(role, Role::Key | Role::Op));
+        let numeric = self
+            .columns
+            .iter()
+            .filter(|(role, _)| !matches!(role, ColumnRole::Key | ColumnRole::Op));
         let mut cells = numeric.filter_map(|(_, place)| row.get((*place)?)).peekable();
         cells.peek().is_some()
             && cells
@@ -270,7 +279,7 @@ impl TableLayout {
     }
 
     fn checked(self) -> Result<Self> {
-        if self.columns[Role::Key].is_none() {
+        if self.columns[ColumnRole::Key].is_none() {
             return Err(Error::input("--columns does not say where the keys are; add key=COLUMN"));
         }
         match self.columns.values().flatten().find(|&&place| place >= self.width) {
@@ -291,11 +300,11 @@ fn is_twitter(row: &[Vec<u8>]) -> bool {
 }
 
 /// Whether the lines are single words, as keys nearly always are and prose or tables are not.
-fn is_key_list(samples: &[Sample]) -> bool {
+fn is_key_list(samples: &[SampledLine]) -> bool {
     samples.iter().filter(|line| is_word(line)).count() * 10 > samples.len() * 9
 }
 
-fn is_word(line: &Sample) -> bool {
+fn is_word(line: &SampledLine) -> bool {
     let text = line.text.trim_ascii();
     let text = text.strip_prefix(b"\"").and_then(|it| it.strip_suffix(b"\"")).unwrap_or(text);
     !text.iter().any(|byte| b",; \"<".contains(byte) || byte.is_ascii_control())

@@ -8,7 +8,7 @@ use clap::ValueEnum;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::columns::{Choice, Role, parse_choices};
+use super::columns::{ColumnChoice, ColumnRole, parse_choices};
 use crate::units::{MILLISECOND, Nanos, parse_bytes, parse_number, parse_span, parse_switch};
 use crate::{Error, Result};
 
@@ -137,7 +137,7 @@ impl Format {
 
 /// Which missed reads are followed by a write.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub(super) enum Refill {
+pub(super) enum RefillRule {
     Always,
     Never,
     /// Those that hit in production. The refills of the others are rows of the trace.
@@ -148,13 +148,13 @@ pub(super) enum Refill {
 #[derive(Debug, Clone)]
 pub(super) struct ParsedOptions {
     pub format: Option<Format>,
-    pub columns: Vec<(Role, Choice)>,
+    pub columns: Vec<(ColumnRole, ColumnChoice)>,
     pub delimiter: Option<u8>,
     pub header: Option<bool>,
     pub time_unit: Option<Nanos>,
     pub rate: Option<f64>,
     pub speed: f64,
-    pub refill: Option<Refill>,
+    pub refill: Option<RefillRule>,
     /// In milliseconds; 0 takes TTLs away.
     pub ttl: Option<u64>,
     pub jitter_ms: u64,

@@ -2,7 +2,7 @@
 
 use super::FormatReader;
 use super::block::RequestBlock;
-use super::options::{LARGEST_VALUE, ParsedOptions, Refill};
+use super::options::{LARGEST_VALUE, ParsedOptions, RefillRule};
 use super::summary::TraceSummary;
 use crate::command::{Command, Read, Request, Ttl, Value};
 use crate::units::{Nanos, SECOND};
@@ -45,13 +45,18 @@ pub(super) struct OracleReader {
 }
 
 impl OracleReader {
-    pub fn new(stream: Stream, options: &ParsedOptions, refill: Refill, keying: Keying) -> Self {
+    pub fn new(
+        stream: Stream,
+        options: &ParsedOptions,
+        refill: RefillRule,
+        keying: Keying,
+    ) -> Self {
         Self {
             stream,
             buffer: Vec::new(),
             keying,
             key_size: options.key_size.unwrap_or(KEY_SIZE),
-            refill: refill != Refill::Never,
+            refill: refill != RefillRule::Never,
             records: 0,
         }
     }

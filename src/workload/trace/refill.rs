@@ -1,7 +1,7 @@
 //! Decides whether a read that misses is followed by a write, and of what.
 
 use super::block::RequestBlock;
-use super::options::Refill;
+use super::options::RefillRule;
 use crate::command::{Command, OnHit, Read, Request, Ttl, Value};
 use crate::units::{MILLISECOND, UnixMillis};
 use crate::workload::ByHash;
@@ -11,7 +11,7 @@ const GONE_KEPT: usize = 250_000;
 
 /// Gives reads their refills: the row's size or else the key's last, and the key's last TTL.
 pub(super) struct Refiller {
-    rule: Refill,
+    rule: RefillRule,
     default_size: u32,
     written: ByHash<Written>,
     /// How many keys it may hold before it next forgets some.
@@ -34,13 +34,13 @@ impl Written {
 }
 
 impl Refiller {
-    pub fn new(rule: Refill, default_size: u32) -> Self {
+    pub fn new(rule: RefillRule, default_size: u32) -> Self {
         Self { rule, default_size, written: ByHash::default(), room: GONE_KEPT }
     }
 
     /// Learns from the block's writes, and adds refills to its reads.
     pub fn apply(&mut self, block: &mut RequestBlock, started: UnixMillis) {
-        if self.rule != Refill::Never {
+        if self.rule != RefillRule::Never {
             for (request, details) in block.requests.iter_mut().zip(&block.details) {
                 self.follow(request, details.size, started);
             }
@@ -52,7 +52,7 @@ impl Refiller {
     fn follow(&mut self, request: &mut Request, size: Option<u32>, started: UnixMillis) {
         let (hash, now) = (request.key.hash, started + (request.at / MILLISECOND) as i64);
         match &mut request.command {
-            Command::Get(_) if self.rule == Refill::ProductionHits && size == Some(0) => {}
+            Command::Get(_) if self.rule == RefillRule::ProductionHits && size == Some(0) => {}
             Command::Get(read) if read.value.kind.is_string() => self.refill(read, hash, size, now),
             Command::Set { value, ttl, .. } => self.remember(hash, Some(value.size), *ttl, now),
             Command::Expire { ttl, .. } => self.remember(hash, None, *ttl, now),

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use super::options::{Format, Refill};
+use super::options::{Format, RefillRule};
 use crate::units::{Nanos, SECOND, Unit};
 use crate::workload::counted;
 
@@ -44,7 +44,7 @@ impl Display for CommandName {
 /// What has been read of a trace.
 pub(super) struct TraceSummary {
     format: Format,
-    refill: Refill,
+    refill: RefillRule,
     /// The rows that were played.
     pub rows: u64,
     /// A capture's lines that are no commands, and the number of the first.
@@ -68,7 +68,7 @@ struct CommandCount {
 pub(super) struct CommandId(u16);
 
 impl TraceSummary {
-    pub fn new(format: Format, refill: Refill) -> Self {
+    pub fn new(format: Format, refill: RefillRule) -> Self {
         let (commands, remarks) = (vec![CommandCount::default()], Vec::new());
         Self { format, refill, rows: 0, passed_over: (0, 0), empty_objects: 0, commands, remarks }
     }
@@ -120,11 +120,13 @@ impl TraceSummary {
         lines.extend(self.not_modelled());
         lines.push(
             match self.refill {
-                Refill::Always => "every read that misses is followed by a write (--refill always)",
-                Refill::Never => {
+                RefillRule::Always => {
+                    "every read that misses is followed by a write (--refill always)"
+                }
+                RefillRule::Never => {
                     "a miss is followed only by the trace's own writes (--refill never)"
                 }
-                Refill::ProductionHits => {
+                RefillRule::ProductionHits => {
                     "a read that misses is followed by a write if it hit in production \
                      (--refill production-hits)"
                 }

@@ -5,11 +5,11 @@ use std::ops::Range;
 use super::FormatReader;
 use super::block::{RequestBlock, RowDetails, RowRequest};
 use super::cells::{self, NumberFormat};
-use super::columns::{Role, plain};
+use super::columns::{ColumnRole, plain};
 use super::layout::{TWITTER_WIDTH, TableLayout, is_empty_row};
 use super::lines::{Line, Lines, malformed};
-use super::options::{Format, LARGEST_VALUE, ParsedOptions, Refill};
-use super::row::Row;
+use super::options::{Format, LARGEST_VALUE, ParsedOptions, RefillRule};
+use super::row::TableRow;
 use super::summary::{CommandName, TraceSummary};
 use super::time_column::TimeColumn;
 use super::verbs::{TableOp, TableOps};
@@ -51,10 +51,10 @@ impl TableReader {
         stream: Stream,
         layout: TableLayout,
         options: &ParsedOptions,
-        refill: Refill,
+        refill: RefillRule,
         keying: Keying,
     ) -> Self {
-        let unit = options.time_unit.or(layout.unit(Role::Time));
+        let unit = options.time_unit.or(layout.unit(ColumnRole::Time));
         let rows = RowParser {
             number_format: layout.number_format(),
             keying,
@@ -62,8 +62,8 @@ impl TableReader {
             cells: Vec::new(),
             times: TimeColumn::new(unit),
             verbs: TableOps::default(),
-            ttl_unit: layout.unit(Role::Ttl).unwrap_or(SECOND),
-            only_reads: refill == Refill::Never,
+            ttl_unit: layout.unit(ColumnRole::Ttl).unwrap_or(SECOND),
+            only_reads: refill == RefillRule::Never,
             read: 0,
             unknown: None,
             layout,
@@ -103,7 +103,7 @@ impl FormatReader for TableReader {
     }
 
     fn tick(&self) -> Option<Nanos> {
-        self.rows.layout.columns[Role::Time].map(|_| self.rows.times.tick())
+        self.rows.layout.columns[ColumnRole::Time].map(|_| self.rows.times.tick())
     }
 }
 
@@ -184,7 +184,7 @@ impl RowParser {
             Some((count, line)) if count * 2 > self.read => Err(Error::input(format!(
                 "line {line}: the op in column {} is no known command, nor are most others. Name \
                  the right column with --columns op=N, or read every row as a get with op=none",
-                self.layout.columns[Role::Op].unwrap_or(0) + 1
+                self.layout.columns[ColumnRole::Op].unwrap_or(0) + 1
             ))),
             _ => Ok(()),
         }
@@ -210,48 +210,56 @@ impl RowParser {
     ) -> Result<()> {
         const TIME: &str = "seconds or a date like 2024-05-01 12:00:00, within 100 years of the first row's; \
              correct or delete whichever is wrong";
-        let row = Row {
+        let row = TableRow {
             text,
             cells: &self.cells,
             columns: &self.layout.columns,
             number_format: self.number_format,
         };
-        let at = match row.cell(Role::Time) {
+        let at = match row.cell(ColumnRole::Time) {
             Some(cell) => self
                 .times
                 .read(cell, row.number_format, summary)
-                .ok_or_else(|| row.wrong(Role::Time, TIME))?,
+                .ok_or_else(|| row.wrong(ColumnRole::Time, TIME))?,
             None => 0,
         };
-        let name = row.cell(Role::Key).filter(|name| !name.is_empty());
-        let mut key = self.keying.named(name.ok_or_else(|| row.wrong(Role::Key, "filled in"))?);
-        key.size = row.whole(Role::KeySize, u16::MAX.into())?.map_or(key.size, |size| size as u16);
-        let size =
-            row.whole(Role::Size, u32::MAX.into())?.map(|size| size.min(LARGEST_VALUE) as u32);
+        let name = row.cell(ColumnRole::Key).filter(|name| !name.is_empty());
+        let mut key =
+            self.keying.named(name.ok_or_else(|| row.wrong(ColumnRole::Key, "filled in"))?);
+        key.size =
+            row.whole(ColumnRole::KeySize, u16::MAX.into())?.map_or(key.size, |size| size as u16);
+        let size = row
+            .whole(ColumnRole::Size, u32::MAX.into())?
+            .map(|size| size.min(LARGEST_VALUE) as u32);
         let ttl_ms = row.ttl_ms(self.ttl_unit, &self.times)?;
-        let repeats = row.whole(Role::Count, MOST_REPEATS)?.unwrap_or(1);
+        let repeats = row.whole(ColumnRole::Count, MOST_REPEATS)?.unwrap_or(1);
         // The number is not repeated, since it may be a key.
-        let db = self.keying.database(row.whole(Role::Db, u16::MAX.into())?.unwrap_or(0)).map_err(
-            |_| {
-                row.wrong(Role::Db, "below the setting `databases` (a cluster has only database 0)")
-            },
-        )?;
-        let (verb, command_id) = match row.cell(Role::Op).map(|op| self.verbs.find(op, summary)) {
-            None => (TableOp::Get, None),
-            Some(Some((Some(verb), command_id))) => (verb, Some(command_id)),
-            Some(_)
-                if name
-                    .and_then(CommandName::new)
-                    .is_some_and(|it| TableOp::named(&it).is_some()) =>
-            {
-                return Err(swapped(row));
-            }
-            Some(Some((None, command_id))) => {
-                self.unknown.get_or_insert((0, place)).0 += 1;
-                (TableOp::Plain(Command::Other), Some(command_id))
-            }
-            Some(None) => return Err(row.wrong(Role::Op, "a command's name")),
-        };
+        let db = self
+            .keying
+            .database(row.whole(ColumnRole::Db, u16::MAX.into())?.unwrap_or(0))
+            .map_err(|_| {
+                row.wrong(
+                    ColumnRole::Db,
+                    "below the setting `databases` (a cluster has only database 0)",
+                )
+            })?;
+        let (verb, command_id) =
+            match row.cell(ColumnRole::Op).map(|op| self.verbs.find(op, summary)) {
+                None => (TableOp::Get, None),
+                Some(Some((Some(verb), command_id))) => (verb, Some(command_id)),
+                Some(_)
+                    if name
+                        .and_then(CommandName::new)
+                        .is_some_and(|it| TableOp::named(&it).is_some()) =>
+                {
+                    return Err(swapped(row));
+                }
+                Some(Some((None, command_id))) => {
+                    self.unknown.get_or_insert((0, place)).0 += 1;
+                    (TableOp::Plain(Command::Other), Some(command_id))
+                }
+                Some(None) => return Err(row.wrong(ColumnRole::Op, "a command's name")),
+            };
 
         self.only_reads &= !verb.stores();
         let creates = self.layout.format == Format::Csv;
@@ -264,8 +272,9 @@ impl RowParser {
 }
 
 #[cold]
-fn swapped(row: Row) -> Error {
-    let [op, key] = [Role::Op, Role::Key].map(|role| row.columns[role].unwrap_or(0) + 1);
+fn swapped(row: TableRow) -> Error {
+    let [op, key] =
+        [ColumnRole::Op, ColumnRole::Key].map(|role| row.columns[role].unwrap_or(0) + 1);
     let remedy = format!("if the columns are swapped, use --columns op={key},key={op}");
-    row.wrong(Role::Op, format_args!("a command's name, but the key is; {remedy}"))
+    row.wrong(ColumnRole::Op, format_args!("a command's name, but the key is; {remedy}"))
 }
