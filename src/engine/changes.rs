@@ -166,7 +166,7 @@ impl Node {
         }
     }
 
-    /// The time of a hook counts as its strategy's, whatever work it interrupts.
+    /// The time of a hook counts as its strategy's.
     #[inline(always)]
     fn call_hook(&mut self, owner: Owner, call: impl FnOnce(&mut dyn Hooks, &mut Context)) {
         let began = self.store.clock.now();

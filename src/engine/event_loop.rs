@@ -130,7 +130,7 @@ impl Node {
             Task::FollowPrimary => self.follow_primary(),
             Task::Refill => {
                 if let Some(((arrival, _), refill)) = self.refills.pop_first() {
-                    self.refill(arrival, refill);
+                    self.refill(arrival, refill.db, refill.key, &refill.read);
                 }
             }
         }

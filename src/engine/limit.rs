@@ -3,8 +3,6 @@
 //! The check comes before every command, reads included, so a write may overshoot and the next
 //! command pays. The excess is worked out once, and there is no low-water mark.
 
-use multiversion::multiversion;
-
 use super::node::Node;
 use crate::measure::{Count, Stall};
 use crate::server::Settings;
@@ -25,21 +23,16 @@ fn time_limit(settings: &Settings) -> Nanos {
     settings.full_size(limit)
 }
 
-#[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt"))]
-fn make_room(node: &mut Node) -> bool {
-    let (began, before) = (node.store.clock.now(), node.store.stats.server[Count::EvictNanos]);
-    let has_room = node.evict(began);
-    node.recorder.note_stall(Stall::Eviction, began..node.store.clock.now());
-    // This replaces what hooks have added for themselves meanwhile.
-    node.store.stats.server[Count::EvictNanos] = before + node.store.clock.now() - began;
-    has_room
-}
-
 impl Node {
     /// Evicts from a node that is over its limit. False if nothing is left to evict.
-    #[inline(always)]
+    #[inline(never)]
     pub fn make_room(&mut self) -> bool {
-        make_room(self)
+        let (began, before) = (self.store.clock.now(), self.store.stats.server[Count::EvictNanos]);
+        let has_room = self.evict(began);
+        self.recorder.note_stall(Stall::Eviction, began..self.store.clock.now());
+        // This replaces what hooks have added for themselves meanwhile.
+        self.store.stats.server[Count::EvictNanos] = before + self.store.clock.now() - began;
+        has_room
     }
 
     #[inline(always)]

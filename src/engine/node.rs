@@ -8,14 +8,14 @@ use super::persistence::Persistence;
 use super::recorder::Recorder;
 use super::{Setup, StoredKey, Strategies};
 use crate::Result;
-use crate::command::{Key, Ttl, Value};
+use crate::command::{Key, Read};
 use crate::expiration::StaleAccess;
 use crate::keyspace::{Cursor, NO_DEADLINE, deadline_at};
 use crate::random::{Purpose, Random};
 use crate::server::Settings;
 use crate::store::{Change, Record, Store, Tracking};
 use crate::strategy::Owner;
-use crate::units::Nanos;
+use crate::units::{NEVER, Nanos};
 
 const CHECKED: &str = "settings are checked before they are applied";
 
@@ -30,18 +30,22 @@ pub(super) enum Role {
 pub(super) struct Refill {
     pub db: u16,
     pub key: Key,
-    pub value: Value,
-    pub ttl: Ttl,
+    pub read: Read,
 }
 
 /// The latest command, whose further keys may follow.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Running {
+    /// [`NEVER`] if it was not served.
     pub began: Nanos,
     /// The time that it has held the thread for.
     pub work: Nanos,
-    /// What has been recorded as its latency, if it was this node's to record.
-    pub latency: Option<Nanos>,
+    /// What has been recorded as its latency; [`NEVER`] if another node has recorded that.
+    pub latency: Nanos,
+}
+
+impl Running {
+    pub const NONE: Self = Self { began: NEVER, work: 0, latency: NEVER };
 }
 
 pub(super) struct Node {
@@ -54,8 +58,7 @@ pub(super) struct Node {
     pub persistence: Persistence,
     /// Whether the latest command found memory full and nothing to evict.
     pub out_of_memory: bool,
-    /// None if the latest command was not served.
-    pub running: Option<Running>,
+    pub running: Running,
     /// Where each database's SCAN has got to.
     pub scan_cursors: Vec<Cursor>,
     /// Writes that wait for the backend, by arrival and then in the order asked for.
@@ -81,7 +84,7 @@ impl Node {
             recorder: Recorder::new(setup, role),
             persistence: Persistence::new(setup.restarts),
             out_of_memory: false,
-            running: None,
+            running: Running::NONE,
             scan_cursors: Vec::new(),
             refills: BTreeMap::new(),
             refills_asked: 0,

@@ -3,9 +3,9 @@
 use multiversion::multiversion;
 
 use super::node::{Node, Refill, Role, Running};
-use crate::command::{Framing, GroupId, Read, Reply, Request};
+use crate::command::{Framing, GroupId, Key, Read, Reply, Request};
 use crate::measure::{Count, Stall};
-use crate::units::{MICROSECOND, Nanos};
+use crate::units::{MICROSECOND, NEVER, Nanos};
 
 /// Short runs of `items`, each with the next, whose keys are to be prefetched meanwhile. A prefetch
 /// blocks while its address is translated, so they are issued together to overlap.
@@ -20,9 +20,7 @@ pub(super) fn with_lookahead<T>(items: &[T]) -> impl Iterator<Item = (&[T], &[T]
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt"))]
 pub(super) fn serve(node: &mut Node, requests: &[Request]) {
     for (requests, later) in with_lookahead(requests) {
-        for request in later {
-            node.store.keyspace.prefetch(request.db, request.key);
-        }
+        node.store.keyspace.prefetch_all(later);
         for request in requests {
             node.execute(request);
         }
@@ -51,7 +49,7 @@ impl Node {
         self.store.stats.add(request.key.group, Count::Requests, is_counted.into());
         if !is_up {
             self.store.stats.add(request.key.group, Count::Unserved, is_counted.into());
-            self.running = None;
+            self.running = Running::NONE;
             return Reply::Unserved;
         }
         let wakes = request.at > self.store.clock.now() || request.framing == Framing::RoundTrip;
@@ -65,9 +63,8 @@ impl Node {
         }
         let (reply, follow_up) = self.dispatch(request);
         let work = self.end_command(request.key.group, began);
-        let latency = is_counted.then(|| self.store.clock.now() - request.at);
-        latency.inspect(|&latency| self.recorder.timeline.latency.record(latency));
-        self.running = Some(Running { began, work, latency });
+        let latency = if is_counted { self.record_latency(request.at) } else { NEVER };
+        self.running = Running { began, work, latency };
         if let Some(read) = follow_up {
             self.follow_read(request, read);
         }
@@ -77,15 +74,21 @@ impl Node {
     /// Serves a further key of the latest command. Nothing can come between the two.
     #[inline(never)]
     fn continue_command(&mut self, request: &Request) -> Reply {
-        let Some(Running { began, work, latency }) = self.running else { return Reply::Unserved };
+        let Running { began, work, mut latency } = self.running;
+        if began == NEVER {
+            return Reply::Unserved;
+        }
         let before = self.store.clock.now();
         self.store.spend_on_checks(1, 0);
         let (reply, follow_up) = self.dispatch(request);
         self.store.charge_share(request.key.group, before);
         let more = self.store.clock.now() - before;
         self.recorder.stalls[Stall::Command].observe(work + more, began);
-        let latency = latency.and_then(|it| self.recorder.timeline.latency.raise(it, it + more));
-        self.running = Some(Running { began, work: work + more, latency });
+        if latency != NEVER {
+            latency =
+                self.recorder.timeline.latency.raise(latency, latency + more).unwrap_or(NEVER);
+        }
+        self.running = Running { began, work: work + more, latency };
         if let Some(read) = follow_up {
             self.follow_read(request, read);
         }
@@ -94,15 +97,12 @@ impl Node {
 
     #[inline(always)]
     fn follow_read(&mut self, request: &Request, read: &Read) {
-        let Read { value, ttl, backend_delay_us, .. } = *read;
-        let refill = Refill { db: request.db, key: request.key, value, ttl };
-        if backend_delay_us == 0 && self.role == Role::Primary {
-            self.refill(self.store.clock.now(), refill);
+        let now = self.store.clock.now();
+        if read.backend_delay_us == 0 && self.role == Role::Primary {
+            self.refill(now, request.db, request.key, read);
         } else {
-            self.defer(
-                self.store.clock.now() + Nanos::from(backend_delay_us) * MICROSECOND,
-                refill,
-            );
+            let refill = Refill { db: request.db, key: request.key, read: *read };
+            self.defer(now + Nanos::from(read.backend_delay_us) * MICROSECOND, refill);
         }
     }
 
@@ -135,17 +135,25 @@ impl Node {
         self.store.clock.wake_by(arrival);
     }
 
+    /// Serves the write that follows `read`.
     #[inline(always)]
-    pub fn refill(&mut self, arrival: Nanos, Refill { db, key, value, ttl }: Refill) {
+    pub fn refill(&mut self, arrival: Nanos, db: u16, key: Key, read: &Read) {
         self.store.stats.count(key.group, Count::Refills);
         let began = self.begin_command();
         self.pay_overhead(false);
         if self.out_of_memory {
             self.store.stats.count_rejection(key.group, began);
         } else {
-            self.fill(db, key, (value, ttl));
+            self.fill(db, key, (read.value, read.ttl));
         }
         self.end_command(key.group, began);
-        self.recorder.timeline.latency.record(self.store.clock.now() - arrival);
+        self.record_latency(arrival);
+    }
+
+    #[inline(always)]
+    fn record_latency(&mut self, arrival: Nanos) -> Nanos {
+        let latency = self.store.clock.now() - arrival;
+        self.recorder.timeline.latency.record(latency);
+        latency
     }
 }

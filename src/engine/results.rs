@@ -100,8 +100,8 @@ fn group_totals(node: &mut Node) -> Vec<Totals> {
             end: levels[id],
             misses_per_second_peak: measured.misses_by_group[id].peak,
             first_rejected_write: stats.first_rejected_write,
-            expiry_lag: stats.expiry_lag.take(),
-            idle_at_eviction: stats.idle_at_eviction.take(),
+            expiry_lag: std::mem::take(&mut stats.expiry_lag).take(),
+            idle_at_eviction: std::mem::take(&mut stats.idle_at_eviction).take(),
             ..Totals::default()
         };
         with_staleness(totals, stale.of_group(id), now)

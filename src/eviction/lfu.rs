@@ -1,11 +1,13 @@
 //! The lowest access counter goes first.
 
+use wide::i32x4;
+
 use super::Eviction;
 use super::sampled::Sampled;
 use crate::strategy::{KeySet, Tracking};
 
 pub(super) fn build(set: KeySet) -> Box<dyn Eviction> {
-    Box::new(Sampled::new(set, Some(Tracking::Frequency), |cx, key| {
+    Box::new(Sampled::<i32x4, _>::new(set, Some(Tracking::Frequency), |cx, key| {
         u64::from(u8::MAX - cx.frequency(key))
     }))
 }

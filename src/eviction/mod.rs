@@ -9,6 +9,7 @@ mod noeviction;
 mod pool;
 mod random;
 mod sampled;
+mod sieve;
 mod ttl;
 
 use crate::server::{Registered, Releases};
@@ -50,4 +51,5 @@ pub static POLICIES: &[Registered<dyn Eviction>] = &[
     Registered::new("volatile-lrm", "As allkeys-lrm, among keys with a TTL", || lru::by_change(Volatile)).only(WITH_LRM),
     Registered::new("volatile-ttl", "The earliest deadline of a sample", ttl::build),
     Registered::new("exact-lru", "True LRU, as a yardstick; no server has it", exact_lru::build),
+    Registered::new("sieve", "SIEVE: first in, first out, but keys with a hit stay; no server has it", sieve::build),
 ];

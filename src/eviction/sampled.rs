@@ -7,24 +7,24 @@
 use multiversion::multiversion;
 
 use super::Eviction;
-use super::pool::Pool;
+use super::pool::{Pool, Ranks};
 use crate::strategy::{Candidate, Context, KeyId, KeySet, Tracking};
 
-/// A policy that evicts the highest `score`.
-pub(super) struct Sampled<S> {
+/// A policy that evicts the highest `score`, which must fit the ranks `R`.
+pub(super) struct Sampled<R, S> {
     set: KeySet,
     tracking: Option<Tracking>,
     score: S,
-    pool: Pool<KeyId>,
+    pool: Pool<R, KeyId>,
 }
 
-impl<S: Fn(&Context, &Candidate) -> u64> Sampled<S> {
+impl<R: Ranks, S: Fn(&Context, &Candidate) -> u64> Sampled<R, S> {
     pub fn new(set: KeySet, tracking: Option<Tracking>, score: S) -> Self {
         Self { set, tracking, score, pool: Pool::new() }
     }
 }
 
-impl<S: Fn(&Context, &Candidate) -> u64 + Send> Eviction for Sampled<S> {
+impl<R: Ranks, S: Fn(&Context, &Candidate) -> u64 + Send> Eviction for Sampled<R, S> {
     fn tracking(&self) -> Option<Tracking> {
         self.tracking
     }
@@ -35,7 +35,7 @@ impl<S: Fn(&Context, &Candidate) -> u64 + Send> Eviction for Sampled<S> {
 }
 
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt"))]
-fn choose<S>(policy: &mut Sampled<S>, cx: &mut Context) -> Option<KeyId>
+fn choose<R: Ranks, S>(policy: &mut Sampled<R, S>, cx: &mut Context) -> Option<KeyId>
 where
     S: Fn(&Context, &Candidate) -> u64,
 {
@@ -43,8 +43,11 @@ where
     let samples = cx.settings().maxmemory_samples as usize;
     while cx.len(set) > 0 {
         for db in cx.databases() {
-            cx.sample(db, set, samples);
-            pool.offer(cx.sampled().map(|key| (score(cx, &key), key.id)));
+            let Some(mut sample) = cx.sample(db, set, samples) else { continue };
+            pool.offer(
+                #[inline(always)]
+                || cx.next_of(&mut sample).map(|key| (score(cx, &key), key.id)),
+            );
         }
         while let Some(key) = pool.take_best() {
             if cx.contains(key, set) {

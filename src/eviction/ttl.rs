@@ -1,12 +1,14 @@
 //! The earliest deadline goes first. This is the one policy that favours stale keys.
 
+use wide::i64x4;
+
 use super::Eviction;
-use super::pool::HIGHEST_SCORE;
+use super::pool::Ranks;
 use super::sampled::Sampled;
 use crate::strategy::KeySet;
 
 pub(super) fn build() -> Box<dyn Eviction> {
-    Box::new(Sampled::new(KeySet::Volatile, None, |_, key| {
-        key.deadline().map_or(0, |deadline| HIGHEST_SCORE.saturating_sub(deadline as u64))
+    Box::new(Sampled::<i64x4, _>::new(KeySet::Volatile, None, |_, key| {
+        key.deadline().map_or(0, |deadline| i64x4::HIGHEST_SCORE.saturating_sub(deadline as u64))
     }))
 }

@@ -107,9 +107,11 @@ impl ActiveCycle {
         progress: &mut Progress,
     ) -> Round {
         let began = cx.now();
-        let round = match cx.settings().cycle_key_choice {
-            KeyChoice::Random => draw_round(cx, db, quota),
-            choice => self.sweep_round(cx, db, quota, choice),
+        let skipped = cx.store.skip_live_keys(db, &mut self.cursors[db], quota);
+        let round = match (skipped, cx.settings().cycle_key_choice) {
+            (Some(seen), _) => Round { seen, ..Round::default() },
+            (None, KeyChoice::Random) => draw_round(cx, db, quota),
+            (None, choice) => self.sweep_round(cx, db, quota, choice),
         };
         cx.store.clock.scale_since(began, progress.pace, 1000);
         progress.seen += round.seen;
@@ -136,8 +138,7 @@ impl ActiveCycle {
                 ends_turn = wrapped && profile.cycle_stops_at_wrap;
             }
         }
-        // Last first, since a removal moves the keys after it.
-        let stale = batch.keys.iter().rev().filter(|key| cx.expire_if_stale(**key)).count();
+        let stale = batch.keys.iter().filter(|key| cx.expire_if_stale(**key)).count();
         Round { seen: batch.keys.len() as u64, stale: stale as u64, ends_turn }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::pages::prefetch;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Bitmap {
     words: Vec<u64>,
     /// A bit for each word that is not zero.
@@ -44,11 +44,17 @@ impl Bitmap {
         prefetch(self.words.as_ptr().wrapping_add(index / 64));
     }
 
+    /// The eight bits from `8 * index` on.
+    #[inline(always)]
+    pub fn byte(&self, index: usize) -> u8 {
+        (self.words[index / 8] >> (index % 8 * 8)) as u8
+    }
+
     /// The 64 bits from `start` on.
     #[inline]
     pub fn window(&self, start: usize) -> u64 {
-        let pair = &self.words[start / 64..][..2];
-        ((u128::from(pair[1]) << 64 | u128::from(pair[0])) >> (start % 64)) as u64
+        let (high, low) = (self.words[start / 64 + 1], self.words[start / 64]);
+        ((u128::from(high) << 64 | u128::from(low)) >> (start % 64)) as u64
     }
 
     /// The members from `start` on, rising.

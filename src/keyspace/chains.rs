@@ -4,9 +4,12 @@
 //! bucket has an entry, until the bucket empties or the table is rehashed. A table whose keys turn
 //! over is therefore larger than one that was only filled.
 
+use crate::random::scale;
+
 /// The memory of one entry.
 pub(super) const ENTRY_BYTES: u64 = 16;
-/// A larger table is judged by one bucket in `STRIDE`, which spares most changes a cache miss.
+/// A larger dict, or one of many, is judged by one bucket in `STRIDE`. That spares most changes a
+/// cache miss.
 const LARGEST_FOLLOWED_WHOLE: u64 = 4096;
 const STRIDE: u64 = 16;
 
@@ -24,20 +27,33 @@ impl Chain {
 }
 
 #[derive(Debug, Clone, Default)]
+#[repr(C)]
 pub(crate) struct Chains {
     buckets: u64,
     stride_bits: u32,
+    /// Added to a bucket's number, so that many small dicts follow different ones.
+    offset: u32,
     followed: Box<[Chain]>,
     with_only_entries: u64,
 }
 
 impl Chains {
-    /// The chains that a rehash of these keys into `buckets` leaves.
-    pub fn rehashed(buckets: u64, hashes: impl Iterator<Item = u64>) -> Self {
-        let stride = if buckets > LARGEST_FOLLOWED_WHOLE { STRIDE } else { 1 };
-        let followed = vec![Chain::default(); buckets.div_ceil(stride) as usize].into();
-        let mut chains =
-            Self { buckets, stride_bits: stride.ilog2(), followed, with_only_entries: 0 };
+    /// The chains that a rehash of these keys into `buckets` leaves. One of many dicts has a `number`.
+    pub fn rehashed(
+        buckets: u64,
+        number: Option<usize>,
+        hashes: impl Iterator<Item = u64>,
+    ) -> Self {
+        let stride = if buckets > LARGEST_FOLLOWED_WHOLE || number.is_some() { STRIDE } else { 1 };
+        let offset = number.map_or(0, |number| number as u64 % stride);
+        let followed = (buckets + offset).div_ceil(stride) - offset.div_ceil(stride);
+        let mut chains = Self {
+            buckets,
+            stride_bits: stride.ilog2(),
+            offset: offset as u32,
+            followed: vec![Chain::default(); followed as usize].into(),
+            with_only_entries: 0,
+        };
         hashes.for_each(|hash| chains.change(hash, true));
         chains
     }
@@ -52,14 +68,18 @@ impl Chains {
         (self.with_only_entries * ENTRY_BYTES) << self.stride_bits
     }
 
+    /// Whether the bucket of this hash is among those that are followed.
+    #[inline(always)]
+    pub fn follows(&self, hash: u64) -> bool {
+        (scale(hash, self.buckets) + u64::from(self.offset)).trailing_zeros() >= self.stride_bits
+    }
+
     /// Follows a key that is `added`, or else removed.
     #[inline]
     pub fn change(&mut self, hash: u64, added: bool) {
-        let bucket = ((u128::from(hash) * u128::from(self.buckets)) >> 64) as usize;
-        if bucket.trailing_zeros() < self.stride_bits {
-            return;
-        }
-        let Some(chain) = self.followed.get_mut(bucket >> self.stride_bits) else { return };
+        let index = scale(hash, self.buckets) as usize >> self.stride_bits;
+        let is_followed = self.follows(hash);
+        let Some(chain) = self.followed.get_mut(index).filter(|_| is_followed) else { return };
         // These bits choose neither the bucket nor the cluster slot.
         let mark = (hash >> 16) as u16 | 1;
         self.with_only_entries -= u64::from(chain.has_only_entries());
@@ -80,7 +100,7 @@ mod tests {
     #[test]
     fn a_bucket_that_loses_its_first_key_has_an_entry_more_until_it_empties() {
         let [first, second, third] = [1 << 20, 2 << 20, 3 << 20];
-        let mut chains = Chains::rehashed(4, [first, second, third].into_iter());
+        let mut chains = Chains::rehashed(4, None, [first, second, third].into_iter());
         let steps =
             [(third, false), (first, false), (first, true), (second, false), (first, false)];
         let bytes = steps.map(|(hash, added)| {

@@ -1,7 +1,7 @@
 //! A server's hash table (dict.c, hashtable.c), reduced to its size, its old size and how far the
 //! rehash has come.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use super::chains::{Chains, ENTRY_BYTES};
 use crate::server::{Layout, TableRules};
@@ -49,37 +49,48 @@ impl Buckets {
         bucket << 1 << (63 - self.bits)
     }
 
+    /// The hashes of `count` buckets from `first` on.
+    #[inline(always)]
+    pub fn hashes(self, first: u64, count: u64) -> RangeInclusive<u64> {
+        self.start_of(first)..=self.start_of(first + count).wrapping_sub(1)
+    }
+
     /// The lowest hash in the bucket of `hash`.
     #[inline]
     pub fn round_down(self, hash: u64) -> u64 {
         hash & !(u64::MAX >> self.bits)
     }
 
-    /// Turns an index into the server's array into a place in SCAN order, and back.
+    /// Turns an index into the server's array into a place in SCAN order, and back. A server
+    /// reverses all of its bits. In a large array the lowest stay as they are, so that a walk by
+    /// index reads neighbouring memory here too; hashes are uniform, so no statistic changes.
     #[inline]
     pub fn reversed(self, bucket: u64) -> u64 {
-        self.of(bucket.reverse_bits())
+        let kept_bits = if self.bits > 12 { 6 } else { 0 };
+        let block = Self { bits: self.bits - kept_bits }.of((bucket >> kept_bits).reverse_bits());
+        block << kept_bits | bucket & ((1 << kept_bits) - 1)
     }
 }
 
 #[derive(Debug, Clone)]
+#[repr(C, align(64))] // What every insertion and removal reads comes first.
 pub(crate) struct Dict {
+    /// The counts of keys that call for no resize, and for which `bytes` is near enough.
+    pub steady: Range<u64>,
     buckets: Buckets,
     /// The array being emptied, during a rehash.
     old: Option<Buckets>,
+    /// Followed only in the layout whose buckets hold a key without an entry.
+    pub chains: Chains,
     progress: u64,
     /// The progress of one step.
     stride: u64,
     /// The keys per old bucket.
     old_load: f64,
-    /// What the table adds to `used_memory`, beside what `chains` do.
+    /// What the dict adds to `used_memory`, beside what `chains` do.
     pub bytes: u64,
-    /// Followed only in the layout whose buckets hold a key without an entry.
-    pub chains: Chains,
     /// The counts of keys for which `bytes` is near enough.
     sized_for: Range<u64>,
-    /// Those of them that call for no resize either.
-    steady: Range<u64>,
 }
 
 impl Dict {
@@ -205,8 +216,9 @@ impl Dict {
 
         let places = self.buckets.count() * rules.bucket_places;
         let shrinks_below = (places * rules.shrink_load).div_ceil(1000);
-        let drift = keys / 1024;
-        let (mut lowest, mut highest) = (keys - drift, keys + drift);
+        // Only collisions depend on the count, and a few keys more or less add a few bytes of them.
+        let drift = if keys == 0 { 0 } else { (keys / 1024).max(8) };
+        let (mut lowest, mut highest) = (keys.saturating_sub(drift).max(keys.min(1)), keys + drift);
         self.sized_for = lowest..highest + 1;
         if self.old.is_none() {
             highest = highest.min(places);

@@ -1,198 +1,183 @@
 //! Random choices of keys, with the biases that drawing by bucket gives them on a server.
-//!
-//! Buckets that are neighbours in the server's array are not neighbours in hash order. Hashes are
-//! uniform, though, so either order gives the same statistics.
 
-use super::{Buckets, KeySet, Keyspace, Place};
-use crate::random::Random;
-use crate::server::{Profile, Sampling};
+use std::ops::Range;
 
-/// Random numbers are drawn this many at a time, and one such run early.
-const RUN: usize = 8;
+use super::{KeySet, Keyspace, Place};
+use crate::random::{Random, scale};
 
-/// Random numbers drawn early, so that the keys they lead to can be prefetched.
-#[derive(Debug)]
-pub(super) struct Upcoming {
-    numbers: [u64; 2 * RUN],
-    next: usize,
-}
-
-impl Upcoming {
-    pub fn new(random: &mut Random) -> Self {
-        Self { numbers: std::array::from_fn(|_| random.bits()), next: 0 }
-    }
-}
-
-/// A uniform choice of `size` keys among those offered.
-#[derive(Debug)]
-pub(super) struct Reservoir {
-    /// The place after the sample takes the keys that are not chosen.
-    chosen: Vec<Place>,
-    size: usize,
-    offered: usize,
-    dice: u64,
-}
-
-impl Reservoir {
-    pub fn new() -> Self {
-        Self { chosen: vec![Place { shard: 0, slot: 0 }; 2], size: 0, offered: 0, dice: 0 }
-    }
-
-    #[inline]
-    fn start(&mut self, size: usize) {
-        if self.chosen.len() <= size {
-            self.chosen.resize(size + 1, self.chosen[0]);
-        }
-        (self.size, self.offered) = (size, 0);
-    }
-
-    #[inline]
-    fn offer(&mut self, key: Place) {
-        self.offered += 1;
-        let mut place = self.offered - 1;
-        if place >= self.size {
-            let roll = u128::from(self.dice) * self.offered as u128;
-            (place, self.dice) = (((roll >> 64) as usize).min(self.size), roll as u64);
-        }
-        self.chosen[place] = key;
-    }
-
-    #[inline]
-    fn is_full(&self) -> bool {
-        self.offered >= self.size
-    }
-
-    #[inline]
-    fn len(&self) -> usize {
-        self.offered.min(self.size)
-    }
-}
+/// Random numbers are drawn this many uses early, so that the keys they lead to can be prefetched.
+const LOOKAHEAD: usize = 16;
+/// After this many starts in empty parts of the table, a sample goes on from where it is.
+const MOST_JUMPS: usize = 4;
 
 /// The state of a server's random draws.
 #[derive(Debug)]
 pub(crate) struct Draws {
-    upcoming: Upcoming,
-    reservoir: Reservoir,
-    profile: &'static Profile,
+    upcoming: [u64; LOOKAHEAD],
+    used: usize,
+    /// The keys of the buckets that a draw of one key has seen.
+    slots: Vec<usize>,
+}
+
+/// Neighbouring keys that have been drawn, to be read before any key changes.
+#[derive(Debug, Clone)]
+pub struct Sample {
+    db: usize,
+    set: KeySet,
+    /// The next keys are in the slots whose bits are set in `window`, counted from `start`.
+    start: usize,
+    window: u64,
+    left: usize,
+}
+
+impl Sample {
+    /// The next key. Where a database has many shards, its place names the first, so it serves only
+    /// to read the key and to make a handle.
+    #[inline(always)]
+    pub(crate) fn next(&mut self, keyspace: &Keyspace) -> Option<Place> {
+        self.left = self.left.checked_sub(1)?;
+        if self.window == 0 {
+            (self.start, self.window) = keyspace.window_after(self.db, self.set, self.start)?;
+        }
+        let slot = self.start + self.window.trailing_zeros() as usize;
+        self.window &= self.window - 1;
+        Some(Place { shard: self.db, slot })
+    }
 }
 
 impl Draws {
-    pub fn new(random: &mut Random, profile: &'static Profile) -> Self {
-        Self { upcoming: Upcoming::new(random), reservoir: Reservoir::new(), profile }
+    pub fn new(random: &mut Random) -> Self {
+        Self { upcoming: [(); LOOKAHEAD].map(|()| random.bits()), used: 0, slots: Vec::new() }
     }
 
-    pub fn start(&mut self, size: usize) {
-        self.reservoir.start(size);
-    }
-
-    pub fn is_full(&self) -> bool {
-        self.reservoir.is_full()
-    }
-
-    pub fn sampled(&self) -> &[Place] {
-        &self.reservoir.chosen[..self.reservoir.len()]
-    }
-
-    /// `dictGetSomeKeys`: the keys of consecutive buckets, from a random one. After a few empty
-    /// buckets in a row it jumps to another.
+    /// The next random number. `prefetch` is shown the one that takes its place.
     #[inline(always)]
-    pub fn sample_neighbours(
+    fn next(&mut self, random: &mut Random, prefetch: impl FnOnce(u64)) -> u64 {
+        let later = random.bits();
+        prefetch(later);
+        self.used += 1;
+        std::mem::replace(&mut self.upcoming[self.used % LOOKAHEAD], later)
+    }
+
+    /// A uniform slot of the table, in use or not.
+    #[inline(always)]
+    fn next_slot(
         &mut self,
         keyspace: &Keyspace,
         random: &mut Random,
-        shard: usize,
-        set: KeySet,
-    ) {
-        let (sampling, size) = (self.profile.sampling, self.reservoir.size);
-        let buckets = keyspace[shard].dict(set).fuller();
-        let enough = size.min(self.reservoir.offered + keyspace[shard].keys.len(set));
-        let (jump_after, mut steps) = match sampling {
-            Sampling::WholeBuckets => (u64::MAX, i64::MAX),
-            _ => ((size as u64 + 1).max(5), 10 * size as i64),
-        };
-        while steps > 0 {
-            let start = self.draw_bucket(keyspace, random, shard, set, buckets);
-            let (keys, reservoir) = (&keyspace[shard].keys, &mut self.reservoir);
-            let mut slots = keys.slots_from(buckets.start_of(start), set);
-            let (mut previous, mut wrapped) = (start.wrapping_sub(1), false);
-            loop {
-                let Some(slot) = slots.next() else {
-                    if std::mem::replace(&mut wrapped, true) {
-                        return;
-                    }
-                    slots = keys.slots_from(0, set);
-                    continue;
-                };
-                let bucket = buckets.of(keys.entry(slot).hash);
-                let distance = bucket.wrapping_sub(previous) & (buckets.count() - 1);
-                if reservoir.offered >= enough && (distance > 0 || sampling == Sampling::FirstFound)
-                {
-                    return;
-                }
-                steps -= distance.min(jump_after) as i64;
-                if distance > jump_after || steps < 0 {
-                    break;
-                }
-                previous = bucket;
-                reservoir.offer(Place { shard, slot });
-            }
-        }
+        slots: &Range<usize>,
+    ) -> usize {
+        let slot = |bits| slots.start + scale(bits, (slots.end - slots.start) as u64) as usize;
+        slot(self.next(random, |later| keyspace.table.prefetch_run(slot(later))))
     }
 
-    /// Draws one key as RANDOMKEY and the random policies do, and spends the time for it: first a
-    /// bucket that holds keys, then one of them. Buckets of seven are taken until seven are seen.
-    pub fn draw(
+    /// `dictGetSomeKeys`: `size` neighbouring keys, from a random place. The database has that many.
+    ///
+    /// As on a server, keys that follow a gap are drawn more often than others. The gaps are those
+    /// of the simulator's table, which has about as many as a dict.
+    #[inline(always)]
+    pub fn sample(
+        &mut self,
+        keyspace: &Keyspace,
+        random: &mut Random,
+        db: usize,
+        set: KeySet,
+        size: usize,
+    ) -> Sample {
+        let slots = keyspace.slots_of(db);
+        let start = self.next_slot(keyspace, random, &slots);
+        let mut sample =
+            Sample { db, set, start, window: keyspace.window(set, start..slots.end), left: size };
+        if sample.window == 0 {
+            (sample.start, sample.window) = self.jump(keyspace, random, db, set);
+        }
+        sample
+    }
+
+    /// Another start and its window, for a sample that began in an empty part of the table.
+    #[cold]
+    fn jump(
+        &mut self,
+        keyspace: &Keyspace,
+        random: &mut Random,
+        db: usize,
+        set: KeySet,
+    ) -> (usize, u64) {
+        let (slots, mut found) = (keyspace.slots_of(db), (0, 0));
+        for _ in 0..MOST_JUMPS {
+            let start = self.next_slot(keyspace, random, &slots);
+            found = (start, keyspace.window(set, start..slots.end));
+            if found.1 != 0 {
+                break;
+            }
+        }
+        found
+    }
+
+    /// A shard of a database that has keys, weighted by its keys.
+    #[inline]
+    pub fn shard(
+        &mut self,
+        keyspace: &Keyspace,
+        random: &mut Random,
+        db: usize,
+        set: KeySet,
+    ) -> usize {
+        if keyspace.slots.is_none() {
+            return db;
+        }
+        let first = self.sample(keyspace, random, db, set, 1).next(keyspace);
+        first.map_or(db, |place| keyspace.shard_number(db, keyspace.entry(place).hash))
+    }
+
+    /// `dictGetRandomKey`: first a bucket that holds keys, then one of them. Valkey takes buckets
+    /// until it has seen seven keys. Also gives the number of buckets that were tried.
+    #[inline]
+    pub fn key(
         &mut self,
         keyspace: &Keyspace,
         random: &mut Random,
         shard: usize,
         set: KeySet,
     ) -> (Place, u64) {
+        let (table, region) = (&keyspace.table, keyspace[shard].region);
         let buckets = keyspace[shard].dict(set).fuller();
-        let enough = self.profile.tables.bucket_places.min(keyspace[shard].len(set)) as usize;
-        self.reservoir.start(1);
-        let mut tries = 0;
-        while self.reservoir.offered < enough {
-            let bucket = self.draw_bucket(keyspace, random, shard, set, buckets);
-            let chain = keyspace[shard].keys.entries_from(buckets.start_of(bucket), set);
-            for (slot, _) in chain.take_while(|(_, entry)| buckets.of(entry.hash) == bucket) {
-                self.reservoir.offer(Place { shard, slot });
-            }
+        let enough = keyspace.rules.bucket_places.min(keyspace[shard].len(set)) as usize;
+        let (mut tries, mut bits) = (0, 0);
+        self.slots.clear();
+        while self.slots.len() < enough {
+            bits = self.next(random, |later| table.prefetch(region, buckets.round_down(later)));
+            let hashes = buckets.hashes(buckets.of(bits), 1);
+            table.visit_range((region, set), hashes, |slot| self.slots.push(slot));
             tries += 1;
         }
-        (self.reservoir.chosen[0], tries)
+        // The bits that chose no bucket choose the key.
+        let index = scale(bits.wrapping_mul(buckets.count()), self.slots.len() as u64);
+        (Place { shard, slot: self.slots[index as usize] }, tries)
     }
+}
 
-    /// A shard of the database, weighted by its keys.
-    #[inline]
-    pub fn draw_shard(keyspace: &Keyspace, random: &mut Random, db: usize, set: KeySet) -> usize {
-        if !keyspace.is_per_slot() {
-            return db;
-        }
-        keyspace.holding(db, set, random.below(keyspace.len(set)))
-    }
-
-    /// A uniform bucket. The bits that it leaves over become the reservoir's dice.
+impl Keyspace {
+    /// A bit for each of the first 64 `slots` that holds a key of `set`.
     #[inline(always)]
-    fn draw_bucket(
-        &mut self,
-        keyspace: &Keyspace,
-        random: &mut Random,
-        shard: usize,
-        set: KeySet,
-        buckets: Buckets,
-    ) -> u64 {
-        let (keys, Upcoming { numbers, next }) = (&keyspace[shard].keys, &mut self.upcoming);
-        let bits = numbers[*next % (2 * RUN)];
-        *next += 1;
-        if next.is_multiple_of(RUN) {
-            for used in &mut numbers[(*next + RUN) % (2 * RUN)..][..RUN] {
-                *used = random.bits();
-                keys.prefetch(buckets.round_down(*used));
-            }
-        }
-        keys.prefetch_run(buckets.round_down(numbers[(*next + 2) % (2 * RUN)]), set);
-        self.reservoir.dice = bits.wrapping_mul(buckets.count());
-        buckets.of(bits)
+    fn window(&self, set: KeySet, slots: Range<usize>) -> u64 {
+        let window = self.table.members(set).window(slots.start);
+        if slots.len() < 64 { window & ((1 << slots.len()) - 1) } else { window }
+    }
+
+    /// The start of the next window that holds keys, and its bits. It wraps around the database.
+    #[cold]
+    fn window_after(&self, db: usize, set: KeySet, start: usize) -> Option<(usize, u64)> {
+        let (slots, members) = (self.slots_of(db), self.table.members(set));
+        let first_from =
+            |start: usize| members.from(start.min(slots.end)).next().filter(|&it| it < slots.end);
+        let start = first_from(start + 64).or_else(|| first_from(slots.start))?;
+        Some((start, self.window(set, start..slots.end)))
+    }
+
+    /// The part of the table that holds a database.
+    #[inline(always)]
+    fn slots_of(&self, db: usize) -> Range<usize> {
+        if self.slots.is_some() { self.table.slots() } else { self[db].region.slots() }
     }
 }

@@ -50,7 +50,7 @@ impl KeySet {
     pub(crate) const BOTH: [Self; 2] = [Self::AllKeys, Self::Volatile];
 }
 
-/// Where a key is. It is good until the next insertion or removal.
+/// Where a key is. It is good until the next insertion, which may move its shard.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Place {
     pub shard: usize,

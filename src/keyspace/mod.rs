@@ -8,17 +8,22 @@ mod chains;
 mod dict;
 mod draw;
 mod entry;
+mod growth;
+mod keys;
 mod pages;
 mod scan;
 mod shards;
 mod table;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use bitmap::Bitmap;
 pub(crate) use chains::Chains;
 pub(crate) use dict::{Buckets, Dict, dict_bytes};
 pub(crate) use draw::Draws;
+pub use draw::Sample;
 pub(crate) use entry::{Entry, NO_DEADLINE, Place, ShapeId, deadline_at};
 pub use entry::{KeyId, KeySet};
+pub(crate) use growth::table_bytes;
+pub(crate) use keys::Keyspace;
 pub use scan::{Cursor, ScanBatch};
-pub(crate) use shards::Keyspace;
-pub(crate) use table::host_table_bytes;

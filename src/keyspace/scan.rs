@@ -1,13 +1,15 @@
 //! Walks a database bucket by bucket, as the active cycle and SCAN do.
 
+use std::ops::RangeInclusive;
+
 use super::shards::Shard;
-use super::{KeyId, KeySet, Keyspace, Place};
+use super::{Buckets, KeyId, KeySet, Keyspace, Place};
 
 /// A place in a sweep of one database. It starts at the beginning.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Cursor {
-    /// Which of the database's shards it is in.
-    turn: usize,
+    /// The cluster slot that it is in, where each has dicts of its own.
+    slot: usize,
     /// The lowest hash still to be seen; for a sweep by index, the bucket counter.
     position: u64,
 }
@@ -41,63 +43,128 @@ impl ScanBatch {
 }
 
 impl Keyspace {
-    /// Goes on with `batch` in SCAN order. True if it stopped at the
-    /// end of the database, which puts the cursor back at the beginning.
+    /// Goes on with `batch` in SCAN order. True if it stopped at the end of the database, which
+    /// puts the cursor back at the beginning.
     pub fn scan(&self, db: usize, set: KeySet, cursor: &mut Cursor, batch: &mut ScanBatch) -> bool {
-        let ended = loop {
-            let Some(index) = self.next_filled(db, set, cursor.turn) else { break true };
-            if self.turn_of(index) != cursor.turn {
-                *cursor = Cursor { turn: self.turn_of(index), position: 0 };
+        while let Some(shard) = self.next_filled(db, set, cursor.slot) {
+            if self.slot_of(shard) != cursor.slot {
+                *cursor = Cursor { slot: self.slot_of(shard), position: 0 };
             }
             if batch.is_done() {
-                break false;
+                return false;
             }
-            let shard = &self[index];
-            if set == KeySet::Volatile && shard.is_sparse() {
+            if set == KeySet::Volatile && self[shard].is_sparse() {
                 batch.buckets_left -= 1;
                 cursor.position = 0;
             } else {
-                shard.scan(index, set, cursor, batch);
+                self.scan_shard(shard, set, cursor, batch);
             }
-            cursor.turn += usize::from(cursor.position == 0);
-        };
-        if ended {
-            *cursor = Cursor::default();
+            cursor.slot += usize::from(cursor.position == 0);
         }
-        ended
+        *cursor = Cursor::default();
+        true
     }
 
-    /// The same for keys with a TTL, by a plain count through the array. It comes round unnoticed.
-    pub(crate) fn scan_by_index(&self, db: usize, cursor: &mut Cursor, batch: &mut ScanBatch) {
-        const PREFETCH_AHEAD: u64 = 12;
+    fn scan_shard(&self, shard: usize, set: KeySet, cursor: &mut Cursor, batch: &mut ScanBatch) {
+        let buckets = self[shard].dict(set).smaller();
+        let buckets_per_key = (buckets.count() / self[shard].len(set)).max(1);
+        let (mut bucket, mut longest_step) = (buckets.of(cursor.position), u64::MAX);
+        while !batch.is_done() && bucket < buckets.count() {
+            // Buckets that are unlikely to fill the batch are read in one step. If they do fill it,
+            // they are read again in shorter steps, to find the one at which a server would stop.
+            let (before, left) =
+                (batch.keys.len(), batch.buckets_left.min(buckets.count() - bucket));
+            let keys_per_bucket = self.rules.bucket_places;
+            let likely_too_few =
+                (batch.wanted - before) as u64 * buckets_per_key / (2 * keys_per_bucket);
+            let step = likely_too_few.min(longest_step).clamp(1, left);
+            self.read_buckets(shard, set, buckets.hashes(bucket, step), |id| batch.keys.push(id));
+            if step > 1 && batch.keys.len() >= batch.wanted {
+                batch.keys.truncate(before);
+                longest_step = step / 2;
+            } else {
+                bucket += step;
+                batch.buckets_left -= step;
+            }
+        }
+        cursor.position = buckets.start_of(bucket);
+    }
+
+    #[inline(always)]
+    fn read_buckets(
+        &self,
+        shard: usize,
+        set: KeySet,
+        hashes: RangeInclusive<u64>,
+        mut take: impl FnMut(KeyId),
+    ) {
+        let id = |slot| KeyId::new(self.table.hash(slot), Place { shard, slot });
+        self.table.visit_range((self[shard].region, set), hashes, |slot| take(id(slot)));
+    }
+
+    /// Fills `batch` with keys that have a TTL, as Redis 6.0 to 7.0 do: by a counter that indexes
+    /// the dict's array, modulo its size. So this sweep has no end to report.
+    pub fn scan_by_index(&self, db: usize, cursor: &mut Cursor, batch: &mut ScanBatch) {
         let set = KeySet::Volatile;
         let next = |start| self.next_filled(db, set, start);
-        let Some(index) = next(cursor.turn + 1).or_else(|| next(0)) else { return };
-        cursor.turn = self.turn_of(index);
-        let shard = &self[index];
-        let table = shard.dict(set);
+        let Some(shard) = next(cursor.slot + 1).or_else(|| next(0)) else { return };
+        cursor.slot = self.slot_of(shard);
+        let dict = self[shard].dict(set);
         while !batch.is_done() {
-            for array in table.old().into_iter().chain([table.buckets()]) {
-                let later = array.reversed(cursor.position + PREFETCH_AHEAD);
-                shard.keys.prefetch(array.start_of(later));
-                let bucket = array.reversed(cursor.position);
-                for (slot, entry) in shard.keys.entries_from(array.start_of(bucket), set) {
-                    if array.of(entry.hash) != bucket {
-                        break;
-                    }
-                    if table.holder_of(entry.hash) == array {
-                        batch.keys.push(KeyId::new(entry.hash, Place { shard: index, slot }));
-                    }
-                }
+            for array in dict.old().into_iter().chain([dict.buckets()]) {
+                self.read_buckets(
+                    shard,
+                    set,
+                    array.hashes(array.reversed(cursor.position), 1),
+                    |id| {
+                        if dict.holder_of(id.hash) == array {
+                            batch.keys.push(id);
+                        }
+                    },
+                );
                 batch.buckets_left = batch.buckets_left.saturating_sub(1);
             }
             cursor.position += 1;
         }
     }
 
-    /// How far through the keys with a TTL the active cycle's cursor is, from 0 to 1, in a database
-    /// that is one shard.
-    pub(crate) fn swept_share(&self, db: usize, cursor: Cursor, by_index: bool) -> f64 {
+    /// Moves the cursor past about `keys` keys with a TTL without reading them, and gives the mean
+    /// numbers of keys and buckets that a sweep would have met. None where those depend on more
+    /// than the dict's load: in a rehash, near the end of the dict, or with dicts per slot.
+    #[inline]
+    pub fn skip(
+        &self,
+        db: usize,
+        cursor: &mut Cursor,
+        keys: u64,
+        by_index: bool,
+    ) -> Option<(f64, f64)> {
+        let (buckets, load) = self.settled_load(db)?;
+        // Buckets are taken whole, so the last brings half its load too many.
+        let seen = keys as f64 + load / 2.0;
+        let (passed, first) = ((seen / load + 0.5) as u64, buckets.of(cursor.position));
+        if by_index {
+            cursor.position += passed;
+        } else if first + passed < buckets.count() {
+            cursor.position = buckets.start_of(first + passed);
+        } else {
+            return None;
+        }
+        Some((seen, seen / load))
+    }
+
+    /// The array of a database's dict of deadlines and its keys per bucket, if it has one array
+    /// that is not nearly empty.
+    #[inline]
+    pub fn settled_load(&self, db: usize) -> Option<(Buckets, f64)> {
+        let shard = self.shards.get(db).filter(|_| self.slots.is_none())?;
+        let (dict, keys) = (shard.dict(KeySet::Volatile), shard.len(KeySet::Volatile));
+        let load = keys as f64 / dict.buckets().count() as f64;
+        (dict.old().is_none() && keys >= 1000 && load > 0.2).then_some((dict.buckets(), load))
+    }
+
+    /// The share of a database's keys with a TTL that lie before the cursor.
+    pub fn swept_share(&self, db: usize, cursor: Cursor, by_index: bool) -> f64 {
         if !by_index {
             return cursor.position as f64 / u64::MAX as f64;
         }
@@ -105,33 +172,30 @@ impl Keyspace {
         (cursor.position % buckets) as f64 / buckets as f64
     }
 
-    /// Whether the active cycle passes over this database until its TTL table has shrunk. Tables
-    /// per slot are passed over one by one, in [`scan`](Self::scan).
-    pub(crate) fn is_sparse(&self, db: usize) -> bool {
-        !self.is_per_slot() && self[db].is_sparse()
+    /// Whether the active cycle passes over this database until its dict of deadlines has shrunk.
+    /// Dicts per slot are passed over one by one, in [`scan`](Self::scan).
+    pub fn is_sparse(&self, db: usize) -> bool {
+        self.slots.is_none() && self[db].is_sparse()
+    }
+
+    /// A sweep takes slots in rising order. Without dicts per slot, all keys count as in slot 0.
+    #[inline]
+    fn slot_of(&self, shard: usize) -> usize {
+        self.slots.as_ref().map_or(0, |slots| slots.slot_of(shard))
+    }
+
+    /// The first of a database's shards, from the slot `start` on, that holds keys.
+    #[inline]
+    fn next_filled(&self, db: usize, set: KeySet, start: usize) -> Option<usize> {
+        match &self.slots {
+            Some(slots) => slots.next_filled(set, start).filter(|_| db == 0),
+            None => (start == 0 && self.len_of(db, set) > 0).then_some(db),
+        }
     }
 }
 
 impl Shard {
     fn is_sparse(&self) -> bool {
         self.dict(KeySet::Volatile).is_sparse(self.len(KeySet::Volatile))
-    }
-
-    fn scan(&self, index: usize, set: KeySet, cursor: &mut Cursor, batch: &mut ScanBatch) {
-        let buckets = self.dict(set).smaller();
-        let first = buckets.of(cursor.position);
-        let mut end = buckets.count().min(first.saturating_add(batch.buckets_left));
-        for (slot, entry) in self.keys.entries_from(buckets.start_of(first), set) {
-            let bucket = buckets.of(entry.hash);
-            if bucket >= end {
-                break;
-            }
-            batch.keys.push(KeyId::new(entry.hash, Place { shard: index, slot }));
-            if batch.keys.len() == batch.wanted {
-                end = bucket + 1;
-            }
-        }
-        batch.buckets_left -= end - first;
-        cursor.position = buckets.start_of(end);
     }
 }

@@ -1,266 +1,366 @@
-//! The table that really holds the keys: open addressing, kept in order of hash.
+//! The table that holds the keys in the simulator's own memory.
 //!
-//! A bucket of any modelled table is a range of hashes, so this order serves sweeps and samples of
-//! every size of table. The capacity never changes a result.
+//! It is made of buckets of eight slots, and each shard has a region of them. A key's home bucket
+//! rises with its hash, so a bucket of a modelled dict is a short range of these. A full bucket
+//! overflows into the next. Nothing shifts, so a key keeps its slot until its region is moved.
 
-use super::bitmap::{Bitmap, Members};
+use std::ops::{Range, RangeInclusive};
+
+use wide::u32x8;
+
+use super::bitmap::Bitmap;
 use super::pages::{on_huge_pages, prefetch};
-use super::{KeySet, NO_DEADLINE};
+use super::{Entry, KeySet, NO_DEADLINE, ShapeId};
+use crate::random::scale;
+use crate::units::UnixMillis;
 
+const SLOTS_PER_BUCKET: usize = 8;
+/// A sweep deletes in hash order, so keys can crowd one end of a region that has room elsewhere.
+/// Hence a region never shrinks, and grows when an insertion would pass this many buckets.
+pub(super) const LONGEST_PROBE: usize = 48;
+
+/// Two cache lines. A free slot has the hash `u64::MAX`, which no key has.
 #[derive(Debug, Clone, Copy)]
-#[repr(C, align(32))]
-pub(super) struct Entry {
-    pub key: super::Entry,
-    pub words: [u32; 2],
+#[repr(C, align(128))]
+struct Bucket {
+    low_hashes: [u32; SLOTS_PER_BUCKET],
+    stamps: [u32; SLOTS_PER_BUCKET],
+    high_hashes: [u32; SLOTS_PER_BUCKET],
+    shapes: [ShapeId; SLOTS_PER_BUCKET],
 }
 
-impl std::ops::Deref for Entry {
-    type Target = super::Entry;
-
-    fn deref(&self) -> &super::Entry {
-        &self.key
+impl Bucket {
+    #[inline(always)]
+    fn hash(&self, position: usize) -> u64 {
+        u64::from(self.high_hashes[position]) << 32 | u64::from(self.low_hashes[position])
     }
 }
 
-impl Entry {
-    /// A free slot. It sorts after every key, which ends any search that meets it.
-    const VACANT: Self = Self {
-        key: super::Entry { hash: u64::MAX, deadline: NO_DEADLINE, shape: 0, stamp: 0 },
-        words: [0; 2],
-    };
+const EMPTY: Bucket = Bucket {
+    low_hashes: [u32::MAX; SLOTS_PER_BUCKET],
+    stamps: [0; SLOTS_PER_BUCKET],
+    high_hashes: [u32::MAX; SLOTS_PER_BUCKET],
+    shapes: [0; SLOTS_PER_BUCKET],
+};
 
-    fn is_vacant(&self) -> bool {
-        self.hash == u64::MAX
-    }
-}
-
-/// A sweep deletes in hash order, so keys can crowd one end of a table that is mostly empty.
-/// Hence the table never shrinks, and grows when an insertion moves this many keys.
-const LONGEST_SHIFT: usize = 512;
-
-/// A sparse table is quicker and a dense one smaller. Full, a small one is 30% full and a huge one
-/// 75%.
-fn homes_for(keys: usize) -> usize {
-    (keys + keys / 3 + keys.min(1 << 23) / 3 + keys.min(1 << 17) * 5 / 3).max(8)
-}
-
-/// The memory of a table with room for `keys`.
-pub(crate) fn host_table_bytes(keys: usize) -> usize {
-    homes_for(keys).saturating_mul(size_of::<Entry>())
-}
-
-#[derive(Debug, Clone)]
-pub(super) struct OrderedTable {
-    /// The homes, then a tail for keys displaced past the last. The final slot stays vacant.
-    slots: Vec<Entry>,
+/// The buckets of one shard: those that are some hash's home, then a few for the last to overflow into.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Region {
+    first: usize,
     homes: usize,
-    /// The number of keys at which the table grows.
-    room: usize,
-    occupied: Bitmap,
-    with_ttl: Bitmap,
-    len: usize,
-    len_with_ttl: usize,
+    end: usize,
 }
 
-impl OrderedTable {
-    pub fn new() -> Self {
-        Self::from_sorted(4, [].iter())
+impl Region {
+    /// Emptier buckets are quicker and fuller ones smaller. A small region fills to 3.5 keys a
+    /// bucket, and a huge one to 5.5.
+    pub fn for_keys(keys: usize) -> Self {
+        let homes = (keys * 2 / 11 + keys.min(1 << 22) * 8 / 77).max(1);
+        Self { first: 0, homes, end: homes + (homes + 6).min(8 * LONGEST_PROBE) / 8 }
     }
 
-    fn from_sorted<'a>(room: usize, entries: impl Iterator<Item = &'a Entry> + Clone) -> Self {
-        let homes = homes_for(room);
-        let size = homes + homes.min(LONGEST_SHIFT);
-        let mut table = Self {
-            slots: on_huge_pages(size),
-            homes,
-            room,
-            occupied: Bitmap::new(size),
-            with_ttl: Bitmap::new(size),
-            len: 0,
-            len_with_ttl: 0,
-        };
-        let mut next_free = 0;
-        for entry in entries.clone() {
-            let slot = table.home(entry.hash).max(next_free);
-            if slot + 1 >= size {
-                return Self::from_sorted(room * 2, entries);
-            }
-            if slot >= table.slots.len() {
-                // Filling a little ahead of the copy keeps both in the cache.
-                table.slots.resize(size.min(slot + 1024), Entry::VACANT);
-            }
-            table.slots[slot] = *entry;
-            table.occupied.insert(slot);
-            table.len += 1;
-            if entry.has_ttl() {
-                table.with_ttl.insert(slot);
-                table.len_with_ttl += 1;
-            }
-            next_free = slot + 1;
+    pub fn buckets(self) -> usize {
+        self.end - self.first
+    }
+
+    #[inline(always)]
+    pub fn slots(self) -> Range<usize> {
+        self.first * SLOTS_PER_BUCKET..self.end * SLOTS_PER_BUCKET
+    }
+
+    #[inline(always)]
+    pub fn has(self, slot: usize) -> bool {
+        (self.first..self.end).contains(&(slot / SLOTS_PER_BUCKET))
+    }
+
+    #[inline(always)]
+    pub fn home(self, hash: u64) -> usize {
+        self.first + scale(hash, self.homes as u64) as usize
+    }
+
+    /// Whether keys with these hashes would fit without overflowing its end.
+    pub fn has_room_for(self, hashes: impl Iterator<Item = u64>) -> bool {
+        let mut keys = vec![0u32; self.buckets()];
+        hashes.for_each(|hash| keys[self.home(hash) - self.first] += 1);
+        let overflow =
+            |passed_on: u32, own: u32| (passed_on + own).saturating_sub(SLOTS_PER_BUCKET as u32);
+        keys.into_iter().fold(0, overflow) == 0
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Table {
+    buckets: Vec<Bucket>,
+    /// For each bucket, the keys that have passed it because it was full. 255 stays for good.
+    overflows: Vec<u8>,
+    /// The slots in use, for each [`KeySet`].
+    members: [Bitmap; 2],
+    /// By slot. Each of these is empty until a key needs it.
+    deadlines: Vec<UnixMillis>,
+    words: Vec<[u32; 2]>,
+}
+
+/// The positions of the bits that are set, rising.
+#[inline(always)]
+fn positions(mut bits: u32) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let position = (bits != 0).then(|| bits.trailing_zeros() as usize % SLOTS_PER_BUCKET);
+        bits &= bits.wrapping_sub(1);
+        position
+    })
+}
+
+impl Table {
+    /// The memory of a bucket.
+    pub const fn bucket_bytes(with_deadlines: bool) -> usize {
+        size_of::<Bucket>()
+            + 3
+            + with_deadlines as usize * SLOTS_PER_BUCKET * size_of::<UnixMillis>()
+    }
+
+    /// A table without regions, which has room for `buckets`.
+    pub fn with_capacity(buckets: usize) -> Self {
+        Self {
+            buckets: on_huge_pages(buckets),
+            overflows: vec![0; buckets],
+            members: [(); 2].map(|()| Bitmap::new(buckets * SLOTS_PER_BUCKET)),
+            ..Self::default()
         }
-        table.slots.resize(size, Entry::VACANT);
-        table
     }
 
-    /// Makes room for `keys` in all.
-    #[cold]
-    pub fn reserve(&mut self, keys: usize) {
-        if keys > self.room {
-            *self = Self::from_sorted(keys, self.entries(KeySet::AllKeys));
+    /// Adds an empty region of the size of `region`, if there is room for it.
+    pub fn add_region(&mut self, region: Region) -> Option<Region> {
+        let first = self.buckets.len();
+        if first + region.buckets() > self.overflows.len() {
+            return None;
         }
-    }
-
-    pub fn grow(&mut self, factor: f64) {
-        self.reserve((self.room as f64 * factor) as usize + 1);
-    }
-
-    #[inline]
-    pub fn holds(&self, slot: usize, hash: u64) -> bool {
-        self.slots.get(slot).is_some_and(|entry| entry.hash == hash)
-    }
-
-    #[inline]
-    pub fn len(&self, set: KeySet) -> usize {
-        if set == KeySet::AllKeys { self.len } else { self.len_with_ttl }
+        self.buckets.resize(first + region.buckets(), EMPTY);
+        let slots = self.slots().end;
+        if !self.deadlines.is_empty() {
+            self.deadlines.resize(slots, NO_DEADLINE);
+        }
+        if !self.words.is_empty() {
+            self.words.resize(slots, [0; 2]);
+        }
+        Some(Region { first, homes: region.homes, end: self.buckets.len() })
     }
 
     #[inline]
-    fn members(&self, set: KeySet) -> &Bitmap {
-        if set == KeySet::AllKeys { &self.occupied } else { &self.with_ttl }
+    pub fn slots(&self) -> Range<usize> {
+        0..self.buckets.len() * SLOTS_PER_BUCKET
     }
 
-    #[inline]
-    fn home(&self, hash: u64) -> usize {
-        ((u128::from(hash) * self.homes as u128) >> 64) as usize
+    #[inline(always)]
+    pub fn members(&self, set: KeySet) -> &Bitmap {
+        &self.members[set as usize]
     }
 
     /// Starts to load what finding, adding or removing `hash` will most likely touch.
     #[inline(always)]
-    pub fn prefetch(&self, hash: u64) {
-        let home = self.home(hash);
-        (0..3).for_each(|line| prefetch(self.slots.as_ptr().wrapping_add(home + 2 * line)));
-        self.occupied.prefetch(home);
-        if self.len_with_ttl > 0 {
-            self.with_ttl.prefetch(home);
-        }
+    pub fn prefetch(&self, region: Region, hash: u64) {
+        let home = region.home(hash);
+        self.prefetch_slot(home * SLOTS_PER_BUCKET);
+        prefetch(self.overflows.as_ptr().wrapping_add(home));
     }
 
-    /// Starts to load the slots that the first few keys from `hash` on are in.
+    /// Starts to load the next few keys from `slot` on.
     #[inline(always)]
-    pub fn prefetch_run(&self, hash: u64, set: KeySet) {
-        const KEYS: usize = 8;
-        let home = self.home(hash);
-        let mut members = self.members(set).window(home);
-        for _ in 0..KEYS {
-            prefetch(self.slots.as_ptr().wrapping_add(home + members.trailing_zeros() as usize));
-            members &= members.wrapping_sub(1);
-        }
-    }
-
-    /// The slot where `hash` is, or would be put.
-    #[inline(always)]
-    fn seek(&self, hash: u64) -> usize {
-        let mut slot = self.home(hash);
-        // Most searches end within a few slots, and these steps have no branch to mispredict.
-        for _ in 0..2 {
-            slot += usize::from(self.slots[slot].hash < hash);
-        }
-        while self.slots[slot].hash < hash {
-            slot += 1;
-        }
-        slot
+    pub fn prefetch_run(&self, slot: usize) {
+        (0..3).for_each(|later| self.prefetch_bucket(slot / SLOTS_PER_BUCKET + later));
+        self.prefetch_members(slot);
     }
 
     #[inline(always)]
-    pub fn find(&self, hash: u64) -> Option<usize> {
-        let slot = self.seek(hash);
-        (self.slots[slot].hash == hash).then_some(slot)
+    fn prefetch_members(&self, slot: usize) {
+        self.members[0].prefetch(slot);
+        if !self.deadlines.is_empty() {
+            self.members[1].prefetch(slot);
+        }
     }
 
-    #[inline]
-    pub fn entry(&self, slot: usize) -> &Entry {
-        &self.slots[slot]
-    }
-
-    #[inline]
-    pub fn entry_mut(&mut self, slot: usize) -> &mut Entry {
-        &mut self.slots[slot]
-    }
-
-    /// Adds a key that is not in the table. True if the table must now [`grow`](Self::grow).
     #[inline(always)]
-    #[must_use]
-    pub fn insert(&mut self, entry: Entry) -> bool {
-        let first = self.seek(entry.hash);
-        let mut last = first;
-        if !self.slots[first].is_vacant() {
-            let mut carried = self.slots[first];
-            while !carried.is_vacant() {
-                last += 1;
-                std::mem::swap(&mut self.slots[last], &mut carried);
+    pub fn prefetch_slot(&self, slot: usize) {
+        self.prefetch_bucket(slot / SLOTS_PER_BUCKET);
+        self.prefetch_members(slot);
+        if !self.words.is_empty() {
+            prefetch(self.words.as_ptr().wrapping_add(slot));
+        }
+    }
+
+    #[inline(always)]
+    pub fn prefetch_bucket(&self, bucket: usize) {
+        let lines = self.buckets.as_ptr().wrapping_add(bucket).cast::<[u8; 64]>();
+        prefetch(lines);
+        prefetch(lines.wrapping_add(1));
+        if !self.deadlines.is_empty() {
+            prefetch(self.deadlines.as_ptr().wrapping_add(bucket * SLOTS_PER_BUCKET));
+        }
+    }
+
+    #[inline(always)]
+    pub fn find(&self, region: Region, hash: u64) -> Option<usize> {
+        let mut index = region.home(hash);
+        loop {
+            let bucket = &self.buckets[index];
+            let alike = u32x8::from_array(bucket.low_hashes).simd_eq(u32x8::splat(hash as u32));
+            for position in positions(alike.to_bitmask()) {
+                if bucket.high_hashes[position] == (hash >> 32) as u32 {
+                    return Some(index * SLOTS_PER_BUCKET + position);
+                }
             }
+            if self.overflows[index] == 0 {
+                return None;
+            }
+            index += 1;
         }
-        self.slots[first] = entry;
-        self.occupied.insert(last);
-        self.len += 1;
-        self.len_with_ttl += usize::from(entry.has_ttl());
-        if self.len_with_ttl > 0 {
-            self.mark_ttls(first, last);
-        }
-        self.len > self.room || last - first > LONGEST_SHIFT || last + 1 == self.slots.len()
     }
 
-    /// Puts another entry for the same key in its slot.
-    #[inline]
-    pub fn replace(&mut self, slot: usize, entry: Entry) {
-        self.len_with_ttl += usize::from(entry.has_ttl());
-        self.len_with_ttl -= usize::from(self.slots[slot].has_ttl());
-        self.slots[slot] = entry;
-        self.with_ttl.set(slot, entry.has_ttl());
+    /// The slots in use in a region, rising.
+    pub fn slots_in_use(&self, region: Region, set: KeySet) -> impl Iterator<Item = usize> {
+        let Range { start, end } = region.slots();
+        self.members(set).from(start).take_while(move |&slot| slot < end)
+    }
+
+    /// Shows `visit` the slots of the keys with these `hashes`, a range of whole multiples of 2³².
+    #[inline(always)]
+    pub fn visit_range(
+        &self,
+        (region, set): (Region, KeySet),
+        hashes: RangeInclusive<u64>,
+        mut visit: impl FnMut(usize),
+    ) {
+        let (lowest, highest) = ((hashes.start() >> 32) as u32, (hashes.end() >> 32) as u32);
+        let (mut index, last_home) = (region.home(*hashes.start()), region.home(*hashes.end()));
+        loop {
+            // Where few keys have a TTL, a bucket of their dict spans many of these.
+            if last_home > index + 2 {
+                let next = self.members(set).from(index * SLOTS_PER_BUCKET).next();
+                index = next.map_or(last_home, |slot| (slot / SLOTS_PER_BUCKET).min(last_home));
+            }
+            let offsets = u32x8::from_array(self.buckets[index].high_hashes) - u32x8::splat(lowest);
+            let beyond = offsets.simd_gt(u32x8::splat(highest - lowest)).to_bitmask();
+            let inside = u32::from(self.members(set).byte(index)) & !beyond;
+            positions(inside).for_each(|position| visit(index * SLOTS_PER_BUCKET + position));
+            if index >= last_home && self.overflows[index] == 0 {
+                return;
+            }
+            index += 1;
+        }
+    }
+
+    /// Adds a key that is not in the table. None if there is no room within `longest_probe` buckets.
+    #[inline(always)]
+    pub fn insert(&mut self, region: Region, entry: &Entry, longest_probe: usize) -> Option<usize> {
+        let mut index = region.home(entry.hash);
+        let mut used = self.members[0].byte(index);
+        if used == u8::MAX {
+            index = self.overflow_from(index, region.end.min(index + longest_probe))?;
+            used = self.members[0].byte(index);
+        }
+        let position = (!u32::from(used)).trailing_zeros() as usize % SLOTS_PER_BUCKET;
+        let (bucket, slot) = (&mut self.buckets[index], index * SLOTS_PER_BUCKET + position);
+        bucket.low_hashes[position] = entry.hash as u32;
+        bucket.high_hashes[position] = (entry.hash >> 32) as u32;
+        bucket.stamps[position] = entry.stamp;
+        bucket.shapes[position] = entry.shape;
+        self.members[0].insert(slot);
+        if let Some(words) = self.words.get_mut(slot) {
+            *words = [0; 2];
+        }
+        if entry.deadline != NO_DEADLINE {
+            self.set_deadline(slot, entry.deadline);
+        }
+        Some(slot)
+    }
+
+    /// The first bucket after a full `home`, and before `end`, that has room.
+    #[inline(never)]
+    fn overflow_from(&mut self, home: usize, end: usize) -> Option<usize> {
+        let index = (home..end).find(|&index| self.members[0].byte(index) != u8::MAX)?;
+        self.overflows[home..index].iter_mut().for_each(|count| *count = count.saturating_add(1));
+        Some(index)
     }
 
     #[inline(always)]
-    pub fn remove(&mut self, slot: usize) -> Entry {
-        let removed = self.slots[slot];
-        let mut last = slot;
-        while self.home(self.slots[last + 1].hash) <= last && !self.slots[last + 1].is_vacant() {
-            self.slots[last] = self.slots[last + 1];
-            last += 1;
+    pub fn remove(&mut self, region: Region, slot: usize) -> Entry {
+        let entry = self.entry(slot);
+        let (index, position) = (slot / SLOTS_PER_BUCKET, slot % SLOTS_PER_BUCKET);
+        self.buckets[index].low_hashes[position] = u32::MAX;
+        self.buckets[index].high_hashes[position] = u32::MAX;
+        self.members[0].remove(slot);
+        if entry.deadline != NO_DEADLINE {
+            self.set_deadline(slot, NO_DEADLINE);
         }
-        self.slots[last] = Entry::VACANT;
-        self.occupied.remove(last);
-        if self.len_with_ttl > 0 {
-            self.mark_ttls(slot, last);
+        if region.home(entry.hash) < index {
+            self.undo_overflow(region.home(entry.hash)..index);
         }
-        self.len -= 1;
-        self.len_with_ttl -= usize::from(removed.has_ttl());
-        removed
+        entry
+    }
+
+    #[inline(never)]
+    fn undo_overflow(&mut self, passed: Range<usize>) {
+        self.overflows[passed].iter_mut().for_each(|count| *count -= u8::from(*count < u8::MAX));
+    }
+
+    /// The hash in a slot. It is `u64::MAX` if the slot is free or past the end.
+    #[inline(always)]
+    pub fn hash(&self, slot: usize) -> u64 {
+        let bucket = self.buckets.get(slot / SLOTS_PER_BUCKET);
+        bucket.map_or(u64::MAX, |bucket| bucket.hash(slot % SLOTS_PER_BUCKET))
     }
 
     #[inline(always)]
-    fn mark_ttls(&mut self, first: usize, last: usize) {
-        for slot in first..last + 1 {
-            self.with_ttl.set(slot, self.slots[slot].has_ttl());
+    pub fn entry(&self, slot: usize) -> Entry {
+        let (bucket, position) = (&self.buckets[slot / SLOTS_PER_BUCKET], slot % SLOTS_PER_BUCKET);
+        Entry {
+            hash: bucket.hash(position),
+            deadline: self.deadline(slot),
+            shape: bucket.shapes[position],
+            stamp: bucket.stamps[position],
         }
     }
 
-    /// The slots of the keys whose hash is `lowest` or more, in order.
     #[inline(always)]
-    pub fn slots_from(&self, lowest: u64, set: KeySet) -> Members<'_> {
-        self.members(set).from(self.seek(lowest))
+    pub fn deadline(&self, slot: usize) -> UnixMillis {
+        self.deadlines.get(slot).copied().unwrap_or(NO_DEADLINE)
     }
 
-    /// The same, each with its key.
-    #[inline]
-    pub fn entries_from(&self, lowest: u64, set: KeySet) -> impl Iterator<Item = (usize, &Entry)> {
-        self.slots_from(lowest, set).map(|slot| (slot, &self.slots[slot]))
+    #[inline(always)]
+    pub fn set_deadline(&mut self, slot: usize, deadline: UnixMillis) {
+        if self.deadlines.is_empty() {
+            self.deadlines = self.column(NO_DEADLINE);
+        }
+        self.deadlines[slot] = deadline;
+        self.members[1].set(slot, deadline != NO_DEADLINE);
     }
 
-    pub fn slot_of(&self, hash: u64) -> usize {
-        self.seek(hash)
+    #[inline(always)]
+    pub fn set_stamp(&mut self, slot: usize, stamp: u32) {
+        self.buckets[slot / SLOTS_PER_BUCKET].stamps[slot % SLOTS_PER_BUCKET] = stamp;
     }
 
-    pub fn entries(&self, set: KeySet) -> impl Iterator<Item = &Entry> + Clone {
-        self.members(set).from(0).map(|slot| &self.slots[slot])
+    #[inline(always)]
+    pub fn set_shape(&mut self, slot: usize, shape: ShapeId) {
+        self.buckets[slot / SLOTS_PER_BUCKET].shapes[slot % SLOTS_PER_BUCKET] = shape;
+    }
+
+    #[inline(always)]
+    pub fn words(&self, slot: usize) -> [u32; 2] {
+        self.words.get(slot).copied().unwrap_or_default()
+    }
+
+    #[inline(always)]
+    pub fn words_mut(&mut self, slot: usize) -> &mut [u32; 2] {
+        if self.words.is_empty() {
+            self.words = self.column([0; 2]);
+        }
+        &mut self.words[slot]
+    }
+
+    #[cold]
+    fn column<T: Clone>(&self, value: T) -> Vec<T> {
+        let mut column = on_huge_pages(self.overflows.len() * SLOTS_PER_BUCKET);
+        column.resize(self.slots().end, value);
+        column
     }
 }

@@ -3,6 +3,8 @@
 
 /// Each doubling is split into 2⁶ bins.
 const PRECISION_BITS: u32 = 6;
+const DROPPED_BITS: u32 = f64::MANTISSA_DIGITS - 1 - PRECISION_BITS;
+const ONE: u64 = 1f64.to_bits();
 const FEW: usize = 128;
 
 /// Counts of values by size.
@@ -21,16 +23,16 @@ pub(crate) struct SparseHistogram {
     max: u64,
 }
 
-#[inline]
+/// The bits of a float are its exponent, then its fraction, so their top is a logarithmic bin. Values
+/// are taken plus 1, since 0 has no logarithm.
+#[inline(always)]
 fn bin_of(value: u64) -> usize {
-    let dropped_bits = (value | 1 << PRECISION_BITS).ilog2() - PRECISION_BITS;
-    ((dropped_bits as usize) << PRECISION_BITS) + (value >> dropped_bits) as usize
+    (((value as i64).wrapping_add(1) as f64).to_bits().wrapping_sub(ONE) >> DROPPED_BITS) as usize
 }
 
 fn middle_of(bin: usize) -> u64 {
-    let dropped_bits = (bin >> PRECISION_BITS).saturating_sub(1);
-    let lowest = ((bin - (dropped_bits << PRECISION_BITS)) as u64) << dropped_bits;
-    lowest + (1 << dropped_bits) / 2
+    let middle = f64::from_bits(ONE + ((2 * bin as u64 + 1) << (DROPPED_BITS - 1)));
+    middle as u64 - 1
 }
 
 impl Histogram {
@@ -41,7 +43,9 @@ impl Histogram {
             Some(count) => *count += 1,
             None => self.record_in_new_bin(bin),
         }
-        self.max = self.max.max(value);
+        if value > self.max {
+            self.max = value;
+        }
     }
 
     #[cold]
@@ -82,9 +86,9 @@ impl Histogram {
     /// Hands over what was recorded and starts again.
     pub fn take(&mut self) -> SparseHistogram {
         self.fill_bins();
-        let Self { bins, max, .. } = std::mem::take(self);
-        let bins = bins.into_iter().enumerate().filter(|&(_, count)| count > 0).collect();
-        SparseHistogram { bins, max }
+        let used = self.bins.iter_mut().enumerate().filter(|(_, count)| **count > 0);
+        let bins = used.map(|(bin, count)| (bin, std::mem::take(count))).collect();
+        SparseHistogram { bins, max: std::mem::take(&mut self.max) }
     }
 }
 

@@ -1,23 +1,25 @@
 //! From 7.0 a server allocates a latency histogram for each command when it first runs it.
 
-use crate::command::{Command, OnHit, Ttl};
+use crate::command::{Command, Ttl};
 
 /// Commands, a bit each. Those that share a [`Command`], such as GET and HGET, count as one.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct CommandSet(u64);
 
 impl CommandSet {
-    const SELECT: u64 = 1 << 63;
+    pub const GET: Self = Self(1);
+    pub const GETEX: Self = Self(1 << 1);
+    pub const SET: Self = Self(1 << 2);
+    pub const SELECT: Self = Self(1 << 63);
 
-    /// What a client sends to run `command` in `db`.
     #[inline(always)]
-    pub fn of(command: &Command, db: u16) -> Self {
+    pub fn of(command: &Command) -> Self {
         use Command::*;
         let place = match command {
             // An empty server's memory includes the commands that watch over it.
             Other => return Self::default(),
-            Get(read) => u32::from(read.on_hit == OnHit::ApplyTtl),
-            Set { .. } => 2,
+            Get(_) => return Self::GET,
+            Set { .. } => return Self::SET,
             Exists => 3,
             Inspect => 4,
             GetDel => 5,
@@ -41,7 +43,7 @@ impl CommandSet {
             Add(value) => 24 + value.kind as u32,
             Remove { kind, .. } => 44 + *kind as u32,
         };
-        Self(1 << place | if db == 0 { 0 } else { Self::SELECT })
+        Self(1 << place)
     }
 
     #[inline(always)]

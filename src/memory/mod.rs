@@ -10,6 +10,7 @@ mod shapes;
 mod strings;
 mod used_memory;
 
+pub(crate) use histograms::CommandSet;
 pub(crate) use layout::{Footprint, Sizer};
 pub(crate) use lazyfree::LAZYFREE_THRESHOLD;
 pub(crate) use shapes::{ExactGroups, Shape, StrategyBytes};

@@ -77,8 +77,8 @@ type Identity = (u64, u64);
 
 #[inline(always)]
 fn identity(key: Key, value: Value, rounding: u16) -> Identity {
-    let of_value = u64::from(value.field_size) << 48 | (value.kind as u64) << 56;
-    let of_key = u64::from(key.size) | u64::from(key.group) << 16 | u64::from(rounding) << 32;
+    let of_value = u64::from(value.field_size) << 32 | (value.kind as u64) << 40;
+    let of_key = u64::from(key.size) | u64::from(key.group) << 16 | u64::from(rounding) << 48;
     (u64::from(value.size) | u64::from(value.elements) << 32, of_key | of_value)
 }
 
@@ -119,16 +119,23 @@ impl Shapes {
 
     #[inline(always)]
     fn rounding(&self, key: Key) -> u16 {
-        if key.group >= self.exact.first { (key.hash >> 20) as u16 } else { 0 }
+        if key.group >= self.exact.first { (key.hash >> 20) as u16 | 1 } else { 0 }
     }
 
     /// The shape of this key and value, if it has been [added](Self::add).
     #[inline(always)]
     pub fn find(&mut self, key: Key, value: Value) -> Option<ShapeId> {
-        let identity = identity(key, value, self.rounding(key));
-        if identity != self.latest.0 {
-            self.latest = (identity, *self.ids.get(&identity)?);
+        if identity(key, value, 0) == self.latest.0 {
+            Some(self.latest.1)
+        } else {
+            self.look_up(key, value)
         }
+    }
+
+    #[inline(never)]
+    fn look_up(&mut self, key: Key, value: Value) -> Option<ShapeId> {
+        let identity = identity(key, value, self.rounding(key));
+        self.latest = (identity, *self.ids.get(&identity)?);
         Some(self.latest.1)
     }
 

@@ -5,7 +5,6 @@ use super::backlog::Backlog;
 use super::histograms::CommandSet;
 use super::lazyfree::FreeingThread;
 use super::shapes::{ExactGroups, Shapes};
-use crate::command::Command;
 use crate::server::Settings;
 use crate::units::Nanos;
 
@@ -89,11 +88,18 @@ impl Memory {
 
     /// Allocates a command's latency histogram, if this is the first time that it runs.
     #[inline(always)]
-    pub fn note_command(&mut self, db: u16, command: &Command, settings: &Settings) {
-        let commands = CommandSet::of(command, db);
-        if !self.commands_run.includes(commands) {
-            self.allocate_histograms(commands, settings);
+    pub fn note_command(&mut self, db: u16, command: CommandSet, settings: &Settings) {
+        if !self.commands_run.includes(command) {
+            self.allocate_histograms(command, settings);
         }
+        if db != 0 {
+            self.note_select(settings);
+        }
+    }
+
+    #[inline(never)]
+    fn note_select(&mut self, settings: &Settings) {
+        self.note_command(0, CommandSet::SELECT, settings);
     }
 
     #[cold]

@@ -13,17 +13,6 @@ pub enum KeyChoice {
     ScanSweep,
 }
 
-/// How eviction draws its sample.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Sampling {
-    /// Neighbouring buckets, until the sample is full.
-    FirstFound,
-    /// The same, but all keys of the last bucket have a chance.
-    Reservoir,
-    /// Whole buckets with no limit on steps, and a uniform choice among their keys.
-    WholeBuckets,
-}
-
 /// How keys and values are laid out in memory.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Layout {
@@ -106,8 +95,6 @@ pub struct Profile {
     /// Whether a database's turn ends when its cursor comes round, and databases without TTLs
     /// leave their turn to others.
     pub cycle_stops_at_wrap: bool,
-    /// Eviction's choice of keys.
-    pub sampling: Sampling,
     /// The rules of the hash tables.
     pub tables: TableRules,
     /// The memory layout.
@@ -149,7 +136,6 @@ pub(super) const REDIS_5_0: Profile = Profile {
     key_choice: KeyChoice::Random,
     steps_per_key: 20,
     cycle_stops_at_wrap: false,
-    sampling: Sampling::FirstFound,
     tables: TableRules {
         bucket_places: 1,
         shrink_load: 100,
@@ -194,7 +180,6 @@ pub(super) const REDIS_6_2: Profile = Profile {
 
 pub(super) const REDIS_7_0: Profile = Profile {
     name: "redis-7.0",
-    sampling: Sampling::Reservoir,
     slot_index_bytes: 16,
     replicates_ttls: false,
     backlog_grows: true,
@@ -245,7 +230,6 @@ pub(super) const REDIS_8_8: Profile = Profile {
 pub(super) const VALKEY_9_1: Profile = Profile {
     name: "valkey-9.1",
     steps_per_key: 10,
-    sampling: Sampling::WholeBuckets,
     tables: TableRules {
         bucket_places: 7,
         shrink_load: 130,

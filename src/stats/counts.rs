@@ -111,15 +111,16 @@ impl Stats {
         self.groups[usize::from(group)].counts[count] += amount;
     }
 
-    /// Counts a read of a key that is not there, or is there but `hidden` because it is stale.
+    /// Counts a read of a key that is not there.
     #[inline(always)]
-    pub fn count_miss(&mut self, key: Key, hidden: bool) {
-        let cause = if hidden {
-            Some((Count::MissesOfExpired, 1))
-        } else {
-            self.miss_causes.explain_miss(key)
-        };
-        let counts = &mut self.groups[usize::from(key.group)].counts;
+    pub fn count_miss(&mut self, key: Key) {
+        self.count_miss_of(key.group, self.miss_causes.explain_miss(key));
+    }
+
+    /// Counts a miss, and adds a weight to the count of its cause if that is known.
+    #[inline(always)]
+    pub fn count_miss_of(&mut self, group: GroupId, cause: Option<(Count, u64)>) {
+        let counts = &mut self.groups[usize::from(group)].counts;
         counts[Count::Misses] += 1;
         self.has_new_misses = true;
         if let Some((count, weight)) = cause {

@@ -26,8 +26,18 @@ impl Store {
     #[inline(always)]
     pub(super) fn add_entry(&mut self, db: u16, key: Key, entry: &Entry) -> Place {
         let shard = self.keyspace.shard_or_new(db, key);
-        let headroom = |keys| self.memory.headroom().min(self.key_limit as f64 / keys as f64);
-        self.keyspace.insert(shard, *entry, headroom)
+        loop {
+            match self.keyspace.insert(shard, entry) {
+                Some(place) => return place,
+                None => self.keyspace.grow(shard, self.headroom()),
+            }
+        }
+    }
+
+    /// By what factor the keys could increase before they reach a limit.
+    #[cold]
+    fn headroom(&self) -> f64 {
+        self.memory.headroom().min(self.key_limit as f64 / self.keys[0].max(1) as f64)
     }
 
     /// Gives a key another value or deadline. It keeps its place.

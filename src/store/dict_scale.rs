@@ -4,6 +4,8 @@
 //! the whole server's do, they count each key as somewhat more or less than one, and their bytes as
 //! that much less or more. At full size every conversion here changes nothing.
 
+use std::ops::Range;
+
 use crate::keyspace::KeySet;
 
 const ONE: u64 = 1 << 16;
@@ -25,11 +27,19 @@ impl DictScale {
     }
 
     /// The number of keys that a dict takes itself to hold, when it has `len`.
-    #[inline(always)]
     pub fn keys(&self, shard: usize, set: KeySet, len: u64) -> u64 {
-        let uncounted = self.uncounted.get(shard).map_or(0, |counts| counts[set as usize]);
         // Keys that do not count need buckets too.
-        (len - uncounted.min(len / 2)) * self.per_key / ONE
+        (len - self.uncounted(shard, set).min(len / 2)) * self.per_key / ONE
+    }
+
+    /// Lengths at which it is sure to take itself to hold one of these numbers of keys.
+    pub fn lengths(&self, shard: usize, set: KeySet, keys: &Range<u64>) -> Range<u64> {
+        let len = |keys: u64| (keys * ONE).div_ceil(self.per_key);
+        if self.uncounted(shard, set) == 0 { len(keys.start)..len(keys.end) } else { 0..0 }
+    }
+
+    fn uncounted(&self, shard: usize, set: KeySet) -> u64 {
+        self.uncounted.get(shard).map_or(0, |counts| counts[set as usize])
     }
 
     /// The same for the test of growth, since the count can step over the one at which it is due.

@@ -87,7 +87,7 @@ impl Store {
             settings: settings.clone(),
             profile: settings.profile(),
             lru: LruClock::new(started),
-            draws: Draws::new(&mut random, settings.profile()),
+            draws: Draws::new(&mut random),
             random,
             journal: config.has_replicas.then(Vec::new),
             dirty: 0,

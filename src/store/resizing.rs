@@ -76,10 +76,10 @@ impl Store {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn change_chain(&mut self, shard: usize, set: KeySet, entry: &Entry, added: bool) {
-        if self.memory.shapes.get(entry.shape).keys > 0 {
-            let chains = &mut self.keyspace[shard].dict_mut(set).chains;
+        let chains = &mut self.keyspace[shard].dict_mut(set).chains;
+        if chains.follows(entry.hash) && self.memory.shapes.get(entry.shape).keys > 0 {
             let before = chains.bytes();
             chains.change(entry.hash, added);
             self.memory.resize(before, chains.bytes());
@@ -94,7 +94,8 @@ impl Store {
             self.memory.free(dict.chains.bytes());
             let entries = self.keyspace.entries_of(shard, set).map(|(_, entry)| entry);
             let counted = entries.filter(|entry| self.memory.shapes.get(entry.shape).keys > 0);
-            let chains = Chains::rehashed(buckets, counted.map(|entry| entry.hash));
+            let number = self.keyspace.has_dicts_per_slot().then_some(shard);
+            let chains = Chains::rehashed(buckets, number, counted.map(|entry| entry.hash));
             self.keyspace[shard].dict_mut(set).chains = chains;
         }
     }
@@ -107,7 +108,7 @@ impl Store {
     /// Resizes a dict that has just `grown` by a key, or else lost one, if that is due.
     #[inline(always)]
     fn check_size(&mut self, shard: usize, set: KeySet, grown: bool) {
-        if self.keyspace[shard].dict(set).needs_review(self.dict_len(shard, set)) {
+        if self.keyspace[shard].dict(set).needs_review(self.keyspace[shard].len(set)) {
             self.resize_if_due(shard, set, grown, !grown && self.profile.tables.shrinks_on_delete);
         }
     }
@@ -140,6 +141,7 @@ impl Store {
         let before = dict.bytes;
         dict.review(keys, &self.profile.tables, self.profile.layout);
         dict.bytes = self.resizing.scale.share(dict.bytes);
+        dict.steady = self.resizing.scale.lengths(shard, set, &dict.steady);
         let after = dict.bytes;
         if dict.old().is_some() {
             self.resizing.rehashing.insert((shard, set));
@@ -158,6 +160,17 @@ impl Store {
         }
     }
 
+    /// Where deadlines are kept apart from their keys, a key that is `found` is looked up there too.
+    #[inline(always)]
+    pub(super) fn rehash_to_look_up(&mut self, shard: usize, found: bool) {
+        if !self.resizing.rehashing.is_empty() {
+            self.rehash_unless_paused(shard, AllKeys, 1);
+            if found && self.profile.layout == Layout::Separate {
+                self.rehash_unless_paused(shard, Volatile, 1);
+            }
+        }
+    }
+
     /// A write searches the main dict again to store its value, and once more to set a deadline.
     /// With the key in the object, Redis keeps the place that the write's look-up found.
     #[inline(always)]
@@ -167,6 +180,7 @@ impl Store {
         }
     }
 
+    #[inline(never)]
     fn rehash_unless_paused(&mut self, shard: usize, set: KeySet, steps: u64) {
         let dict = self.keyspace[shard].dict(set);
         let Some(old) = dict.old() else { return };

@@ -2,8 +2,8 @@
 
 use super::Store;
 use crate::command::Key;
-use crate::keyspace::{Cursor, Draws, KeySet, Place, ScanBatch};
-use crate::server::Layout;
+use crate::keyspace::{Cursor, KeySet, Place, Sample, ScanBatch};
+use crate::server::{Costs, KeyChoice};
 
 impl Store {
     /// Finds a key as a command does, stale or not.
@@ -11,10 +11,7 @@ impl Store {
     pub fn look_up(&mut self, db: u16, key: Key) -> Option<Place> {
         let shard = self.keyspace.shard_of(db, key)?;
         let place = self.keyspace.find_in(shard, key.hash);
-        self.rehash_step(shard, KeySet::AllKeys, 1);
-        if place.is_some() && self.profile.layout == Layout::Separate {
-            self.rehash_step(shard, KeySet::Volatile, 1);
-        }
+        self.rehash_to_look_up(shard, place.is_some());
         place
     }
 
@@ -51,27 +48,37 @@ impl Store {
         self.spend_on_checks(batch.keys.len(), buckets_left - batch.buckets_left);
     }
 
-    /// Draws up to `size` keys as eviction does.
-    #[inline(always)]
-    pub fn sample(&mut self, db: usize, set: KeySet, size: usize) {
-        let keys = self.keyspace.len_of(db, set) as usize;
-        self.draws.start(size.min(keys));
-        while !self.draws.is_full() {
-            let shard = Draws::draw_shard(&self.keyspace, &mut self.random, db, set);
-            self.rehash_step(shard, set, size.min(keys) as u64);
-            self.draws.sample_neighbours(&self.keyspace, &mut self.random, shard, set);
-            // A slot may hold too few; others make up for it if the database has plenty.
-            if !self.keyspace.is_per_slot() || keys < 10 * size {
-                break;
-            }
+    /// Spends the mean time of a round of the active cycle over `keys` keys, and moves its cursor,
+    /// if no key is stale. The keys then need not be read, which makes quiet times cheap to simulate.
+    /// Gives the number that the round would have seen.
+    #[inline]
+    pub fn skip_live_keys(&mut self, db: usize, cursor: &mut Cursor, keys: u64) -> Option<u64> {
+        if self.stats.stale.total.bytes.level() > 0 {
+            return None;
         }
-        self.spend_on_checks(self.draws.sampled().len(), 0);
+        let (seen, buckets) = match self.settings.cycle_key_choice {
+            KeyChoice::Random => {
+                let (_, load) = self.keyspace.settled_load(db)?;
+                let filled_share = 1.0 - libm::exp(-load);
+                (keys as f64, keys as f64 / filled_share)
+            }
+            choice => self.keyspace.skip(db, cursor, keys, choice == KeyChoice::IndexSweep)?,
+        };
+        let Costs { key_check_ns, bucket_check_ns, .. } = self.settings.costs;
+        self.clock.spend((seen * key_check_ns as f64 + buckets * bucket_check_ns as f64) as u64);
+        Some(seen as u64)
     }
 
-    /// The keys of the latest [`sample`](Self::sample).
+    /// Draws up to `size` keys as eviction does. None if the database has none.
     #[inline(always)]
-    pub fn sampled(&self) -> impl Iterator<Item = Place> {
-        self.draws.sampled().iter().copied()
+    pub fn sample(&mut self, db: usize, set: KeySet, size: usize) -> Option<Sample> {
+        let size = Some(size.min(self.keyspace.len_of(db, set) as usize)).filter(|&it| it > 0)?;
+        // The dict of one slot is so small that its rehash needs no such help.
+        if !self.keyspace.has_dicts_per_slot() {
+            self.rehash_step(db, set, size as u64);
+        }
+        self.spend_on_checks(size, 0);
+        Some(self.draws.sample(&self.keyspace, &mut self.random, db, set, size))
     }
 
     /// Draws one key as RANDOMKEY and the random policies do.
@@ -79,9 +86,9 @@ impl Store {
         if self.keyspace.len_of(db, set) == 0 {
             return None;
         }
-        let shard = Draws::draw_shard(&self.keyspace, &mut self.random, db, set);
+        let shard = self.draws.shard(&self.keyspace, &mut self.random, db, set);
         self.rehash_step(shard, set, 1);
-        let (place, buckets) = self.draws.draw(&self.keyspace, &mut self.random, shard, set);
+        let (place, buckets) = self.draws.key(&self.keyspace, &mut self.random, shard, set);
         self.spend_on_checks(1, buckets);
         Some(place)
     }

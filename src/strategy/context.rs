@@ -3,7 +3,7 @@
 use std::ops::{Deref, DerefMut, Range};
 
 use super::Hooks;
-use crate::keyspace::{Cursor, KeyId, KeySet, NO_DEADLINE, Place, ScanBatch, ShapeId};
+use crate::keyspace::{Cursor, KeyId, KeySet, NO_DEADLINE, Place, Sample, ScanBatch, ShapeId};
 use crate::measure::Count;
 use crate::random::Random;
 use crate::server::Settings;
@@ -16,7 +16,7 @@ use crate::units::{Nanos, UnixMillis};
 pub struct Candidate {
     /// The handle to keep.
     pub id: KeyId,
-    /// What the strategy last gave to [`Context::set_word`] for this key. Until then it is arbitrary.
+    /// What the strategy last gave to [`Context::set_word`] for this key; at first 0.
     pub word: u32,
     deadline: UnixMillis,
     stamp: u32,
@@ -144,13 +144,15 @@ impl<'a> Context<'a> {
     /// The key as it is now, unless it has gone. This takes no simulated time.
     #[inline(always)]
     pub fn get(&self, id: KeyId) -> Option<Candidate> {
-        self.store.keyspace.find_id(id).map(|place| self.candidate(place))
+        Some(self.candidate(self.store.keyspace.find_id(id)?))
     }
 
     /// Whether the key is still there, and in `set`.
     #[inline(always)]
     pub fn contains(&self, id: KeyId, set: KeySet) -> bool {
-        self.get(id).is_some_and(|key| set == KeySet::AllKeys || key.deadline().is_some())
+        let keyspace = &self.store.keyspace;
+        let Some(place) = keyspace.find_id(id) else { return false };
+        set == KeySet::AllKeys || keyspace.deadline(place) != NO_DEADLINE
     }
 
     /// Makes a later [`get`](Self::get) quicker for the simulator. It changes no result.
@@ -185,16 +187,16 @@ impl<'a> Context<'a> {
     }
 
     /// Draws up to `size` neighbouring keys as eviction does (`dictGetSomeKeys`), and spends the
-    /// time for it. [`sampled`](Self::sampled) then gives them.
+    /// time for it. None if the database has no keys in `set`.
     #[inline(always)]
-    pub fn sample(&mut self, db: usize, set: KeySet, size: usize) {
-        self.store.sample(db, set, size);
+    pub fn sample(&mut self, db: usize, set: KeySet, size: usize) -> Option<Sample> {
+        self.store.sample(db, set, size)
     }
 
-    /// The keys of the latest [`sample`](Self::sample).
+    /// The next key of a sample.
     #[inline(always)]
-    pub fn sampled(&self) -> impl Iterator<Item = Candidate> {
-        self.store.sampled().map(|place| self.candidate(place))
+    pub fn next_of(&self, sample: &mut Sample) -> Option<Candidate> {
+        Some(self.candidate(sample.next(&self.store.keyspace)?))
     }
 
     /// Draws one key as the random policies do (`dictGetRandomKey`), and spends the time for it.

@@ -22,7 +22,7 @@ pub struct Needs {
 }
 
 /// The calls that tell a strategy what happens to keys. The time that they spend counts as that
-/// strategy's CPU time. A hook that no strategy needs costs nothing.
+/// strategy's CPU time, unless it is part of the other strategy's work. A hook that no strategy needs costs nothing.
 pub trait Hooks {
     /// Which of the other methods to call. They may not change while the strategy runs.
     fn needs(&self, costs: &Costs) -> Needs;

@@ -45,7 +45,10 @@ impl KeyQueue {
         if self.items.len() as u64 > 6 * cx.len(KeySet::AllKeys) + 4096 {
             self.items.retain(|&item| key_of(cx, item).is_some());
         }
-        self.last_ticket = self.last_ticket.wrapping_add(1 << (FLAG_BITS + QUEUE_BITS));
+        // The serial number skips 0, which is the word of a new key.
+        let step = 1 << (FLAG_BITS + QUEUE_BITS);
+        self.last_ticket =
+            self.last_ticket.checked_add(step).unwrap_or(self.last_ticket % step + step);
         if cx.set_word(id, self.last_ticket | flags & FLAG_MASK) {
             self.items.push_back((id, self.last_ticket));
         }

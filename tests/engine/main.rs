@@ -12,4 +12,5 @@ mod persistence;
 mod replicas;
 mod rig;
 mod scaling;
+mod strategies;
 mod tables;

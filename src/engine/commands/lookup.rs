@@ -29,17 +29,30 @@ impl Node {
     /// A look-up that counts as a hit or a miss.
     #[inline(always)]
     pub(super) fn inspect(&mut self, db: u16, key: Key) -> Option<Place> {
-        let Some(place) = self.find_live(db, key) else {
-            let hidden = self.stale_access == StaleAccess::Hide
-                && self.store.keyspace.find(db, key).is_some();
-            self.store.stats.count_miss(key, hidden);
+        let Some(place) = self.store.look_up(db, key) else {
+            self.store.stats.count_miss(key);
             return None;
         };
-        self.store.stats.count(key.group, Count::Hits);
         if self.store.is_stale(place) {
-            self.store.stats.count(key.group, Count::StaleReads);
+            return self.inspect_stale(place, key);
         }
+        self.store.stats.count(key.group, Count::Hits);
         Some(place)
+    }
+
+    #[inline(never)]
+    fn inspect_stale(&mut self, place: Place, key: Key) -> Option<Place> {
+        let served = self.expire_if_needed(place);
+        let stats = &mut self.store.stats;
+        match self.stale_access {
+            StaleAccess::Expire => stats.count_miss(key),
+            StaleAccess::Hide => stats.count_miss_of(key.group, Some((Count::MissesOfExpired, 1))),
+            StaleAccess::Serve => {
+                stats.count(key.group, Count::Hits);
+                stats.count(key.group, Count::StaleReads);
+            }
+        }
+        served
     }
 
     /// The same, which also counts as an access.

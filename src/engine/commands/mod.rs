@@ -8,6 +8,7 @@ mod whole_database;
 
 use super::node::{Node, Role};
 use crate::command::{Command, Framing, OnHit, Read, Reply, Request, TtlCondition};
+use crate::memory::CommandSet;
 
 impl Command {
     /// Whether it may add memory, so that a full server refuses it.
@@ -45,7 +46,11 @@ impl Node {
                 (Reply::Nothing, None)
             }
             command => {
-                self.store.memory.note_command(request.db, command, &self.store.settings);
+                self.store.memory.note_command(
+                    request.db,
+                    CommandSet::of(command),
+                    &self.store.settings,
+                );
                 let Some(()) = self.run(request) else { return (Reply::Nothing, None) };
                 self.store.propagate(request.db, request.key, command);
                 (Reply::Done, None)
@@ -101,7 +106,7 @@ impl Node {
 
     #[inline(always)]
     fn get<'a>(&mut self, request: &Request, read: &'a Read) -> (Reply, Option<&'a Read>) {
-        self.store.memory.note_command(request.db, &Command::Get(*read), &self.store.settings);
+        self.store.memory.note_command(request.db, CommandSet::GET, &self.store.settings);
         let Some(place) = self.inspect(request.db, request.key) else {
             return (Reply::Nothing, read.refill.then_some(read));
         };
@@ -109,6 +114,7 @@ impl Node {
         let refreshes = match read.on_hit {
             OnHit::Nothing => false,
             OnHit::ApplyTtl => {
+                self.store.memory.note_command(request.db, CommandSet::GETEX, &self.store.settings);
                 self.renew(place, read);
                 let expire = Command::Expire { ttl: read.ttl, only_if: TtlCondition::default() };
                 self.store.propagate(request.db, request.key, &expire);

@@ -4,6 +4,7 @@ use crate::command::{Command, Key, Presence, Read, Ttl, TtlCondition, Value};
 use crate::engine::node::{Node, Role};
 use crate::keyspace::{NO_DEADLINE, Place};
 use crate::measure::Count;
+use crate::memory::CommandSet;
 use crate::stats::RemovalCause;
 use crate::units::UnixMillis;
 
@@ -37,9 +38,10 @@ impl Node {
     pub(in crate::engine) fn fill(&mut self, db: u16, key: Key, content: (Value, Ttl)) {
         let old = self.find_for_write(db, key);
         self.set_key(db, key, content, old);
-        let set = Command::set(content.0, content.1);
-        self.store.memory.note_command(db, &set, &self.store.settings);
-        self.store.propagate(db, key, &set);
+        self.store.memory.note_command(db, CommandSet::SET, &self.store.settings);
+        if self.store.journal.is_some() {
+            self.store.propagate(db, key, &Command::set(content.0, content.1));
+        }
     }
 
     #[inline(always)]

@@ -1,0 +1,125 @@
+//! Strategies that keep state of their own, through the public hooks.
+
+use std::sync::Mutex;
+
+use sim::command::{Command, Read, Ttl, TtlCondition};
+use sim::engine::{Action, Servers, Strategies};
+use sim::eviction::Eviction;
+use sim::random::{Purpose, Random, Zipf};
+use sim::server::{Costs, Registered};
+use sim::strategy::{Candidate, Context, Hooks, KeyId, Needs};
+use sim::units::UnixMillis;
+
+use crate::rig::*;
+
+/// SIEVE as its paper gives it, on a list from oldest to newest. Says which reads hit.
+fn plain_sieve(reads: &[u64], capacity: usize) -> Vec<bool> {
+    let (mut list, mut hand) = (Vec::<(u64, bool)>::new(), 0);
+    let hits = reads.iter().map(|&id| {
+        if let Some((_, visited)) = list.iter_mut().find(|(other, _)| *other == id) {
+            *visited = true;
+            return true;
+        }
+        if list.len() == capacity {
+            while std::mem::take(&mut list[hand].1) {
+                hand = (hand + 1) % capacity;
+            }
+            list.remove(hand);
+            hand = if hand < list.len() { hand } else { 0 };
+        }
+        list.push((id, false));
+        false
+    });
+    hits.collect()
+}
+
+#[test]
+fn sieve_hits_and_misses_as_the_plain_algorithm_does() {
+    for capacity in [1, 2, 3, 7, 60] {
+        let (zipf, mut random) = (Zipf::new(200, 0.8), Random::new(capacity, Purpose::Traffic, 0));
+        let reads: Vec<_> = (0..20_000).map(|_| zipf.draw(&mut random)).collect();
+        let mut rig = Rig::new(&format!("maxkeys={capacity}, maxmemory-policy=sieve"), 10);
+        let get = Command::Get(Read::refilling(VALUE, Ttl::Clear));
+        let hits = reads.iter().map(|&id| rig.send(0, id, get) == sim::command::Reply::Done);
+        assert!(hits.eq(plain_sieve(&reads, capacity as usize)), "{capacity}");
+    }
+}
+
+static HEARD: Mutex<Vec<(&str, u32)>> = Mutex::new(Vec::new());
+
+/// Numbers the keys in their words, and notes each call with the key's number. Each takes 1 ms.
+struct Listener(u32);
+
+fn note(cx: &mut Context, what: &'static str, number: u32) {
+    HEARD.lock().unwrap().push((what, number));
+    cx.spend(ms(1));
+}
+
+impl Eviction for Listener {
+    fn hooks(&mut self) -> Option<&mut dyn Hooks> {
+        Some(self)
+    }
+
+    fn choose(&mut self, _: &mut Context) -> Option<KeyId> {
+        None
+    }
+}
+
+impl Hooks for Listener {
+    fn needs(&self, _: &Costs) -> Needs {
+        let (inserts, hits, deadline_changes, removals) = (true, true, true, true);
+        Needs { inserts, hits, deadline_changes, removals, bytes_per_key: 8, bytes_per_deadline: 2 }
+    }
+
+    fn on_insert(&mut self, cx: &mut Context, key: &Candidate) {
+        self.0 += 1;
+        cx.set_word(key.id, self.0);
+        note(cx, "insert", self.0);
+    }
+
+    fn on_hit(&mut self, cx: &mut Context, key: &Candidate) {
+        note(cx, "hit", key.word);
+    }
+
+    fn on_deadline_change(&mut self, cx: &mut Context, key: &Candidate, _: Option<UnixMillis>) {
+        note(cx, "deadline", key.word);
+    }
+
+    fn on_remove(&mut self, cx: &mut Context, key: &Candidate) {
+        note(cx, "remove", key.word);
+    }
+}
+
+#[test]
+fn a_policy_from_outside_hears_of_every_change_and_pays_for_its_state() {
+    let listener = Registered::<dyn Eviction>::new("listener", "", || Box::new(Listener(0)));
+    let mut rig = Rig::new("", 200);
+    let strategies = Strategies::default().with_eviction(listener);
+    rig.servers = Servers::new(setup("", 200), &strategies).unwrap();
+    rig.set(0, 0, Ttl::Clear);
+    rig.apply(5, Action::Configure(Box::new(settings("maxmemory-policy=listener"))));
+    rig.set(10, 1, Ttl::Clear);
+    rig.send(20, 0, Command::Expire { ttl: Ttl::In(5), only_if: TtlCondition::default() });
+    rig.send(40, 1, Command::Del);
+    let run = rig.finish();
+    let heard =
+        [("insert", 1), ("insert", 2), ("hit", 1), ("deadline", 1), ("remove", 2), ("remove", 1)];
+    assert_eq!(*HEARD.lock().unwrap(), heard);
+    assert_eq!(total(&run, "stale_bytes_peak"), TTL_KEY_BYTES + 10.0);
+    // The first call is free, and the last is part of the cycle that expires the key.
+    assert_eq!(values(&run.summary, ["evict_cpu_ms", "expire_cpu_ms"]), [4.0, 1.0]);
+}
+
+#[test]
+fn rounds_among_live_keys_cost_what_they_do_while_one_key_is_stale() {
+    for version in ["5.0", "6.2", "7.2", "9.1"] {
+        let cpu = |stale_keys: u64| {
+            let costs = "key_check_ns=100, bucket_check_ns=50, hz=1, cycle-keys=20";
+            let rig = Rig::new(&format!("version={version}, {costs}"), 300_000);
+            let rig =
+                rig.load(0..100_000, Some(1 << 30)).load(100_000..100_000 + stale_keys, Some(1));
+            total(&rig.finish(), "expire_cpu_ms")
+        };
+        assert_near(cpu(0) / cpu(20), 1.0, 0.03);
+    }
+}
