@@ -240,7 +240,9 @@ impl Node {
         };
         let measured = &mut recorder.measured;
         if std::mem::take(&mut store.stats.has_new_misses) {
-            let groups = measured.misses_by_group.iter_mut().zip(&store.stats.groups);
+            // The counts of exact keys reach their reported groups in shares.
+            let reported = store.stats.groups.iter().take(store.memory.shapes.exact.first.into());
+            let groups = measured.misses_by_group.iter_mut().zip(reported);
             for (id, (rate, group)) in groups.enumerate() {
                 let new = group.counts[Count::Misses] - rate.counted;
                 *rate = MissRate { counted: rate.counted + new, peak: rate.peak.max(new) };

@@ -70,7 +70,8 @@ impl Servers {
         self.sets.iter_mut().flat_map(ReplicaSet::nodes)
     }
 
-    /// Makes room for `keys` more in a database, which saves time and changes no result.
+    /// Makes room for `keys` more in a database, which saves the host's time. The table's size
+    /// decides which keys are sampled, so it moves results as another seed would.
     pub fn reserve(&mut self, db: u16, keys: u64) {
         let share = keys.div_ceil(self.sets.len() as u64);
         self.nodes().for_each(|node| node.store.keyspace.reserve(db, share));

@@ -53,10 +53,10 @@ fn the_index_finds_cold_keys_that_the_sweep_passes_over() {
 #[test]
 fn a_quiet_tick_looks_at_about_twenty_keys_or_more_with_effort() {
     for (effort, keys) in [(1, 20.0), (10, 65.0)] {
-        let pairs = format!("key_check_ns=1, active-expire-effort={effort}");
+        let pairs = format!("key_check_ns=100, active-expire-effort={effort}");
         let run = Rig::new(&pairs, 10_050).load(0..10_000, Some(99_000)).finish();
         // Buckets are taken whole, which adds a fraction of a key.
-        assert_near(total(&run, "expire_cpu_ms") * 1e6 / 100.0, keys + 0.3, 0.3);
+        assert_near(total(&run, "expire_cpu_ms") * 1e6 / 100.0 / 100.0, keys + 0.3, 0.3);
     }
 }
 

@@ -160,23 +160,4 @@ proptest! {
             recent.truncate(capacity);
         }
     }
-
-    #[test]
-    fn the_hosts_table_size_changes_no_result(
-        steps in steps(),
-        version in versions(),
-        policy in select(&["allkeys-lru", "volatile-lfu", "allkeys-random"][..]),
-    ) {
-        let run = |reserved| {
-            let mut rig = Rig::new(&format!("version={version}, maxkeys=25, maxmemory-policy={policy}"), 4000);
-            rig.servers.reserve(0, reserved);
-            let mut now = 0;
-            for &(gap, key, step) in &steps {
-                now += gap;
-                rig.send(now, key, command(step, &rig));
-            }
-            rig.finish().summary
-        };
-        prop_assert_eq!(run(0), run(5000));
-    }
 }
