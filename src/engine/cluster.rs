@@ -76,6 +76,7 @@ impl SlotMap {
         let Some((slot, to)) = self.moves.pop_front() else { return self.waiting_keys.clear() };
         self.next_move = at;
         let Ok([source, target]) = sets.get_disjoint_mut([self.owners[slot].into(), to]) else {
+            // The target already owns this slot.
             return;
         };
         let (source, target) = (&mut source.primary, &mut target.primary);

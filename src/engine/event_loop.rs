@@ -3,34 +3,12 @@
 //! Time jumps from one task to the next. The clock's alarm holds the time of the next, so a request
 //! that starts before it skips all of this.
 
-use super::node::{Node, Role};
+use super::node::Node;
+use super::state::{Role, tick_period};
 use crate::expiration::Expiration;
 use crate::measure::{Count, Stall};
-use crate::server::Settings;
 use crate::strategy::{Context, ExpiryContext, Owner};
-use crate::units::{MILLISECOND, NEVER, Nanos};
-
-pub(super) struct EventLoop {
-    next_tick: Nanos,
-    /// When the pass of the loop began, if its end has work to do. A pass serves the requests that
-    /// were waiting when it began.
-    pass: Option<Nanos>,
-    /// Whether eviction ran out of time, and goes on a slice at the end of each pass.
-    pub evicting: bool,
-    /// Requests that arrive before this find the server down.
-    pub down_until: Nanos,
-}
-
-impl EventLoop {
-    pub fn new(settings: &Settings) -> Self {
-        Self { next_tick: tick_period(settings), pass: None, evicting: false, down_until: 0 }
-    }
-}
-
-/// The timer counts whole milliseconds, from the end of the tick before.
-fn tick_period(settings: &Settings) -> Nanos {
-    1000 / settings.effective_hz() * MILLISECOND + settings.costs.tick_delay_ns
-}
+use crate::units::{NEVER, Nanos};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Task {
@@ -72,11 +50,11 @@ impl Node {
                 return false;
             }
             if !is_due {
-                let hurried = self.event_loop.pass.is_some()
+                let checks_each_request = self.event_loop.pass.is_some()
                     || self.is_behind()
                     || at < self.event_loop.down_until;
                 let alarm = due.min(self.recorder.next_record.saturating_add(1));
-                self.store.clock.set_alarm(if hurried { 0 } else { alarm });
+                self.store.clock.set_alarm(if checks_each_request { 0 } else { alarm });
                 return true;
             }
             self.store.clock.wait_until(due);
@@ -110,6 +88,7 @@ impl Node {
         let wake =
             self.strategies.expiration.next_wake(&Context::new(&mut self.store, Owner::Expiration));
         let timed = tick.min((wake, Task::WakeStrategy));
+        // A refill later than this request must not hide a tick or a wake that is already due.
         match self.refills.first_key_value() {
             Some((&(at, _), _)) if at <= arrival || timed.0 > self.store.clock.now() => {
                 timed.min((at, Task::Refill))
@@ -147,9 +126,10 @@ impl Node {
                 self.stall(Stall::Rehash, |node| node.store.rehash_in_cron());
             }
         }
-        self.attend_to_snapshots();
+        self.bgsave_cron();
         self.event_loop.next_tick = self.store.clock.now() + tick_period(&self.store.settings);
         if self.is_behind() {
+            // Ends the pass before the next request, so that `beforeSleep` follows cron.
             self.event_loop.pass = Some(0);
         }
     }
@@ -160,7 +140,7 @@ impl Node {
             self.expire_in_background(|strategy, cx| strategy.before_sleep(cx));
         }
         if std::mem::take(&mut self.event_loop.evicting) && self.store.is_over_limit() {
-            self.make_room();
+            self.perform_evictions();
         }
     }
 

@@ -8,8 +8,9 @@ const PROGRAM_BYTES: f64 = 16e6;
 const NODE_BYTES: f64 = 40e3;
 const GROUP_BYTES_PER_NODE: f64 = 700.0;
 
-/// The bytes for `keys` on all primaries together. Groups have so many `indexes`, and so many
-/// `snapshots` of the keys are held at once.
+/// The bytes for `keys` on all primaries together. `indexes` is the number of possible keys in all
+/// synthetic groups, each of which takes two bits for its miss cause. `snapshots` is how many
+/// copies of the keys are held at once.
 pub(crate) fn bytes(setup: &Setup, keys: f64, indexes: f64, snapshots: usize) -> f64 {
     let primaries = setup.topology.primaries;
     let keys_each = keys / primaries as f64;

@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
-use super::recorder::{GroupSecond, Second};
 use super::replication::ReplicaSet;
+use super::state::{GroupSecond, Second};
 use crate::measure::{Peak, Sample, Totals};
 
 /// The primaries need not peak together, so their peaks are added up second by second.
@@ -30,7 +30,7 @@ impl JointPeaks {
 
 /// The samples and peaks of all nodes together.
 #[derive(Default)]
-pub(super) struct Joint {
+pub(super) struct ClusterTotals {
     pub samples: Vec<Sample>,
     /// The seconds that some primaries have yet to finish, each with the number that have.
     open_seconds: VecDeque<(Second, usize)>,
@@ -43,7 +43,7 @@ pub(super) struct Joint {
     lazyfree_bytes: u64,
 }
 
-impl Joint {
+impl ClusterTotals {
     pub fn new(primaries: usize, groups: usize) -> Self {
         Self { primaries, groups: vec![JointPeaks::default(); groups], ..Self::default() }
     }

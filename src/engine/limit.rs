@@ -26,7 +26,7 @@ fn time_limit(settings: &Settings) -> Nanos {
 impl Node {
     /// Evicts from a node that is over its limit. False if nothing is left to evict.
     #[inline(never)]
-    pub fn make_room(&mut self) -> bool {
+    pub fn perform_evictions(&mut self) -> bool {
         let (began, before) = (self.store.clock.now(), self.store.stats.server[Count::EvictNanos]);
         let has_room = self.evict(began);
         self.recorder.note_stall(Stall::Eviction, began..self.store.clock.now());
@@ -53,7 +53,8 @@ impl Node {
             excess -= before as i64 - self.store.memory.used() as i64;
 
             victims += 1;
-            if victims.is_multiple_of(VICTIMS_PER_TIME_CHECK) && self.stops_evicting(began, lazily)
+            if victims.is_multiple_of(VICTIMS_PER_TIME_CHECK)
+                && self.check_eviction_limits(began, lazily)
             {
                 break;
             }
@@ -61,9 +62,10 @@ impl Node {
         true
     }
 
-    /// When time runs out the command goes ahead, over the limit.
+    /// True if lazy freeing has made room, or if time is up. In that case the command goes ahead
+    /// over the limit, and eviction resumes later (`startEvictionTimeProc`).
     #[cold]
-    fn stops_evicting(&mut self, began: Nanos, lazily: bool) -> bool {
+    fn check_eviction_limits(&mut self, began: Nanos, lazily: bool) -> bool {
         if lazily {
             self.store.memory.collect_freed(self.store.clock.now());
             if !self.store.is_over_limit() {

@@ -20,11 +20,13 @@ mod results;
 mod sampling;
 mod servers;
 mod setup;
+mod state;
 mod strategies;
 mod timeline;
 
 pub use crate::stats::{KeyNaming, Notification};
+pub use replication::Served;
 pub(crate) use sampling::{Census, Margins};
-pub use servers::{Served, Servers};
+pub use servers::Servers;
 pub use setup::{Action, Group, Setup, StoredKey, Topology};
 pub use strategies::Strategies;

@@ -2,10 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use super::changes::{NodeStrategies, OWNERS};
-use super::event_loop::EventLoop;
-use super::persistence::Persistence;
-use super::recorder::Recorder;
+use super::state::{EventLoop, NodeStrategies, OWNERS, Persistence, Recorder, Role};
 use super::{Setup, StoredKey, Strategies};
 use crate::Result;
 use crate::command::{Key, Read};
@@ -18,12 +15,6 @@ use crate::strategy::Owner;
 use crate::units::{NEVER, Nanos};
 
 const CHECKED: &str = "settings are checked before they are applied";
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Role {
-    Primary,
-    Replica,
-}
 
 /// The write that follows a read, once the backend has answered.
 #[derive(Debug, Clone, Copy)]
@@ -138,9 +129,9 @@ impl Node {
         }
     }
 
-    /// Forgets the eviction policy's state, which a new process would not have. The cycle's cursor
-    /// stays: a new process hashes keys anew, so it does not start among those just swept either.
-    pub fn start_afresh(&mut self, strategies: &Strategies) {
+    /// Resets the eviction policy and the SCAN cursors. The expire cursor is kept: a new process
+    /// hashes keys anew, so it does not start among those just swept either.
+    pub fn reset_after_restart(&mut self, strategies: &Strategies) {
         self.strategies.eviction = strategies.eviction(&self.store.settings).expect(CHECKED);
         self.show_keys_to(Owner::Eviction);
         self.scan_cursors.clear();

@@ -1,51 +1,25 @@
 //! Snapshots and restarts (rdb.c, aof.c).
 
 use super::node::Node;
+use super::state::Child;
 use crate::keyspace::KeySet;
 use crate::measure::{Count, Stall};
 use crate::store::{Record, Snapshot};
-use crate::units::{Nanos, SECOND};
-
-pub(super) struct Persistence {
-    /// Whether a restart may come, so that snapshots are worth the host's time and memory.
-    keeps_contents: bool,
-    child: Option<Child>,
-    saved: Snapshot,
-    saved_at: Nanos,
-    changes_saved: u64,
-}
-
-struct Child {
-    done_at: Nanos,
-    changes: u64,
-    contents: Snapshot,
-}
-
-impl Persistence {
-    pub fn new(keeps_contents: bool) -> Self {
-        Self {
-            keeps_contents,
-            child: None,
-            saved: Snapshot::default(),
-            saved_at: 0,
-            changes_saved: 0,
-        }
-    }
-}
+use crate::units::SECOND;
 
 impl Node {
     fn contents_to_keep(&self) -> Snapshot {
         if self.persistence.keeps_contents { self.store.snapshot() } else { Snapshot::default() }
     }
 
-    /// Takes the keys that are there for the last snapshot.
+    /// Treats the current keys as the last RDB snapshot.
     pub fn mark_saved(&mut self) {
         self.persistence.saved = self.contents_to_keep();
     }
 
     /// Cron's part: reaps a child that is done, or starts one if a `save` rule is met.
     #[inline]
-    pub fn attend_to_snapshots(&mut self) {
+    pub fn bgsave_cron(&mut self) {
         let (now, state) = (self.store.clock.now(), &mut self.persistence);
         if let Some(child) = state.child.take_if(|child| child.done_at <= now) {
             (state.saved, state.saved_at, state.changes_saved) =
@@ -81,7 +55,7 @@ impl Node {
     }
 
     /// Stops without saving, and starts again. Loading a snapshot drops its stale keys; loading the
-    /// AOF keeps them for the usual means.
+    /// AOF keeps them until lazy or active expiry.
     pub fn restart(&mut self) {
         let from_aof = self.store.settings.appendonly;
         let now = self.store.clock.wall();

@@ -1,13 +1,23 @@
 //! A primary and its replicas. Replicas expire nothing themselves: they hide stale keys from
 //! reads, and wait for the primary's DEL.
 
-use super::node::{Node, Role};
-use super::{Served, Setup, Strategies};
+use super::node::Node;
+use super::state::Role;
+use super::{Setup, Strategies};
 use crate::Result;
-use crate::command::{Framing, Request};
+use crate::command::{Framing, Reply, Request};
 use crate::stats::RemovalCause;
 use crate::store::{Change, Edit};
 use crate::units::{MILLISECOND, Nanos, UnixMillis};
+
+/// How one request went.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Served {
+    /// The answer.
+    pub reply: Reply,
+    /// When its server was free again.
+    pub done_at: Nanos,
+}
 
 /// Nodes are roles, not processes: after a failover the primary is still the one named so.
 pub(super) struct ReplicaSet {
@@ -109,7 +119,7 @@ impl Node {
         }
         let Some(Change { db, record, edit, offset, .. }) = self.inbox.pop_front() else { return };
         if self.store.is_over_limit() {
-            self.make_room();
+            self.perform_evictions();
         }
         let began = self.store.clock.now();
         self.store.clock.spend(self.store.settings.costs.command_ns);

@@ -2,7 +2,8 @@
 
 use multiversion::multiversion;
 
-use super::node::{Node, Refill, Role, Running};
+use super::node::{Node, Refill, Running};
+use super::state::Role;
 use crate::command::{Framing, GroupId, Key, Read, Reply, Request};
 use crate::measure::{Count, Stall};
 use crate::units::{MICROSECOND, NEVER, Nanos};
@@ -109,7 +110,7 @@ impl Node {
     /// Makes room for a command. Gives the time at which its own work began.
     #[inline(always)]
     fn begin_command(&mut self) -> Nanos {
-        self.out_of_memory = self.store.is_over_limit() && !self.make_room();
+        self.out_of_memory = self.store.is_over_limit() && !self.perform_evictions();
         self.store.clock.now()
     }
 

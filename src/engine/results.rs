@@ -1,7 +1,7 @@
 //! Turns what the nodes recorded into a run's measurements.
 
 use super::Group;
-use super::joint::Joint;
+use super::joint::ClusterTotals;
 use super::node::Node;
 use super::replication::ReplicaSet;
 use crate::measure::{
@@ -18,7 +18,7 @@ struct NodeTotals {
 
 pub(super) fn measurements(
     mut sets: Vec<ReplicaSet>,
-    log: &Joint,
+    cluster: &ClusterTotals,
     groups: &[Group],
 ) -> Measurements {
     let (mut nodes, mut joint) = (Vec::new(), None::<NodeTotals>);
@@ -41,7 +41,7 @@ pub(super) fn measurements(
         }
     }
     let mut joint = joint.expect("a run has a primary");
-    log.apply_peaks(&mut joint.whole, &mut joint.groups);
+    cluster.apply_peaks(&mut joint.whole, &mut joint.groups);
 
     let measured = !sets[0].primary.recorder.is_warming_up();
     let unless_unmeasured = |row| if measured { row } else { SUMMARY.row(|_| None) };
@@ -51,7 +51,7 @@ pub(super) fn measurements(
         .map(|(group, it)| (group.name.clone(), unless_unmeasured(it.group_row())));
     Measurements {
         summary: unless_unmeasured(joint.whole.row()),
-        series: series(&log.samples, sets.len() as u64),
+        series: series(&cluster.samples, sets.len() as u64),
         groups: rows.collect(),
         nodes: nodes
             .iter()

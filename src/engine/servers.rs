@@ -1,25 +1,16 @@
 //! A run's servers: one node, or a cluster with replicas, on a shared clock.
 
 use super::cluster::SlotMap;
-use super::joint::Joint;
+use super::joint::ClusterTotals;
 use super::node::Node;
-use super::replication::ReplicaSet;
+use super::replication::{ReplicaSet, Served};
 use super::requests::{self, with_lookahead};
 use super::sampling::{Census, Margins, Sampler};
 use super::{Action, Notification, Setup, StoredKey, Strategies, results};
 use crate::Result;
-use crate::command::{Command, Framing, GroupId, Key, Reply, Request};
+use crate::command::{Command, Framing, GroupId, Key, Request};
 use crate::measure::{Count, Measurements};
 use crate::units::{NEVER, Nanos};
-
-/// How one request went.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Served {
-    /// The answer.
-    pub reply: Reply,
-    /// When its server was free again.
-    pub done_at: Nanos,
-}
 
 /// The servers of one run. Keys are loaded first; after that, the times given never decrease.
 pub struct Servers {
@@ -27,9 +18,9 @@ pub struct Servers {
     strategies: Strategies,
     sets: Vec<ReplicaSet>,
     slots: SlotMap,
-    joint: Joint,
-    /// The number of commands so far.
-    commands: u64,
+    joint: ClusterTotals,
+    /// Changes with each new command, and may skip numbers.
+    command_id: u64,
     sampler: Option<Sampler>,
     /// The primary that took the last command without a key.
     last_keyless: usize,
@@ -49,15 +40,15 @@ impl Servers {
         census: Census,
     ) -> Result<Self> {
         let sampler = Sampler::new(&mut setup, census);
-        setup.settings = setup.settings.for_sample(setup.scale);
+        setup.settings = setup.settings.for_scaled_run(setup.scale);
         let primaries = setup.topology.primaries;
         Ok(Self {
             sets: (0..primaries)
                 .map(|index| ReplicaSet::new(&setup, strategies, index))
                 .collect::<Result<_>>()?,
             slots: SlotMap::new(primaries),
-            joint: Joint::new(primaries, setup.groups.len()),
-            commands: 0,
+            joint: ClusterTotals::new(primaries, setup.groups.len()),
+            command_id: 0,
             sampler,
             strategies: strategies.clone(),
             setup,
@@ -116,7 +107,7 @@ impl Servers {
         let Some(mut sampler) = self.sampler.take() else { return self.serve_all(requests) };
         for request in requests {
             // A command begins even if its first key is left out.
-            self.commands += u64::from(request.framing != Framing::SameCommand);
+            self.command_id += u64::from(request.framing != Framing::SameCommand);
             sampler.serve(request, |request| self.execute(request).reply);
         }
         self.sets.iter_mut().for_each(|set| self.joint.collect(set));
@@ -141,7 +132,7 @@ impl Servers {
     pub fn execute(&mut self, request: &Request) -> Served {
         self.start();
         if request.framing != Framing::SameCommand {
-            self.commands += 1;
+            self.command_id += 1;
             self.move_slots_until(request.at);
         }
         self.slots.watch(request);
@@ -154,14 +145,14 @@ impl Servers {
                 for set in &mut self.sets[1..] {
                     set.execute(
                         &Request { framing: Framing::SameCommand, ..*request },
-                        self.commands,
+                        self.command_id,
                     );
                 }
                 0
             }
             _ => self.slots.owner(request.key),
         };
-        self.sets[owner].execute(request, self.commands)
+        self.sets[owner].execute(request, self.command_id)
     }
 
     #[inline]
@@ -197,7 +188,7 @@ impl Servers {
             }
             match &action {
                 Action::Configure(settings) => set.nodes().for_each(|node| {
-                    node.reconfigure(&settings.for_sample(self.setup.scale), &self.strategies)
+                    node.reconfigure(&settings.for_scaled_run(self.setup.scale), &self.strategies)
                 }),
                 Action::JumpClock(millis) => {
                     set.nodes().for_each(|node| node.store.jump_clock(*millis))
@@ -205,11 +196,11 @@ impl Servers {
                 Action::Snapshot(only) if chosen(index, *only) => set.primary.start_snapshot(),
                 Action::Restart(only) if chosen(index, *only) => {
                     set.primary.restart();
-                    set.primary.start_afresh(&self.strategies);
+                    set.primary.reset_after_restart(&self.strategies);
                 }
                 Action::Failover(only) if chosen(index, *only) => {
                     set.fail_over();
-                    set.primary.start_afresh(&self.strategies);
+                    set.primary.reset_after_restart(&self.strategies);
                 }
                 _ => {}
             }

@@ -159,7 +159,7 @@ pub enum Action {
     Snapshot(Option<usize>),
     /// Restarts one primary, or all: from the AOF if on, else the last snapshot, else empty.
     Restart(Option<usize>),
-    /// Swaps one primary, or each, with its first replica.
+    /// One primary, or each, takes the keys of its first replica. Unreplicated changes are lost.
     Failover(Option<usize>),
     /// Moves slots and their keys to a primary.
     Migrate {

@@ -59,7 +59,8 @@ impl Strategies {
 
     pub(super) fn expiration(&self, settings: &Settings) -> Result<Box<dyn Expiration>> {
         let strategy = build(&self.expirations, "expiration", &settings.expiration, settings)?;
-        let sampled = if settings.scale > 1 { strategy.for_sample(settings.scale) } else { None };
+        let sampled =
+            if settings.scale > 1 { strategy.for_scaled_run(settings.scale) } else { None };
         Ok(sampled.unwrap_or(strategy))
     }
 

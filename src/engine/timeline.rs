@@ -1,4 +1,4 @@
-//! A node's samples, and the step between them.
+//! A node's time series: its points and their interval.
 
 use crate::measure::{Histogram, Sample, SparseHistogram};
 use crate::units::{DAY, HOUR, MICROSECOND, MILLISECOND, MINUTE, Nanos, SECOND};

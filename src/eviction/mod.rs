@@ -1,6 +1,7 @@
 //! Which key goes when memory is full. A policy is one file and one entry in [`POLICIES`].
 //!
-//! No policy looks at whether a key is stale, so live keys are evicted while stale ones stay.
+//! No policy tests whether a key is stale (past its deadline, but not yet deleted), so live keys
+//! are evicted while stale ones stay. Only volatile-ttl tends to pick stale keys.
 
 mod exact_lru;
 mod lfu;

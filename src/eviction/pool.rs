@@ -1,8 +1,8 @@
 //! The pool of the 16 best candidates for eviction (`EvictionPoolLRU` in evict.c).
 //!
-//! A candidate stays in its entry of an array. Its rank, which is its score above the number of
-//! that entry, is kept sorted with the others by minima and maxima alone: a branch here would be
-//! mispredicted several times for each victim. Equal scores thus go by entry, which is arbitrary.
+//! A candidate stays in its entry of an array. Its rank is `(score + 1) << ENTRY_BITS | entry`.
+//! Ranks are kept sorted with vector minima and maxima, since a branch here would be mispredicted
+//! several times for each victim. Equal scores are thus ordered by entry, which is arbitrary.
 
 use std::array::from_fn;
 
@@ -28,6 +28,7 @@ pub(super) trait Ranks: Copy + Send {
 macro_rules! ranks {
     ($vector:ty, $integer:ty) => {
         impl Ranks for $vector {
+            /// Leaves room for the 1 added to a stored score, and for the sentinel in `offer`.
             const HIGHEST_SCORE: u64 = (<$integer>::MAX >> ENTRY_BITS) as u64 - 2;
 
             #[inline(always)]

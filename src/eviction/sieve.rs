@@ -19,7 +19,8 @@ struct Sieve {
     ahead: KeyQueue,
     /// The keys that the hand has passed, which are all older.
     passed: KeyQueue,
-    /// SIEVE makes room before it inserts, and a server after. So the hand is kept from this key.
+    /// SIEVE evicts before it inserts, and a server after. So the newest key is not queued until
+    /// the next insertion.
     newest: Option<KeyId>,
 }
 

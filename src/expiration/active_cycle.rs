@@ -47,7 +47,7 @@ impl Cycle for ActiveCycle {
         };
         format!(
             "{choice} of {} keys, again above {}% stale",
-            limits.keys_per_round, limits.repeat_percent
+            limits.keys_per_round, limits.acceptable_stale_percent
         )
     }
 
@@ -55,7 +55,9 @@ impl Cycle for ActiveCycle {
         self.visit_databases(cx, budget, |cycle, cx, db, progress| {
             while let Some(quota) = begin_round(cx, db, limits, progress) {
                 let round = cycle.round(cx, db, quota, progress);
-                let few_stale = round.stale * 100 < (limits.repeat_percent + 1) * round.seen;
+                // As Redis's integer division: `expired * 100 / sampled <= acceptable_stale`.
+                let few_stale =
+                    round.stale * 100 < (limits.acceptable_stale_percent + 1) * round.seen;
                 let checks_time = progress.rounds.is_multiple_of(ROUNDS_PER_TIME_CHECK);
                 progress.timed_out = checks_time && budget.is_spent(cx);
                 if progress.timed_out || round.ends_turn || few_stale {
@@ -75,16 +77,16 @@ impl ActiveCycle {
         mut take_turn: impl FnMut(&mut Self, &mut ExpiryContext, usize, &mut Progress),
     ) -> CycleResult {
         let databases = cx.settings().databases;
-        let empty_ones_count = !cx.settings().profile().cycle_stops_at_wrap;
+        let empty_dbs_use_a_turn = !cx.settings().profile().cycle_stops_at_wrap;
         let mut turns = if budget.after_time_out { databases } else { DATABASES_PER_CYCLE };
-        let mut progress = Progress { pace: draw_pace(cx), ..Progress::default() };
+        let mut progress = Progress { pace: draw_cost_permille(cx), ..Progress::default() };
         self.cursors.resize(cx.databases().end, Cursor::default());
         for _ in 0..databases {
             let db = self.next_database;
             self.next_database = if db as u64 + 1 < databases { db + 1 } else { 0 };
             if cx.len_of(db, KeySet::Volatile) == 0 {
                 progress.rounds += 1;
-                turns -= u64::from(empty_ones_count);
+                turns -= u64::from(empty_dbs_use_a_turn);
             } else {
                 take_turn(self, cx, db, &mut progress);
                 turns -= 1;
@@ -159,9 +161,10 @@ pub(super) fn begin_round(
     Some(quota)
 }
 
-/// At a constant pace every fast cycle would overshoot its budget by the same amount, and a change
-/// of 1% in a cost could add a third to their length.
-fn draw_pace(cx: &mut ExpiryContext) -> u64 {
+/// A random multiplier of one cycle's costs, in thousandths. Without it every fast cycle would
+/// overshoot its budget by the same amount, and a change of 1% in a cost could add a third to their
+/// length.
+fn draw_cost_permille(cx: &mut ExpiryContext) -> u64 {
     let spread = 10 * cx.settings().costs.pace_spread_percent.min(90);
     1000 - spread + cx.random().below(2 * spread + 1)
 }

@@ -3,11 +3,11 @@
 
 use super::active_cycle::ActiveCycle;
 use super::schedule::Scheduled;
-use super::{Expiration, StaleAccess, sampled};
+use super::{Expiration, StaleAccess, scaled};
 
 pub(super) fn build() -> Box<dyn Expiration> {
     Box::new(
         Scheduled::new(ActiveCycle::default(), StaleAccess::Expire)
-            .or_on_a_sample(sampled::active_cycle),
+            .with_scaled_variant(scaled::active_cycle),
     )
 }

@@ -3,13 +3,13 @@
 
 use super::deadline_queue::{DeadlineCosts, DeadlineQueue};
 use super::schedule::{Budget, Cycle, CycleLimits, CycleResult, Scheduled};
-use super::{Expiration, StaleAccess, sampled};
+use super::{Expiration, StaleAccess, scaled};
 use crate::server::Settings;
 use crate::strategy::{ExpiryContext, Hooks};
 
 pub(super) fn build() -> Box<dyn Expiration> {
-    let on_a_sample = |access, scale| sampled::schedule(Index::new(), access, scale);
-    Box::new(Scheduled::new(Index::new(), StaleAccess::Expire).or_on_a_sample(on_a_sample))
+    let scaled_variant = |access, scale| scaled::schedule(Index::new(), access, scale);
+    Box::new(Scheduled::new(Index::new(), StaleAccess::Expire).with_scaled_variant(scaled_variant))
 }
 
 struct Index(DeadlineQueue);

@@ -7,7 +7,7 @@ mod deadline_queue;
 mod indexed;
 mod lazy;
 mod periodic;
-mod sampled;
+mod scaled;
 mod schedule;
 mod timer;
 
@@ -62,7 +62,7 @@ pub trait Expiration: Send {
 
     /// What runs in this strategy's place on one key in `scale`. A strategy needs this only if its
     /// work goes by fixed numbers of keys, and so does not shrink with the keyspace.
-    fn for_sample(&self, _scale: u64) -> Option<Box<dyn Expiration>> {
+    fn for_scaled_run(&self, _scale: u64) -> Option<Box<dyn Expiration>> {
         None
     }
 

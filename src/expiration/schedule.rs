@@ -18,7 +18,7 @@ pub(super) const ROUNDS_PER_TIME_CHECK: u64 = 16;
 pub(super) struct CycleLimits {
     pub keys_per_round: u64,
     /// The stale percentage above which another round follows.
-    pub repeat_percent: u64,
+    pub acceptable_stale_percent: u64,
     slow_budget: Nanos,
     pub fast_budget: Nanos,
 }
@@ -31,7 +31,7 @@ impl CycleLimits {
         let cpu_percent = settings.cycle_cpu_percent.unwrap_or(25 + 2 * extra_effort);
         Self {
             keys_per_round: settings.cycle_keys.unwrap_or(20 + 5 * extra_effort),
-            repeat_percent: settings.cycle_repeat_percent.unwrap_or(tolerated),
+            acceptable_stale_percent: settings.cycle_repeat_percent.unwrap_or(tolerated),
             slow_budget: cpu_percent * 10_000 / settings.effective_hz() * MICROSECOND,
             fast_budget: (1000 + 250 * extra_effort) * MICROSECOND,
         }
@@ -71,8 +71,8 @@ pub(super) trait Cycle: Send {
     fn run(&mut self, cx: &mut ExpiryContext, limits: &CycleLimits, budget: Budget) -> CycleResult;
 }
 
-/// Builds the answer to [`Expiration::for_sample`].
-type ForSample = fn(StaleAccess, u64) -> Box<dyn Expiration>;
+/// Builds the answer to [`Expiration::for_scaled_run`].
+type ForScaledRun = fn(StaleAccess, u64) -> Box<dyn Expiration>;
 
 pub(super) struct Scheduled<C> {
     cycle: C,
@@ -81,7 +81,7 @@ pub(super) struct Scheduled<C> {
     behind: bool,
     next_fast_cycle: Nanos,
     stale_estimate: Option<f64>,
-    for_sample: Option<ForSample>,
+    for_scaled_run: Option<ForScaledRun>,
 }
 
 impl<C: Cycle> Scheduled<C> {
@@ -93,12 +93,12 @@ impl<C: Cycle> Scheduled<C> {
             behind: false,
             next_fast_cycle: 0,
             stale_estimate: C::FIRST_ESTIMATE,
-            for_sample: None,
+            for_scaled_run: None,
         }
     }
 
-    pub fn or_on_a_sample(self, build: ForSample) -> Self {
-        Self { for_sample: Some(build), ..self }
+    pub fn with_scaled_variant(self, build: ForScaledRun) -> Self {
+        Self { for_scaled_run: Some(build), ..self }
     }
 
     pub fn run(&mut self, cx: &mut ExpiryContext, limits: &CycleLimits, budget: Nanos) {
@@ -114,7 +114,7 @@ impl<C: Cycle> Scheduled<C> {
         self.stale_estimate = self.stale_estimate.zip(outcome.stale_share).map(smoothed);
         let settings = cx.settings();
         let looks_stale = settings.cycle_fast_when_stale
-            && self.stale_estimate >= Some(limits.repeat_percent as f64 / 100.0);
+            && self.stale_estimate >= Some(limits.acceptable_stale_percent as f64 / 100.0);
         self.behind = settings.cycle_fast && (self.timed_out || looks_stale);
     }
 }
@@ -154,8 +154,8 @@ impl<C: Cycle> Expiration for Scheduled<C> {
         self.run(cx, &limits, limits.fast_budget);
     }
 
-    fn for_sample(&self, scale: u64) -> Option<Box<dyn Expiration>> {
-        self.for_sample.map(|build| build(self.stale_access, scale))
+    fn for_scaled_run(&self, scale: u64) -> Option<Box<dyn Expiration>> {
+        self.for_scaled_run.map(|build| build(self.stale_access, scale))
     }
 
     fn stale_estimate(&self) -> Option<f64> {

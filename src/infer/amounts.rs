@@ -13,17 +13,17 @@ const NEGLIGIBLE: f64 = 0.002;
 
 /// A weighted collection of amounts.
 #[derive(Debug, Clone, Default)]
-pub(super) struct AmountHistogram(BTreeMap<u64, Bucket>);
+pub(super) struct AmountHistogram(BTreeMap<u64, AmountRange>);
 
 #[derive(Debug, Clone, Copy)]
-struct Bucket {
+struct AmountRange {
     least: u64,
     most: u64,
     weight: f64,
     sum: f64,
 }
 
-impl Bucket {
+impl AmountRange {
     fn joined(self, other: Self) -> Self {
         Self {
             least: self.least.min(other.least),
@@ -53,7 +53,8 @@ impl Bucket {
 
 impl AmountHistogram {
     pub fn add(&mut self, amount: u64, weight: f64) {
-        let bucket = Bucket { least: amount, most: amount, weight, sum: amount as f64 * weight };
+        let bucket =
+            AmountRange { least: amount, most: amount, weight, sum: amount as f64 * weight };
         self.put((amount as f64).to_bits() >> (52 - PRECISION), bucket);
     }
 
@@ -62,12 +63,12 @@ impl AmountHistogram {
         for (&place, &bucket) in &other.0 {
             self.put(
                 place,
-                Bucket { weight: bucket.weight * part, sum: bucket.sum * part, ..bucket },
+                AmountRange { weight: bucket.weight * part, sum: bucket.sum * part, ..bucket },
             );
         }
     }
 
-    fn put(&mut self, place: u64, bucket: Bucket) {
+    fn put(&mut self, place: u64, bucket: AmountRange) {
         if bucket.weight > 1e-6 {
             self.0.entry(place).and_modify(|it| *it = it.joined(bucket)).or_insert(bucket);
         }
@@ -95,7 +96,7 @@ impl AmountHistogram {
                 _ => break,
             }
         }
-        let write = |bucket: &Bucket| match bucket.range() {
+        let write = |bucket: &AmountRange| match bucket.range() {
             (least, most) if least == most => (show(least), bucket.weight),
             (least, most) => (format!("{}..{}", show(least), show(most)), bucket.weight),
         };

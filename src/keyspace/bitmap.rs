@@ -59,8 +59,8 @@ impl Bitmap {
 
     /// The members from `start` on, rising.
     #[inline]
-    pub fn from(&self, start: usize) -> Members<'_> {
-        Members { bitmap: self, base: start, bits: self.window(start) }
+    pub fn from(&self, start: usize) -> SetBits<'_> {
+        SetBits { bitmap: self, base: start, bits: self.window(start) }
     }
 
     #[inline(never)]
@@ -82,13 +82,13 @@ impl Bitmap {
 }
 
 #[derive(Clone)]
-pub(crate) struct Members<'a> {
+pub(crate) struct SetBits<'a> {
     bitmap: &'a Bitmap,
     base: usize,
     bits: u64,
 }
 
-impl Iterator for Members<'_> {
+impl Iterator for SetBits<'_> {
     type Item = usize;
 
     #[inline(always)]

@@ -6,10 +6,10 @@
 
 use crate::random::scale;
 
-/// The memory of one entry.
+/// The memory of one `dictEntry`.
 pub(super) const ENTRY_BYTES: u64 = 16;
-/// A larger dict, or one of many, is judged by one bucket in `STRIDE`. That spares most changes a
-/// cache miss.
+/// Dicts with more buckets than this, and dicts per slot, track one bucket in `STRIDE` and scale
+/// up. That spares most changes a cache miss.
 const LARGEST_FOLLOWED_WHOLE: u64 = 4096;
 const STRIDE: u64 = 16;
 

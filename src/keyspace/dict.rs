@@ -25,7 +25,11 @@ impl Buckets {
     /// The array that a server makes for `keys`.
     fn for_keys(keys: u64, rules: &TableRules) -> Self {
         // Buckets of seven are sized for a load of at most 32/35.
-        Self::at_least(if rules.bucket_places == 1 { keys.max(4) } else { (keys * 5).div_ceil(32) })
+        Self::at_least(if rules.bucket_capacity == 1 {
+            keys.max(4)
+        } else {
+            (keys * 5).div_ceil(32)
+        })
     }
 
     #[inline]
@@ -75,7 +79,7 @@ impl Buckets {
 #[derive(Debug, Clone)]
 #[repr(C, align(64))] // What every insertion and removal reads comes first.
 pub(crate) struct Dict {
-    /// The counts of keys that call for no resize, and for which `bytes` is near enough.
+    /// The key counts that need neither a resize nor a new `bytes`: a part of `sized_for`.
     pub steady: Range<u64>,
     buckets: Buckets,
     /// The array being emptied, during a rehash.
@@ -89,14 +93,14 @@ pub(crate) struct Dict {
     old_load: f64,
     /// What the dict adds to `used_memory`, beside what `chains` do.
     pub bytes: u64,
-    /// The counts of keys for which `bytes` is near enough.
+    /// The key counts for which `bytes` is still accurate.
     sized_for: Range<u64>,
 }
 
 impl Dict {
     /// The table of a server that has grown to `keys` and finished rehashing.
     pub fn settled(keys: u64, rules: &TableRules) -> Self {
-        let buckets = Buckets::at_least(keys.div_ceil(rules.bucket_places));
+        let buckets = Buckets::at_least(keys.div_ceil(rules.bucket_capacity));
         Self {
             buckets: buckets.max(Buckets::for_keys(0, rules)),
             old: None,
@@ -157,9 +161,9 @@ impl Dict {
         self.sized_for.contains(&keys)
     }
 
-    /// Keys per 1000 places.
+    /// The load factor in thousandths: keys / (buckets × keys that a bucket holds).
     pub fn load(&self, keys: u64, rules: &TableRules) -> u64 {
-        keys * 1000 / (self.buckets.count() * rules.bucket_places)
+        keys * 1000 / (self.buckets.count() * rules.bucket_capacity)
     }
 
     /// The larger array that the insertion of the last of `keys` calls for, if any.
@@ -214,7 +218,7 @@ impl Dict {
         }
         self.bytes = if keys == 0 { 0 } else { self.size(keys, layout) };
 
-        let places = self.buckets.count() * rules.bucket_places;
+        let places = self.buckets.count() * rules.bucket_capacity;
         let shrinks_below = (places * rules.shrink_load).div_ceil(1000);
         // Only collisions depend on the count, and a few keys more or less add a few bytes of them.
         let drift = if keys == 0 { 0 } else { (keys / 1024).max(8) };

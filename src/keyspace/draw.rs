@@ -21,7 +21,7 @@ pub(crate) struct Draws {
 
 /// Neighbouring keys that have been drawn, to be read before any key changes.
 #[derive(Debug, Clone)]
-pub struct Sample {
+pub struct DrawnKeys {
     db: usize,
     set: KeySet,
     /// The next keys are in the slots whose bits are set in `window`, counted from `start`.
@@ -30,9 +30,9 @@ pub struct Sample {
     left: usize,
 }
 
-impl Sample {
-    /// The next key. Where a database has many shards, its place names the first, so it serves only
-    /// to read the key and to make a handle.
+impl DrawnKeys {
+    /// The next key. With dicts per slot, the place's `shard` is always 0: it serves to read the
+    /// key and to make a `KeyId`, but not to change the key.
     #[inline(always)]
     pub(crate) fn next(&mut self, keyspace: &Keyspace) -> Option<Place> {
         self.left = self.left.checked_sub(1)?;
@@ -83,11 +83,16 @@ impl Draws {
         db: usize,
         set: KeySet,
         size: usize,
-    ) -> Sample {
+    ) -> DrawnKeys {
         let slots = keyspace.slots_of(db);
         let start = self.next_slot(keyspace, random, &slots);
-        let mut sample =
-            Sample { db, set, start, window: keyspace.window(set, start..slots.end), left: size };
+        let mut sample = DrawnKeys {
+            db,
+            set,
+            start,
+            window: keyspace.window(set, start..slots.end),
+            left: size,
+        };
         if sample.window == 0 {
             (sample.start, sample.window) = self.jump(keyspace, random, db, set);
         }
@@ -123,7 +128,7 @@ impl Draws {
         db: usize,
         set: KeySet,
     ) -> usize {
-        if keyspace.slots.is_none() {
+        if keyspace.cluster_slots.is_none() {
             return db;
         }
         let first = self.sample(keyspace, random, db, set, 1).next(keyspace);
@@ -142,7 +147,7 @@ impl Draws {
     ) -> (Place, u64) {
         let (table, region) = (&keyspace.table, keyspace[shard].region);
         let buckets = keyspace[shard].dict(set).fuller();
-        let enough = keyspace.rules.bucket_places.min(keyspace[shard].len(set)) as usize;
+        let enough = keyspace.rules.bucket_capacity.min(keyspace[shard].len(set)) as usize;
         let (mut tries, mut bits) = (0, 0);
         self.slots.clear();
         while self.slots.len() < enough {
@@ -178,6 +183,6 @@ impl Keyspace {
     /// The part of the table that holds a database.
     #[inline(always)]
     fn slots_of(&self, db: usize) -> Range<usize> {
-        if self.slots.is_some() { self.table.slots() } else { self[db].region.slots() }
+        if self.cluster_slots.is_some() { self.table.slots() } else { self[db].region.slots() }
     }
 }

@@ -50,7 +50,8 @@ impl KeySet {
     pub(crate) const BOTH: [Self; 2] = [Self::AllKeys, Self::Volatile];
 }
 
-/// Where a key is. It is good until the next insertion, which may move its shard.
+/// Where a key is. Valid until the key is removed or any key is inserted, which may rebuild the
+/// table.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Place {
     pub shard: usize,

@@ -26,7 +26,8 @@ impl Keyspace {
 
     #[cold]
     fn add_shard(&mut self, db: u16, key: Key) -> usize {
-        let shard = self.slots.as_mut().map_or(db.into(), |slots| slots.add_shard(key.slot()));
+        let shard =
+            self.cluster_slots.as_mut().map_or(db.into(), |slots| slots.add_shard(key.slot()));
         for new in self.shards.len()..=shard {
             self.shards.push(Shard::new(self.rules));
             self.make_room(new, LEAST_ROOM);
@@ -36,7 +37,7 @@ impl Keyspace {
 
     /// Makes room for more keys in a database. The shards of slots grow as they fill.
     pub fn reserve(&mut self, db: u16, more_keys: u64) {
-        if self.slots.is_none() {
+        if self.cluster_slots.is_none() {
             let shard = self.shard_or_new(db, Key::default());
             self.make_room(shard, self[shard].room + more_keys);
         }

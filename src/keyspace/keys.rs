@@ -17,7 +17,7 @@ pub(crate) struct Keyspace {
     /// They are made when first used.
     pub(super) shards: Vec<Shard>,
     /// Only where the server keeps dicts per slot. It then has one database.
-    pub(super) slots: Option<Box<SlotIndex>>,
+    pub(super) cluster_slots: Option<Box<SlotIndex>>,
     len: [u64; 2],
     pub(super) rules: &'static TableRules,
 }
@@ -25,12 +25,18 @@ pub(crate) struct Keyspace {
 impl Keyspace {
     pub fn new(rules: &'static TableRules, clustered: bool) -> Self {
         let slots = (clustered && rules.per_slot).then(SlotIndex::new);
-        Self { table: Table::with_capacity(0), shards: Vec::new(), slots, len: [0; 2], rules }
+        Self {
+            table: Table::with_capacity(0),
+            shards: Vec::new(),
+            cluster_slots: slots,
+            len: [0; 2],
+            rules,
+        }
     }
 
     #[inline(always)]
     pub fn has_dicts_per_slot(&self) -> bool {
-        self.slots.is_some()
+        self.cluster_slots.is_some()
     }
 
     pub fn shard_count(&self) -> usize {
@@ -45,17 +51,17 @@ impl Keyspace {
 
     #[inline(always)]
     pub(super) fn shard_number(&self, db: usize, hash: u64) -> usize {
-        self.slots.as_ref().map_or(db, |slots| slots.shard_of(hash))
+        self.cluster_slots.as_ref().map_or(db, |slots| slots.shard_of(hash))
     }
 
     pub fn database_of(&self, shard: usize) -> u16 {
-        if self.slots.is_some() { 0 } else { shard as u16 }
+        if self.cluster_slots.is_some() { 0 } else { shard as u16 }
     }
 
     /// The databases up to the highest that has been used.
     #[inline(always)]
     pub fn databases(&self) -> Range<usize> {
-        0..if self.slots.is_some() { 1 } else { self.shards.len() }
+        0..if self.cluster_slots.is_some() { 1 } else { self.shards.len() }
     }
 
     /// The keys of all databases.
@@ -66,7 +72,7 @@ impl Keyspace {
 
     #[inline(always)]
     pub fn len_of(&self, db: usize, set: KeySet) -> u64 {
-        match self.slots {
+        match self.cluster_slots {
             None => self.shards.get(db).map_or(0, |shard| shard.len(set)),
             Some(_) if db == 0 => self.len(set),
             Some(_) => 0,
@@ -87,7 +93,7 @@ impl Keyspace {
     pub fn prefetch(&self, db: u16, key: Key) {
         if let Some(shard) = self.shard_of(db, key) {
             self.table.prefetch(self[shard].region, key.hash);
-            if self.slots.is_some() {
+            if self.cluster_slots.is_some() {
                 KeySet::BOTH.into_iter().for_each(|set| prefetch(self[shard].dict(set)));
             }
         }
@@ -204,9 +210,8 @@ impl Keyspace {
         self.len[set as usize] = self.len[set as usize].wrapping_add_signed(change);
         let len = &mut self.shards[shard].len[set as usize];
         *len = len.wrapping_add_signed(change);
-        if *len == u64::from(added)
-            && let Some(slots) = &mut self.slots
-        {
+        let was_or_is_empty = *len == u64::from(added);
+        if was_or_is_empty && let Some(slots) = &mut self.cluster_slots {
             slots.set_filled(shard, set, added);
         }
     }

@@ -74,7 +74,7 @@ impl Keyspace {
             // they are read again in shorter steps, to find the one at which a server would stop.
             let (before, left) =
                 (batch.keys.len(), batch.buckets_left.min(buckets.count() - bucket));
-            let keys_per_bucket = self.rules.bucket_places;
+            let keys_per_bucket = self.rules.bucket_capacity;
             let likely_too_few =
                 (batch.wanted - before) as u64 * buckets_per_key / (2 * keys_per_bucket);
             let step = likely_too_few.min(longest_step).clamp(1, left);
@@ -157,7 +157,7 @@ impl Keyspace {
     /// that is not nearly empty.
     #[inline]
     pub fn settled_load(&self, db: usize) -> Option<(Buckets, f64)> {
-        let shard = self.shards.get(db).filter(|_| self.slots.is_none())?;
+        let shard = self.shards.get(db).filter(|_| self.cluster_slots.is_none())?;
         let (dict, keys) = (shard.dict(KeySet::Volatile), shard.len(KeySet::Volatile));
         let load = keys as f64 / dict.buckets().count() as f64;
         (dict.old().is_none() && keys >= 1000 && load > 0.2).then_some((dict.buckets(), load))
@@ -175,19 +175,19 @@ impl Keyspace {
     /// Whether the active cycle passes over this database until its dict of deadlines has shrunk.
     /// Dicts per slot are passed over one by one, in [`scan`](Self::scan).
     pub fn is_sparse(&self, db: usize) -> bool {
-        self.slots.is_none() && self[db].is_sparse()
+        self.cluster_slots.is_none() && self[db].is_sparse()
     }
 
     /// A sweep takes slots in rising order. Without dicts per slot, all keys count as in slot 0.
     #[inline]
     fn slot_of(&self, shard: usize) -> usize {
-        self.slots.as_ref().map_or(0, |slots| slots.slot_of(shard))
+        self.cluster_slots.as_ref().map_or(0, |slots| slots.slot_of(shard))
     }
 
     /// The first of a database's shards, from the slot `start` on, that holds keys.
     #[inline]
     fn next_filled(&self, db: usize, set: KeySet, start: usize) -> Option<usize> {
-        match &self.slots {
+        match &self.cluster_slots {
             Some(slots) => slots.next_filled(set, start).filter(|_| db == 0),
             None => (start == 0 && self.len_of(db, set) > 0).then_some(db),
         }

@@ -19,7 +19,8 @@ const SLOTS_PER_BUCKET: usize = 8;
 /// Hence a region never shrinks, and grows when an insertion would pass this many buckets.
 pub(super) const LONGEST_PROBE: usize = 48;
 
-/// Two cache lines. A free slot has the hash `u64::MAX`, which no key has.
+/// Two cache lines of the simulator's own table, unrelated to a bucket of the server's dict. A free
+/// slot has the hash `u64::MAX`, which no key has.
 #[derive(Debug, Clone, Copy)]
 #[repr(C, align(128))]
 struct Bucket {
@@ -221,7 +222,8 @@ impl Table {
         self.members(set).from(start).take_while(move |&slot| slot < end)
     }
 
-    /// Shows `visit` the slots of the keys with these `hashes`, a range of whole multiples of 2³².
+    /// Calls `visit` with the slot of each key whose hash is in `hashes`. Only the top 32 bits of
+    /// hashes are compared.
     #[inline(always)]
     pub fn visit_range(
         &self,

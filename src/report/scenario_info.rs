@@ -169,9 +169,9 @@ impl PointSettings {
             maxmemory: settings.maxmemory,
             primaries: point.setup.topology.primaries,
             postpones_table_growth: tables.refuse_growth_below > 0,
-            full_bucket_keys: full_load * tables.bucket_places as f64,
+            full_bucket_keys: full_load * tables.bucket_capacity as f64,
             // A pointer for each place, and a word of metadata if there are several.
-            bucket_bytes: 8 * tables.bucket_places.next_power_of_two(),
+            bucket_bytes: 8 * tables.bucket_capacity.next_power_of_two(),
             events_s: point.actions.iter().map(|&(at, _)| seconds(at)).collect(),
             warmup_s: seconds(point.setup.warmup),
             is_steady: !traffic.is_empty()

@@ -50,7 +50,7 @@ pub enum CronRehash {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct TableRules {
     /// The places in one bucket.
-    pub bucket_places: u64,
+    pub bucket_capacity: u64,
     /// The load at which a table shrinks.
     pub shrink_load: u64,
     /// The load at which it shrinks while a child process lives; 0 for never.
@@ -137,7 +137,7 @@ pub(super) const REDIS_5_0: Profile = Profile {
     steps_per_key: 20,
     cycle_stops_at_wrap: false,
     tables: TableRules {
-        bucket_places: 1,
+        bucket_capacity: 1,
         shrink_load: 100,
         shrink_load_with_child: 0,
         grow_load_with_child: 6000,
@@ -231,7 +231,7 @@ pub(super) const VALKEY_9_1: Profile = Profile {
     name: "valkey-9.1",
     steps_per_key: 10,
     tables: TableRules {
-        bucket_places: 7,
+        bucket_capacity: 7,
         shrink_load: 130,
         shrink_load_with_child: 30,
         grow_load_with_child: 5000,

@@ -6,7 +6,7 @@ impl Settings {
     /// The server for one key in `scale`. It has that share of the memory and is that much slower,
     /// so it is as full and as busy as the whole.
     #[must_use]
-    pub(crate) fn for_sample(&self, scale: u64) -> Self {
+    pub(crate) fn for_scaled_run(&self, scale: u64) -> Self {
         let mut sample = Self { scale, ..self.clone() };
         for cost in COSTS.iter().filter(|cost| cost.name.ends_with("_ns")) {
             *cost.of(&mut sample.costs) *= scale;

@@ -2,7 +2,7 @@
 
 use super::Store;
 use crate::command::Key;
-use crate::keyspace::{Cursor, KeySet, Place, Sample, ScanBatch};
+use crate::keyspace::{Cursor, DrawnKeys, KeySet, Place, ScanBatch};
 use crate::server::{Costs, KeyChoice};
 
 impl Store {
@@ -71,7 +71,7 @@ impl Store {
 
     /// Draws up to `size` keys as eviction does. None if the database has none.
     #[inline(always)]
-    pub fn sample(&mut self, db: usize, set: KeySet, size: usize) -> Option<Sample> {
+    pub fn sample(&mut self, db: usize, set: KeySet, size: usize) -> Option<DrawnKeys> {
         let size = Some(size.min(self.keyspace.len_of(db, set) as usize)).filter(|&it| it > 0)?;
         // The dict of one slot is so small that its rehash needs no such help.
         if !self.keyspace.has_dicts_per_slot() {

@@ -3,7 +3,7 @@
 use std::ops::{Deref, DerefMut, Range};
 
 use super::Hooks;
-use crate::keyspace::{Cursor, KeyId, KeySet, NO_DEADLINE, Place, Sample, ScanBatch, ShapeId};
+use crate::keyspace::{Cursor, DrawnKeys, KeyId, KeySet, NO_DEADLINE, Place, ScanBatch, ShapeId};
 use crate::measure::Count;
 use crate::random::Random;
 use crate::server::Settings;
@@ -189,13 +189,13 @@ impl<'a> Context<'a> {
     /// Draws up to `size` neighbouring keys as eviction does (`dictGetSomeKeys`), and spends the
     /// time for it. None if the database has no keys in `set`.
     #[inline(always)]
-    pub fn sample(&mut self, db: usize, set: KeySet, size: usize) -> Option<Sample> {
+    pub fn sample(&mut self, db: usize, set: KeySet, size: usize) -> Option<DrawnKeys> {
         self.store.sample(db, set, size)
     }
 
     /// The next key of a sample.
     #[inline(always)]
-    pub fn next_of(&self, sample: &mut Sample) -> Option<Candidate> {
+    pub fn next_of(&self, sample: &mut DrawnKeys) -> Option<Candidate> {
         Some(self.candidate(sample.next(&self.store.keyspace)?))
     }
 

@@ -12,5 +12,5 @@ pub use context::{Candidate, Context, ExpiryContext};
 pub use hooks::{Hooks, Needs};
 pub use key_queue::KeyQueue;
 
-pub use crate::keyspace::{Cursor, KeyId, KeySet, Sample, ScanBatch};
+pub use crate::keyspace::{Cursor, DrawnKeys, KeyId, KeySet, ScanBatch};
 pub use crate::store::Tracking;

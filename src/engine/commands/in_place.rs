@@ -10,8 +10,8 @@ const LONGEST_STRING: u32 = 512 << 20;
 const LARGEST_SPARE_ROOM: u32 = 1 << 20;
 
 impl Node {
-    /// Applies `change` to a value of the same type as `first`, or stores `first` under a new key
-    /// if it may be `create`d. A change that gives nothing is an error.
+    /// Applies `change` to the key's value. A missing key gets the value `first` if `create` is
+    /// set. None if the type is not that of `first` (WRONGTYPE), or if `change` fails.
     fn edit(
         &mut self,
         db: u16,

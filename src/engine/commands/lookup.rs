@@ -28,20 +28,20 @@ impl Node {
 
     /// A look-up that counts as a hit or a miss.
     #[inline(always)]
-    pub(super) fn inspect(&mut self, db: u16, key: Key) -> Option<Place> {
+    pub(super) fn read_no_touch(&mut self, db: u16, key: Key) -> Option<Place> {
         let Some(place) = self.store.look_up(db, key) else {
             self.store.stats.count_miss(key);
             return None;
         };
         if self.store.is_stale(place) {
-            return self.inspect_stale(place, key);
+            return self.read_stale(place, key);
         }
         self.store.stats.count(key.group, Count::Hits);
         Some(place)
     }
 
     #[inline(never)]
-    fn inspect_stale(&mut self, place: Place, key: Key) -> Option<Place> {
+    fn read_stale(&mut self, place: Place, key: Key) -> Option<Place> {
         let served = self.expire_if_needed(place);
         let stats = &mut self.store.stats;
         match self.stale_access {
@@ -55,9 +55,9 @@ impl Node {
         served
     }
 
-    /// The same, which also counts as an access.
+    /// `lookupKeyRead`: counts a hit or a miss, and updates the LRU or LFU state.
     pub(super) fn read(&mut self, db: u16, key: Key) -> Option<Place> {
-        self.inspect(db, key).inspect(|&place| self.touch(place))
+        self.read_no_touch(db, key).inspect(|&place| self.touch(place))
     }
 
     /// A write's look-up: an access, but neither a hit nor a miss.

@@ -6,14 +6,15 @@ mod moves;
 mod strings;
 mod whole_database;
 
-use super::node::{Node, Role};
+use super::node::Node;
+use super::state::Role;
 use crate::command::{Command, Framing, OnHit, Read, Reply, Request, TtlCondition};
 use crate::memory::CommandSet;
 
 impl Command {
     /// Whether it may add memory, so that a full server refuses it.
     #[inline]
-    fn needs_room(&self) -> bool {
+    fn is_denyoom(&self) -> bool {
         use Command::*;
         matches!(
             self,
@@ -41,7 +42,7 @@ impl Node {
     pub(super) fn dispatch<'a>(&mut self, request: &'a Request) -> (Reply, Option<&'a Read>) {
         match &request.command {
             Command::Get(read) => self.get(request, read),
-            command if self.out_of_memory && command.needs_room() => (self.refuse(request), None),
+            command if self.out_of_memory && command.is_denyoom() => (self.refuse(request), None),
             command if self.role == Role::Replica && !command.only_reads() => {
                 (Reply::Nothing, None)
             }
@@ -69,7 +70,7 @@ impl Node {
                 self.set(db, key, (value, ttl), only_if, get)
             }
             Command::Exists if settings.profile().exists_touches => self.read(db, key).map(drop),
-            Command::Exists | Command::Inspect => self.inspect(db, key).map(drop),
+            Command::Exists | Command::Inspect => self.read_no_touch(db, key).map(drop),
             Command::GetDel => self.get_and_delete(db, key),
             Command::Restore { value, ttl, replace } => {
                 self.restore(db, key, (value, ttl), replace)
@@ -107,7 +108,7 @@ impl Node {
     #[inline(always)]
     fn get<'a>(&mut self, request: &Request, read: &'a Read) -> (Reply, Option<&'a Read>) {
         self.store.memory.note_command(request.db, CommandSet::GET, &self.store.settings);
-        let Some(place) = self.inspect(request.db, request.key) else {
+        let Some(place) = self.read_no_touch(request.db, request.key) else {
             return (Reply::Nothing, read.refill.then_some(read));
         };
         self.touch(place);

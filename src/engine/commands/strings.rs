@@ -1,7 +1,8 @@
 //! Commands that store, delete or set the deadline of a whole key (t_string.c, expire.c).
 
 use crate::command::{Command, Key, Presence, Read, Ttl, TtlCondition, Value};
-use crate::engine::node::{Node, Role};
+use crate::engine::node::Node;
+use crate::engine::state::Role;
 use crate::keyspace::{NO_DEADLINE, Place};
 use crate::measure::Count;
 use crate::memory::CommandSet;
@@ -49,15 +50,17 @@ impl Node {
         let deadline =
             self.deadline_from(ttl, old.map_or(NO_DEADLINE, |at| self.store.keyspace.deadline(at)));
         self.spend_on_writing(value);
+        if self.has_passed(deadline) && self.try_discard_past_write(key, ttl, old) {
+            return;
+        }
         match old {
-            _ if self.has_passed(deadline) && self.discards_past_write(key, ttl, old) => {}
             Some(place) => self.overwrite(place, value, deadline),
             None => self.insert(db, key, value, deadline),
         }
     }
 
     /// Newer versions store nothing for a deadline that has passed, and remove the old key.
-    fn discards_past_write(&mut self, key: Key, ttl: Ttl, old: Option<Place>) -> bool {
+    fn try_discard_past_write(&mut self, key: Key, ttl: Ttl, old: Option<Place>) -> bool {
         let rule = self.store.profile.past_deadline;
         if rule.set_stores || ttl == Ttl::Keep {
             return false;
@@ -103,7 +106,10 @@ impl Node {
         // Most versions delete the key that they replace without asking whether it is stale.
         let looks_up = !replace || self.store.profile.past_deadline.counts_new_key;
         if is_invalid(ttl) {
-            return looks_up.then(|| self.find_for_write(db, key)).and(None);
+            if looks_up {
+                self.find_for_write(db, key);
+            }
+            return None;
         }
         if !looks_up && let Some(place) = self.store.keyspace.find(db, key) {
             self.remove(place, RemovalCause::Deleted, self.store.settings.lazyfree_server_del);

@@ -8,7 +8,7 @@ use crate::keyspace::{Cursor, KeySet, ScanBatch};
 const STEPS_PER_KEY: u64 = 10;
 
 impl Node {
-    /// Expires the stale keys that it would have returned, which makes it a cure for cold keys.
+    /// SCAN. It expires the stale keys that it meets.
     pub(super) fn scan(&mut self, db: u16, count: u32) -> Option<()> {
         let db = usize::from(db);
         if self.scan_cursors.len() <= db {
@@ -28,7 +28,7 @@ impl Node {
         Some(())
     }
 
-    /// Hides stale keys, but leaves them.
+    /// KEYS. Only its time is modelled: it expires nothing.
     pub(super) fn list_keys(&mut self, db: u16) -> Option<()> {
         self.store
             .spend_on_checks(self.store.keyspace.len_of(db.into(), KeySet::AllKeys) as usize, 0);

@@ -1,7 +1,7 @@
 //! How far a sample's figures may be from those of all keys.
 
 use super::census::Moments;
-use super::selection::{Choice, Selection};
+use super::selection::{KeptBy, Selection};
 use crate::command::Key;
 
 /// Keys that go by hash are counted in this many random groups, which differ as samples would.
@@ -19,11 +19,11 @@ impl Reads {
         Self { exact: [0; 2], drawn: vec![[0; 2]; drawn], by_hash: vec![[0; 2]; RANDOM_GROUPS] }
     }
 
-    pub fn count(&mut self, choice: Choice, key: Key, hit: bool) {
+    pub fn count(&mut self, choice: KeptBy, key: Key, hit: bool) {
         let [hits, reads] = match choice {
-            Choice::Exact => &mut self.exact,
-            Choice::Drawn { nth } => &mut self.drawn[nth as usize],
-            Choice::ByHash => &mut self.by_hash[(key.hash >> 48) as usize % RANDOM_GROUPS],
+            KeptBy::Exact => &mut self.exact,
+            KeptBy::Drawn { nth } => &mut self.drawn[nth as usize],
+            KeptBy::ByHash => &mut self.by_hash[(key.hash >> 48) as usize % RANDOM_GROUPS],
         };
         *hits += u64::from(hit);
         *reads += 1;

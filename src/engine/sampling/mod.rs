@@ -1,4 +1,4 @@
-//! Picks the sample of a scaled run from keys that come whole, as those of traces and dumps do.
+//! Chooses the keys to simulate under `--scale` from unsampled input: traces and dumps.
 //!
 //! A first pass takes a [`Census`]. The keys with the most requests or bytes are then all simulated,
 //! each standing for itself. Of the other keys that the census kept, one is drawn from every N that
@@ -13,7 +13,7 @@ pub(crate) use census::Census;
 pub(crate) use margins::Margins;
 
 use self::margins::Reads;
-use self::selection::{Choice, Selection};
+use self::selection::{KeptBy, Selection};
 use super::{Group, KeyNaming, Setup};
 use crate::command::{Command, GroupId, Key, Reply, Request};
 use crate::units::Nanos;
@@ -64,8 +64,8 @@ impl Sampler {
         self.selection.of(key).map(|choice| self.relabel(key, choice))
     }
 
-    fn relabel(&self, key: Key, choice: Choice) -> Key {
-        let exact = self.exact_groups[usize::from(key.group)].filter(|_| choice == Choice::Exact);
+    fn relabel(&self, key: Key, choice: KeptBy) -> Key {
+        let exact = self.exact_groups[usize::from(key.group)].filter(|_| choice == KeptBy::Exact);
         Key { group: exact.unwrap_or(key.group), ..key }
     }
 
@@ -77,10 +77,10 @@ impl Sampler {
             return;
         }
         let choice = match request.command {
-            Command::Keys | Command::Flush { .. } => Some(Choice::Exact),
+            Command::Keys | Command::Flush { .. } => Some(KeptBy::Exact),
             Command::Scan { .. } | Command::RandomKey | Command::Other => {
                 self.keyless += 1;
-                self.keyless.is_multiple_of(self.scale).then_some(Choice::ByHash)
+                self.keyless.is_multiple_of(self.scale).then_some(KeptBy::ByHash)
             }
             _ => self.selection.of(request.key),
         };

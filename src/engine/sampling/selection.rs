@@ -17,7 +17,7 @@ const HEAVY: f64 = 4.0;
 
 /// Why a key is simulated.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Choice {
+pub(super) enum KeptBy {
     /// It stands for itself alone.
     Exact,
     /// It is the `nth` to be drawn from among keys like it.
@@ -45,7 +45,7 @@ impl Total {
 
 pub(super) struct Selection {
     /// The keys that the census knows, by hash; none for those left out.
-    known: FxHashMap<u64, Option<Choice>>,
+    known: FxHashMap<u64, Option<KeptBy>>,
     highest_hash: u64,
     /// The drawn keys of each stratum, heaviest first.
     pub strata: Vec<Range<usize>>,
@@ -78,7 +78,7 @@ impl Selection {
         for (hash, root) in joined {
             selection.known.insert(hash, selection.known.get(&root).copied().flatten());
         }
-        let exact = selection.known.values().filter(|it| **it == Some(Choice::Exact));
+        let exact = selection.known.values().filter(|it| **it == Some(KeptBy::Exact));
         Self { exact_keys: exact.count() as u64, ..selection }
     }
 
@@ -94,7 +94,7 @@ impl Selection {
         let least = mean * HEAVY.min(sets.len() as f64 / 100.0);
         let heavy = sets.partition_point(|(_, usage)| amount(usage) as f64 > least);
         let taken = sets.drain(..heavy.min(EXACT_KEYS.max(2 * scale) as usize));
-        self.known.extend(taken.map(|(hash, _)| (hash, Some(Choice::Exact))));
+        self.known.extend(taken.map(|(hash, _)| (hash, Some(KeptBy::Exact))));
     }
 
     /// Puts keys that are alike side by side, and draws one from every `scale` of them.
@@ -116,7 +116,7 @@ impl Selection {
             let mut drawn = self.drawn()..self.drawn();
             for block in alike.chunks(scale as usize) {
                 let (place, choice) =
-                    (random.below(scale), Choice::Drawn { nth: drawn.end as u32 });
+                    (random.below(scale), KeptBy::Drawn { nth: drawn.end as u32 });
                 let choices = (0..).map(|at| (at == place).then_some(choice));
                 self.known.extend(block.iter().map(|(hash, _)| *hash).zip(choices));
                 self.requests.add_block(block.iter().map(|(_, it)| it.requests), scale);
@@ -135,11 +135,11 @@ impl Selection {
     /// None for a key that is left out. Goes by all bits of the hash, so that the sample is spread
     /// evenly over buckets and slots.
     #[inline]
-    pub fn of(&self, key: Key) -> Option<Choice> {
+    pub fn of(&self, key: Key) -> Option<KeptBy> {
         let hash = key.hash;
         self.known.get(&hash).copied().unwrap_or_else(|| {
             let mixed = hash.rotate_left(24).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-            (mixed <= self.highest_hash).then_some(Choice::ByHash)
+            (mixed <= self.highest_hash).then_some(KeptBy::ByHash)
         })
     }
 }

@@ -15,17 +15,17 @@ pub(in crate::expiration) fn build(
     scale: u64,
 ) -> Box<dyn Expiration> {
     let scheduled = Scheduled::new(cycle, stale_access);
-    Box::new(SampledSchedule { scheduled, scale, last_ended: 0, next_fast_cycle: 0 })
+    Box::new(ScaledSchedule { scheduled, scale, last_ended: 0, next_fast_cycle: 0 })
 }
 
-struct SampledSchedule<C> {
+struct ScaledSchedule<C> {
     scheduled: Scheduled<C>,
     scale: u64,
     last_ended: Nanos,
     next_fast_cycle: Nanos,
 }
 
-impl<C> SampledSchedule<C> {
+impl<C> ScaledSchedule<C> {
     /// The mean length of a fast cycle on the whole server, with its overshoot, and of the gap after.
     fn work_and_rest(&self, limits: &CycleLimits, costs: &Costs) -> (Nanos, Nanos) {
         let key = (costs.key_check_ns + costs.bucket_check_ns + costs.key_delete_ns) / self.scale;
@@ -35,7 +35,7 @@ impl<C> SampledSchedule<C> {
     }
 }
 
-impl<C: Cycle> Expiration for SampledSchedule<C> {
+impl<C: Cycle> Expiration for ScaledSchedule<C> {
     fn describe(&self, settings: &Settings) -> String {
         self.scheduled.describe(settings)
     }

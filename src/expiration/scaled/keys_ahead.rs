@@ -10,9 +10,9 @@ use crate::strategy::{Context, Cursor, KeySet, ScanBatch};
 
 /// The parts of a sweep whose last visits are remembered.
 const PARTS: usize = 256;
-/// A look takes in one key in this many, and is good for a part of those.
+/// A look ahead reads a 16th of the keys, and is repeated once an 8th of those have been swept.
 const LOOK_AT_ONE_IN: u64 = 16;
-const LOOKS_PER_KEY: u64 = 8;
+const LOOKS_PER_WINDOW: u64 = 8;
 const DRAWS_REMEMBERED: f64 = 1000.0;
 /// Estimates that differ by more standard errors than this cannot both be right.
 const MOST_DISAGREEMENT: f64 = 4.0;
@@ -26,7 +26,7 @@ pub(super) struct KeysAhead {
     /// For a cycle that draws keys: how much staler they have been than all keys. A draw favours
     /// keys in short chains, which therefore go first.
     excess_of_draws: f64,
-    /// The share of the keys ahead that count as keys of the sample.
+    /// The share of the keys ahead that have a key weight of 1 (see `Shape`).
     pub counted_share: f64,
     /// Another look is due after this many keys, or when so many deadlines have passed in all.
     keys_left: u64,
@@ -37,7 +37,8 @@ pub(super) struct KeysAhead {
 }
 
 impl KeysAhead {
-    /// A wave shows in this at once, as it would in the whole server's next round.
+    /// The estimated stale share at the cursor, including keys that have turned stale since the
+    /// last look ahead.
     pub fn stale_share(&mut self, cx: &Context, db: usize, cursor: Cursor) -> f64 {
         let levels = cx.store.levels();
         let (stale, keys) = (levels.stale_keys as f64, levels.keys_with_ttl.max(1) as f64);
@@ -80,7 +81,7 @@ impl KeysAhead {
         let (keys, levels) = (cx.len_of(db, KeySet::Volatile), cx.store.levels());
         let wanted = (keys / LOOK_AT_ONE_IN).clamp(200, 10_000).min(keys);
         self.passed_at_visit.resize(PARTS, 0);
-        self.keys_left = wanted.div_ceil(LOOKS_PER_KEY);
+        self.keys_left = wanted.div_ceil(LOOKS_PER_WINDOW);
         self.until_passed = cx.store.stats.stale.passed + levels.keys_with_ttl / 50;
         self.stale_left = levels.stale_keys as f64;
 

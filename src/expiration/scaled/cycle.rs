@@ -1,9 +1,8 @@
 //! The active cycle in a run on a sample of the keys.
 //!
-//! On the whole server, each tick runs rounds until one finds few stale keys, so a round uses up
-//! as much of a tick as its chance of being the last. A sample of one key in N is allowed an Nth of
-//! each tick and pays that chance for each round. It then sweeps its keys as fast as the whole
-//! server does, and as smoothly.
+//! On the whole server, a cycle stops after each round with some probability p, so it averages 1/p
+//! rounds a tick. A run on one key in N earns a credit of 1/N each tick and pays p for each round.
+//! It then sweeps its keys as fast as the whole server does, and as smoothly.
 
 use super::keys_ahead::KeysAhead;
 use crate::expiration::active_cycle::{ActiveCycle, begin_round};
@@ -13,18 +12,18 @@ use crate::server::Settings;
 use crate::strategy::ExpiryContext;
 
 pub(in crate::expiration) fn build(stale_access: StaleAccess, scale: u64) -> Box<dyn Expiration> {
-    let cycle = SampledCycle { cycle: ActiveCycle::default(), credits: Vec::new(), scale };
+    let cycle = ScaledCycle { cycle: ActiveCycle::default(), credits: Vec::new(), scale };
     super::schedule::build(cycle, stale_access, scale)
 }
 
-struct SampledCycle {
+struct ScaledCycle {
     cycle: ActiveCycle,
     /// By database.
     credits: Vec<TickCredit>,
     scale: u64,
 }
 
-impl Cycle for SampledCycle {
+impl Cycle for ScaledCycle {
     const FIRST_ESTIMATE: Option<f64> = ActiveCycle::FIRST_ESTIMATE;
 
     fn describe(&self, settings: &Settings, limits: &CycleLimits) -> String {
@@ -38,7 +37,7 @@ impl Cycle for SampledCycle {
             credit.grant(self.scale);
             while let Some(quota) = begin_round(cx, db, limits, progress) {
                 let share = credit.ahead.stale_share(cx, db, cycle.cursors[db]);
-                if !credit.pay(share, quota, limits.repeat_percent) {
+                if !credit.pay(share, quota, limits.acceptable_stale_percent) {
                     break;
                 }
                 let stale_before = cx.store.levels().stale_keys;
@@ -70,10 +69,12 @@ impl TickCredit {
         self.ticks = self.ticks.min(self.last_price) + 1.0 / scale as f64;
     }
 
-    /// Pays for a round, if that can be afforded. Keys that do not count are swept free of charge.
-    fn pay(&mut self, share: f64, quota: u64, repeat_percent: u64) -> bool {
+    /// Spends the credit for a round, if there is enough. Exact keys of a scaled run, which mostly
+    /// have a key weight of 0 (see `Shape`), cost no credit.
+    fn pay(&mut self, share: f64, quota: u64, acceptable_stale_percent: u64) -> bool {
         if self.priced_share.is_none_or(|priced| (priced - share).abs() > 0.001) {
-            let chance = chance_of_stopping(self.round_size.max(quota), share, repeat_percent);
+            let chance =
+                chance_of_stopping(self.round_size.max(quota), share, acceptable_stale_percent);
             self.last_price = chance * self.ahead.counted_share;
             self.priced_share = Some(share);
         }
@@ -84,9 +85,9 @@ impl TickCredit {
 }
 
 /// The binomial chance that a round of `keys` finds too few stale for another to follow.
-fn chance_of_stopping(keys: u64, stale_share: f64, repeat_percent: u64) -> f64 {
+fn chance_of_stopping(keys: u64, stale_share: f64, acceptable_stale_percent: u64) -> f64 {
     let stale_share = stale_share.min(0.999);
-    let tolerated = ((repeat_percent + 1) * keys).div_ceil(100).min(keys + 1);
+    let tolerated = ((acceptable_stale_percent + 1) * keys).div_ceil(100).min(keys + 1);
     let mut chance = libm::pow(1.0 - stale_share, keys as f64);
     (0..tolerated).fold(0.0, |sum, stale| {
         let sum = sum + chance;
