@@ -51,6 +51,6 @@ pub static POLICIES: &[Registered<dyn Eviction>] = &[
     Registered::new("volatile-random", "Any key with a TTL", || random::build(Volatile)),
     Registered::new("volatile-lrm", "As allkeys-lrm, among keys with a TTL", || lru::by_change(Volatile)).only(WITH_LRM),
     Registered::new("volatile-ttl", "The earliest deadline of a sample", ttl::build),
-    Registered::new("exact-lru", "True LRU, as a yardstick; no server has it", exact_lru::build),
-    Registered::new("sieve", "SIEVE: first in, first out, but keys with a hit stay; no server has it", sieve::build),
+    Registered::new("exact-lru", "True LRU, as a yardstick; no server has it", exact_lru::build).simulated(),
+    Registered::new("sieve", "SIEVE: first in, first out, but keys with a hit stay; no server has it", sieve::build).simulated(),
 ];

@@ -26,4 +26,5 @@ pub(crate) use entry::{Entry, NO_DEADLINE, Place, ShapeId, deadline_at};
 pub use entry::{KeyId, KeySet};
 pub(crate) use growth::table_bytes;
 pub(crate) use keys::Keyspace;
+pub(crate) use pages::prefetch;
 pub use scan::{Cursor, ScanBatch};

@@ -2,6 +2,7 @@
 
 use super::ServerBinary;
 use crate::engine::Action;
+use crate::eviction::POLICIES;
 use crate::server::{DIRECTIVES, Directive, Settings};
 use crate::{Error, Result};
 
@@ -43,7 +44,7 @@ pub(super) fn check_settings(settings: &Settings) -> Result<()> {
     let defaults = Settings::new(settings.version);
     let simulated = differing(&defaults, settings).find(|(directive, value)| {
         let own_setting = !directive.real && !PLAYED_BY_THE_CLIENT.contains(&directive.name);
-        own_setting || value == "exact-lru"
+        own_setting || POLICIES.iter().any(|policy| !policy.real && policy.name == value)
     });
     let Some((directive, value)) = simulated else { return Ok(()) };
     let (name, default) = (directive.name, directive.show(&defaults));
@@ -96,7 +97,7 @@ mod tests {
 
     #[test]
     fn the_simulators_own_settings_are_refused() {
-        for own in [("expiration", "timer"), ("maxkeys", "5"), ("maxmemory-policy", "exact-lru")] {
+        for own in [("expiration", "timer"), ("maxkeys", "5"), ("maxmemory-policy", "sieve")] {
             let error = check_settings(&settings(&[own])).unwrap_err().to_string();
             assert!(error.contains(&format!("--set {}=", own.0)), "{error}");
         }

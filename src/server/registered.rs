@@ -10,6 +10,8 @@ pub struct Registered<T: ?Sized> {
     pub about: &'static str,
     /// The releases that have it.
     pub releases: Releases,
+    /// Whether a real server can be set to it.
+    pub real: bool,
     /// Makes it afresh for each server.
     pub build: fn() -> Box<T>,
 }
@@ -17,13 +19,19 @@ pub struct Registered<T: ?Sized> {
 impl<T: ?Sized> Registered<T> {
     /// A strategy that any version can run.
     pub const fn new(name: &'static str, about: &'static str, build: fn() -> Box<T>) -> Self {
-        Self { name, about, releases: Releases::ALL, build }
+        Self { name, about, releases: Releases::ALL, real: true, build }
     }
 
     /// The same, for these releases alone.
     #[must_use]
     pub const fn only(self, releases: Releases) -> Self {
         Self { releases, ..self }
+    }
+
+    /// The same, as one that only the simulator has.
+    #[must_use]
+    pub const fn simulated(self) -> Self {
+        Self { real: false, ..self }
     }
 }
 

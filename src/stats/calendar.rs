@@ -6,11 +6,13 @@
 use std::ops::Range;
 
 use crate::command::GroupId;
-use crate::keyspace::Bitmap;
+use crate::keyspace::{Bitmap, prefetch};
 use crate::units::UnixMillis;
 
 /// Ends a list. The cell with this number is never used.
 const END: u32 = 0;
+/// A removal costs two cache misses. They overlap if several removals are made together.
+const REMOVALS_PER_BATCH: usize = 32;
 
 /// The keys of one group that share a deadline.
 #[derive(Debug, Clone, Copy, Default)]
@@ -29,6 +31,9 @@ pub(super) struct Calendar {
     filled: Bitmap,
     cells: Vec<Cell>,
     first_free: u32,
+    /// Removals that have yet to be made: the millisecond, the group, and the keys and bytes.
+    removals: Vec<(usize, GroupId, [u64; 2])>,
+    earliest_removal: UnixMillis,
 }
 
 impl Calendar {
@@ -42,6 +47,8 @@ impl Calendar {
             filled: Bitmap::new(length),
             cells: vec![Cell::default()],
             first_free: END,
+            removals: Vec::new(),
+            earliest_removal: UnixMillis::MAX,
         }
     }
 
@@ -55,7 +62,7 @@ impl Calendar {
         self.start = self.window().end;
     }
 
-    /// The first deadline from `from` on, or else the window's last millisecond.
+    /// A time at or before the first deadline from `from` on, or else the window's last millisecond.
     pub fn next_deadline(&self, from: UnixMillis) -> UnixMillis {
         let next = self.filled.from((from - self.start) as usize).next();
         self.start + next.unwrap_or(self.heads.len() - 1) as UnixMillis
@@ -91,18 +98,37 @@ impl Calendar {
     }
 
     #[inline]
-    pub fn remove(&mut self, deadline: UnixMillis, group: GroupId, [keys, bytes]: [u64; 2]) {
+    pub fn remove(&mut self, deadline: UnixMillis, group: GroupId, amounts: [u64; 2]) {
         let offset = (deadline - self.start) as usize;
-        let (before, cell) = self.find(offset, group);
-        self.cells[cell as usize].keys -= keys;
-        self.cells[cell as usize].bytes -= bytes;
-        if self.cells[cell as usize].keys == 0 && self.cells[cell as usize].bytes == 0 {
-            self.unlink(offset, before, cell);
+        prefetch(&self.heads[offset]);
+        self.removals.push((offset, group, amounts));
+        self.earliest_removal = self.earliest_removal.min(deadline);
+        if self.removals.len() == REMOVALS_PER_BATCH {
+            self.make_removals();
         }
+    }
+
+    #[inline(never)]
+    fn make_removals(&mut self) {
+        for &(offset, ..) in &self.removals {
+            prefetch(&self.cells[self.heads[offset] as usize]);
+        }
+        while let Some((offset, group, [keys, bytes])) = self.removals.pop() {
+            let (before, cell) = self.find(offset, group);
+            self.cells[cell as usize].keys -= keys;
+            self.cells[cell as usize].bytes -= bytes;
+            if self.cells[cell as usize].keys == 0 && self.cells[cell as usize].bytes == 0 {
+                self.unlink(offset, before, cell);
+            }
+        }
+        self.earliest_removal = UnixMillis::MAX;
     }
 
     /// Takes out one group's keys and bytes with this deadline, if any are left.
     pub fn pop(&mut self, deadline: UnixMillis) -> Option<(GroupId, [u64; 2])> {
+        if deadline >= self.earliest_removal {
+            self.make_removals();
+        }
         let offset = (deadline - self.start) as usize;
         let cell = Some(self.heads[offset]).filter(|&cell| cell != END)?;
         let Cell { keys, bytes, group, .. } = self.cells[cell as usize];
