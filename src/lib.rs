@@ -33,6 +33,9 @@ pub mod keyspace;
 
 pub mod memory;
 
+#[doc(hidden)]
+pub mod values;
+
 mod stats;
 
 mod store;

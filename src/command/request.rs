@@ -173,6 +173,10 @@ pub enum Command {
     RandomKey,
     /// FLUSHDB or FLUSHALL; `lazy` is ASYNC or SYNC, if either was given.
     Flush { all: bool, lazy: Option<bool> },
+    /// The [`Call`](super::Call) with this index among those that come with the request's batch.
+    /// The request has its first key.
+    #[doc(hidden)]
+    Call(u32),
     /// A command that takes time and touches no key, such as PING.
     Other,
 }

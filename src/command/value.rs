@@ -30,6 +30,30 @@ pub enum Kind {
     UnpackedSortedSet,
     /// A stream or module value: `elements` allocations of `size` bytes.
     Opaque,
+    /// A hash whose fields are known. For this and the kinds below, see [`Value::measured`].
+    MeasuredHash,
+    /// A set whose members are known.
+    MeasuredSet,
+    /// A sorted set whose members are known.
+    MeasuredSortedSet,
+    /// A list whose elements are known.
+    MeasuredList,
+    /// A stream whose entries are known.
+    MeasuredStream,
+}
+
+/// How a server holds a collection, by the names of `OBJECT ENCODING`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the names are the server's")]
+pub enum Encoding {
+    /// Or before 7.0 a ziplist.
+    Listpack,
+    ListpackEx,
+    Intset,
+    Hashtable,
+    Skiplist,
+    Quicklist,
+    Stream,
 }
 
 impl Kind {
@@ -37,6 +61,12 @@ impl Kind {
     #[inline]
     pub fn is_string(self) -> bool {
         matches!(self, Self::Text | Self::Integer | Self::SmallInteger | Self::Appended)
+    }
+
+    /// Whether a value of this kind says what memory it takes, rather than how long its elements are.
+    #[inline]
+    pub fn is_measured(self) -> bool {
+        self as u8 >= Self::MeasuredHash as u8
     }
 
     /// Whether a command made for `other` works on a value of this kind.
@@ -48,9 +78,11 @@ impl Kind {
     fn plain(self) -> Self {
         match self {
             Self::Integer | Self::SmallInteger | Self::Appended => Self::Text,
-            Self::UnpackedHash => Self::Hash,
-            Self::IntegerSet | Self::UnpackedSet => Self::Set,
-            Self::UnpackedSortedSet => Self::SortedSet,
+            Self::UnpackedHash | Self::MeasuredHash => Self::Hash,
+            Self::IntegerSet | Self::UnpackedSet | Self::MeasuredSet => Self::Set,
+            Self::UnpackedSortedSet | Self::MeasuredSortedSet => Self::SortedSet,
+            Self::MeasuredList => Self::List,
+            Self::MeasuredStream => Self::Opaque,
             plain => plain,
         }
     }
@@ -101,6 +133,22 @@ impl Value {
             other => other,
         };
         Self { kind, ..self }
+    }
+
+    /// A collection of a measured `kind` that takes `bytes` outside its object, up to 32 GiB.
+    pub fn measured(kind: Kind, encoding: Encoding, elements: u64, bytes: u64) -> Self {
+        let saturated = |count: u64| count.try_into().unwrap_or(u32::MAX);
+        let (size, elements) = (saturated(bytes.div_ceil(8)), saturated(elements));
+        Self { size, elements, field_size: encoding as u8, kind }
+    }
+
+    /// The encoding and bytes of a [`measured`](Self::measured) value.
+    pub fn measurement(self) -> Option<(Encoding, u64)> {
+        use Encoding::*;
+        let encodings = [Listpack, ListpackEx, Intset, Hashtable, Skiplist, Quicklist, Stream];
+        let encoding =
+            encodings.get(usize::from(self.field_size)).filter(|_| self.kind.is_measured())?;
+        Some((*encoding, 8 * u64::from(self.size)))
     }
 
     /// A collection of `elements` members, each of `size` bytes.

@@ -37,7 +37,7 @@ impl Node {
                 snapshot.find(db, record.key.hash).and_then(&kept).is_none()
             });
             for (db, record) in snapshot.records().filter_map(|(db, it)| Some((db, kept(it)?))) {
-                let is_new = node.adopt(db, record);
+                let is_new = node.adopt(db, record, snapshot.contents(db, record.key.hash));
                 node.store.stats.add(record.key.group, Count::Created, is_new.into());
             }
             node.store.settle_dicts(None);

@@ -1,5 +1,7 @@
 //! The changes to keys that strategies can ask to hear of. Commands and eviction make theirs here.
 
+use std::sync::Arc;
+
 use super::node::Node;
 use super::state::OWNERS;
 use crate::command::{Key, Value};
@@ -9,12 +11,19 @@ use crate::stats::RemovalCause;
 use crate::store::{Record, Store};
 use crate::strategy::{Candidate, Context, Hooks, Needs, Owner};
 use crate::units::UnixMillis;
+use crate::values::Contents;
 
 impl Node {
     #[inline(always)]
-    pub(super) fn insert(&mut self, db: u16, key: Key, value: Value, deadline: UnixMillis) {
+    pub(super) fn insert(
+        &mut self,
+        db: u16,
+        key: Key,
+        value: Value,
+        deadline: UnixMillis,
+    ) -> Place {
         self.store.stats.count(key.group, Count::Created);
-        self.add(db, key, value, deadline);
+        self.add(db, key, value, deadline)
     }
 
     #[inline(always)]
@@ -35,6 +44,7 @@ impl Node {
         &mut self,
         db: u16,
         Record { key, value, deadline, stamp }: Record,
+        contents: Option<Arc<Contents>>,
     ) -> bool {
         let old = self.store.keyspace.find(db, key);
         if let Some(place) = old {
@@ -42,6 +52,7 @@ impl Node {
         }
         let place = old.unwrap_or_else(|| self.add(db, key, value, deadline));
         self.store.keyspace.set_stamp(place, stamp);
+        self.store.set_contents(place, contents);
         old.is_none()
     }
 

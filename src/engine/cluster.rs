@@ -103,6 +103,7 @@ fn migrate(key: Key, source: &mut Node, target: &mut Node) {
     let Some(place) = source.find_live(0, key) else { return };
     let (record, items) = (source.store.record(place), source.store.items);
     let costs = source.store.settings.costs;
+    let contents = source.store.contents(place).cloned();
     source.remove(place, RemovalCause::Migrated, false);
     let items = items - source.store.items;
     let restoring = costs.command_ns + items * costs.load_item_ns;
@@ -112,5 +113,5 @@ fn migrate(key: Key, source: &mut Node, target: &mut Node) {
     let transit = target.store.clock.wall() - source.store.clock.wall();
     let mut record = record.postponed(transit.max(0));
     record.stamp = target.store.lru.stamp_for(0, None);
-    target.adopt(0, record);
+    target.adopt(0, record, contents);
 }

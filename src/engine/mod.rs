@@ -4,6 +4,7 @@
 //! one node, or a cluster with replicas, and is all that the rest of the program sees.
 
 mod bulk;
+mod calls;
 mod changes;
 mod cluster;
 mod commands;
@@ -25,6 +26,7 @@ mod strategies;
 mod timeline;
 
 pub use crate::stats::{KeyNaming, Notification};
+pub(crate) use calls::is_modelled;
 pub use replication::Served;
 pub(crate) use sampling::{Census, Margins};
 pub use servers::Servers;

@@ -1,11 +1,12 @@
 //! One server: its state, its strategies and its event loop.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
 
 use super::state::{EventLoop, NodeStrategies, OWNERS, Persistence, Recorder, Role};
 use super::{Setup, StoredKey, Strategies};
 use crate::Result;
-use crate::command::{Key, Read};
+use crate::command::{Call, Key, Read};
 use crate::expiration::StaleAccess;
 use crate::keyspace::{Cursor, NO_DEADLINE, deadline_at};
 use crate::random::{Purpose, Random};
@@ -50,6 +51,8 @@ pub(super) struct Node {
     /// Whether the latest command found memory full and nothing to evict.
     pub out_of_memory: bool,
     pub running: Running,
+    /// The calls that the current requests refer to.
+    pub calls: Arc<[Call]>,
     /// Where each database's SCAN has got to.
     pub scan_cursors: Vec<Cursor>,
     /// Writes that wait for the backend, by arrival and then in the order asked for.
@@ -76,6 +79,7 @@ impl Node {
             persistence: Persistence::new(setup.restarts),
             out_of_memory: false,
             running: Running::NONE,
+            calls: Arc::default(),
             scan_cursors: Vec::new(),
             refills: BTreeMap::new(),
             refills_asked: 0,

@@ -104,7 +104,9 @@ impl ReplicaSet {
     /// Changes that had not reached it are lost.
     pub fn fail_over(&mut self) {
         let Some(successor) = self.replicas.first() else { return };
-        self.primary.load_snapshot(&successor.store.snapshot(), Some);
+        let mut snapshot = successor.store.snapshot();
+        snapshot.add_contents_from(&self.primary.store);
+        self.primary.load_snapshot(&snapshot, Some);
         self.primary.store.journal = Some(Vec::new());
         self.replicas.iter_mut().for_each(|replica| replica.inbox.clear());
     }
@@ -129,7 +131,7 @@ impl Node {
                 self.touch(place);
                 self.update(place, record.value, record.deadline);
             }
-            (Edit::Store, None) => self.insert(db, record.key, record.value, record.deadline),
+            (Edit::Store, None) => _ = self.insert(db, record.key, record.value, record.deadline),
             (Edit::Remove { lazily }, Some(place)) => {
                 self.remove(place, RemovalCause::Deleted, lazily)
             }

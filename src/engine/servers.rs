@@ -1,5 +1,7 @@
 //! A run's servers: one node, or a cluster with replicas, on a shared clock.
 
+use std::sync::Arc;
+
 use super::cluster::SlotMap;
 use super::joint::ClusterTotals;
 use super::node::Node;
@@ -8,7 +10,7 @@ use super::requests::{self, with_lookahead};
 use super::sampling::{Census, Margins, Sampler};
 use super::{Action, Notification, Setup, StoredKey, Strategies, results};
 use crate::Result;
-use crate::command::{Command, Framing, GroupId, Key, Request};
+use crate::command::{Call, Command, Framing, GroupId, Key, Request};
 use crate::measure::{Count, Measurements};
 use crate::units::{NEVER, Nanos};
 
@@ -99,6 +101,12 @@ impl Servers {
                 }
             }
         }
+    }
+
+    /// Takes the calls that the next requests refer to.
+    #[doc(hidden)]
+    pub fn set_calls(&mut self, calls: &Arc<[Call]>) {
+        self.nodes().for_each(|node| node.calls = calls.clone());
     }
 
     /// Serves requests in order.

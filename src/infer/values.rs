@@ -22,10 +22,10 @@ pub(super) struct Family {
 impl Family {
     pub fn new(prefix: GroupId, db: u16, kind: Kind) -> Self {
         let kind = match kind {
-            Kind::Hash | Kind::UnpackedHash => "hash",
-            Kind::Set | Kind::IntegerSet | Kind::UnpackedSet => "set",
-            Kind::SortedSet | Kind::UnpackedSortedSet => "zset",
-            Kind::List | Kind::Opaque => "list",
+            Kind::Hash | Kind::UnpackedHash | Kind::MeasuredHash => "hash",
+            Kind::Set | Kind::IntegerSet | Kind::UnpackedSet | Kind::MeasuredSet => "set",
+            Kind::SortedSet | Kind::UnpackedSortedSet | Kind::MeasuredSortedSet => "zset",
+            Kind::List | Kind::Opaque | Kind::MeasuredList | Kind::MeasuredStream => "list",
             Kind::Integer | Kind::SmallInteger => "integer",
             Kind::Text | Kind::Appended => "string",
         };

@@ -1,7 +1,7 @@
 //! The memory of hashes, sets, sorted sets and lists, from their count and mean size of elements.
 
 use super::layout::{Footprint, Sizer, flat, string_request};
-use crate::command::{Kind, Value};
+use crate::command::{Encoding, Kind, Value};
 use crate::keyspace::dict_bytes;
 use crate::server::Layout;
 
@@ -25,6 +25,9 @@ fn packed_item(size: u64) -> u64 {
 impl Sizer {
     pub(super) fn collection(&self, value: Value) -> Footprint {
         let (count, size) = (u64::from(value.elements), u64::from(value.size));
+        if let Some((encoding, bytes)) = value.measurement() {
+            return self.measured(encoding, count, bytes);
+        }
         let field = u64::from(value.field_size);
         let limits = &self.settings;
         let fits = |most, longest| count <= most && size.max(field) <= longest;
@@ -47,6 +50,18 @@ impl Sizer {
             Kind::SortedSet | Kind::UnpackedSortedSet => self.sorted_set(count, size),
             Kind::List => self.list(count, size),
             _ => spread(count * self.allocation(size.max(1)), count, 1),
+        }
+    }
+
+    /// The work of freeing a collection whose memory is known.
+    fn measured(&self, encoding: Encoding, count: u64, bytes: u64) -> Footprint {
+        const ENTRIES_PER_STREAM_NODE: u64 = 100;
+        let allocations = if self.profile.layout == Layout::Separate { 3 } else { 1 };
+        match encoding {
+            Encoding::Listpack | Encoding::ListpackEx | Encoding::Intset => flat(bytes, 1),
+            Encoding::Hashtable | Encoding::Skiplist => spread(bytes, count, allocations),
+            Encoding::Quicklist => spread(bytes, bytes.div_ceil(LIST_NODE_BYTES), 2),
+            Encoding::Stream => spread(bytes, count / ENTRIES_PER_STREAM_NODE + 1, 2),
         }
     }
 

@@ -17,7 +17,7 @@ impl CommandSet {
         use Command::*;
         let place = match command {
             // An empty server's memory includes the commands that watch over it.
-            Other => return Self::default(),
+            Other | Call(_) => return Self::default(),
             Get(_) => return Self::GET,
             Set { .. } => return Self::SET,
             Exists => 3,

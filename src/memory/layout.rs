@@ -23,8 +23,8 @@ pub(super) fn flat(bytes: u64, allocations: u32) -> Footprint {
 /// Works out footprints. It keeps the settings of start-up, so that a key frees what it took.
 #[derive(Debug, Clone)]
 pub(crate) struct Sizer {
-    pub(super) settings: Settings,
-    pub(super) profile: &'static Profile,
+    pub settings: Settings,
+    pub profile: &'static Profile,
     /// Shared integers have no LRU field of their own, so a server that needs one does without them.
     pub(super) shares_integers: bool,
     pub(super) slot_index_bytes: u64,
@@ -42,19 +42,19 @@ impl Sizer {
 
     /// What a request for `bytes` takes. Every allocation of a key is sized here.
     #[inline]
-    pub(super) fn allocation(&self, bytes: u64) -> u64 {
+    pub fn allocation(&self, bytes: u64) -> u64 {
         rounded(self.settings.allocator, bytes)
     }
 
     #[inline]
-    pub(super) fn string(&self, length: u64) -> u64 {
+    pub fn string(&self, length: u64) -> u64 {
         self.allocation(string_request(length))
     }
 }
 
 /// The bytes that a string of this length asks the allocator for (sds.c).
 #[inline]
-pub(super) fn string_request(length: u64) -> u64 {
+pub(crate) fn string_request(length: u64) -> u64 {
     let header = 2 + 2 * u64::from(!(1..32).contains(&length));
     length + header + 2 * u64::from(length >= 256) + 4 * u64::from(length >= 65_536)
 }

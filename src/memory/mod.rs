@@ -11,7 +11,7 @@ mod strings;
 mod used_memory;
 
 pub(crate) use histograms::CommandSet;
-pub(crate) use layout::{Footprint, Sizer};
+pub(crate) use layout::{Footprint, Sizer, string_request};
 pub(crate) use lazyfree::LAZYFREE_THRESHOLD;
 pub(crate) use shapes::{ExactGroups, Shape, StrategyBytes};
 pub use strings::key_bytes;

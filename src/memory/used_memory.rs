@@ -5,6 +5,7 @@ use super::backlog::Backlog;
 use super::histograms::CommandSet;
 use super::lazyfree::FreeingThread;
 use super::shapes::{ExactGroups, Shapes};
+use crate::command::{COMMANDS, CommandSpec};
 use crate::server::Settings;
 use crate::units::Nanos;
 
@@ -21,6 +22,7 @@ pub(crate) struct Memory {
     pub freeing: FreeingThread,
     pub backlog: Backlog,
     commands_run: CommandSet,
+    calls_run: [bool; COMMANDS.len()],
     clustered: bool,
     /// Whether it has replicas or is one.
     replicated: bool,
@@ -37,6 +39,7 @@ impl Memory {
             freeing: FreeingThread::default(),
             backlog: Backlog::default(),
             commands_run: CommandSet::default(),
+            calls_run: [false; COMMANDS.len()],
             clustered,
             replicated,
         }
@@ -76,11 +79,12 @@ impl Memory {
         // Replication takes a connection, on which one more command runs.
         let link = u64::from(self.replicated);
         let backlog = if self.replicated { self.backlog.bytes(settings) } else { 0 };
+        let calls = self.calls_run.iter().filter(|&&has_run| has_run).count() as u64;
         let overhead = costs.empty_server_bytes
             + cluster
             + backlog
             + (clients - 1 + link) * costs.client_bytes
-            + (self.commands_run.count() + link) * costs.command_histogram_bytes
+            + (self.commands_run.count() + calls + link) * costs.command_histogram_bytes
             + other_memory;
         self.resize(self.overhead, overhead);
         self.overhead = overhead;
@@ -102,6 +106,14 @@ impl Memory {
         self.note_command(0, CommandSet::SELECT, settings);
     }
 
+    /// The same for a command that is known by its name.
+    #[inline]
+    pub fn note_call(&mut self, spec: &'static CommandSpec, settings: &Settings) {
+        if !std::mem::replace(&mut self.calls_run[spec.index()], true) {
+            self.update_overhead(settings);
+        }
+    }
+
     #[cold]
     fn allocate_histograms(&mut self, commands: CommandSet, settings: &Settings) {
         self.commands_run.add(commands);
@@ -117,7 +129,7 @@ impl Memory {
     /// Drops what a new process has yet to allocate.
     pub fn restart(&mut self, settings: &Settings) {
         self.backlog.clear();
-        self.commands_run = CommandSet::default();
+        (self.commands_run, self.calls_run) = (CommandSet::default(), [false; COMMANDS.len()]);
         self.update_overhead(settings);
     }
 

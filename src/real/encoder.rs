@@ -126,7 +126,7 @@ impl CommandEncoder {
             Command::Flush { all, lazy } => cmd(if all { "FLUSHALL" } else { "FLUSHDB" })
                 .arg(lazy.map(|lazy| if lazy { "ASYNC" } else { "SYNC" }))
                 .take(),
-            Command::Other => cmd("PING"),
+            Command::Call(_) | Command::Other => cmd("PING"),
             Command::Set { .. } => return Err(unsupported("conditional writes of collections")),
             Command::Restore { .. } => return Err(unsupported("RESTORE")),
             Command::Incr { .. } | Command::Append { .. } => {

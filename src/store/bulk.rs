@@ -1,23 +1,50 @@
 //! Work on all keys at once: loading, copying, and the count at the end of a run.
 
+use std::sync::Arc;
+
+use super::contents::ContentsByKey;
 use super::{Record, Store};
 use crate::keyspace::{Entry, KeySet};
 use crate::measure::Levels;
+use crate::values::Contents;
 
 /// A copy of each database's keys, stale ones included, in order of hash.
 #[derive(Debug, Default)]
-pub(crate) struct Snapshot(Vec<Vec<Record>>);
+pub(crate) struct Snapshot {
+    databases: Vec<Vec<Record>>,
+    contents: ContentsByKey,
+}
 
 impl Snapshot {
     pub fn find(&self, db: u16, hash: u64) -> Option<Record> {
-        let records = self.0.get(usize::from(db))?;
+        let records = self.databases.get(usize::from(db))?;
         records.binary_search_by_key(&hash, |it| it.key.hash).ok().map(|index| records[index])
+    }
+
+    pub fn contents(&self, db: u16, hash: u64) -> Option<Arc<Contents>> {
+        self.contents.get(&(db, hash)).cloned()
+    }
+
+    /// Takes the contents of those of its keys that `store` holds alike, since a replica is sent
+    /// only their sizes.
+    pub fn add_contents_from(&mut self, store: &Store) {
+        let is_alike = |db, record: Record| {
+            store
+                .keyspace
+                .find(db, record.key)
+                .is_some_and(|place| store.value(place) == record.value)
+        };
+        let known = store
+            .contents
+            .iter()
+            .filter(|&(&(db, hash), _)| self.find(db, hash).is_some_and(|it| is_alike(db, it)));
+        self.contents = known.map(|(&address, contents)| (address, contents.clone())).collect();
     }
 
     /// Every key, with its database.
     pub fn records(&self) -> impl Iterator<Item = (u16, Record)> {
         (0..=u16::MAX)
-            .zip(&self.0)
+            .zip(&self.databases)
             .flat_map(|(db, records)| records.iter().map(move |it| (db, *it)))
     }
 }
@@ -44,7 +71,7 @@ impl Store {
         let mut databases: Vec<Vec<Record>> = self.keyspace.databases().map(room).collect();
         self.records().for_each(|(db, record)| databases[usize::from(db)].push(record));
         databases.iter_mut().for_each(|records| records.sort_unstable_by_key(|it| it.key.hash));
-        Snapshot(databases)
+        Snapshot { databases, contents: self.contents.clone() }
     }
 
     /// Ends the counting, and gives each group's keys. Those that are still stale enter the lags of

@@ -68,6 +68,7 @@ impl Store {
     pub fn overwrite(&mut self, place: Place, value: Value, deadline: UnixMillis) {
         let old = self.keyspace.entry(place).shape;
         let contents = self.memory.shapes.sizer.contents(self.memory.shapes.get(old).value);
+        self.drop_contents(place);
         self.update(place, value, deadline);
         self.rehash_to_store(place.shard, self.keyspace.entry(place).has_ttl());
         self.free(old, contents, self.settings.lazyfree_server_del);
@@ -87,6 +88,7 @@ impl Store {
     /// Removes a key without freeing its value, which may live on under another name.
     #[inline(always)]
     pub fn unlink(&mut self, place: Place, cause: RemovalCause, lazily: bool) -> Entry {
+        self.drop_contents(place);
         let entry = self.keyspace.remove(place);
         self.count_out(place.shard, &entry);
         // A sweep in SCAN order holds up the rehash of the dict that it is walking.

@@ -1,8 +1,8 @@
 //! What a primary sends to its replicas.
 
-use super::propagated::propagated_bytes;
+use super::propagated::{call_bytes, propagated_bytes};
 use super::{Record, Store};
-use crate::command::{Command, Key};
+use crate::command::{Command, Key, Words};
 use crate::keyspace::Entry;
 use crate::units::Nanos;
 
@@ -47,9 +47,20 @@ impl Store {
         if self.journal.is_some()
             && let Some(bytes) = propagated_bytes(command, key)
         {
-            let bytes = bytes.div_ceil(self.memory.shapes.exact.divisor(key.group));
-            let offset = self.memory.backlog.offset_after(db, bytes);
-            self.memory.write_backlog_up_to(offset, &self.settings);
+            self.write_backlog(db, key, bytes);
         }
+    }
+
+    /// The same for a call.
+    pub fn propagate_call(&mut self, db: u16, key: Key, words: &Words) {
+        if self.journal.is_some() {
+            self.write_backlog(db, key, call_bytes(words));
+        }
+    }
+
+    fn write_backlog(&mut self, db: u16, key: Key, bytes: u64) {
+        let bytes = bytes.div_ceil(self.memory.shapes.exact.divisor(key.group));
+        let offset = self.memory.backlog.offset_after(db, bytes);
+        self.memory.write_backlog_up_to(offset, &self.settings);
     }
 }

@@ -6,6 +6,7 @@
 mod access;
 mod bulk;
 mod changes;
+mod contents;
 mod dict_scale;
 mod journal;
 mod propagated;
@@ -19,6 +20,7 @@ pub(crate) use journal::{Change, Edit};
 pub(crate) use record::Record;
 
 use self::access::LruClock;
+use self::contents::ContentsByKey;
 use self::resizing::Resizing;
 use crate::clock::Clock;
 use crate::command::KeyHasher;
@@ -50,6 +52,7 @@ pub(crate) struct NodeConfig {
 pub(crate) struct Store {
     pub clock: Clock,
     pub keyspace: Keyspace,
+    contents: ContentsByKey,
     pub memory: Memory,
     pub stats: Stats,
     pub settings: Settings,
@@ -81,6 +84,7 @@ impl Store {
         let mut store = Self {
             clock: Clock::new(started),
             keyspace: Keyspace::new(&settings.profile().tables, config.dicts_per_slot),
+            contents: ContentsByKey::default(),
             resizing: Resizing::new(config.exact_groups.scale),
             memory: Memory::new(sizer, config.exact_groups, clustered, config.replicated),
             stats: Stats::new(&config.namings, config.hasher, started, config.log_notifications),

@@ -1,6 +1,6 @@
 //! The length of a write as a primary sends it to its replicas, in RESP.
 
-use crate::command::{Command, Key, Kind, Ttl, Value};
+use crate::command::{Command, Key, Kind, Ttl, Value, Words};
 
 /// The digits of a deadline in Unix milliseconds, which every TTL is sent as.
 const DEADLINE: u64 = 13;
@@ -25,6 +25,11 @@ fn contents(value: Value) -> u64 {
     }
 }
 
+/// The bytes of a command that is sent on as it came.
+pub(super) fn call_bytes(words: &Words) -> u64 {
+    "*2\r\n".len() as u64 + words.iter().map(|word| argument(word.len() as u64)).sum::<u64>()
+}
+
 /// The bytes of `command`, once it has changed `key`. None for a command that only reads.
 pub(super) fn propagated_bytes(command: &Command, key: Key) -> Option<u64> {
     use Command::*;
@@ -47,7 +52,9 @@ pub(super) fn propagated_bytes(command: &Command, key: Key) -> Option<u64> {
         Remove { elements, .. } => ("HDEL", u64::from(elements) * argument(NUMBER)),
         Trim { .. } => ("LTRIM", 2 * argument(NUMBER)),
         Flush { .. } => return Some(word("FLUSHALL") + "*1\r\n".len() as u64),
-        Get(_) | Exists | Inspect | Scan { .. } | Keys | RandomKey | Other => return None,
+        Get(_) | Exists | Inspect | Scan { .. } | Keys | RandomKey | Call(_) | Other => {
+            return None;
+        }
     };
     Some("*2\r\n".len() as u64 + word(name) + argument(key.size.into()) + rest)
 }

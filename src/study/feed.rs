@@ -1,7 +1,9 @@
 //! Makes the keys and requests of a point, once for all runs that get the same ones.
 
+use std::sync::Arc;
+
 use crate::Result;
-use crate::command::Request;
+use crate::command::{Call, Request};
 use crate::engine::{Setup, StoredKey};
 use crate::scenario::Point;
 use crate::workload::trace::TraceReader;
@@ -12,6 +14,8 @@ use crate::workload::{BATCH, MergedSources, RequestSource, SendBatch};
 pub(super) struct Batch {
     pub keys: Vec<StoredKey>,
     pub requests: Vec<Request>,
+    /// The calls that the requests refer to.
+    pub calls: Arc<[Call]>,
 }
 
 impl Batch {
@@ -99,6 +103,7 @@ fn send_requests(
 ) -> Result<()> {
     loop {
         source.fill(&mut batch.clear().requests)?;
+        batch.calls = source.take_calls(&mut batch.requests).into();
         if batch.requests.is_empty() || !send(batch) {
             return Ok(());
         }

@@ -2,10 +2,11 @@
 
 use std::iter::Peekable;
 use std::slice;
+use std::sync::Arc;
 
 use super::feed::{Batch, Feed};
 use super::resources::check_samples;
-use crate::command::{GroupId, Request};
+use crate::command::{Call, GroupId, Request};
 use crate::engine::{Action, Setup, StoredKey};
 use crate::scenario::Point;
 use crate::units::{NEVER, Nanos, SECOND, Unit};
@@ -25,6 +26,9 @@ pub(crate) trait RequestSink {
 
     /// Stores keys that exist at time zero.
     fn load(&mut self, keys: &[StoredKey]) -> Result<()>;
+
+    /// Takes the calls that the next requests refer to.
+    fn set_calls(&mut self, _calls: &Arc<[Call]>) {}
 
     /// Serves requests that wait for no reply.
     fn serve(&mut self, requests: &[Request]) -> Result<()>;
@@ -80,6 +84,7 @@ impl<S: RequestSink> Consumer<Batch> for Playback<'_, S> {
         if batch.requests.is_empty() {
             self.sink.load(&batch.keys).map(|()| true)
         } else {
+            self.sink.set_calls(&batch.calls);
             self.play(&batch.requests)
         }
     }

@@ -1,10 +1,10 @@
 //! Simulates the runs that share one feed.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::feed::{Batch, Feed};
 use super::playback::{Playback, RequestSink};
-use crate::command::{GroupId, Reply, Request};
+use crate::command::{Call, GroupId, Reply, Request};
 use crate::engine::{Action, Census, Notification, Servers, Setup, StoredKey, Strategies};
 use crate::measure::Measurements;
 use crate::scenario::Point;
@@ -132,6 +132,10 @@ impl RequestSink for SimulatedServers<'_> {
     fn load(&mut self, keys: &[StoredKey]) -> Result<()> {
         self.servers.load(keys);
         Ok(())
+    }
+
+    fn set_calls(&mut self, calls: &Arc<[Call]>) {
+        self.servers.set_calls(calls);
     }
 
     fn serve(&mut self, requests: &[Request]) -> Result<()> {

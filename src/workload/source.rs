@@ -1,7 +1,7 @@
 //! What all open-loop traffic has in common.
 
 use crate::Result;
-use crate::command::Request;
+use crate::command::{Call, Request};
 use crate::units::NEVER;
 
 /// About how many requests a source makes at a time: enough to prefetch across, few enough to
@@ -12,6 +12,12 @@ pub const BATCH: usize = 2048;
 pub trait RequestSource: Send {
     /// Appends some [`BATCH`] requests, or none once there are no more.
     fn fill(&mut self, batch: &mut Vec<Request>) -> Result<()>;
+
+    /// The calls that these requests, which it has made, refer to. From then on they refer to
+    /// this list.
+    fn take_calls(&mut self, _requests: &mut [Request]) -> Vec<Call> {
+        Vec::new()
+    }
 }
 
 /// Two sources as one. At one instant, the first's requests come first.
@@ -53,5 +59,10 @@ impl RequestSource for MergedSources<'_> {
             self.buffers[which].1 += batch.len() - before;
         }
         Ok(())
+    }
+
+    /// Only the second source may make calls.
+    fn take_calls(&mut self, requests: &mut [Request]) -> Vec<Call> {
+        self.sources[1].take_calls(requests)
     }
 }

@@ -8,10 +8,10 @@ use crate::support::*;
 
 /// The requests of these commands, sent a second apart.
 fn requests_of(lines: &[&str]) -> Vec<Request> {
-    let (mut reader, mut requests) = (CommandReader::new(keying(), false), Vec::new());
+    let (mut reader, mut requests) = (CommandReader::new(keying()), Vec::new());
     for (second, line) in (0..).zip(lines) {
         let words: Vec<_> = line.split(' ').map(str::as_bytes).collect();
-        assert_eq!(reader.read(second * SECOND, 0, &words, &mut requests), Ok(true), "{line}");
+        assert_eq!(reader.read(second * SECOND, 0, b"", &words, &mut requests), Ok(true), "{line}");
     }
     requests
 }

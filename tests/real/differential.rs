@@ -109,7 +109,7 @@ fn play(real: &mut Real, version: Version, seed: u64) -> Option<Sequence> {
     let settings = Settings { expiration: "lazy".to_owned(), ..Settings::new(version) };
     let setup = Setup { started: real.now(), seed, ..Setup::new(settings) };
     let mut commands = Commands::new(seed, version, setup.started, &payload);
-    let mut reader = CommandReader::new(Keying::new(setup.hasher(), 0, &[], 16), false);
+    let mut reader = CommandReader::new(Keying::new(setup.hasher(), 0, &[], 16));
     let mut sequence =
         Sequence { setup, steps: Vec::new(), slack: 0, totals: [0.0; 3], difference: None };
     let mut engine = sequence.engine();
@@ -125,7 +125,7 @@ fn play(real: &mut Real, version: Version, seed: u64) -> Option<Sequence> {
         }
         let at = (sent - sequence.setup.started).cast_unsigned() * MILLISECOND;
         let (words, mut requests) = (Vec::from_iter(command.words.iter().map(|w| &w[..])), vec![]);
-        assert!(reader.read(at, command.db, &words, &mut requests).unwrap(), "{command}");
+        assert!(reader.read(at, command.db, b"", &words, &mut requests).unwrap(), "{command}");
         requests.iter().for_each(|request| _ = engine.execute(request));
         sequence.slack = sequence.slack.max(took);
         sequence.steps.push((command, requests, sequence.totals));

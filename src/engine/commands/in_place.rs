@@ -20,7 +20,7 @@ impl Node {
         change: impl FnOnce(Value) -> Option<Value>,
     ) -> Option<()> {
         let Some(place) = self.find_for_write(db, key) else {
-            return create.then(|| self.insert(db, key, first, NO_DEADLINE));
+            return create.then(|| _ = self.insert(db, key, first, NO_DEADLINE));
         };
         let record = self.store.record(place);
         let value =
@@ -33,14 +33,14 @@ impl Node {
         Some(())
     }
 
-    pub(super) fn increment(&mut self, db: u16, key: Key, create: bool) -> Option<()> {
+    pub(in crate::engine) fn increment(&mut self, db: u16, key: Key, create: bool) -> Option<()> {
         self.spend_on_writing(Value::integer(1));
         self.edit(db, key, (Value::integer(1), create), |value| {
             (value.kind != Kind::Text).then_some(value)
         })
     }
 
-    pub(super) fn lengthen(
+    pub(in crate::engine) fn lengthen(
         &mut self,
         db: u16,
         key: Key,
@@ -58,7 +58,7 @@ impl Node {
     }
 
     /// Writes elements, which `are_new` or else are taken to replace ones that exist.
-    pub(super) fn add_elements(
+    pub(in crate::engine) fn add_elements(
         &mut self,
         db: u16,
         key: Key,
@@ -71,7 +71,7 @@ impl Node {
         })
     }
 
-    pub(super) fn drop_elements(
+    pub(in crate::engine) fn drop_elements(
         &mut self,
         db: u16,
         key: Key,

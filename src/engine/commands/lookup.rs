@@ -18,7 +18,7 @@ impl Node {
 
     /// What a command makes of a stale key (`expireIfNeeded`): the key, if it is served all the same.
     #[inline(never)]
-    pub(super) fn expire_if_needed(&mut self, place: Place) -> Option<Place> {
+    pub(in crate::engine) fn expire_if_needed(&mut self, place: Place) -> Option<Place> {
         if self.stale_access == StaleAccess::Expire {
             let lazily = self.store.settings.lazyfree_expire;
             self.count_as_expiry(|node| node.remove(place, RemovalCause::ExpiredLazily, lazily));
@@ -28,7 +28,7 @@ impl Node {
 
     /// A look-up that counts as a hit or a miss.
     #[inline(always)]
-    pub(super) fn read_no_touch(&mut self, db: u16, key: Key) -> Option<Place> {
+    pub(in crate::engine) fn read_no_touch(&mut self, db: u16, key: Key) -> Option<Place> {
         let Some(place) = self.store.look_up(db, key) else {
             self.store.stats.count_miss(key);
             return None;
@@ -56,13 +56,13 @@ impl Node {
     }
 
     /// `lookupKeyRead`: counts a hit or a miss, and updates the LRU or LFU state.
-    pub(super) fn read(&mut self, db: u16, key: Key) -> Option<Place> {
+    pub(in crate::engine) fn read(&mut self, db: u16, key: Key) -> Option<Place> {
         self.read_no_touch(db, key).inspect(|&place| self.touch(place))
     }
 
     /// A write's look-up: an access, but neither a hit nor a miss.
     #[inline(always)]
-    pub(super) fn find_for_write(&mut self, db: u16, key: Key) -> Option<Place> {
+    pub(in crate::engine) fn find_for_write(&mut self, db: u16, key: Key) -> Option<Place> {
         let place = self.find_live(db, key)?;
         self.touch(place);
         Some(place)
@@ -70,7 +70,7 @@ impl Node {
 
     /// The deadline that `ttl` gives a key whose own is `current`.
     #[inline(always)]
-    pub(super) fn deadline_from(&self, ttl: Ttl, current: UnixMillis) -> UnixMillis {
+    pub(in crate::engine) fn deadline_from(&self, ttl: Ttl, current: UnixMillis) -> UnixMillis {
         match ttl {
             Ttl::Keep => current,
             Ttl::Clear => NO_DEADLINE,
@@ -81,7 +81,7 @@ impl Node {
 
     /// Unlike the test for a stale key, this includes the present millisecond.
     #[inline(always)]
-    pub(super) fn has_passed(&self, deadline: UnixMillis) -> bool {
+    pub(in crate::engine) fn has_passed(&self, deadline: UnixMillis) -> bool {
         deadline <= self.store.clock.wall()
     }
 }

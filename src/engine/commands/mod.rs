@@ -42,6 +42,7 @@ impl Node {
     pub(super) fn dispatch<'a>(&mut self, request: &'a Request) -> (Reply, Option<&'a Read>) {
         match &request.command {
             Command::Get(read) => self.get(request, read),
+            &Command::Call(index) => (self.dispatch_call(request, index), None),
             command if self.out_of_memory && command.is_denyoom() => (self.refuse(request), None),
             command if self.role == Role::Replica && !command.only_reads() => {
                 (Reply::Nothing, None)
@@ -101,7 +102,7 @@ impl Node {
             Command::Flush { all, lazy } => {
                 self.flush((!all).then_some(db), lazy.unwrap_or(settings.lazyfree_user_flush))
             }
-            Command::Other => Some(()),
+            Command::Call(_) | Command::Other => Some(()),
         }
     }
 
@@ -130,7 +131,7 @@ impl Node {
     }
 
     /// A refused command looks up no key.
-    fn refuse(&mut self, request: &Request) -> Reply {
+    pub(super) fn refuse(&mut self, request: &Request) -> Reply {
         if request.framing != Framing::SameCommand {
             let now = self.store.clock.now();
             self.store.stats.count_rejection(request.key.group, now);

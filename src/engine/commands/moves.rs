@@ -9,7 +9,7 @@ type Address = (u16, Key);
 
 impl Node {
     /// RENAME, RENAMENX and MOVE.
-    pub(super) fn rename(
+    pub(in crate::engine) fn rename(
         &mut self,
         (db, key): Address,
         (to_db, to): Address,
@@ -21,15 +21,17 @@ impl Node {
             return replace.then_some(());
         }
         self.clear_target(to_db, to, replace)?;
-        let record = self.detach(self.store.keyspace.find(db, key)?);
-        self.insert(to_db, to, record.value, record.deadline);
+        let place = self.store.keyspace.find(db, key)?;
+        let (contents, record) = (self.store.contents(place).cloned(), self.detach(place));
+        let place = self.insert(to_db, to, record.value, record.deadline);
+        self.store.set_contents(place, contents);
         if self.store.profile.rename_keeps_frequency {
-            self.store.keyspace.set_stamp(self.store.keyspace.find(to_db, to)?, record.stamp);
+            self.store.keyspace.set_stamp(place, record.stamp);
         }
         Some(())
     }
 
-    pub(super) fn copy(
+    pub(in crate::engine) fn copy(
         &mut self,
         (db, key): Address,
         (to_db, to): Address,
@@ -38,15 +40,21 @@ impl Node {
         self.within_one_slot(key, to).filter(|()| (db, key.hash) != (to_db, to.hash))?;
         let counts = self.store.profile.copy_counts_as_read;
         let place = if counts { self.read(db, key) } else { self.find_for_write(db, key) }?;
-        let record = self.store.record(place);
+        let (record, contents) = (self.store.record(place), self.store.contents(place).cloned());
         self.clear_target(to_db, to, replace)?;
         self.spend_on_writing(record.value);
-        self.insert(to_db, to, record.value, record.deadline);
+        let place = self.insert(to_db, to, record.value, record.deadline);
+        self.store.set_contents(place, contents);
         Some(())
     }
 
     /// Makes way for a new key. None if a live one is there and may not be replaced.
-    pub(super) fn clear_target(&mut self, db: u16, key: Key, replace: bool) -> Option<()> {
+    pub(in crate::engine) fn clear_target(
+        &mut self,
+        db: u16,
+        key: Key,
+        replace: bool,
+    ) -> Option<()> {
         let Some(place) = self.find_for_write(db, key) else { return Some(()) };
         let lazily = self.store.settings.lazyfree_server_del;
         replace.then(|| self.remove(place, RemovalCause::Deleted, lazily))

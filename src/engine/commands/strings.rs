@@ -16,7 +16,7 @@ fn is_invalid(ttl: Ttl) -> bool {
 }
 
 impl Node {
-    pub(super) fn set(
+    pub(in crate::engine) fn set(
         &mut self,
         db: u16,
         key: Key,
@@ -55,7 +55,7 @@ impl Node {
         }
         match old {
             Some(place) => self.overwrite(place, value, deadline),
-            None => self.insert(db, key, value, deadline),
+            None => _ = self.insert(db, key, value, deadline),
         }
     }
 
@@ -86,7 +86,7 @@ impl Node {
     }
 
     #[inline(always)]
-    pub(super) fn spend_on_writing(&mut self, value: Value) {
+    pub(in crate::engine) fn spend_on_writing(&mut self, value: Value) {
         let costs = &self.store.settings.costs;
         let elements = if value.kind.is_string() { 0 } else { u64::from(value.elements) };
         self.store.clock.spend(costs.write_ns + elements * costs.element_write_ns);
@@ -96,7 +96,7 @@ impl Node {
         self.store.value(place).kind.is_string()
     }
 
-    pub(super) fn restore(
+    pub(in crate::engine) fn restore(
         &mut self,
         db: u16,
         key: Key,
@@ -125,17 +125,17 @@ impl Node {
         Some(())
     }
 
-    pub(super) fn delete(&mut self, db: u16, key: Key, lazily: bool) -> Option<()> {
+    pub(in crate::engine) fn delete(&mut self, db: u16, key: Key, lazily: bool) -> Option<()> {
         self.find_live(db, key).map(|place| self.remove(place, RemovalCause::Deleted, lazily))
     }
 
-    pub(super) fn get_and_delete(&mut self, db: u16, key: Key) -> Option<()> {
+    pub(in crate::engine) fn get_and_delete(&mut self, db: u16, key: Key) -> Option<()> {
         let place = self.read(db, key).filter(|&place| self.holds_string(place))?;
         self.remove(place, RemovalCause::Deleted, false);
         Some(())
     }
 
-    pub(super) fn expire(
+    pub(in crate::engine) fn expire(
         &mut self,
         db: u16,
         key: Key,
@@ -153,7 +153,7 @@ impl Node {
     }
 
     /// What GETEX does after its read.
-    pub(super) fn renew(&mut self, place: Place, read: &Read) {
+    pub(in crate::engine) fn renew(&mut self, place: Place, read: &Read) {
         let record = self.store.record(place);
         let applies = self.role == Role::Primary && record.value.kind.same_type(read.value.kind);
         if applies && read.ttl != Ttl::Keep && !is_invalid(read.ttl) {

@@ -9,7 +9,7 @@ const STEPS_PER_KEY: u64 = 10;
 
 impl Node {
     /// SCAN. It expires the stale keys that it meets.
-    pub(super) fn scan(&mut self, db: u16, count: u32) -> Option<()> {
+    pub(in crate::engine) fn scan(&mut self, db: u16, count: u32) -> Option<()> {
         let db = usize::from(db);
         if self.scan_cursors.len() <= db {
             self.scan_cursors.resize(db + 1, Cursor::default());
@@ -29,14 +29,14 @@ impl Node {
     }
 
     /// KEYS. Only its time is modelled: it expires nothing.
-    pub(super) fn list_keys(&mut self, db: u16) -> Option<()> {
+    pub(in crate::engine) fn list_keys(&mut self, db: u16) -> Option<()> {
         self.store
             .spend_on_checks(self.store.keyspace.len_of(db.into(), KeySet::AllKeys) as usize, 0);
         Some(())
     }
 
     /// Draws again for as long as it finds stale keys to expire.
-    pub(super) fn random_key(&mut self, db: u16) -> Option<()> {
+    pub(in crate::engine) fn random_key(&mut self, db: u16) -> Option<()> {
         loop {
             let place = self.store.draw(db.into(), KeySet::AllKeys)?;
             if !self.store.is_stale(place) || self.stale_access != StaleAccess::Expire {
@@ -46,7 +46,7 @@ impl Node {
         }
     }
 
-    pub(super) fn flush(&mut self, db: Option<u16>, lazily: bool) -> Option<()> {
+    pub(in crate::engine) fn flush(&mut self, db: Option<u16>, lazily: bool) -> Option<()> {
         let before = self.store.memory.used();
         let work = self.off_the_clock(|node| {
             node.delete_where(|of, _| db.is_none_or(|db| db == of));

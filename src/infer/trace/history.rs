@@ -125,6 +125,7 @@ fn op_of(command: Command) -> Option<TraceOp> {
         | Keys
         | RandomKey
         | Flush { .. }
+        | Call(_)
         | Other => {
             return None;
         }

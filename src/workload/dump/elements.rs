@@ -1,17 +1,6 @@
 //! Describes strings and collections by their sizes.
 
-use crate::command::{Kind, Value};
-
-/// The longest spelling of a 64-bit integer.
-pub(super) const LONGEST_INTEGER: usize = 20;
-
-/// The integer that `text` spells in the one way that a server accepts.
-#[inline]
-pub(crate) fn integer(text: &[u8]) -> Option<i64> {
-    let canonical = matches!(text, [b'0'] | [b'1'..=b'9', ..] | [b'-', b'1'..=b'9', ..]);
-    let short = Some(text).filter(|_| canonical && text.len() <= LONGEST_INTEGER)?;
-    str::from_utf8(short).ok()?.parse().ok()
-}
+use crate::command::{Kind, Value, integer};
 
 /// The string value that a server makes of `text`.
 #[inline]

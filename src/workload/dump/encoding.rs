@@ -4,9 +4,9 @@ use std::io::{ErrorKind, Read, Write};
 
 use crc::{CRC_64_REDIS, Crc, Digest, Table};
 
-use super::elements::{LONGEST_INTEGER, integer};
 use super::lzf;
 use crate::command::Value;
+use crate::command::{LONGEST_INTEGER, integer};
 use crate::workload::stream::{read_block, read_failure};
 use crate::{Error, Result};
 

@@ -1,11 +1,12 @@
 //! The frame of an RDB file: its header, the records between keys, and its checksum.
 
-use super::elements::{integer, saturated};
+use super::elements::saturated;
 use super::encoding::{Decoder, Ending};
 use super::streams::module_data;
 use super::unsupported;
 use super::values::ValueReader;
 use crate::command::Value;
+use crate::command::integer;
 use crate::server::Version;
 use crate::units::UnixMillis;
 use crate::workload::counted;

@@ -12,7 +12,7 @@ mod streams;
 mod unsupported;
 mod values;
 
-pub(crate) use elements::{Elements, integer, string_value};
+pub(crate) use elements::string_value;
 pub(crate) use file::{DumpEntry, recognises};
 pub(crate) use unsupported::refuse_append_only;
 pub(crate) use values::value_of_payload;

@@ -3,17 +3,11 @@
 use super::options::LARGEST_VALUE;
 use super::shapes::{AT_MILLI, AT_SECOND, MILLIS, SECONDS, Timing};
 use super::summary::CommandName;
-use crate::command::{Command, OnHit, Presence, Read, Ttl, TtlCondition};
-use crate::workload::dump::{integer, string_value, value_of_payload};
+use crate::command::{Command, OnHit, Presence, Read, Ttl, TtlCondition, integer, is_option as is};
+use crate::workload::dump::{string_value, value_of_payload};
 
 /// Some 2,000 years: beyond any run, and far from overflowing.
 const FURTHEST_MS: i64 = 1 << 46;
-
-/// Whether `argument` is this option, in any letter case.
-#[inline]
-pub(super) fn is(argument: &[u8], option: &str) -> bool {
-    argument.eq_ignore_ascii_case(option.as_bytes())
-}
 
 /// The TTL that `amount` gives, which may have passed.
 pub(super) fn ttl(amount: &[u8], timing: Timing) -> Option<Ttl> {
@@ -107,17 +101,4 @@ pub(super) fn count(argument: &[u8]) -> Option<u64> {
 /// The argument that follows this option.
 pub(super) fn after<'a>(option: &str, options: &[&'a [u8]]) -> Option<&'a [u8]> {
     options.windows(2).find(|pair| is(pair[0], option)).map(|pair| pair[1])
-}
-
-/// The most elements that LTRIM leaves, where its arguments tell.
-pub(super) fn kept_by_trim(start: &[u8], stop: &[u8]) -> Option<u32> {
-    let (start, stop) = (integer(start)?, integer(stop)?);
-    let kept = if start >= 0 && stop < 0 {
-        i64::MAX
-    } else if start < 0 && stop >= 0 {
-        start.saturating_neg().min(stop.saturating_add(1))
-    } else {
-        stop.saturating_sub(start).saturating_add(1)
-    };
-    Some(kept.clamp(0, u32::MAX.into()) as u32)
 }

@@ -1,61 +1,106 @@
 //! Turns a Redis command into requests.
 
-use super::arguments::{self, after, count, is, positive_ttl};
-use super::members::{CollectionKey, Members};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::arguments::{self, after, count, positive_ttl};
 use super::shapes::{Shape, shape_of};
-use super::summary::CommandName;
 use crate::Result;
-use crate::command::{Command, Framing, Key, Kind, Read, Request, Ttl, TtlCondition, Value};
+use crate::command::{
+    Call, Command, CommandSpec, Framing, Key, Kind, Read, Request, Ttl, TtlCondition, Value, Words,
+    integer, is_option as is,
+};
+use crate::engine::is_modelled;
 use crate::units::Nanos;
 use crate::workload::Keying;
-use crate::workload::dump::{Elements, integer, string_value};
+use crate::workload::dump::string_value;
 
 const DEFAULT_SCAN_COUNT: u64 = 10;
-const ZADD_OPTIONS: [&str; 6] = ["NX", "XX", "GT", "LT", "CH", "INCR"];
 
 /// Turns the commands that one server receives into requests.
+///
+/// Those on whole keys and plain strings are parsed here. The others become calls, which keep their
+/// words for the engine to read, since only it knows what a key holds.
 pub struct CommandReader {
     keying: Keying,
-    members: Members,
+    /// The calls that have been read but not taken, by the index that their requests have.
+    calls: Vec<Option<Call>>,
+    free: Vec<u32>,
 }
 
 impl CommandReader {
-    /// A reader for a server that starts without keys, or with `preloaded` ones.
-    pub fn new(keying: Keying, preloaded: bool) -> Self {
-        let mut members = Members::default();
-        members.incomplete = preloaded;
-        Self { keying, members }
+    /// A reader for a run with this keying.
+    pub fn new(keying: Keying) -> Self {
+        Self { keying, calls: Vec::new(), free: Vec::new() }
     }
 
-    /// Appends one request for each key of a command, given as its name and arguments, and tells
-    /// whether it is modelled. One that is not, or that a server refuses, only takes time.
+    /// Appends the requests of a command, given as its words, and tells whether it is modelled. One
+    /// that is not, or that a server refuses, only takes time.
     pub fn read(
         &mut self,
         at: Nanos,
         db: u64,
-        command: &[&[u8]],
+        client: &[u8],
+        words: &[&[u8]],
         requests: &mut Vec<Request>,
     ) -> Result<bool> {
         let db = self.keying.database(db)?;
-        let shape = command.first().and_then(|name| shape_of(CommandName::new(name)?.bytes()));
+        let spec = words.first().and_then(|name| CommandSpec::named(name));
+        let shape = spec.and_then(|spec| shape_of(spec.name.as_bytes()));
         let first = requests.len();
         let mut push = |key, command| {
             let framing =
                 if requests.len() == first { Framing::Pipelined } else { Framing::SameCommand };
             requests.push(Request { db, framing, ..Request::new(at, key, command) });
         };
-        if shape.and_then(|shape| self.split(shape, at, db, &command[1..], &mut push)).is_none() {
-            push(self.keying.no_key(), Command::Other);
+        if shape.and_then(|shape| self.split(shape, db, &words[1..], &mut push)).is_some() {
+            return Ok(true);
         }
-        requests[first..].iter().for_each(|request| self.members.watch(request));
-        Ok(shape.is_some())
+        let spec = spec.filter(|spec| is_modelled(spec));
+        let call = spec.and_then(|spec| self.call(spec, client, words));
+        let (key, command) = call.unwrap_or((self.keying.no_key(), Command::Other));
+        push(key, command);
+        Ok(spec.is_some() || shape.is_some())
+    }
+
+    /// Keeps a call, and gives its first key and the command that refers to it.
+    fn call(
+        &mut self,
+        spec: &'static CommandSpec,
+        client: &[u8],
+        words: &[&[u8]],
+    ) -> Option<(Key, Command)> {
+        let keys: Vec<_> =
+            spec.key_positions(words).map(|at| self.keying.named(words[at])).collect();
+        if !spec.accepts(words.len()) || (spec.has_keys() && keys.is_empty()) {
+            return None;
+        }
+        let key = keys.first().copied().unwrap_or(self.keying.no_key());
+        let (words, is_nested) = (Words::new(words), client == b"lua");
+        let index = self.free.pop().unwrap_or_else(|| {
+            self.calls.push(None);
+            self.calls.len() as u32 - 1
+        });
+        self.calls[index as usize] =
+            Some(Call { spec, keys, words, client: xxh3_64(client), is_nested });
+        Some((key, Command::Call(index)))
+    }
+
+    /// Hands over the calls that `requests` refer to, and makes the requests refer to that list.
+    pub fn take_calls(&mut self, requests: &mut [Request]) -> Vec<Call> {
+        let mut calls = Vec::new();
+        for request in requests.iter_mut().take_while(|_| !self.calls.is_empty()) {
+            if let Command::Call(index) = &mut request.command {
+                self.free.push(*index);
+                calls.push(std::mem::replace(index, calls.len() as u32));
+            }
+        }
+        calls.into_iter().filter_map(|index| self.calls[index as usize].take()).collect()
     }
 
     /// Pushes the command on each key, or nothing if the arguments are wrong.
     fn split(
-        &mut self,
+        &self,
         shape: Shape,
-        at: Nanos,
         db: u16,
         arguments: &[&[u8]],
         push: &mut impl FnMut(Key, Command),
@@ -65,6 +110,7 @@ impl CommandReader {
             (Shape::EachKey(command), [_, ..]) => {
                 arguments.iter().for_each(|name| push(keying.named(name), command));
             }
+            (Shape::Read { kind: Kind::Hash, .. }, _) => return None,
             (Shape::Read { kind, each }, [_, ..]) => {
                 let read = Read { value: Value::collection(kind, 0, 0), ..Read::PLAIN };
                 let names = if each { arguments } else { &arguments[..1] };
@@ -83,12 +129,8 @@ impl CommandReader {
             }
             (Shape::Harmless, _) | (_, []) => return None,
             (_, [name, rest @ ..]) => {
-                let key = keying.named(name);
-                let target = |kind| CollectionKey { at, db, key, kind };
-                let command = on_string(shape, rest)
-                    .or_else(|| self.between_keys(shape, db, rest))
-                    .or_else(|| self.on_collection(shape, target, rest));
-                push(key, command?);
+                let command = on_string(shape, rest).or_else(|| self.between_keys(shape, db, rest));
+                push(keying.named(name), command?);
             }
         }
         Some(())
@@ -108,56 +150,6 @@ impl CommandReader {
             (Shape::Move, [to_db]) => Command::Move { to_db: database(to_db)? },
             _ => return None,
         })
-    }
-
-    fn on_collection(
-        &mut self,
-        shape: Shape,
-        target: impl Fn(Kind) -> CollectionKey,
-        arguments: &[&[u8]],
-    ) -> Option<Command> {
-        let members = &mut self.members;
-        let remove = |kind, count: u64| Command::Remove { kind, elements: saturated(count) };
-        match (shape, arguments) {
-            (Shape::Insert(kind @ Kind::Hash), _) => {
-                let (pairs, []) = arguments.as_chunks() else { return None };
-                members.insert(target(kind), pairs.iter().map(|&[field, value]| (field, value)))
-            }
-            (Shape::Insert(kind @ Kind::SortedSet), _)
-            | (Shape::Bump(kind @ Kind::SortedSet), _) => {
-                let is_option =
-                    |argument: &[u8]| ZADD_OPTIONS.iter().any(|name| is(argument, name));
-                let (options, scored) =
-                    arguments.split_at(arguments.iter().position(|it| !is_option(it))?);
-                if options.iter().any(|option| is(option, "XX")) {
-                    return Some(remove(kind, 0));
-                }
-                let (pairs, []) = scored.as_chunks() else { return None };
-                members.insert(target(kind), pairs.iter().map(|&[score, member]| (member, score)))
-            }
-            (Shape::Insert(kind), _) => {
-                members.insert(target(kind), arguments.iter().map(|&member| (member, member)))
-            }
-            (Shape::Bump(kind), &[field, step]) => {
-                members.insert(target(kind), [(field, step)].into_iter())
-            }
-            (Shape::Push, [_, ..]) => {
-                let mut elements = Elements::default();
-                arguments.iter().for_each(|element| elements.add_text(element));
-                Some(Command::Add(elements.value(Kind::List)))
-            }
-            (Shape::Delete(kind), [_, ..]) => Some(members.delete(target(kind), arguments)),
-            (Shape::Pop(kind), []) | (Shape::PopOne(kind), _) => Some(members.pop(target(kind), 1)),
-            (Shape::Pop(kind), [number]) => {
-                Some(members.pop(target(kind), saturated(count(number)?)))
-            }
-            (Shape::Alter(kind), _) => Some(remove(kind, 0)),
-            (Shape::Trim, [start, stop]) => Some(Command::Trim {
-                kind: Kind::List,
-                elements: arguments::kept_by_trim(start, stop)?,
-            }),
-            _ => None,
-        }
     }
 }
 

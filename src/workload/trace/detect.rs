@@ -57,7 +57,7 @@ pub(super) fn open(
     }
     if is(Format::Monitor, monitor::recognises(&head)) {
         let refill = options.refill.unwrap_or(RefillRule::Never);
-        let commands = CommandReader::new(keying, replay.time_zero.is_some());
+        let commands = CommandReader::new(keying);
         let refiller = Refiller::new(refill, options.value_size);
         let rows = MonitorReader::new(stream, commands, replay.clustered);
         return Ok((Box::new(rows), TraceSummary::new(Format::Monitor, refill), refiller));

@@ -13,7 +13,6 @@ mod detect;
 mod layout;
 mod line_prefix;
 mod lines;
-mod members;
 mod monitor;
 mod names;
 mod options;
@@ -42,7 +41,7 @@ use self::refill::Refiller;
 use self::summary::TraceSummary;
 use self::what_if::WhatIf;
 use super::{BATCH, Input, Keying, RequestSource};
-use crate::command::Request;
+use crate::command::{Call, Request};
 use crate::engine::Setup;
 use crate::units::{MILLISECOND, NEVER, Nanos, SECOND, Unit, UnixMillis};
 use crate::{Error, Result};
@@ -63,6 +62,11 @@ trait FormatReader: Send {
     /// What the places of a block count.
     fn noun(&self) -> &'static str {
         "line"
+    }
+
+    /// As [`RequestSource::take_calls`].
+    fn take_calls(&mut self, _requests: &mut [Request]) -> Vec<Call> {
+        Vec::new()
     }
 
     /// Whether its times are those of a server's wall clock.
@@ -210,5 +214,9 @@ impl RequestSource for TraceReader {
         }
         batch.extend(self.surplus.by_ref().take(BATCH));
         Ok(())
+    }
+
+    fn take_calls(&mut self, requests: &mut [Request]) -> Vec<Call> {
+        self.order.rows.take_calls(requests)
     }
 }

@@ -9,7 +9,7 @@ use super::names::{is_known, is_of_module};
 use super::search::find_near;
 use super::slots::CrossSlotCheck;
 use super::summary::{CommandId, CommandName, TraceSummary};
-use crate::command::Framing;
+use crate::command::{Call, Framing, Request};
 use crate::units::{MICROSECOND, NEVER, Nanos};
 use crate::workload::stream::Stream;
 use crate::{Error, Result};
@@ -145,6 +145,10 @@ impl FormatReader for MonitorReader {
         r"grep -aoE '[0-9]+\.[0-9]{6} \[[0-9]+ .*' FILE | LC_ALL=C sort -s -n -k 1,1".to_owned()
     }
 
+    fn take_calls(&mut self, requests: &mut [Request]) -> Vec<Call> {
+        self.parser.commands.take_calls(requests)
+    }
+
     fn has_wall_clock(&self) -> bool {
         true
     }
@@ -211,7 +215,7 @@ impl LineParser {
         }
         let at = prefix.micros.saturating_mul(MICROSECOND).min(NEVER - 1);
         let first = block.len();
-        let modelled = self.commands.read(at, prefix.db, arguments, &mut block.requests)?;
+        let modelled = self.commands.read(at, prefix.db, client, arguments, &mut block.requests)?;
         let spelling = arguments.first().copied().unwrap_or_default();
         let mut command_id = Some(self.command_id(spelling, modelled, summary));
         for request in &mut block.requests[first..] {

@@ -6,7 +6,6 @@ use std::collections::VecDeque;
 use super::FormatReader;
 use super::block::RequestBlock;
 use super::summary::TraceSummary;
-use crate::command::Command;
 use crate::units::{DAY, MINUTE, NEVER, Nanos, SECOND, Unit};
 use crate::workload::BATCH;
 use crate::{Error, Result};
@@ -130,10 +129,6 @@ impl ReorderWindow {
         self.waiting.drain(..).for_each(|block| all.extend(block.entries()));
         let is_whole = self.ended && self.released == 0;
         if is_whole && all.is_sorted_by_key(|entry| Reverse(entry.request.at)) {
-            // Which members were new to a collection was worked out in the file's order.
-            if all.iter().any(|entry| matches!(entry.request.command, Command::Add(_))) {
-                return Err(self.unsorted("its newest line comes first".to_owned()));
-            }
             all.sort_by_key(|entry| Reverse(entry.place));
             summary.remark("its newest row comes first, so it is played from the last row up");
         } else {

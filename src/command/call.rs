@@ -1,0 +1,18 @@
+//! Commands that are sent with all of their words, since their effect depends on a value's contents.
+
+use super::{CommandSpec, Key, Words};
+
+/// A command as its client sent it. A request refers to it with [`Command::Call`](super::Command).
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Call {
+    /// Which command it is. Its arity has been checked.
+    pub spec: &'static CommandSpec,
+    /// Its keys, in the order of its words.
+    pub keys: Vec<Key>,
+    /// Its words, the name included.
+    pub words: Words,
+    /// Tells its connection from others.
+    pub client: u64,
+    /// Whether it is part of a script or transaction, and so cannot block.
+    pub is_nested: bool,
+}

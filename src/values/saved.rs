@@ -1,0 +1,49 @@
+//! Values as a dump holds them. They say nothing of memory, which depends on the server that loads them.
+
+#![expect(missing_docs, reason = "the fields are those of the RDB format")]
+
+use crate::command::{Encoding, Words};
+use crate::units::UnixMillis;
+
+/// One value. Integers are spelled out as their digits.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Saved {
+    Hash(SavedHash),
+    Set(SavedSet),
+    SortedSet(SavedSortedSet),
+    List(SavedList),
+    Stream(SavedStream),
+    /// The string, which begins with `HYLL`.
+    HyperLogLog(Vec<u8>),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct SavedHash {
+    pub encoding: Encoding,
+    /// Fields and values by turns.
+    pub pairs: Words,
+    /// One for each field, or none at all.
+    pub deadlines: Vec<Option<UnixMillis>>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct SavedSet {
+    pub encoding: Encoding,
+    pub members: Words,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct SavedSortedSet {
+    pub encoding: Encoding,
+    pub members: Words,
+    pub scores: Vec<f64>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct SavedList {
+    /// The elements of each node of the quicklist.
+    pub nodes: Vec<Words>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct SavedStream {}
