@@ -46,4 +46,39 @@ pub struct SavedList {
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct SavedStream {}
+pub struct SavedStream {
+    pub nodes: Vec<SavedStreamNode>,
+    pub last_id: SavedId,
+    pub groups: Vec<SavedGroup>,
+}
+
+/// An entry's ID: its milliseconds and its sequence number.
+pub type SavedId = (u64, u64);
+
+/// One listpack of a stream.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct SavedStreamNode {
+    pub master_id: SavedId,
+    pub master_fields: Words,
+    /// The size of the whole listpack, with its deleted entries.
+    pub bytes: u64,
+    /// The entries that are not deleted, in order.
+    pub ids: Vec<SavedId>,
+    pub deleted: u64,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct SavedGroup {
+    pub name: Vec<u8>,
+    pub last_id: SavedId,
+    /// The group's pending entries, in order, each with the time of its last delivery.
+    pub pending: Vec<(SavedId, UnixMillis)>,
+    pub consumers: Vec<SavedConsumer>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct SavedConsumer {
+    pub name: Vec<u8>,
+    /// Those of its group's pending entries that it owns, in order.
+    pub pending: Vec<SavedId>,
+}
