@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use super::replication::ReplicaSet;
 use super::state::{GroupSecond, Second};
 use crate::measure::{Peak, Sample, Totals};
+use crate::memory::MemoryPeaks;
 
 /// The primaries need not peak together, so their peaks are added up second by second.
 #[derive(Debug, Clone, Copy, Default)]
@@ -12,17 +13,20 @@ pub(super) struct JointPeaks {
     misses: u64,
     stale_keys: u64,
     stale_bytes: Peak,
+    data_bytes: u64,
 }
 
 impl JointPeaks {
     fn observe(&mut self, of: &GroupSecond, second: &Second) {
         self.misses = self.misses.max(of.misses);
+        self.data_bytes = self.data_bytes.max(of.data_bytes);
         self.stale_keys = self.stale_keys.max(of.stale_keys);
         self.stale_bytes.observe(of.stale_bytes, second.began);
     }
 
     fn apply(&self, totals: &mut Totals) {
         totals.misses_per_second_peak = self.misses;
+        totals.data_bytes_peak = self.data_bytes;
         totals.stale_keys_peak = totals.stale_keys_peak.and(Some(self.stale_keys));
         totals.stale_bytes_peak = totals.stale_bytes_peak.and(Some(self.stale_bytes));
     }
@@ -39,8 +43,7 @@ pub(super) struct ClusterTotals {
     all: JointPeaks,
     groups: Vec<JointPeaks>,
     wave: Peak,
-    used_memory: u64,
-    lazyfree_bytes: u64,
+    memory: MemoryPeaks,
 }
 
 impl ClusterTotals {
@@ -91,8 +94,7 @@ impl ClusterTotals {
             peaks.observe(of_group, second);
         }
         self.wave.observe(second.deadlines_passed, second.began);
-        self.used_memory = self.used_memory.max(second.used_memory);
-        self.lazyfree_bytes = self.lazyfree_bytes.max(second.lazyfree_bytes);
+        self.memory = self.memory.max(second.memory);
     }
 
     /// Gives the totals of a cluster their joint peaks. Those of one primary are exact as they are.
@@ -100,8 +102,9 @@ impl ClusterTotals {
         if self.primaries > 1 {
             self.all.apply(whole);
             self.groups.iter().zip(groups).for_each(|(peaks, totals)| peaks.apply(totals));
-            (whole.wave, whole.used_memory_peak) = (self.wave, self.used_memory);
-            whole.lazyfree_bytes_peak = self.lazyfree_bytes;
+            (whole.wave, whole.used_memory_peak) = (self.wave, self.memory.used);
+            (whole.data_bytes_peak, whole.lazyfree_bytes_peak) =
+                (self.memory.data, self.memory.lazyfree);
         }
     }
 }

@@ -79,15 +79,14 @@ impl Node {
         let (store, recorder) = (&mut self.store, &mut self.recorder);
         let log = recorder.seconds.as_mut().filter(|_| !recorder.warming_up);
         let logged_groups = if log.is_some() { store.stats.groups.len() } else { 0 };
-        let (used_memory, lazyfree_bytes) = store.memory.take_peaks();
+        let memory = store.memory.take_peaks();
         let passed = store.stats.stale.passed;
         let mut second = Second {
             began: at / SECOND * SECOND,
             all: GroupSecond::default(),
             groups: vec![GroupSecond::default(); logged_groups],
             deadlines_passed: passed - std::mem::replace(&mut recorder.deadlines_counted, passed),
-            used_memory,
-            lazyfree_bytes,
+            memory,
         };
         let measured = &mut recorder.measured;
         if std::mem::take(&mut store.stats.has_new_misses) {
@@ -106,8 +105,21 @@ impl Node {
         }
         measured.misses_per_second = measured.misses_per_second.max(second.all.misses);
         measured.wave.observe(second.deadlines_passed, second.began);
-        measured.used_memory = measured.used_memory.max(used_memory);
-        measured.lazyfree_bytes = measured.lazyfree_bytes.max(lazyfree_bytes);
+        measured.memory = measured.memory.max(memory);
+        let by_group = &mut measured.data_bytes_by_group;
+        if store.stats.memory.has_grown || by_group.is_empty() || log.is_some() {
+            let peaks = store.stats.memory.take_peaks(memory.data);
+            by_group.resize(peaks.len(), 0);
+            by_group
+                .iter_mut()
+                .zip(&peaks)
+                .for_each(|(highest, &peak)| *highest = peak.max(*highest));
+            second
+                .groups
+                .iter_mut()
+                .zip(peaks)
+                .for_each(|(of_group, peak)| of_group.data_bytes = peak);
+        }
         if let Some(log) = log {
             second.all.take_peaks(&mut store.stats.stale.total);
             let groups = second.groups.iter_mut().zip(store.stats.stale.groups_mut());

@@ -74,6 +74,8 @@ pub static SERIES: Table = Table { metrics: &[
         |i| Some(i.end.levels.stale_bytes as f64)),
     metric("used_memory", "Used memory", Bytes, "INFO's `used_memory`",
         |i| Some(i.end.levels.used_memory as f64)),
+    metric("data_bytes", "Data memory", Bytes, "Keys, values and their tables: what a flush would free",
+        |i| Some(i.end.levels.data_bytes as f64)),
     metric("lazyfree_pending_bytes", "Awaiting free", Bytes, "Memory that waits for the background thread",
         |i| Some(i.end.levels.lazyfree_bytes as f64)).full_size_only(),
     metric("replica_stale_bytes", "Replicas' stale memory", Bytes, "Stale memory on all replicas",

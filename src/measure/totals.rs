@@ -89,6 +89,7 @@ pub(crate) struct Levels {
     pub stale_keys: u64,
     pub stale_bytes: u64,
     pub used_memory: u64,
+    pub data_bytes: u64,
     pub lazyfree_bytes: u64,
 }
 
@@ -99,6 +100,7 @@ impl Levels {
         self.stale_keys += other.stale_keys;
         self.stale_bytes += other.stale_bytes;
         self.used_memory += other.used_memory;
+        self.data_bytes += other.data_bytes;
         self.lazyfree_bytes += other.lazyfree_bytes;
     }
 }
@@ -132,6 +134,7 @@ pub(crate) struct Totals {
     pub stale_keys_mean: Option<f64>,
     pub replica_stale_bytes_peak: Option<u64>,
     pub used_memory_peak: u64,
+    pub data_bytes_peak: u64,
     pub lazyfree_bytes_peak: u64,
     /// The most deadlines that passed in one second.
     pub wave: Peak,

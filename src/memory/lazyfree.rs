@@ -12,7 +12,6 @@ pub(crate) struct FreeingThread {
     /// When each job will be done, and the bytes that it frees.
     jobs: VecDeque<(Nanos, u64)>,
     pub pending_bytes: u64,
-    pub pending_peak: u64,
 }
 
 impl FreeingThread {
@@ -24,7 +23,6 @@ impl FreeingThread {
         let start = self.jobs.back().map_or(now, |&(done, _)| done.max(now));
         self.jobs.push_back((start + work, bytes));
         self.pending_bytes += bytes;
-        self.pending_peak = self.pending_peak.max(self.pending_bytes);
     }
 
     pub fn next_done(&self) -> Nanos {

@@ -15,7 +15,7 @@ pub(crate) use layout::{Footprint, Sizer, string_request};
 pub(crate) use lazyfree::LAZYFREE_THRESHOLD;
 pub(crate) use shapes::{ExactGroups, Shape, StrategyBytes};
 pub use strings::key_bytes;
-pub(crate) use used_memory::Memory;
+pub(crate) use used_memory::{Memory, MemoryPeaks};
 
 #[cfg(test)]
 mod tests {

@@ -9,11 +9,40 @@ use crate::command::{COMMANDS, CommandSpec};
 use crate::server::Settings;
 use crate::units::Nanos;
 
+/// The highest levels of some period.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct MemoryPeaks {
+    pub used: u64,
+    pub data: u64,
+    /// What awaited the background thread.
+    pub lazyfree: u64,
+}
+
+impl MemoryPeaks {
+    /// The peaks of this period and another.
+    pub fn max(self, other: Self) -> Self {
+        Self {
+            used: self.used.max(other.used),
+            data: self.data.max(other.data),
+            lazyfree: self.lazyfree.max(other.lazyfree),
+        }
+    }
+
+    /// Adds another server's.
+    pub fn add(&mut self, other: Self) {
+        self.used += other.used;
+        self.data += other.data;
+        self.lazyfree += other.lazyfree;
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct Memory {
     used: u64,
-    /// The highest `used` since that was last taken.
+    /// The highest `used` since the last change to what is not data.
     peak: u64,
+    /// The highest levels from when they were last taken until that change.
+    earlier_peaks: MemoryPeaks,
     /// `maxmemory`, or `u64::MAX` for no limit.
     pub limit: u64,
     /// The part of `used` that an empty server has too.
@@ -33,6 +62,7 @@ impl Memory {
         Self {
             used: 0,
             peak: 0,
+            earlier_peaks: MemoryPeaks::default(),
             limit: u64::MAX,
             overhead: 0,
             shapes: Shapes::new(sizer, exact),
@@ -48,6 +78,22 @@ impl Memory {
     #[inline(always)]
     pub fn used(&self) -> u64 {
         self.used
+    }
+
+    /// Keys, values and their dicts: what a flush would free.
+    pub fn data(&self) -> u64 {
+        self.used - self.overhead - self.freeing.pending_bytes
+    }
+
+    /// Makes a change to what is not data. Between two of those, data peaks when `used` does, so
+    /// allocations need follow only one peak.
+    fn change_non_data(&mut self, change: impl FnOnce(&mut Self)) {
+        let lazyfree = self.freeing.pending_bytes;
+        let data = self.peak - self.overhead - lazyfree;
+        self.earlier_peaks =
+            self.earlier_peaks.max(MemoryPeaks { used: self.peak, data, lazyfree });
+        change(self);
+        self.peak = self.used;
     }
 
     #[inline(always)]
@@ -86,8 +132,10 @@ impl Memory {
             + (clients - 1 + link) * costs.client_bytes
             + (self.commands_run.count() + calls + link) * costs.command_histogram_bytes
             + other_memory;
-        self.resize(self.overhead, overhead);
-        self.overhead = overhead;
+        self.change_non_data(|memory| {
+            memory.resize(memory.overhead, overhead);
+            memory.overhead = overhead;
+        });
     }
 
     /// Allocates a command's latency histogram, if this is the first time that it runs.
@@ -135,22 +183,23 @@ impl Memory {
 
     /// Keeps `bytes` in `used_memory` until the background thread has done `work`.
     pub fn free_in_background(&mut self, now: Nanos, bytes: u64, work: Nanos) {
-        self.allocate(bytes);
-        self.freeing.hand_over(now, bytes, work);
+        self.change_non_data(|memory| {
+            memory.allocate(bytes);
+            memory.freeing.hand_over(now, bytes, work);
+        });
     }
 
     /// Takes what the background thread has freed by `now` out of `used_memory`.
     #[inline(always)]
     pub fn collect_freed(&mut self, now: Nanos) {
         if self.freeing.pending_bytes > 0 {
-            self.used -= self.freeing.collect(now);
+            self.change_non_data(|memory| memory.used -= memory.freeing.collect(now));
         }
     }
 
-    /// The highest `used_memory`, and memory awaiting the background thread, since the last call.
-    pub fn take_peaks(&mut self) -> (u64, u64) {
-        let freeing = &mut self.freeing;
-        let pending_peak = std::mem::replace(&mut freeing.pending_peak, freeing.pending_bytes);
-        (std::mem::replace(&mut self.peak, self.used), pending_peak)
+    /// The highest levels since the last call.
+    pub fn take_peaks(&mut self) -> MemoryPeaks {
+        self.change_non_data(|_| ());
+        std::mem::take(&mut self.earlier_peaks)
     }
 }

@@ -1,5 +1,6 @@
 //! The counts that a server keeps, in all and for each key group.
 
+use super::group_memory::GroupMemory;
 use super::miss_causes::{MissCauses, Removal};
 use super::{KeyNaming, StaleKeys};
 use crate::command::{GroupId, Key, KeyHasher};
@@ -51,6 +52,7 @@ pub(crate) struct Stats {
     pub server: Counts,
     pub groups: Vec<GroupStats>,
     pub stale: StaleKeys,
+    pub memory: GroupMemory,
     pub notifications: Option<Vec<Notification>>,
     /// Whether there has been a miss since this was last cleared.
     pub has_new_misses: bool,
@@ -79,6 +81,7 @@ impl Stats {
         Self {
             server: Counts::default(),
             groups: vec![GroupStats::default(); namings.len()],
+            memory: GroupMemory::new(namings.len()),
             stale: StaleKeys::new(namings.len(), now),
             notifications: log_notifications.then(Vec::new),
             has_new_misses: false,

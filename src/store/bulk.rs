@@ -77,7 +77,9 @@ impl Store {
     /// Ends the counting, and gives each group's keys. Those that are still stale enter the lags of
     /// expiry at their age so far.
     pub fn close_stats(&mut self) -> Vec<Levels> {
-        let mut levels = vec![Levels::default(); self.stats.groups.len()];
+        let bytes = self.stats.memory.levels(self.memory.data()).into_iter();
+        let mut levels: Vec<_> =
+            bytes.map(|data_bytes| Levels { data_bytes, ..Levels::default() }).collect();
         let now = self.clock.wall();
         for (_, entry) in self.keyspace.entries(KeySet::AllKeys) {
             let shape = self.memory.shapes.get(entry.shape);

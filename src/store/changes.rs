@@ -191,7 +191,9 @@ impl Store {
         if shape.keys == 0 {
             self.resizing.scale.note_uncounted(shard, entry.has_ttl(), 1);
         }
-        self.memory.allocate(shape.footprint(entry.has_ttl()).bytes);
+        let bytes = shape.footprint(entry.has_ttl()).bytes;
+        self.stats.memory.add(shape.reported_group, shape.keys.into(), bytes);
+        self.memory.allocate(bytes);
     }
 
     #[inline(always)]
@@ -206,6 +208,8 @@ impl Store {
         if shape.keys == 0 {
             self.resizing.scale.note_uncounted(shard, entry.has_ttl(), -1);
         }
-        self.memory.free(shape.footprint(entry.has_ttl()).bytes);
+        let bytes = shape.footprint(entry.has_ttl()).bytes;
+        self.stats.memory.remove(shape.reported_group, shape.keys.into(), bytes);
+        self.memory.free(bytes);
     }
 }

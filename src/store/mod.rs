@@ -23,13 +23,13 @@ use self::access::LruClock;
 use self::contents::ContentsByKey;
 use self::resizing::Resizing;
 use crate::clock::Clock;
-use crate::command::KeyHasher;
+use crate::command::{GroupId, KeyHasher};
 use crate::keyspace::{Draws, KeySet, Keyspace};
 use crate::measure::Levels;
 use crate::memory::{ExactGroups, Memory, Sizer, StrategyBytes};
 use crate::random::Random;
 use crate::server::{Profile, Settings};
-use crate::stats::{KeyNaming, Stats};
+use crate::stats::{GroupMemory, KeyNaming, Stats};
 use crate::units::UnixMillis;
 
 /// What a node is told of the run that it is part of.
@@ -117,16 +117,23 @@ impl Store {
     /// Counts what the strategies keep for each key as part of that key.
     pub fn set_strategy_bytes(&mut self, bytes: StrategyBytes) {
         if self.memory.shapes.strategy_bytes() != bytes {
-            let before = self.bytes_of_keys();
+            let before = self.bytes_of_keys(GroupMemory::remove);
             self.memory.shapes.set_strategy_bytes(bytes);
-            self.memory.resize(before, self.bytes_of_keys());
+            let after = self.bytes_of_keys(GroupMemory::add);
+            self.memory.resize(before, after);
             self.stats.stale.recount(&self.clock, &self.keyspace, &self.memory);
         }
     }
 
-    fn bytes_of_keys(&self) -> u64 {
-        let entries = self.keyspace.entries(KeySet::AllKeys);
-        entries.map(|(_, it)| self.memory.shapes.get(it.shape).footprint(it.has_ttl()).bytes).sum()
+    /// Sums the bytes of all keys, and `count`s each in or out of its group.
+    fn bytes_of_keys(&mut self, count: fn(&mut GroupMemory, GroupId, u64, u64)) -> u64 {
+        let bytes = self.keyspace.entries(KeySet::AllKeys).map(|(_, entry)| {
+            let shape = self.memory.shapes.get(entry.shape);
+            let bytes = shape.footprint(entry.has_ttl()).bytes;
+            count(&mut self.stats.memory, shape.reported_group, shape.keys.into(), bytes);
+            bytes
+        });
+        bytes.sum()
     }
 
     /// Reads the wall clock, which turns keys stale, and sees what the background thread has freed.
@@ -160,6 +167,7 @@ impl Store {
             stale_keys: self.stats.stale.total.keys.level(),
             stale_bytes: self.stats.stale.total.bytes.level(),
             used_memory: self.memory.used(),
+            data_bytes: self.memory.data(),
             lazyfree_bytes: self.memory.freeing.pending_bytes,
         }
     }

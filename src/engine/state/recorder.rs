@@ -8,6 +8,7 @@ use super::role::Role;
 use crate::engine::setup::Setup;
 use crate::engine::timeline::Timeline;
 use crate::measure::{Counts, Peak, Sample, SparseHistogram, Stall};
+use crate::memory::MemoryPeaks;
 use crate::stats::Stale;
 use crate::units::{NEVER, Nanos, SECOND};
 
@@ -18,8 +19,7 @@ pub struct Second {
     pub all: GroupSecond,
     pub groups: Vec<GroupSecond>,
     pub deadlines_passed: u64,
-    pub used_memory: u64,
-    pub lazyfree_bytes: u64,
+    pub memory: MemoryPeaks,
 }
 
 /// The part of that which each key group has too.
@@ -28,6 +28,7 @@ pub struct GroupSecond {
     pub misses: u64,
     pub stale_keys: u64,
     pub stale_bytes: u64,
+    pub data_bytes: u64,
 }
 
 impl Second {
@@ -37,10 +38,10 @@ impl Second {
             sum.misses += more.misses;
             sum.stale_keys += more.stale_keys;
             sum.stale_bytes += more.stale_bytes;
+            sum.data_bytes += more.data_bytes;
         }
         self.deadlines_passed += other.deadlines_passed;
-        self.used_memory += other.used_memory;
-        self.lazyfree_bytes += other.lazyfree_bytes;
+        self.memory.add(other.memory);
     }
 }
 
@@ -65,8 +66,9 @@ pub struct Measured {
     pub misses_per_second: u64,
     pub misses_by_group: Vec<MissRate>,
     pub wave: Peak,
-    pub used_memory: u64,
-    pub lazyfree_bytes: u64,
+    pub memory: MemoryPeaks,
+    /// Empty until the first second has been closed.
+    pub data_bytes_by_group: Vec<u64>,
     /// Empty without a warm-up.
     pub groups_before: Vec<Counts>,
 }

@@ -1,0 +1,81 @@
+//! The memory of each key group.
+
+use crate::command::GroupId;
+
+/// Keys and their bytes, without the dicts that hold them.
+#[derive(Debug, Clone, Copy, Default)]
+struct Amount {
+    keys: u64,
+    bytes: u64,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+struct Level {
+    now: Amount,
+    /// The highest of each since the peaks were last taken.
+    peak: Amount,
+}
+
+/// What each group holds. The dicts are shared, so they are divided by the groups' keys.
+#[derive(Debug)]
+pub(crate) struct GroupMemory {
+    groups: Vec<Level>,
+    /// Whether a group has grown since the peaks were last taken.
+    pub has_grown: bool,
+}
+
+impl GroupMemory {
+    pub fn new(groups: usize) -> Self {
+        Self { groups: vec![Level::default(); groups], has_grown: false }
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, group: GroupId, keys: u64, bytes: u64) {
+        let Level { now, peak } = &mut self.groups[usize::from(group)];
+        *now = Amount { keys: now.keys + keys, bytes: now.bytes + bytes };
+        *peak = Amount { keys: peak.keys.max(now.keys), bytes: peak.bytes.max(now.bytes) };
+        self.has_grown = true;
+    }
+
+    #[inline(always)]
+    pub fn remove(&mut self, group: GroupId, keys: u64, bytes: u64) {
+        let now = &mut self.groups[usize::from(group)].now;
+        *now = Amount { keys: now.keys - keys, bytes: now.bytes - bytes };
+    }
+
+    /// Each group's part of the server's `data_bytes`.
+    pub fn levels(&self, data_bytes: u64) -> Vec<u64> {
+        with_dicts(self.groups.iter().map(|group| group.now), data_bytes)
+    }
+
+    /// Each group's peak since the last call, in which time the server's was `data_bytes`.
+    pub fn take_peaks(&mut self, data_bytes: u64) -> Vec<u64> {
+        let peaks = with_dicts(self.groups.iter().map(|group| group.peak), data_bytes);
+        self.groups.iter_mut().for_each(|group| group.peak = group.now);
+        self.has_grown = false;
+        peaks
+    }
+}
+
+fn with_dicts(groups: impl Iterator<Item = Amount> + Clone, data_bytes: u64) -> Vec<u64> {
+    let dicts = data_bytes.saturating_sub(groups.clone().map(|group| group.bytes).sum());
+    let keys = groups.clone().map(|group| group.keys).sum::<u64>().max(1);
+    let share = |group: Amount| u128::from(dicts) * u128::from(group.keys) / u128::from(keys);
+    groups.map(|group| group.bytes + share(group) as u64).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dicts_are_divided_by_keys_and_a_peak_outlives_its_keys() {
+        let mut memory = GroupMemory::new(2);
+        memory.add(0, 3, 300);
+        memory.add(1, 1, 1000);
+        assert_eq!(memory.levels(1340), [330, 1010]);
+        memory.remove(1, 1, 1000);
+        assert_eq!(memory.take_peaks(1340), [330, 1010]);
+        assert_eq!(memory.take_peaks(340), [340, 0]);
+    }
+}
