@@ -106,6 +106,7 @@ impl Servers {
     /// Takes the calls that the next requests refer to.
     #[doc(hidden)]
     pub fn set_calls(&mut self, calls: &Arc<[Call]>) {
+        let calls = self.sampler.as_mut().map_or(calls.clone(), |sampler| sampler.set_calls(calls));
         self.nodes().for_each(|node| node.calls = calls.clone());
     }
 

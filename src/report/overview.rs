@@ -4,7 +4,7 @@ use anstyle::{AnsiColor, Style};
 use serde_json::{Map, Value, json};
 
 use super::algorithms;
-use super::findings::{Finding, findings};
+use super::findings::{Finding, NOT_MODELLED, findings};
 use super::point::{PointRuns, labels};
 use super::scenario_info::ScenarioInfo;
 use super::tables::{BREAKDOWN_METRICS, CAUSES, GROUPS, MOST_ROWS, NODES, Tables};
@@ -45,15 +45,19 @@ impl<'a> Overview<'a> {
 
         let setup = lines([self.fixed_settings()].into_iter().chain(self.algorithms()).collect());
         let mut blocks = vec![format!("{}\n{setup}", styled(bold, paragraph("", &title)))];
+        let highlighted = |Finding { title, text, .. }: &Finding| {
+            let highlighted = styled(AnsiColor::Yellow.on_default().bold(), format!("{title}."));
+            let finding = paragraph("! ", &format!("{title}. {text}"));
+            finding.replacen(&format!("{title}."), &highlighted, 1)
+        };
+        let (first, others): (Vec<_>, Vec<_>) =
+            self.findings.iter().partition(|it| it.title == NOT_MODELLED);
+        blocks.extend(first.into_iter().map(highlighted));
         blocks.extend(shown.iter().map(TextTable::terminal));
         let footnotes = lines([self.footnotes(&Vec::from_iter(&shown)), left_out].concat());
         blocks.extend((!footnotes.is_empty()).then(|| styled(dim, footnotes)));
         blocks.extend(self.forecasts().iter().map(|forecast| paragraph("", forecast)));
-        for Finding { title, text, .. } in &self.findings {
-            let highlighted = styled(AnsiColor::Yellow.on_default().bold(), format!("{title}."));
-            let finding = paragraph("! ", &format!("{title}. {text}"));
-            blocks.push(finding.replacen(&format!("{title}."), &highlighted, 1));
-        }
+        blocks.extend(others.into_iter().map(highlighted));
         blocks.join("\n\n")
     }
 

@@ -76,7 +76,11 @@ impl Consumer<Batch> for Census {
 
     fn consume(&mut self, batch: &Batch) -> Result<bool> {
         self.add_stored(&batch.keys);
-        batch.requests.iter().try_for_each(|request| self.add_request(request)).map(|()| true)
+        batch
+            .requests
+            .iter()
+            .try_for_each(|request| self.add_request(request, &batch.calls))
+            .map(|()| true)
     }
 
     fn finish(self) -> Result<Self> {

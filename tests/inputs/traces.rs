@@ -83,8 +83,24 @@ fn a_malformed_line_is_named_but_not_shown() {
 
 #[test]
 fn commands_that_are_not_modelled_are_named() {
-    let capture = format!("{CAPTURE}1700000003.000000 [0 lua] \"pfadd\" \"a\" \"b\"\n");
-    assert_says(read(capture).unwrap().1, &["not modelled", "PFADD (1)"]);
+    let capture = format!("{CAPTURE}1700000003.000000 [0 lua] \"json.set\" \"a\" \"b\"\n");
+    assert_says(read(capture).unwrap().1, &["incomplete replay", "JSON.SET (1)"]);
+}
+
+#[test]
+fn a_replay_is_incomplete_above_a_thousandth_of_its_writes_or_bytes() {
+    let described = |writes: usize, last: &str| {
+        let line = |command: &str| format!("1700000003.000000 [0 client] {command}\n");
+        let capture = line(r#""SET" "key" "a value of some length""#).repeat(writes) + &line(last);
+        read(capture).unwrap().1.to_string()
+    };
+    let module = r#""BF.ADD" "a" "b""#;
+    assert_says(described(998, module), &["incomplete replay", "BF.ADD (1)"]);
+    assert_says(described(999, module), &["not modelled, so they only take time: BF.ADD (1)"]);
+    let long = format!(r#""BF.ADD" "a" "{}""#, "b".repeat(200));
+    assert_says(described(5000, &long), &["incomplete replay"]);
+    assert_says(described(1, r#""SET" "a" "b" "NEW-OPTION""#), &["incomplete replay", "SET (1)"]);
+    assert!(!described(1, r#""PUBLISH" "a" "b""#).contains("modelled"));
 }
 
 #[test]

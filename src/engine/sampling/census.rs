@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::joins::{Joins, other_key};
 use crate::Result;
-use crate::command::{Command, GroupId, Key, Request, Ttl, Value};
+use crate::command::{Call, Command, Effect, GroupId, Key, Request, Ttl, Value};
 use crate::engine::StoredKey;
 
 const MOST_KEYS: usize = 110_000;
@@ -71,6 +71,9 @@ impl Usage {
 }
 
 fn bytes_of(value: Value) -> u64 {
+    if let Some((_, bytes)) = value.measurement() {
+        return bytes;
+    }
     let size = u64::from(value.size);
     let element = size + u64::from(value.field_size) + ELEMENT_OVERHEAD;
     if value.kind.is_string() { size } else { element.saturating_mul(value.elements.into()) }
@@ -117,8 +120,12 @@ impl Census {
         }
     }
 
-    pub fn add_request(&mut self, request: &Request) -> Result<()> {
+    /// Adds a request of the batch that has these `calls`.
+    pub fn add_request(&mut self, request: &Request, calls: &[Call]) -> Result<()> {
         let Request { key, mut command, .. } = *request;
+        if let Command::Call(index) = command {
+            return self.add_call(&calls[index as usize]);
+        }
         if let Command::Keys
         | Command::Flush { .. }
         | Command::Scan { .. }
@@ -133,6 +140,22 @@ impl Census {
         let value_bytes = usage.value_bytes;
         self.usage_of(other).store(other, value_bytes);
         self.joins.join(key.hash, other.hash)
+    }
+
+    /// What a call sends is taken to stay in its key, which bounds the key's size.
+    fn add_call(&mut self, call: &Call) -> Result<()> {
+        let Some((&key, others)) = call.keys.split_first() else { return Ok(()) };
+        let usage = self.usage_of(key);
+        usage.requests += 1;
+        usage.read_first |= usage.bytes == 0 && call.spec.effect == Effect::Reads;
+        if call.spec.effect == Effect::Grows {
+            let sent = call.words.iter().skip(2).map(|word| word.len() as u64 + ELEMENT_OVERHEAD);
+            usage.store(key, usage.value_bytes.saturating_add(sent.sum()));
+        }
+        others.iter().try_for_each(|&other| {
+            self.usage_of(other);
+            self.joins.join(key.hash, other.hash)
+        })
     }
 
     #[inline]

@@ -29,7 +29,7 @@ impl Joins {
         self.parents.insert(other_root, root);
         if self.parents.len() > MOST_JOINED {
             return Err(Error::input(format!(
-                "RENAME and COPY join more than {MOST_JOINED} keys, which is the limit for a \
+                "commands on several keys, such as RENAME, join more than {MOST_JOINED} keys, which is the limit for a \
                  sample; shorten `duration`, or run it at full size"
             ))
             .at("scale"));

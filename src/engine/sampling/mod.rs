@@ -12,10 +12,12 @@ mod selection;
 pub(crate) use census::Census;
 pub(crate) use margins::Margins;
 
+use std::sync::Arc;
+
 use self::margins::Reads;
 use self::selection::{KeptBy, Selection};
 use super::{Group, KeyNaming, Setup};
-use crate::command::{Command, GroupId, Key, Reply, Request};
+use crate::command::{Call, Command, Effect, GroupId, Key, Reply, Request};
 use crate::units::Nanos;
 
 pub(super) struct Sampler {
@@ -26,6 +28,7 @@ pub(super) struct Sampler {
     reads: Reads,
     warmup: Nanos,
     keyless: u64,
+    calls: Arc<[Call]>,
 }
 
 impl Sampler {
@@ -47,6 +50,7 @@ impl Sampler {
                 selection,
                 warmup: setup.warmup,
                 keyless: 0,
+                calls: Arc::default(),
             }
         })
     }
@@ -76,11 +80,21 @@ impl Sampler {
             execute(request);
             return;
         }
+        let call = match request.command {
+            Command::Call(index) => Some(&self.calls[index as usize]),
+            _ => None,
+        };
+        let only_reads =
+            call.map_or(is_read(&request.command), |call| call.spec.effect == Effect::Reads);
         let choice = match request.command {
             Command::Keys | Command::Flush { .. } => Some(KeptBy::Exact),
-            Command::Scan { .. } | Command::RandomKey | Command::Other => {
-                self.keyless += 1;
-                self.keyless.is_multiple_of(self.scale).then_some(KeptBy::ByHash)
+            Command::Scan { .. } | Command::RandomKey | Command::Other => self.one_in_scale(),
+            _ if call.is_some_and(|call| call.keys.is_empty()) => {
+                if only_reads {
+                    self.one_in_scale()
+                } else {
+                    Some(KeptBy::Exact)
+                }
             }
             _ => self.selection.of(request.key),
         };
@@ -90,9 +104,25 @@ impl Sampler {
             *other = self.relabel(*other, choice);
         }
         let reply = execute(&taken);
-        if is_read(&request.command) && request.at >= self.warmup && reply != Reply::Unserved {
+        if only_reads && request.at >= self.warmup && reply != Reply::Unserved {
             self.reads.count(choice, request.key, reply == Reply::Done);
         }
+    }
+
+    /// Takes one in N of the requests that name no key.
+    fn one_in_scale(&mut self) -> Option<KeptBy> {
+        self.keyless += 1;
+        self.keyless.is_multiple_of(self.scale).then_some(KeptBy::ByHash)
+    }
+
+    /// Takes the calls of the next requests, and gives them with their keys as the run knows them.
+    pub fn set_calls(&mut self, calls: &[Call]) -> Arc<[Call]> {
+        let relabelled = |call: &Call| {
+            let keys = call.keys.iter().map(|&key| self.pick(key).unwrap_or(key)).collect();
+            Call { keys, words: call.words.clone(), ..*call }
+        };
+        self.calls = calls.iter().map(relabelled).collect();
+        self.calls.clone()
     }
 
     /// How far the run so far may be from one on all keys.

@@ -14,6 +14,7 @@ use super::point::{PointRuns, in_sentence, labels};
 use super::scenario_info::{PointSettings, ScenarioInfo};
 use crate::study::statistics;
 use crate::units::{SECOND, exact_span};
+use crate::workload::trace::INCOMPLETE_REPLAY;
 
 /// Something that the figures of one or more points show.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -67,7 +68,22 @@ pub(super) fn findings(info: &ScenarioInfo, points: &[PointRuns]) -> Vec<Finding
         let runs = found.iter().flat_map(|it| it.point.runs).map(|run| run.number).collect();
         Some(Finding { title, text, runs })
     };
-    RULES.iter().filter_map(apply).collect()
+    incomplete_replay(info, points).into_iter().chain(RULES.iter().filter_map(apply)).collect()
+}
+
+/// The title of the finding that puts all figures in doubt, and so comes before them.
+pub(super) const NOT_MODELLED: &str = "Commands not modelled";
+
+fn incomplete_replay(info: &ScenarioInfo, points: &[PointRuns]) -> Option<Finding> {
+    let line = info.inputs.iter().find_map(|line| line.strip_prefix(INCOMPLETE_REPLAY))?;
+    Some(Finding {
+        title: NOT_MODELLED,
+        text: format!(
+            "{line}. They only take time here, so the figures leave out the keys and memory that \
+             they make, and their hits and misses."
+        ),
+        runs: points.iter().flat_map(|point| point.runs).map(|run| run.number).collect(),
+    })
 }
 
 /// A point and what it was set to.

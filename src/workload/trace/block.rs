@@ -1,6 +1,6 @@
 //! Requests that were read together, kept in the form in which they are handed to a run.
 
-use super::summary::CommandId;
+use super::summary::SentCommand;
 use crate::command::Request;
 use crate::units::Nanos;
 
@@ -24,7 +24,7 @@ pub(super) struct RowDetails {
     /// The size in the row, for a refill.
     pub size: Option<u32>,
     /// The command to count once the request is played.
-    pub command: Option<CommandId>,
+    pub command: Option<SentCommand>,
 }
 
 /// One request of a block, with what is known of its row.

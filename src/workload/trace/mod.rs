@@ -27,11 +27,13 @@ mod slots;
 mod summary;
 mod table;
 mod time_column;
+mod unmodelled;
 mod verbs;
 mod what_if;
 
 pub use commands::CommandReader;
 pub use options::{Scalar, TraceOptions};
+pub(crate) use unmodelled::INCOMPLETE_REPLAY;
 
 use self::block::RequestBlock;
 use self::options::ParsedOptions;

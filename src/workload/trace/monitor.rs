@@ -8,8 +8,9 @@ use super::lines::{Line, Lines, malformed};
 use super::names::{is_known, is_of_module};
 use super::search::find_near;
 use super::slots::CrossSlotCheck;
-use super::summary::{CommandId, CommandName, TraceSummary};
-use crate::command::{Call, Framing, Request};
+use super::summary::{CommandId, CommandName, SentCommand, TraceSummary};
+use super::unmodelled::{Handling, can_touch_keys};
+use crate::command::{Call, Command, CommandSpec, Effect, Framing, Request};
 use crate::units::{MICROSECOND, NEVER, Nanos};
 use crate::workload::stream::Stream;
 use crate::{Error, Result};
@@ -93,7 +94,7 @@ struct LineParser {
     /// Only for a cluster.
     slots: Option<CrossSlotCheck>,
     /// The first few commands as the capture spells them, to save looking each one up again.
-    spellings: Vec<(Vec<u8>, CommandId)>,
+    spellings: Vec<(Vec<u8>, (CommandId, Handling))>,
     has_commands: bool,
     /// A line that could not be read, and why. If no command follows, the capture stopped in it.
     broken: Option<(u64, Error)>,
@@ -215,34 +216,38 @@ impl LineParser {
         }
         let at = prefix.micros.saturating_mul(MICROSECOND).min(NEVER - 1);
         let first = block.len();
-        let modelled = self.commands.read(at, prefix.db, client, arguments, &mut block.requests)?;
+        self.commands.read(at, prefix.db, client, arguments, &mut block.requests)?;
         let spelling = arguments.first().copied().unwrap_or_default();
-        let mut command_id = Some(self.command_id(spelling, modelled, summary));
+        let (id, mut handling) = self.identify(spelling, summary);
+        if matches!(block.requests[first..], [Request { command: Command::Other, .. }])
+            && can_touch_keys(arguments)
+        {
+            handling = Handling::Unmodelled;
+        }
+        let bytes = arguments.iter().map(|argument| argument.len() as u32).sum();
+        let mut sent = Some(SentCommand { id, handling, bytes });
         for request in &mut block.requests[first..] {
             if client == b"lua" {
                 request.framing = Framing::SameCommand;
             }
             block.places.push(place);
-            block.details.push(RowDetails { size: None, command: command_id.take() });
+            block.details.push(RowDetails { size: None, command: sent.take() });
         }
         self.has_commands = true;
         Ok(())
     }
 
     #[inline]
-    fn command_id(
-        &mut self,
-        spelling: &[u8],
-        modelled: bool,
-        summary: &mut TraceSummary,
-    ) -> CommandId {
+    fn identify(&mut self, spelling: &[u8], summary: &mut TraceSummary) -> (CommandId, Handling) {
         const MOST_KEPT: usize = 32;
         if let Some(&(_, id)) = self.spellings.iter().find(|(it, _)| it.iter().eq(spelling)) {
             return id;
         }
         let name = CommandName::new(spelling);
-        let name = name.filter(|name| modelled || is_known(name) || is_of_module(name));
-        let id = summary.command_id(name, modelled);
+        let name = name.filter(|name| is_known(name) || is_of_module(name));
+        let writes = CommandSpec::named(spelling).is_some_and(|spec| spec.effect != Effect::Reads);
+        let id =
+            (summary.command_id(name), if writes { Handling::Write } else { Handling::NoWrite });
         if name.is_some() && self.spellings.len() < MOST_KEPT {
             self.spellings.push((spelling.to_vec(), id));
         }

@@ -3,11 +3,12 @@
 use std::fmt::{self, Display};
 
 use super::options::{Format, RefillRule};
+use super::unmodelled::{Handling, UnmodelledShare};
 use crate::units::{Nanos, SECOND, Unit};
 use crate::workload::counted;
 
-/// Real traffic uses a few dozen commands.
-const MOST_NAMES: usize = 300;
+/// Real traffic uses a few dozen commands, and a server has some 300.
+const MOST_NAMES: usize = 600;
 const SHOWN_NAMES: usize = 8;
 
 /// A command's or option's name in capitals.
@@ -53,34 +54,53 @@ pub(super) struct TraceSummary {
     pub empty_objects: u64,
     /// The first is for commands beyond the most names, or with a name that cannot be shown.
     commands: Vec<CommandCount>,
+    unmodelled: UnmodelledShare,
     remarks: Vec<String>,
 }
 
 #[derive(Default)]
 struct CommandCount {
     name: Option<CommandName>,
-    modelled: bool,
-    count: u64,
+    modelled: u64,
+    unmodelled: u64,
 }
 
 /// A command's position among those that a summary counts.
 #[derive(Clone, Copy)]
 pub(super) struct CommandId(u16);
 
+/// A command of the trace, as the summary counts it.
+#[derive(Clone, Copy)]
+pub(super) struct SentCommand {
+    pub id: CommandId,
+    pub handling: Handling,
+    /// The length of its arguments.
+    pub bytes: u32,
+}
+
 impl TraceSummary {
     pub fn new(format: Format, refill: RefillRule) -> Self {
         let (commands, remarks) = (vec![CommandCount::default()], Vec::new());
-        Self { format, refill, rows: 0, passed_over: (0, 0), empty_objects: 0, commands, remarks }
+        Self {
+            format,
+            refill,
+            rows: 0,
+            passed_over: (0, 0),
+            empty_objects: 0,
+            commands,
+            unmodelled: UnmodelledShare::default(),
+            remarks,
+        }
     }
 
     /// The id of the command with this name.
     #[inline]
-    pub fn command_id(&mut self, name: Option<CommandName>, modelled: bool) -> CommandId {
+    pub fn command_id(&mut self, name: Option<CommandName>) -> CommandId {
         let place = match self.commands.iter().position(|uses| uses.name == name) {
             Some(place) => place,
-            None if self.commands.len() > MOST_NAMES && !modelled => 0,
+            None if self.commands.len() > MOST_NAMES => 0,
             None => {
-                self.commands.push(CommandCount { name, modelled, count: 0 });
+                self.commands.push(CommandCount { name, ..CommandCount::default() });
                 self.commands.len() - 1
             }
         };
@@ -88,8 +108,14 @@ impl TraceSummary {
     }
 
     #[inline]
-    pub fn count(&mut self, command_id: CommandId) {
-        self.commands[usize::from(command_id.0)].count += 1;
+    pub fn count(&mut self, SentCommand { id, handling, bytes }: SentCommand) {
+        let uses = &mut self.commands[usize::from(id.0)];
+        *if handling == Handling::Unmodelled {
+            &mut uses.unmodelled
+        } else {
+            &mut uses.modelled
+        } += 1;
+        self.unmodelled.count(handling, bytes);
     }
 
     /// Counts a line of a capture that is no command.
@@ -148,8 +174,8 @@ impl TraceSummary {
     }
 
     fn mix(&self) -> Option<String> {
-        let total: u64 = self.commands.iter().map(|uses| uses.count).sum();
-        let counts = self.commonest_first(true);
+        let total: u64 = self.commands.iter().map(|uses| uses.modelled + uses.unmodelled).sum();
+        let counts = self.commonest_first(|uses| uses.modelled);
         let share = |count| Unit::Share.show(count as f64 / total as f64);
         let mut parts: Vec<_> = counts
             .iter()
@@ -164,18 +190,17 @@ impl TraceSummary {
     }
 
     fn not_modelled(&self) -> Option<String> {
-        let counts = self.commonest_first(false);
+        let counts = self.commonest_first(|uses| uses.unmodelled);
         let parts: Vec<_> =
             counts.iter().map(|(name, count)| format!("{name} ({count})")).collect();
-        (!parts.is_empty())
-            .then(|| format!("not modelled, so they only take time: {}", parts.join(", ")))
+        self.unmodelled.describe(&parts.join(", "))
     }
 
-    fn commonest_first(&self, modelled: bool) -> Vec<(String, u64)> {
-        let used = self.commands.iter().filter(|uses| uses.modelled == modelled && uses.count > 0);
+    fn commonest_first(&self, count: fn(&CommandCount) -> u64) -> Vec<(String, u64)> {
+        let used = self.commands.iter().filter(|uses| count(uses) > 0);
         let name =
             |uses: &CommandCount| uses.name.map_or("others".to_owned(), |name| name.to_string());
-        let mut counts: Vec<_> = used.map(|uses| (name(uses), uses.count)).collect();
+        let mut counts: Vec<_> = used.map(|uses| (name(uses), count(uses))).collect();
         counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
         counts
     }

@@ -10,8 +10,10 @@ use super::layout::{TWITTER_WIDTH, TableLayout, is_empty_row};
 use super::lines::{Line, Lines, malformed};
 use super::options::{Format, LARGEST_VALUE, ParsedOptions, RefillRule};
 use super::row::TableRow;
+use super::summary::SentCommand;
 use super::summary::{CommandName, TraceSummary};
 use super::time_column::TimeColumn;
+use super::unmodelled::Handling;
 use super::verbs::{TableOp, TableOps};
 use crate::command::{Command, Request};
 use crate::units::{Nanos, SECOND};
@@ -246,7 +248,7 @@ impl RowParser {
         let (verb, command_id) =
             match row.cell(ColumnRole::Op).map(|op| self.verbs.find(op, summary)) {
                 None => (TableOp::Get, None),
-                Some(Some((Some(verb), command_id))) => (verb, Some(command_id)),
+                Some(Some((Some(verb), command_id))) => (verb, Some((command_id, verb.handling()))),
                 Some(_)
                     if name
                         .and_then(CommandName::new)
@@ -256,7 +258,7 @@ impl RowParser {
                 }
                 Some(Some((None, command_id))) => {
                     self.unknown.get_or_insert((0, place)).0 += 1;
-                    (TableOp::Plain(Command::Other), Some(command_id))
+                    (TableOp::Plain(Command::Other), Some((command_id, Handling::Unmodelled)))
                 }
                 Some(None) => return Err(row.wrong(ColumnRole::Op, "a command's name")),
             };
@@ -265,7 +267,9 @@ impl RowParser {
         let creates = self.layout.format == Format::Csv;
         let command = verb.command(size.unwrap_or(self.default_size), ttl_ms, creates);
         let request = Request { db, ..Request::new(at, key, command) };
-        let details = RowDetails { size, command: command_id };
+        let bytes = size.unwrap_or(self.default_size);
+        let sent = command_id.map(|(id, handling)| SentCommand { id, handling, bytes });
+        let details = RowDetails { size, command: sent };
         (0..repeats).for_each(|_| block.push(RowRequest { request, place, details }));
         Ok(())
     }

@@ -3,7 +3,8 @@
 use super::names::is_known;
 use super::shapes::{Shape, shape_of};
 use super::summary::{CommandId, CommandName, TraceSummary};
-use crate::command::{Command, OnHit, Presence, Read, Ttl, TtlCondition, Value};
+use super::unmodelled::Handling;
+use crate::command::{Command, CommandSpec, OnHit, Presence, Read, Ttl, TtlCondition, Value};
 
 /// What a row does with its key, size and TTL.
 #[derive(Debug, Clone, Copy)]
@@ -16,6 +17,8 @@ pub(super) enum TableOp {
     Expire,
     /// A command that needs no more than the key.
     Plain(Command),
+    /// A command on a key that needs more arguments than a row has.
+    Unmodelled,
 }
 
 /// The verbs that a table has used so far, as it spells them.
@@ -35,9 +38,12 @@ impl TableOps {
             return Some((verb, command_id));
         }
         let name = CommandName::new(cell)?;
-        let modelled = TableOp::named(&name);
-        let verb = modelled.or_else(|| is_known(&name).then_some(TableOp::Plain(Command::Other)));
-        let command_id = summary.command_id(verb.and(Some(name)), modelled.is_some());
+        let verb = TableOp::named(&name).or_else(|| {
+            let has_keys = CommandSpec::named(name.bytes()).is_some_and(CommandSpec::has_keys);
+            let known = if has_keys { TableOp::Unmodelled } else { TableOp::Plain(Command::Other) };
+            is_known(&name).then_some(known)
+        });
+        let command_id = summary.command_id(verb.and(Some(name)));
         self.0.truncate(MOST_KEPT);
         self.0.push((cell.to_vec(), verb, command_id));
         Some((verb, command_id))
@@ -72,6 +78,16 @@ impl TableOp {
         matches!(self, Self::Store(_) | Self::Append | Self::Incr)
     }
 
+    pub fn handling(self) -> Handling {
+        match self {
+            Self::Unmodelled => Handling::Unmodelled,
+            Self::Get | Self::GetEx | Self::Plain(Command::Other | Command::Exists) => {
+                Handling::NoWrite
+            }
+            _ => Handling::Write,
+        }
+    }
+
     /// The row's command. A TTL of 0 is none. Unlike Redis, memcached's APPEND and INCR do not
     /// `create` keys.
     #[inline(always)]
@@ -89,6 +105,7 @@ impl TableOp {
             Self::Incr => Command::Incr { create },
             Self::Expire => expire(Ttl::In(ttl_ms)),
             Self::Plain(command) => command,
+            Self::Unmodelled => Command::Other,
         }
     }
 }
