@@ -128,8 +128,10 @@ impl<'a> TraceComparison<'a> {
         let databases =
             self.classes.iter().map(|class| u64::from(class.family.db) + 1).fold(16, u64::max);
         let maxmemory_policy = "allkeys-lru".to_owned();
-        let settings =
+        let mut settings =
             Settings { maxmemory: limit, maxmemory_policy, databases, ..Settings::default() };
+        // A change to one element is replayed as a write of the whole collection.
+        (settings.costs.element_write_ns, settings.costs.element_free_ns) = (0, 0);
         let groups = (0..groups).map(|id| Group { name: id.to_string(), naming }).collect();
         Setup { groups, seed: SEED, duration: Some(self.duration), ..Setup::new(settings) }
     }

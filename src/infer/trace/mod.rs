@@ -5,6 +5,7 @@
 //! them in several styles. Each style is then tried beside the trace itself at
 //! several memory sizes, and each class gets the simplest that agrees.
 
+mod calls;
 mod class_model;
 mod classes;
 mod comparison;

@@ -1,5 +1,6 @@
 //! Reads the trace, as often as the inference needs.
 
+use super::calls::CallResolver;
 use crate::Result;
 use crate::command::{KeyHasher, Request};
 use crate::units::UnixMillis;
@@ -26,6 +27,8 @@ impl Trace<'_> {
     /// Hands over its requests in batches, with its wall clock. Tells whether that was all of them.
     pub fn play(&self, mut take: impl FnMut(&mut [Request], UnixMillis)) -> Result<bool> {
         let (mut reader, mut batch, mut played) = (self.open()?, Vec::new(), 0);
+        // A trace of strings alone needs none.
+        let mut resolver = None;
         while played < MOST_REQUESTS {
             batch.clear();
             reader.fill(&mut batch)?;
@@ -33,6 +36,14 @@ impl Trace<'_> {
                 return Ok(true);
             }
             played += batch.len();
+            let calls = reader.take_calls(&mut batch);
+            if resolver.is_none() && !calls.is_empty() {
+                resolver =
+                    Some(CallResolver::new(SEED, self.prefixes.len() + 1, reader.started())?);
+            }
+            if let Some(resolver) = &mut resolver {
+                resolver.resolve(&mut batch, calls.into());
+            }
             take(&mut batch, reader.started());
         }
         Ok(false)
