@@ -1,6 +1,7 @@
 //! What a user sees of a run: its files, tables, charts, findings and reports.
 
 mod browser;
+mod captures;
 mod charts;
 #[path = "../common/mod.rs"]
 mod common;
