@@ -23,6 +23,9 @@ impl Node {
         deadline: UnixMillis,
     ) -> Place {
         self.store.stats.count(key.group, Count::Created);
+        if value.kind.is_measured() {
+            self.signal_key_as_ready(db, key);
+        }
         self.add(db, key, value, deadline)
     }
 

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
+use super::calls::BlockedClients;
 use super::state::{EventLoop, NodeStrategies, OWNERS, Persistence, Recorder, Role};
 use super::{Setup, StoredKey, Strategies};
 use crate::Result;
@@ -53,6 +54,7 @@ pub(super) struct Node {
     pub running: Running,
     /// The calls that the current requests refer to.
     pub calls: Arc<[Call]>,
+    pub blocked: BlockedClients,
     /// Where each database's SCAN has got to.
     pub scan_cursors: Vec<Cursor>,
     /// Writes that wait for the backend, by arrival and then in the order asked for.
@@ -80,6 +82,7 @@ impl Node {
             out_of_memory: false,
             running: Running::NONE,
             calls: Arc::default(),
+            blocked: BlockedClients::default(),
             scan_cursors: Vec::new(),
             refills: BTreeMap::new(),
             refills_asked: 0,
@@ -138,6 +141,7 @@ impl Node {
     pub fn reset_after_restart(&mut self, strategies: &Strategies) {
         self.strategies.eviction = strategies.eviction(&self.store.settings).expect(CHECKED);
         self.show_keys_to(Owner::Eviction);
+        self.blocked = BlockedClients::default();
         self.scan_cursors.clear();
     }
 

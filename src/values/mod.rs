@@ -13,7 +13,7 @@ mod stream;
 
 pub(crate) use hash::Hash;
 pub(crate) use hyperloglog::HyperLogLog;
-pub(crate) use list::List;
+pub(crate) use list::{End, List, ListElement};
 pub use saved::*;
 pub(crate) use set::Set;
 pub(crate) use sorted_set::SortedSet;

@@ -1,5 +1,6 @@
 //! The commands that come with all of their words, a file for each type (t_hash.c and the others).
 
+mod blocking;
 mod contents;
 mod hashes;
 mod hyperloglogs;
@@ -12,6 +13,7 @@ mod strings;
 
 use std::sync::LazyLock;
 
+pub(super) use self::blocking::BlockedClients;
 use super::node::Node;
 use super::state::Role;
 use crate::command::{COMMANDS, Call, CommandSpec, Effect, Key, Reply, Request};
@@ -60,7 +62,14 @@ impl Node {
     #[inline(never)]
     pub(super) fn dispatch_call(&mut self, request: &Request, index: u32) -> Reply {
         let calls = std::mem::take(&mut self.calls);
-        let reply = self.run_call(request, &calls[index as usize]);
+        let call = &calls[index as usize];
+        if !call.is_nested {
+            self.unblock(call.client);
+        }
+        let reply = self.run_call(request, call);
+        if !call.is_nested {
+            self.serve_blocked_clients();
+        }
         self.calls = calls;
         reply
     }
@@ -76,12 +85,16 @@ impl Node {
         let store = &mut self.store;
         store.memory.note_command(request.db, CommandSet::default(), &store.settings);
         store.memory.note_call(call.spec, &store.settings);
+        self.run_handler(request.db, request.key, call)
+    }
+
+    fn run_handler(&mut self, db: u16, key: Key, call: &Call) -> Reply {
         let args: Vec<_> = call.words.iter().skip(1).collect();
-        let invocation = Invocation { db: request.db, call, keys: &call.keys, args: &args };
+        let invocation = Invocation { db, call, keys: &call.keys, args: &args };
         let changes = self.store.dirty;
         let done = handler_of(call.spec).and_then(|handler| handler(self, &invocation));
-        if effect != Effect::Reads && self.store.dirty > changes {
-            self.store.propagate_call(request.db, request.key, &call.words);
+        if call.spec.effect != Effect::Reads && self.store.dirty > changes {
+            self.store.propagate_call(db, key, &call.words);
         }
         done.map_or(Reply::Nothing, |()| Reply::Done)
     }

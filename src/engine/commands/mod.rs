@@ -102,7 +102,11 @@ impl Node {
             Command::Flush { all, lazy } => {
                 self.flush((!all).then_some(db), lazy.unwrap_or(settings.lazyfree_user_flush))
             }
-            Command::Call(_) | Command::Other => Some(()),
+            Command::Call(_) | Command::Other => {
+                // Scripts and transactions begin or end with such a command.
+                self.serve_blocked_clients();
+                Some(())
+            }
         }
     }
 

@@ -28,6 +28,7 @@ impl Node {
         if self.store.profile.rename_keeps_frequency {
             self.store.keyspace.set_stamp(place, record.stamp);
         }
+        self.serve_blocked_clients();
         Some(())
     }
 
@@ -45,6 +46,7 @@ impl Node {
         self.spend_on_writing(record.value);
         let place = self.insert(to_db, to, record.value, record.deadline);
         self.store.set_contents(place, contents);
+        self.serve_blocked_clients();
         Some(())
     }
 

@@ -60,7 +60,6 @@ pub(super) enum Shape {
     Insert(Kind),
     /// HINCRBY and ZINCRBY.
     Bump(Kind),
-    Push,
     /// Removes the members named.
     Delete(Kind),
     /// Removes one element, or as many as the second argument says.
@@ -69,7 +68,6 @@ pub(super) enum Shape {
     PopOne(Kind),
     /// A write whose effect on the size is unknown.
     Alter(Kind),
-    Trim,
 }
 
 /// The shape of the command with this name in capitals.
@@ -140,11 +138,6 @@ pub(super) fn shape_of(name: &[u8]) -> Option<Shape> {
         b"ZREMRANGEBYSCORE" | b"ZREMRANGEBYRANK" | b"ZREMRANGEBYLEX" => Shape::Alter(SortedSet),
 
         b"LRANGE" | b"LINDEX" | b"LLEN" | b"LPOS" => read(List),
-        b"LPUSH" | b"RPUSH" => Shape::Push,
-        b"LPOP" | b"RPOP" => Shape::Pop(List),
-        b"BLPOP" | b"BRPOP" | b"LREM" => Shape::PopOne(List),
-        b"LSET" | b"LINSERT" | b"LPUSHX" | b"RPUSHX" => Shape::Alter(List),
-        b"LTRIM" => Shape::Trim,
 
         b"XRANGE" | b"XREVRANGE" | b"XLEN" => read(Kind::Opaque),
 
