@@ -30,5 +30,5 @@ pub(crate) use calls::is_modelled;
 pub use replication::Served;
 pub(crate) use sampling::{Census, Margins};
 pub use servers::Servers;
-pub use setup::{Action, Group, Setup, StoredKey, Topology};
+pub use setup::{Action, Group, SavedKey, Setup, StoredKey, Topology};
 pub use strategies::Strategies;

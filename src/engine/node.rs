@@ -15,6 +15,7 @@ use crate::server::Settings;
 use crate::store::{Change, Record, Store, Tracking};
 use crate::strategy::Owner;
 use crate::units::{NEVER, Nanos};
+use crate::values::Contents;
 
 const CHECKED: &str = "settings are checked before they are applied";
 
@@ -97,6 +98,18 @@ impl Node {
         let deadline = stored.deadline.map_or(NO_DEADLINE, deadline_at);
         self.store
             .preload(stored.db, Record { key: stored.key, value: stored.value, deadline, stamp });
+    }
+
+    /// The same, with its contents if they are kept. Of two keys with one name the first stays.
+    pub fn load_with(&mut self, stored: &StoredKey, contents: Option<Arc<Contents>>) {
+        let find = |node: &Self| node.store.keyspace.find(stored.db, stored.key);
+        let contents = contents.filter(|_| find(self).is_none());
+        self.load(stored);
+        if contents.is_some()
+            && let Some(place) = find(self)
+        {
+            self.store.set_contents(place, contents);
+        }
     }
 
     pub fn stored(&self, db: u16, key: Key) -> Option<StoredKey> {

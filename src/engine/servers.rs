@@ -8,11 +8,12 @@ use super::node::Node;
 use super::replication::{ReplicaSet, Served};
 use super::requests::{self, with_lookahead};
 use super::sampling::{Census, Margins, Sampler};
-use super::{Action, Notification, Setup, StoredKey, Strategies, results};
+use super::{Action, Notification, SavedKey, Setup, StoredKey, Strategies, results};
 use crate::Result;
 use crate::command::{Call, Command, Framing, GroupId, Key, Request};
 use crate::measure::{Count, Measurements};
 use crate::units::{NEVER, Nanos};
+use crate::values::Contents;
 
 /// The servers of one run. Keys are loaded first; after that, the times given never decrease.
 pub struct Servers {
@@ -82,6 +83,20 @@ impl Servers {
             for stored in keys {
                 self.sets[self.slots.owner(stored.key)].nodes().for_each(|node| node.load(stored));
             }
+        }
+    }
+
+    /// The same for keys that come with their members.
+    pub fn load_saved(&mut self, keys: &[SavedKey]) {
+        for SavedKey { stored, saved, is_kept } in keys {
+            let picked = self.sampler.as_ref().map_or(Some(stored.key), |it| it.pick(stored.key));
+            let Some(key) = picked else { continue };
+            let set = &mut self.sets[self.slots.owner(key)];
+            let sizer = &set.primary.store.memory.shapes.sizer;
+            let contents = Contents::load(saved, sizer);
+            let stored = StoredKey { key, value: contents.value(sizer), ..*stored };
+            let contents = is_kept.then(|| Arc::new(contents));
+            set.nodes().for_each(|node| node.load_with(&stored, contents.clone()));
         }
     }
 

@@ -2,12 +2,15 @@
 
 use std::ops::Range;
 
+use std::sync::Arc;
+
 use crate::command::{GroupId, Key, KeyHasher, Value};
 use crate::memory::ExactGroups;
 use crate::server::Settings;
 use crate::stats::KeyNaming;
 use crate::store::{NodeConfig, Tracking};
 use crate::units::{MILLISECOND, Nanos, UnixMillis};
+use crate::values::Saved;
 
 /// Up to this many primaries, each keeps two bits for every key of a synthetic group, to tell the
 /// causes of misses. With more, that would outgrow the keys themselves.
@@ -146,6 +149,17 @@ pub struct StoredKey {
     pub idle_seconds: u32,
     /// Its LFU counter, if not that of a new key.
     pub frequency: Option<u8>,
+}
+
+/// A key of a dump, with its members.
+#[derive(Debug, Clone)]
+pub struct SavedKey {
+    /// The key, with its value by its mean element.
+    pub stored: StoredKey,
+    /// Its members and encoding, which give its exact size.
+    pub saved: Arc<Saved>,
+    /// Whether the members are kept for later commands.
+    pub is_kept: bool,
 }
 
 /// Something that an operator, or fate, does to the servers.

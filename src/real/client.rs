@@ -2,16 +2,18 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use redis::Value;
+use redis::{Cmd, Value};
 
+use super::blocked::{Blocked, Waiter};
+use super::calls::{self, Encoded};
 use super::clock::HostClock;
 use super::connection::refusal;
 use super::encoder::CommandEncoder;
 use super::key_tracker::{DbAndHash, FOREVER, KeyTracker, key_id};
 use super::servers::RealServers;
-use crate::Result;
-use crate::command::{Command, OnHit, Read, Reply, Request, Ttl};
-use crate::units::{MICROSECOND, Nanos, UnixMillis};
+use crate::command::{Call, Command, Effect, OnHit, Read, Reply, Request, Ttl};
+use crate::units::{MICROSECOND, MILLISECOND, Nanos, UnixMillis};
+use crate::{Error, Result};
 
 /// A request that awaits its replies.
 struct PendingRequest {
@@ -19,6 +21,8 @@ struct PendingRequest {
     key: DbAndHash,
     node: usize,
     replies: usize,
+    /// Its command's name, if it is a call.
+    called: Option<&'static str>,
 }
 
 pub(super) struct Client {
@@ -28,6 +32,7 @@ pub(super) struct Client {
     pub knows_keys: bool,
     pub rejected_writes: u64,
     pending: Vec<PendingRequest>,
+    blocked: Blocked,
     /// The SCAN cursor of each node and database.
     cursors: HashMap<(usize, u16), u64>,
     /// The shard that took the last command without a key.
@@ -44,6 +49,7 @@ impl Client {
             knows_keys: true,
             rejected_writes: 0,
             pending: Vec::new(),
+            blocked: Blocked::default(),
             cursors: HashMap::new(),
             last_keyless: 0,
             refills: BTreeMap::new(),
@@ -55,11 +61,14 @@ impl Client {
         self.pending.iter().map(|pending| pending.request.at).min()
     }
 
-    /// Whether nothing more should be queued before an exchange. A SCAN needs the last one's cursor.
+    /// Whether nothing more should be queued before an exchange. A SCAN needs the last one's cursor,
+    /// and a blocked client is served before the next command.
     pub fn is_full(&self) -> bool {
         const LONGEST_PIPELINE: usize = 512;
         let scans = |last: &PendingRequest| matches!(last.request.command, Command::Scan { .. });
-        self.pending.len() >= LONGEST_PIPELINE || self.pending.last().is_some_and(scans)
+        self.pending.len() >= LONGEST_PIPELINE
+            || self.pending.last().is_some_and(scans)
+            || self.blocked.has_ready()
     }
 
     pub fn next_refill_at(&self) -> Option<Nanos> {
@@ -70,11 +79,26 @@ impl Client {
         Some(self.refills.first_entry().filter(|entry| *entry.key() <= now)?.remove())
     }
 
-    pub fn queue(&mut self, servers: &mut RealServers, request: Request) -> Result<()> {
+    pub fn queue(
+        &mut self,
+        servers: &mut RealServers,
+        request: Request,
+        calls: &[Call],
+    ) -> Result<()> {
         let name = self.encoder.name(request.key);
+        let call = if let Command::Call(index) = request.command {
+            Some(&calls[index as usize])
+        } else {
+            None
+        };
+        self.blocked.release(request.at, call.filter(|it| !it.is_nested).map(|it| it.client));
         let shards = match request.command {
             Command::Keys | Command::Flush { .. } => servers.chosen(None),
             Command::Scan { .. } | Command::RandomKey | Command::Other => {
+                self.last_keyless = (self.last_keyless + 1) % servers.shards.len();
+                servers.chosen(Some(self.last_keyless))
+            }
+            _ if call.is_some_and(|call| call.keys.is_empty()) => {
                 self.last_keyless = (self.last_keyless + 1) % servers.shards.len();
                 servers.chosen(Some(self.last_keyless))
             }
@@ -88,7 +112,10 @@ impl Client {
                 false => primary,
             };
             let cursor = self.cursors.get(&(node, request.db)).copied().unwrap_or(0);
-            let commands = self.encoder.commands(request.command, &name, cursor)?;
+            let commands = match call {
+                Some(call) => self.encode_call(request, call, node),
+                None => self.encoder.commands(request.command, &name, cursor)?,
+            };
             let connection = servers.nodes[node].connection();
             let replies = usize::from(connection.select(request.db)) + commands.len();
             commands.iter().for_each(|command| connection.queue(command));
@@ -97,9 +124,43 @@ impl Client {
                 key: key_id(request.db, &name),
                 node,
                 replies,
+                called: call.map(|call| call.spec.name),
             });
         }
         Ok(())
+    }
+
+    /// The commands to send for a call. A blocking one is left to be tried after the next exchange.
+    fn encode_call(
+        &mut self,
+        Request { at, db, .. }: Request,
+        call: &Call,
+        node: usize,
+    ) -> Vec<Cmd> {
+        // No reply says whether a collection's last element went.
+        self.knows_keys &= !calls::writes(call);
+        match self.encoder.call(call, db, self.encoder.started + (at / MILLISECOND).cast_signed()) {
+            Encoded::Now(command) => {
+                if call.spec.effect == Effect::Grows {
+                    self.blocked.signal(db, &call.keys);
+                }
+                vec![command]
+            }
+            Encoded::Blocking { attempts, timeout } => {
+                let (client, keys) = (call.client, call.keys.clone());
+                let until = if call.is_nested { 0 } else { at.saturating_add(timeout) };
+                self.blocked.add(Waiter {
+                    client,
+                    node,
+                    db,
+                    keys,
+                    attempts,
+                    until,
+                    is_ready: true,
+                });
+                Vec::new()
+            }
+        }
     }
 
     /// Sends what is queued, and says when the last reply came.
@@ -108,6 +169,7 @@ impl Client {
         let pending = std::mem::take(&mut self.pending);
         let outcomes: Vec<_> =
             pending.iter().map(|it| self.receive(servers, it)).collect::<Result<_>>()?;
+        self.blocked.serve(servers)?;
         let now = clock.now();
         self.tracker.set_time(clock.wall());
         for (pending, outcome) in pending.iter().zip(outcomes) {
@@ -131,6 +193,14 @@ impl Client {
                 && let Ok((cursor, ())) = redis::from_redis_value_ref(&reply)
             {
                 self.cursors.insert((pending.node, db), cursor);
+            }
+            // The server's own words would repeat the command's arguments.
+            if let (Some(name), Value::ServerError(error)) = (pending.called, &reply)
+                && error.details().is_some_and(|it| it.starts_with("unknown command"))
+            {
+                return Err(Error::input(format!(
+                    "the trace has {name}, which this server lacks; give --server-binary a newer one"
+                )));
             }
             if outcome != Reply::OutOfMemory {
                 outcome = outcome_of(command, reply)?;
@@ -161,7 +231,9 @@ impl Client {
     fn record(&mut self, &PendingRequest { request, key, .. }: &PendingRequest) {
         let other = |db, to| key_id(db, &self.encoder.name(to));
         match request.command {
-            Command::Set { ttl, .. } | Command::Expire { ttl, .. } => self.write(key, ttl),
+            Command::Set { ttl, .. }
+            | Command::Restore { ttl, .. }
+            | Command::Expire { ttl, .. } => self.write(key, ttl),
             Command::Del | Command::Unlink | Command::GetDel => self.tracker.delete(key),
             Command::Rename { to, .. } => {
                 self.tracker.copy_deadline(key, other(request.db, to), false)
@@ -198,7 +270,8 @@ fn outcome_of(command: Command, reply: Value) -> Result<Reply> {
         (_, Value::ServerError(error)) => match (error.code(), command) {
             ("OOM", _) => Reply::OutOfMemory,
             ("WRONGTYPE", Command::Get(_)) => Reply::Done,
-            ("WRONGTYPE", _) => Reply::Nothing,
+            // A capture has the commands that failed, too.
+            ("WRONGTYPE", _) | (_, Command::Call(_) | Command::Incr { .. }) => Reply::Nothing,
             _ if error.details() == Some("no such key") => Reply::Nothing,
             _ => return Err(refusal(error)),
         },

@@ -1,10 +1,11 @@
-//! Makes up values of the sizes that the simulator knows.
+//! Makes up values of the sizes that the simulator knows, and writes collections in their encodings.
 
 use redis::{Cmd, cmd};
 
 use super::configuration::unsupported;
 use crate::Result;
 use crate::command::{Kind, Value};
+use crate::server::Settings;
 
 /// Keeps the server's buffers small while a big collection is written.
 const ELEMENTS_PER_COMMAND: usize = 500;
@@ -14,43 +15,96 @@ pub(super) fn string(value: Value) -> Vec<u8> {
     vec![if is_number { b'1' } else { b'v' }; value.size as usize]
 }
 
-/// The commands that add a collection's elements, numbered from `first`.
-pub(super) fn add(name: &[u8], value: Value, first: u64) -> Result<Vec<Cmd>> {
-    write(name, value, &Vec::from_iter(first..first + u64::from(value.elements)))
+/// A collection to be written.
+pub(super) struct Collection {
+    /// `Hash`, `Set`, `SortedSet` or `List`.
+    pub kind: Kind,
+    /// The arguments that add its elements: two for each of a hash or sorted set, or else one.
+    pub arguments: Vec<Vec<u8>>,
+    /// Whether it is held in a table even if it could be packed.
+    pub is_unpacked: bool,
 }
 
-/// The commands that make a whole collection and finish its rehash: writing one element again
-/// moves one more bucket.
-pub(super) fn fill(name: &[u8], value: Value) -> Result<Vec<Cmd>> {
-    let rewrites = if value.kind == Kind::List { 0 } else { value.elements as usize * 2 / 3 };
-    let numbers = (0..u64::from(value.elements)).chain(std::iter::repeat_n(0, rewrites));
-    write(name, value, &Vec::from_iter(numbers))
-}
-
-fn write(name: &[u8], value: Value, numbers: &[u64]) -> Result<Vec<Cmd>> {
-    let verbs = [
-        (Kind::Hash, "HSET"),
-        (Kind::Set, "SADD"),
-        (Kind::SortedSet, "ZADD"),
-        (Kind::List, "RPUSH"),
-    ];
-    let found = verbs.into_iter().find(|&(kind, _)| kind.same_type(value.kind));
-    let (kind, verb) = found.ok_or_else(|| unsupported("streams and module values"))?;
-    let size = if kind == Kind::Hash { value.field_size.into() } else { value.size };
-    let field_value = string(Value::text(value.size));
-    let command = |numbers: &[u64]| {
-        let mut command = cmd(verb).arg(name).take();
-        for &number in numbers {
+impl Collection {
+    /// One like `value`, with elements that are numbered from `first`.
+    pub fn made_up(value: Value, first: u64) -> Result<Self> {
+        let kinds = [Kind::Hash, Kind::Set, Kind::SortedSet, Kind::List];
+        let kind = kinds.into_iter().find(|kind| kind.same_type(value.kind));
+        let kind = kind.ok_or_else(|| unsupported("module values, arrays and huge streams"))?;
+        let mut arguments = Vec::new();
+        for number in first..first + u64::from(value.elements) {
+            let digits = |number: u64| number.to_string().into_bytes();
             match kind {
-                Kind::Hash => command.arg(element(number, size)).arg(&field_value),
-                Kind::SortedSet => command.arg(number).arg(element(number, size)),
-                _ if value.kind == Kind::IntegerSet => command.arg(number),
-                _ => command.arg(element(number, size)),
-            };
+                Kind::Hash => arguments.extend([
+                    element(number, value.field_size.into()),
+                    string(Value::text(value.size)),
+                ]),
+                Kind::SortedSet => arguments.extend([digits(number), element(number, value.size)]),
+                _ if value.kind == Kind::IntegerSet => {
+                    let least = if value.size > 2 { 1 << (4 * value.size.min(8)) } else { 0 };
+                    arguments.push(digits(least + number));
+                }
+                _ => arguments.push(element(number, value.size)),
+            }
         }
-        command
-    };
-    Ok(numbers.chunks(ELEMENTS_PER_COMMAND).map(command).collect())
+        Ok(Self { kind, arguments, is_unpacked: is_unpacked(value) })
+    }
+
+    /// The commands that add and remove its elements, and the arguments that add one.
+    fn verbs(&self) -> (&'static str, &'static str, usize) {
+        match self.kind {
+            Kind::Hash => ("HSET", "HDEL", 2),
+            Kind::Set => ("SADD", "SREM", 1),
+            Kind::SortedSet => ("ZADD", "ZREM", 2),
+            _ => ("RPUSH", "LREM", 1),
+        }
+    }
+
+    /// The commands that add its elements to the key `name`.
+    pub fn add(&self, name: &[u8], limits: &Settings) -> Vec<Cmd> {
+        let (add, remove, each) = self.verbs();
+        let mut commands = Vec::new();
+        if self.is_unpacked
+            && let Some(first) = self.arguments.get(..each)
+        {
+            // One element that is too long unpacks it for good.
+            let longest =
+                [limits.hash_packed_value, limits.set_packed_value, limits.zset_packed_value];
+            let length = longest.into_iter().max().unwrap_or(0).min(1 << 20) as usize + 1;
+            let long = vec![0xff; length];
+            let mut both = cmd(add).arg(name).arg(first).take();
+            match self.kind {
+                Kind::Hash => both.arg(&long).arg(0),
+                Kind::SortedSet => both.arg(0).arg(&long),
+                _ => both.arg(&long),
+            };
+            commands.extend([both, cmd(remove).arg(name).arg(&long).take()]);
+        }
+        let chunks = self.arguments.chunks(each * ELEMENTS_PER_COMMAND);
+        commands.extend(chunks.map(|chunk| cmd(add).arg(name).arg(chunk).take()));
+        commands
+    }
+
+    /// The commands that make it whole and finish its rehash: writing one element again moves one
+    /// more bucket. No command has more elements than the collection, since a server picks the
+    /// encoding by their number.
+    pub fn fill(&self, name: &[u8], limits: &Settings) -> Vec<Cmd> {
+        let (add, _, each) = self.verbs();
+        let mut commands = self.add(name, limits);
+        let mut rewrites = if self.kind == Kind::List { 0 } else { self.arguments.len() / each };
+        while rewrites > 0 {
+            let count = rewrites.min(ELEMENTS_PER_COMMAND);
+            let mut command = cmd(add).arg(name).take();
+            (0..count).for_each(|_| _ = command.arg(&self.arguments[..each]));
+            commands.push(command);
+            rewrites -= count;
+        }
+        commands
+    }
+}
+
+pub(super) fn is_unpacked(value: Value) -> bool {
+    matches!(value.kind, Kind::UnpackedHash | Kind::UnpackedSet | Kind::UnpackedSortedSet)
 }
 
 /// `number` in base 128, in bytes that are no digits.

@@ -1,17 +1,23 @@
 //! Encodes the simulator's keys, values and requests as commands for a real server.
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use redis::{Cmd, cmd};
 
+use super::calls::LastIds;
 use super::configuration::unsupported;
-use super::contents::{add, fill, string};
+use super::contents::{self, Collection, string};
+use super::saved;
 use crate::Result;
 use crate::command::{
     Command, Key, KeyHasher, Kind, OnHit, Presence, SLOTS, Ttl, TtlCondition, Value, slot_of_name,
     synthetic_name,
 };
-use crate::engine::{KeyNaming, Setup};
-use crate::server::Releases;
+use crate::engine::{KeyNaming, SavedKey, Setup, StoredKey};
+use crate::server::{Releases, Settings};
 use crate::units::UnixMillis;
+use crate::values::Saved;
 
 /// Makes up names and contents of the sizes that the simulator knows.
 pub(super) struct CommandEncoder {
@@ -21,7 +27,12 @@ pub(super) struct CommandEncoder {
     tags: Vec<String>,
     /// Elements added so far, so that each is new. A whole value counts its own from 0.
     next_element: u64,
-    has_pxat: bool,
+    settings: Settings,
+    /// The members of a dump's keys, by database and hash.
+    saved: HashMap<(u16, u64), Arc<Saved>>,
+    pub last_ids: LastIds,
+    /// Time zero on the simulated wall clock.
+    pub started: UnixMillis,
     /// How far the real wall clock is ahead of the simulated one.
     pub clock_lead: UnixMillis,
 }
@@ -33,9 +44,29 @@ impl CommandEncoder {
             namings: setup.groups.iter().map(|group| group.naming).collect(),
             tags: if setup.topology.is_cluster() { slot_tags() } else { Vec::new() },
             next_element: 1 << 32,
-            has_pxat: Releases::since_redis(6, 2).contains(setup.settings.version),
+            settings: setup.settings.clone(),
+            saved: HashMap::new(),
+            last_ids: LastIds::new(),
+            started: setup.started,
             clock_lead: 0,
         }
+    }
+
+    /// Takes the members of keys that are to be stored.
+    pub fn add_saved(&mut self, keys: &[SavedKey]) {
+        for SavedKey { stored, saved, .. } in keys {
+            let id = (stored.db, stored.key.hash);
+            if let Saved::Stream(stream) = &**saved {
+                self.last_ids.insert(id, stream.last_id);
+            }
+            self.saved.insert(id, saved.clone());
+        }
+    }
+
+    /// Whether a key that is to be stored is held in a table even if it could be packed.
+    pub fn is_unpacked(&self, key: &StoredKey) -> bool {
+        let saved = self.saved.get(&(key.db, key.key.hash));
+        saved.map_or(contents::is_unpacked(key.value), |it| saved::is_unpacked(it))
     }
 
     pub fn name(&self, key: Key) -> Vec<u8> {
@@ -57,7 +88,9 @@ impl CommandEncoder {
     /// Fails if no real command stands for this one.
     pub fn check(&mut self, command: Command) -> Result<()> {
         match command {
-            Command::Get(_) | Command::Set { only_if: Presence::Any, get: false, .. } => Ok(()),
+            Command::Get(_)
+            | Command::Call(_)
+            | Command::Set { only_if: Presence::Any, get: false, .. } => Ok(()),
             rarer => self.commands(rarer, b"", 0).map(drop),
         }
     }
@@ -85,7 +118,7 @@ impl CommandEncoder {
             }
             Command::Set { value, ttl, only_if: Presence::Any, get: false } => {
                 let mut commands = vec![on_key("DEL")];
-                commands.extend(add(name, value, 0)?);
+                commands.extend(self.add(name, value, 0)?);
                 commands
                     .extend(matches!(ttl, Ttl::In(_) | Ttl::At(_)).then(|| self.expire(name, ttl)));
                 return Ok(commands);
@@ -110,9 +143,9 @@ impl CommandEncoder {
             }
             Command::Add(value) => {
                 self.next_element += u64::from(value.elements);
-                return add(name, value, self.next_element - u64::from(value.elements));
+                return self.add(name, value, self.next_element - u64::from(value.elements));
             }
-            Command::Update(value) if value.kind != Kind::List => return add(name, value, 0),
+            Command::Update(value) if value.kind != Kind::List => return self.add(name, value, 0),
             Command::Remove { kind, elements } if let Some(verb) = pop(kind) => {
                 on_key(verb).arg(elements).take()
             }
@@ -126,9 +159,18 @@ impl CommandEncoder {
             Command::Flush { all, lazy } => cmd(if all { "FLUSHALL" } else { "FLUSHDB" })
                 .arg(lazy.map(|lazy| if lazy { "ASYNC" } else { "SYNC" }))
                 .take(),
-            Command::Call(_) | Command::Other => cmd("PING"),
+            Command::Other => cmd("PING"),
+            Command::Call(_) => unreachable!("a call is encoded from its words"),
             Command::Set { .. } => return Err(unsupported("conditional writes of collections")),
-            Command::Restore { .. } => return Err(unsupported("RESTORE")),
+            Command::Restore { value, ttl, replace } if value.kind.is_string() => {
+                let only_if = if replace { Presence::Any } else { Presence::Absent };
+                return self.commands(
+                    Command::Set { value, ttl, only_if, get: false },
+                    name,
+                    cursor,
+                );
+            }
+            Command::Restore { .. } => return Err(unsupported("RESTORE of made-up collections")),
             Command::Incr { .. } | Command::Append { .. } => {
                 return Err(unsupported("memcached's INCR and APPEND"));
             }
@@ -138,20 +180,26 @@ impl CommandEncoder {
         Ok(vec![one])
     }
 
+    fn add(&self, name: &[u8], value: Value, first: u64) -> Result<Vec<Cmd>> {
+        Ok(Collection::made_up(value, first)?.add(name, &self.settings))
+    }
+
     /// The commands that store a key that does not exist yet.
-    pub fn store(
-        &self,
-        name: &[u8],
-        value: Value,
-        deadline: Option<UnixMillis>,
-    ) -> Result<Vec<Cmd>> {
+    pub fn store(&self, key: &StoredKey, deadline: Option<UnixMillis>) -> Result<Vec<Cmd>> {
+        let (name, value) = (&self.name(key.key)[..], key.value);
+        let has_pxat = Releases::since_redis(6, 2).contains(self.settings.version);
         let mut commands = match (value.kind.is_string(), deadline) {
-            (true, Some(deadline)) if self.has_pxat => {
+            _ if let Some(saved) = self.saved.get(&(key.db, key.key.hash)) => {
+                // A field that is stale already must survive loading, as a key does.
+                let real_time = |at: UnixMillis| at.max(self.started - 1) + self.clock_lead;
+                saved::build(name, saved, &self.settings, real_time)
+            }
+            (true, Some(deadline)) if has_pxat => {
                 let mut set = cmd("SET").arg(name).arg(string(value)).take();
                 return Ok(vec![set.arg("PXAT").arg(deadline + self.clock_lead).take()]);
             }
             (true, _) => vec![cmd("SET").arg(name).arg(string(value)).take()],
-            (false, _) => fill(name, value)?,
+            (false, _) => Collection::made_up(value, 0)?.fill(name, &self.settings),
         };
         commands.extend(deadline.map(|deadline| self.expire(name, Ttl::At(deadline))));
         Ok(commands)

@@ -42,8 +42,7 @@ impl Loader<'_> {
     }
 
     fn store(&mut self, key: &StoredKey) -> Result<()> {
-        let commands =
-            self.encoder.store(&self.encoder.name(key.key), key.value, self.deadline(key));
+        let commands = self.encoder.store(key, self.deadline(key));
         commands?.iter().try_for_each(|command| self.connection.stream(command))
     }
 
@@ -55,7 +54,32 @@ impl Loader<'_> {
             _ => (policy.contains("-lr") && key.idle_seconds > 0)
                 .then_some(("IDLETIME", key.idle_seconds)),
         };
-        let aged: Vec<_> = batch.iter().filter_map(|key| Some((key, history(key)?))).collect();
+        let aged = batch.iter().filter_map(|&key| Some((key, history(key)?)));
+        let (unpacked, others): (Vec<_>, _) = aged.partition(|it| self.encoder.is_unpacked(it.0));
+        self.restore(others)?;
+        if !unpacked.is_empty() {
+            self.allow_packing(false);
+            self.restore(unpacked)?;
+            self.allow_packing(true);
+        }
+        Ok(())
+    }
+
+    /// Says whether RESTORE packs the collections that fit.
+    fn allow_packing(&mut self, packs: bool) {
+        let settings = &self.setup.settings;
+        let limits = [
+            ("hash-max-ziplist-entries", settings.hash_packed_entries),
+            ("zset-max-ziplist-entries", settings.zset_packed_entries),
+            ("set-max-intset-entries", settings.set_integer_entries),
+            ("set-max-listpack-entries", settings.set_packed_entries),
+        ];
+        for (name, limit) in limits.into_iter().filter(|&(_, limit)| limit > 0) {
+            self.connection.queue(cmd("CONFIG").arg(("SET", name, if packs { limit } else { 0 })));
+        }
+    }
+
+    fn restore(&mut self, aged: Vec<(&StoredKey, (&str, u32))>) -> Result<()> {
         if aged.is_empty() {
             return Ok(());
         }

@@ -3,7 +3,9 @@
 //! Every server is started here, in a private folder, and reached through a socket in that folder.
 
 mod binary;
+mod blocked;
 mod calibration;
+mod calls;
 mod client;
 mod clock;
 mod comparison;
@@ -22,6 +24,7 @@ mod playable;
 mod player;
 mod preload;
 mod process;
+mod saved;
 mod servers;
 mod verification;
 

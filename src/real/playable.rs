@@ -1,10 +1,12 @@
 //! One point of a scenario, adjusted so that it can be both simulated and played on real servers.
 
+use std::sync::Arc;
+
 use super::encoder::CommandEncoder;
 use super::player::{RealResults, RealTimePlayer};
 use super::{ServerBinary, configuration, preload};
-use crate::command::{Command, Framing, Key, Request};
-use crate::engine::{Action, Servers, Setup, StoredKey, Strategies};
+use crate::command::{Call, Command, Framing, Key, Request};
+use crate::engine::{Action, SavedKey, Servers, Setup, StoredKey, Strategies};
 use crate::measure::Measurements;
 use crate::scenario::Point;
 use crate::server::Costs;
@@ -92,7 +94,15 @@ impl<'a> PlayablePoint<'a> {
     ) -> Result<RealResults> {
         let feed = Feed::open(&self.point, seed)?;
         let setup = feed.setup.clone();
-        let real = RealPlayback { playable: self, setup, keys: Vec::new(), player: None, progress };
+        let real = RealPlayback {
+            playable: self,
+            setup,
+            keys: Vec::new(),
+            saved: Vec::new(),
+            calls: Arc::default(),
+            player: None,
+            progress,
+        };
         play(feed, real)?.take_player()?.finish(node_names)
     }
 }
@@ -167,6 +177,14 @@ impl RequestSink for PolledSimulation<'_> {
         Ok(())
     }
 
+    fn load_saved(&mut self, keys: &[SavedKey]) {
+        self.servers.load_saved(keys);
+    }
+
+    fn set_calls(&mut self, calls: &Arc<[Call]>) {
+        self.servers.set_calls(calls);
+    }
+
     fn serve(&mut self, mut requests: &[Request]) -> Result<()> {
         requests.iter().try_for_each(|request| self.encoder.check(request.command))?;
         while let Some(first) = requests.first() {
@@ -199,6 +217,9 @@ struct RealPlayback<'a> {
     playable: &'a PlayablePoint<'a>,
     setup: Setup,
     keys: Vec<StoredKey>,
+    /// The members of those keys that have any.
+    saved: Vec<SavedKey>,
+    calls: Arc<[Call]>,
     player: Option<RealTimePlayer>,
     progress: &'a dyn Fn(f64),
 }
@@ -206,7 +227,8 @@ struct RealPlayback<'a> {
 impl RealPlayback<'_> {
     fn take_player(&mut self) -> Result<RealTimePlayer> {
         let PlayablePoint { binary, samples, .. } = self.playable;
-        let start = || RealTimePlayer::start(binary, &self.setup, &self.keys, samples.clone());
+        let start =
+            || RealTimePlayer::start(binary, &self.setup, &self.keys, &self.saved, samples.clone());
         self.player.take().map_or_else(start, Ok)
     }
 
@@ -222,9 +244,19 @@ impl RequestSink for RealPlayback<'_> {
         Ok(())
     }
 
+    fn load_saved(&mut self, keys: &[SavedKey]) {
+        self.keys.extend(keys.iter().map(|key| key.stored));
+        self.saved.extend_from_slice(keys);
+    }
+
+    fn set_calls(&mut self, calls: &Arc<[Call]>) {
+        self.calls = calls.clone();
+    }
+
     fn serve(&mut self, requests: &[Request]) -> Result<()> {
+        let calls = self.calls.clone();
         let player = self.player()?;
-        requests.iter().try_for_each(|&request| player.send(request))
+        requests.iter().try_for_each(|&request| player.send(request, &calls))
     }
 
     fn answer(&mut self, _: &[Request]) -> Result<Nanos> {

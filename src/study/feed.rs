@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::Result;
 use crate::command::{Call, Request};
-use crate::engine::{Setup, StoredKey};
+use crate::engine::{SavedKey, Setup, StoredKey};
 use crate::scenario::Point;
 use crate::workload::trace::TraceReader;
 use crate::workload::{BATCH, MergedSources, RequestSource, SendBatch};
@@ -13,6 +13,8 @@ use crate::workload::{BATCH, MergedSources, RequestSource, SendBatch};
 #[derive(Default)]
 pub(super) struct Batch {
     pub keys: Vec<StoredKey>,
+    /// More keys, which come with their members.
+    pub saved: Vec<SavedKey>,
     pub requests: Vec<Request>,
     /// The calls that the requests refer to.
     pub calls: Arc<[Call]>,
@@ -21,6 +23,7 @@ pub(super) struct Batch {
 impl Batch {
     fn clear(&mut self) -> &mut Self {
         self.keys.clear();
+        self.saved.clear();
         self.requests.clear();
         self
     }
@@ -89,8 +92,9 @@ impl<'a> Feed<'a> {
 
     fn send_dump(&mut self, send: SendBatch<Batch>) -> Result<()> {
         let Some(dump) = &self.point.recorded.dump else { return Ok(()) };
-        dump.load(&self.point.recorded.keying(&self.setup), |keys| {
+        dump.load(&self.point.recorded.keying(&self.setup), self.trace.is_some(), |keys, saved| {
             self.batch.clear().keys.extend_from_slice(keys);
+            self.batch.saved = saved;
             send(&mut self.batch);
         })
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::feed::{Batch, Feed};
 use super::resources::check_samples;
 use crate::command::{Call, GroupId, Request};
-use crate::engine::{Action, Setup, StoredKey};
+use crate::engine::{Action, SavedKey, Setup, StoredKey};
 use crate::scenario::Point;
 use crate::units::{NEVER, Nanos, SECOND, Unit};
 use crate::workload::synthetic::Clients;
@@ -27,8 +27,11 @@ pub(crate) trait RequestSink {
     /// Stores keys that exist at time zero.
     fn load(&mut self, keys: &[StoredKey]) -> Result<()>;
 
+    /// The same for keys that come with their members.
+    fn load_saved(&mut self, keys: &[SavedKey]);
+
     /// Takes the calls that the next requests refer to.
-    fn set_calls(&mut self, _calls: &Arc<[Call]>) {}
+    fn set_calls(&mut self, calls: &Arc<[Call]>);
 
     /// Serves requests that wait for no reply.
     fn serve(&mut self, requests: &[Request]) -> Result<()>;
@@ -82,6 +85,7 @@ impl<S: RequestSink> Consumer<Batch> for Playback<'_, S> {
 
     fn consume(&mut self, batch: &Batch) -> Result<bool> {
         if batch.requests.is_empty() {
+            self.sink.load_saved(&batch.saved);
             self.sink.load(&batch.keys).map(|()| true)
         } else {
             self.sink.set_calls(&batch.calls);

@@ -5,7 +5,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use super::feed::{Batch, Feed};
 use super::playback::{Playback, RequestSink};
 use crate::command::{Call, GroupId, Reply, Request};
-use crate::engine::{Action, Census, Notification, Servers, Setup, StoredKey, Strategies};
+use crate::engine::{
+    Action, Census, Notification, SavedKey, Servers, Setup, StoredKey, Strategies,
+};
 use crate::measure::Measurements;
 use crate::scenario::Point;
 use crate::units::{MILLISECOND, Nanos};
@@ -76,6 +78,7 @@ impl Consumer<Batch> for Census {
 
     fn consume(&mut self, batch: &Batch) -> Result<bool> {
         self.add_stored(&batch.keys);
+        batch.saved.iter().for_each(|key| self.add_stored(&[key.stored]));
         batch
             .requests
             .iter()
@@ -136,6 +139,10 @@ impl RequestSink for SimulatedServers<'_> {
     fn load(&mut self, keys: &[StoredKey]) -> Result<()> {
         self.servers.load(keys);
         Ok(())
+    }
+
+    fn load_saved(&mut self, keys: &[SavedKey]) {
+        self.servers.load_saved(keys);
     }
 
     fn set_calls(&mut self, calls: &Arc<[Call]>) {

@@ -13,7 +13,9 @@ const WRITERS: [&str; 4] = ["redis-6.2", "redis-7.4", "redis-8.8", "valkey-9.1"]
 pub fn load(bytes: &[u8], keying: &Keying) -> Result<(Dump, Vec<StoredKey>)> {
     let (file, mut keys) = (saved(bytes), Vec::new());
     let dump = Dump::survey(&Input::new(file.path())?)?;
-    dump.load(keying, |batch| keys.extend_from_slice(batch))?;
+    dump.load(keying, true, |plain, saved| {
+        keys.extend(plain.iter().copied().chain(saved.iter().map(|key| key.stored)));
+    })?;
     Ok((dump, keys))
 }
 
@@ -72,7 +74,7 @@ fn deadlines_and_eviction_state_are_kept() {
 fn field_ttls_are_counted_and_no_key_is_named() {
     for writer in &WRITERS[1..] {
         let description = load(&every_type(writer), &keying()).unwrap().0.describe().join("\n");
-        assert_says(&description, &["not modelled: the TTLs of 3 hash fields", "(list of 2000)"]);
+        assert_says(&description, &["3 hash fields with a TTL", "(list of 2000)"]);
         assert!(!description.contains("bighash"));
     }
 }

@@ -117,7 +117,6 @@ fn what_a_real_server_cannot_play_is_refused() {
         (r#"--set events=[{"at":"1s","set":{"maxkeys":5}}]"#, "maxkeys"),
         (r#"--set events=[{"at":"1s","clock":"+1h"}]"#, "--faketime"),
         (r#"--set traffic.reads={"keys":"cold","clients":5}"#, "`rate`"),
-        (r#"--set traffic.reads={"keys":"cold","op":"restore","rate":5}"#, "RESTORE"),
         ("--set version=redis-4.0", "the server is"),
     ] {
         let printed = place.verify(arguments, &[2]);

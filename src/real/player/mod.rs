@@ -15,10 +15,11 @@ use super::notifications::ExpiryListener;
 use super::servers::RealServers;
 use super::{ServerBinary, preload};
 use crate::Result;
-use crate::command::Request;
-use crate::engine::{Setup, StoredKey};
+use crate::command::{Call, Request};
+use crate::engine::{SavedKey, Setup, StoredKey};
 use crate::measure::Measurements;
 use crate::units::{MILLISECOND, NEVER, Nanos};
+use crate::values::Saved;
 
 /// How long a sample waits for the requests and events that come before it.
 const LONGEST_WAIT: Nanos = 50 * MILLISECOND;
@@ -59,12 +60,17 @@ impl RealTimePlayer {
         binary: &ServerBinary,
         setup: &Setup,
         keys: &[StoredKey],
+        members: &[SavedKey],
         mut samples: Vec<Nanos>,
     ) -> Result<Self> {
         let settings = &setup.settings;
         let mut servers =
             RealServers::start(binary, setup.topology, preload::while_loading(settings))?;
         let mut client = Client::new(CommandEncoder::new(setup));
+        client.encoder.add_saved(members);
+        client.knows_keys = !members
+            .iter()
+            .any(|key| matches!(&*key.saved, Saved::Hash(hash) if !hash.deadlines.is_empty()));
         for key in keys {
             let id = key_id(key.db, &client.encoder.name(key.key));
             client.tracker.write(id, key.deadline.unwrap_or(FOREVER));
@@ -104,9 +110,10 @@ impl RealTimePlayer {
         self.samples.is_empty()
     }
 
-    pub fn send(&mut self, request: Request) -> Result<()> {
+    /// Sends a request, which may refer to one of `calls`.
+    pub fn send(&mut self, request: Request, calls: &[Call]) -> Result<()> {
         self.wait_until(request.at)?;
-        self.queue(request)
+        self.queue(request, calls)
     }
 
     /// Plays on to the end. `node_names` are the simulator's names for the nodes.
@@ -125,10 +132,10 @@ impl RealTimePlayer {
         })
     }
 
-    fn queue(&mut self, request: Request) -> Result<()> {
+    fn queue(&mut self, request: Request, calls: &[Call]) -> Result<()> {
         let met_no_server = request.at < self.down_until && !request.to_replica;
         if !self.is_over() && !met_no_server {
-            self.client.queue(&mut self.servers, request)?;
+            self.client.queue(&mut self.servers, request, calls)?;
         }
         if self.client.is_full() { self.exchange() } else { Ok(()) }
     }
@@ -138,7 +145,7 @@ impl RealTimePlayer {
         while let Some(&sample_at) = self.samples.last() {
             let now = self.clock.now();
             if let Some(refills) = self.client.take_refills_due(now.min(sample_at)) {
-                refills.into_iter().try_for_each(|refill| self.queue(refill))?;
+                refills.into_iter().try_for_each(|refill| self.queue(refill, &[]))?;
             } else if now >= sample_at + if at <= sample_at { LONGEST_WAIT } else { 0 } {
                 self.sample()?;
             } else if now >= at {

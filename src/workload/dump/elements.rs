@@ -25,10 +25,6 @@ pub(crate) struct Elements {
 }
 
 impl Elements {
-    pub fn count(&self) -> u64 {
-        self.count
-    }
-
     /// Adds an element of this length, which may spell an integer.
     #[inline]
     pub fn add(&mut self, length: u64, integer: Option<i64>) {
@@ -40,10 +36,6 @@ impl Elements {
             self.integers += 1;
             self.width = self.width.max(if i16::try_from(integer).is_ok() { 2 } else { wide });
         }
-    }
-
-    pub fn add_text(&mut self, text: &[u8]) {
-        self.add(text.len() as u64, integer(text));
     }
 
     /// Adds the name of a hash's field, whose value is an element.

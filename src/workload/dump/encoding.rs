@@ -43,6 +43,7 @@ pub(super) enum Ending {
 }
 
 /// How a string is stored.
+#[derive(Clone, Copy)]
 enum StringEncoding {
     Plain(u64),
     Integer(i64),
@@ -137,7 +138,48 @@ impl<R: Read> Decoder<R> {
     /// Passes over a string.
     #[inline]
     pub fn measure(&mut self) -> Result<StringInfo> {
-        Ok(match self.encoding()? {
+        let encoding = self.encoding()?;
+        self.pass_over(encoding)
+    }
+
+    /// Measures a string, and reads it into `text` unless it is longer than `longest`.
+    #[inline]
+    pub fn string_within(&mut self, longest: u64, text: &mut Vec<u8>) -> Result<StringInfo> {
+        text.clear();
+        match self.encoding()? {
+            long @ (StringEncoding::Plain(length) | StringEncoding::Compressed { length, .. })
+                if length > longest =>
+            {
+                self.pass_over(long)
+            }
+            short => {
+                self.unpack(short, text)?;
+                Ok(StringInfo { length: text.len() as u64, integer: integer(text) })
+            }
+        }
+    }
+
+    /// Whether the next string begins with `HYLL`. LZF leaves those bytes as they are.
+    #[inline]
+    pub fn is_at_hyperloglog(&mut self) -> bool {
+        /// Less than any HyperLogLog takes, and enough for its header and first four bytes.
+        const SEEN: usize = 9;
+        if self.filled - self.next < SEEN && self.require(SEEN).is_err() {
+            return false;
+        }
+        match &self.buffer[self.next..self.next + SEEN] {
+            [17..0x40, text @ ..]
+            | [0x40..0x80, _, text @ ..]
+            | [0xc3, ..0x40, ..0x40, _, text @ ..]
+            | [0xc3, ..0x40, 0x40..0x80, _, _, text @ ..] => text.starts_with(b"HYLL"),
+            [0xc3, 0x40..0x80, _, 0x40..0x80, _, _, text @ ..] => text == b"HYL",
+            _ => false,
+        }
+    }
+
+    #[inline(always)]
+    fn pass_over(&mut self, encoding: StringEncoding) -> Result<StringInfo> {
+        Ok(match encoding {
             StringEncoding::Integer(number) => {
                 StringInfo { length: Value::integer(number).size.into(), integer: Some(number) }
             }
@@ -156,7 +198,13 @@ impl<R: Read> Decoder<R> {
     #[inline]
     pub fn string(&mut self, text: &mut Vec<u8>) -> Result<()> {
         text.clear();
-        match self.encoding()? {
+        let encoding = self.encoding()?;
+        self.unpack(encoding, text)
+    }
+
+    #[inline(always)]
+    fn unpack(&mut self, encoding: StringEncoding, text: &mut Vec<u8>) -> Result<()> {
+        match encoding {
             StringEncoding::Integer(number) => write!(text, "{number}").map_err(read_failure)?,
             StringEncoding::Plain(length @ ..=LONGEST_HELD) => {
                 text.extend_from_slice(self.take(length as usize)?)
@@ -196,7 +244,7 @@ impl<R: Read> Decoder<R> {
     }
 
     #[inline]
-    fn take(&mut self, count: usize) -> Result<&[u8]> {
+    pub fn take(&mut self, count: usize) -> Result<&[u8]> {
         if self.filled - self.next < count {
             self.require(count)?;
         }

@@ -2,13 +2,14 @@
 
 use super::elements::saturated;
 use super::encoding::{Decoder, Ending};
-use super::streams::module_data;
+use super::opaque::module_data;
 use super::unsupported;
 use super::values::ValueReader;
 use crate::command::Value;
 use crate::command::integer;
 use crate::server::Version;
 use crate::units::UnixMillis;
+use crate::values::Saved;
 use crate::workload::counted;
 use crate::workload::stream::{Stream, peek, read_failure};
 use crate::{Error, Result};
@@ -54,6 +55,8 @@ pub(crate) struct DumpEntry<'a> {
     pub deadline: Option<UnixMillis>,
     pub idle_seconds: u32,
     pub frequency: Option<u8>,
+    /// How many of its fields have a TTL.
+    pub fields_with_ttl: u64,
 }
 
 /// A dump that is being read.
@@ -63,6 +66,8 @@ pub(super) struct DumpFile {
     format: i64,
     /// The number of the record that stopped the reading, if that was an unknown one.
     unknown: Option<u8>,
+    /// KeyDB's TTLs on members, which no modelled server has.
+    members_with_ttl: u64,
     writer: Option<String>,
     written: Option<UnixMillis>,
     remarks: Vec<String>,
@@ -89,14 +94,21 @@ impl DumpFile {
             values,
             format,
             unknown: None,
+            members_with_ttl: 0,
             writer: None,
             written: None,
             remarks: Vec::new(),
         })
     }
 
-    /// Shows each key to `visit`, up to the mark at the end.
-    pub fn read(&mut self, mut visit: impl FnMut(&DumpEntry) -> Result<()>) -> Result<()> {
+    /// Shows each key to `visit`, up to the mark at the end. If it `gathers`, `visit` must take the
+    /// members of those that have any, which come with their bytes.
+    pub fn read(
+        &mut self,
+        gathers: bool,
+        mut visit: impl FnMut(&DumpEntry, &mut Option<(Saved, u64)>) -> Result<()>,
+    ) -> Result<()> {
+        self.values.gathers = gathers;
         let (mut name, mut next) = (Vec::new(), DumpEntry::default());
         loop {
             let decoder = &mut self.decoder;
@@ -131,7 +143,9 @@ impl DumpFile {
                 kind => {
                     decoder.string(&mut name)?;
                     let value = self.values.read(decoder, kind)?;
-                    visit(&DumpEntry { name: &name, value, ..next })?;
+                    let fields_with_ttl = std::mem::take(&mut self.values.fields_with_ttl);
+                    let entry = DumpEntry { name: &name, value, fields_with_ttl, ..next };
+                    visit(&entry, &mut self.values.saved)?;
                     next = DumpEntry { db: next.db, ..DumpEntry::default() };
                 }
             }
@@ -177,9 +191,10 @@ impl DumpFile {
     /// What the user should know of it, once it has been read.
     pub fn remarks(&self) -> Vec<String> {
         let mut remarks = self.remarks.clone();
-        if self.values.fields_with_ttl > 0 {
-            let fields = counted(self.values.fields_with_ttl, "hash field");
-            remarks.push(format!("not modelled: the TTLs of {fields}, which stay in their hashes"));
+        if self.members_with_ttl > 0 {
+            let members = counted(self.members_with_ttl, "member");
+            remarks
+                .push(format!("not modelled: KeyDB's TTLs on {members}, which stay in their keys"));
         }
         if self.version().is_none() {
             remarks.push("it names no known release; choose one with --set version=...".to_owned());
@@ -200,7 +215,7 @@ impl DumpFile {
                     .filter(|it| (1..LATEST / 1000).contains(it))
                     .map(|it| it * 1000);
             }
-            b"keydb-subexpire-when" => self.values.fields_with_ttl += 1,
+            b"keydb-subexpire-when" => self.members_with_ttl += 1,
             b"aof-base" if value == b"1" => self.remarks.push(
                 "it is the base of an append-only file, without the writes made since".to_owned(),
             ),

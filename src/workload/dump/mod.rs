@@ -1,11 +1,13 @@
 //! Reads keys from RDB files.
 //!
-//! Values are measured and passed over, never built, so a dump of any size streams through.
+//! One value at a time is held, so a dump of any size streams through.
 
 mod elements;
 mod encoding;
 mod file;
 mod lzf;
+mod members;
+mod opaque;
 mod packed;
 mod stats;
 mod streams;
@@ -22,10 +24,11 @@ use std::time::UNIX_EPOCH;
 use self::file::DumpFile;
 use self::stats::DumpStats;
 use super::{BATCH, Input, Keying};
-use crate::engine::StoredKey;
+use crate::engine::{SavedKey, StoredKey};
 use crate::measure::Measurements;
 use crate::server::Version;
 use crate::units::UnixMillis;
+use crate::values::Saved;
 use crate::{Error, Result};
 
 /// A dump that has been read through once and found whole.
@@ -49,7 +52,7 @@ impl Dump {
         let mut stats = DumpStats::default();
         let placed = |error: Error| error.at(&input);
         let mut file = DumpFile::open(input.open()?).map_err(placed)?;
-        let read = file.read(|entry| {
+        let read = file.read(false, |entry, _| {
             stats.add(entry);
             Ok(())
         });
@@ -92,25 +95,51 @@ impl Dump {
         Err(Error::input(cause).at(&self.input))
     }
 
-    /// Hands over its keys, a batch at a time.
-    pub fn load(&self, keying: &Keying, mut store: impl FnMut(&[StoredKey])) -> Result<()> {
-        let mut batch = Vec::with_capacity(BATCH);
-        self.entries(|entry| {
-            batch.push(StoredKey {
+    /// Hands over its keys, a batch at a time: those known by their size, and those that come with
+    /// their members. Members are kept within a budget: first those of hashes with field TTLs, then
+    /// the others if `commands_follow`.
+    pub fn load(
+        &self,
+        keying: &Keying,
+        commands_follow: bool,
+        mut store: impl FnMut(&[StoredKey], Vec<SavedKey>),
+    ) -> Result<()> {
+        const MEMBER_BYTES_PER_BATCH: u64 = 1 << 20;
+        let mut room_with_ttls = members::BUDGET;
+        let left = members::BUDGET.saturating_sub(self.stats.cost_with_ttls);
+        let mut room_for_others = if commands_follow { left } else { 0 };
+        let (mut plain, mut with_members, mut bytes) = (Vec::with_capacity(BATCH), Vec::new(), 0);
+        self.read(true, |entry, saved| {
+            let stored = StoredKey {
                 key: keying.named(entry.name),
                 db: keying.database(entry.db.into())?,
                 value: entry.value,
                 deadline: entry.deadline,
                 idle_seconds: entry.idle_seconds,
                 frequency: entry.frequency,
-            });
-            if batch.len() == BATCH {
-                store(&batch);
-                batch.clear();
+            };
+            if saved.is_none() {
+                plain.push(stored);
+            } else if let Some((saved, size)) = saved.take() {
+                let has_ttls = entry.fields_with_ttl > 0;
+                let room = if has_ttls { &mut room_with_ttls } else { &mut room_for_others };
+                let left = room.checked_sub(members::cost(entry.value));
+                *room = left.unwrap_or(*room);
+                with_members.push(SavedKey {
+                    stored,
+                    saved: saved.into(),
+                    is_kept: left.is_some(),
+                });
+                bytes += size;
+            }
+            if plain.len() + with_members.len() == BATCH || bytes > MEMBER_BYTES_PER_BATCH {
+                store(&plain, std::mem::take(&mut with_members));
+                plain.clear();
+                bytes = 0;
             }
             Ok(())
         })?;
-        store(&batch);
+        store(&plain, with_members);
         Ok(())
     }
 
@@ -133,9 +162,17 @@ impl Dump {
     }
 
     /// Shows each key to `visit`.
-    pub(crate) fn entries(&self, visit: impl FnMut(&DumpEntry) -> Result<()>) -> Result<()> {
+    pub(crate) fn entries(&self, mut visit: impl FnMut(&DumpEntry) -> Result<()>) -> Result<()> {
+        self.read(false, |entry, _| visit(entry))
+    }
+
+    fn read(
+        &self,
+        gathers: bool,
+        visit: impl FnMut(&DumpEntry, &mut Option<(Saved, u64)>) -> Result<()>,
+    ) -> Result<()> {
         let placed = |error: Error| error.at(&self.input);
         let mut file = DumpFile::open(self.input.open()?).map_err(placed)?;
-        file.read(visit).and_then(|()| file.finish()).map_err(placed)
+        file.read(gathers, visit).and_then(|()| file.finish()).map_err(placed)
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::RangeInclusive;
 use std::time::{Duration, UNIX_EPOCH};
 
-use super::DumpEntry;
+use super::{DumpEntry, members};
 use crate::command::{Kind, Value};
 use crate::measure::Measurements;
 use crate::units::{Unit, UnixMillis};
@@ -26,6 +26,10 @@ pub(super) struct DumpStats {
     biggest: Vec<(u64, Value)>,
     with_idle_time: bool,
     with_frequency: bool,
+    fields_with_ttl: u64,
+    /// What it costs to keep the members of hashes with field TTLs, and of the other collections.
+    pub cost_with_ttls: u64,
+    cost_of_others: u64,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -58,6 +62,12 @@ impl DumpStats {
             self.biggest.push((bytes, entry.value));
             self.biggest.sort_by_key(|&(bytes, _)| Reverse(bytes));
             self.biggest.truncate(BIGGEST_SHOWN);
+        }
+        if !entry.value.kind.is_string() {
+            let has_ttls = entry.fields_with_ttl > 0;
+            let cost = if has_ttls { &mut self.cost_with_ttls } else { &mut self.cost_of_others };
+            *cost = cost.saturating_add(members::cost(entry.value));
+            self.fields_with_ttl += entry.fields_with_ttl;
         }
         self.with_idle_time |= entry.idle_seconds > 0;
         self.with_frequency |= entry.frequency.is_some();
@@ -94,12 +104,28 @@ impl DumpStats {
             (_, true) => "keys keep the LFU counters saved with them",
             _ => "it has no idle times or LFU counters, so all keys start equally recent",
         };
-        vec![
+        let mut lines = vec![
             format!("{keys} in {databases}, {with_ttl} with a TTL{stale}"),
             format!("types: {}", types.join(", ")),
             format!("biggest keys, by their data: {}", biggest.join(", ")),
             history.to_owned(),
-        ]
+        ];
+        if self.fields_with_ttl > 0 {
+            lines.push(format!("{} with a TTL", counted(self.fields_with_ttl, "hash field")));
+        }
+        let budget = Unit::Bytes.show(members::BUDGET as f64);
+        if self.cost_with_ttls > members::BUDGET {
+            lines.push(format!(
+                "not modelled: the TTLs of fields past the first {budget} of such hashes, which stay"
+            ));
+        }
+        if self.cost_with_ttls.saturating_add(self.cost_of_others) > members::BUDGET {
+            lines.push(format!(
+                "members are kept for the first {budget} of collections; the others keep their size \
+                 and encoding, and a trace that rewrites their members makes them grow"
+            ));
+        }
+        lines
     }
 
     pub fn describe_wave(&self, written: UnixMillis, run: &Measurements) -> Option<String> {

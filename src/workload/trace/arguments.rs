@@ -85,7 +85,7 @@ pub(super) fn restore(amount: &[u8], payload: &[u8], options: &[&[u8]]) -> Optio
         ..0 => Ttl::In(-1),
         _ => positive_ttl(amount, timing)?,
     };
-    Some(Command::Restore { value: value_of_payload(payload)?, ttl, replace: has("REPLACE") })
+    Some(Command::Restore { value: value_of_payload(payload)?.0, ttl, replace: has("REPLACE") })
 }
 
 /// A change in place that reaches the byte before `end`.
