@@ -10,7 +10,8 @@ const LIST_NODE_BYTES: u64 = 8192;
 const LIST_HEADER: u64 = 40;
 /// Scores vary from 2 bytes for a small integer to some 20 for a fraction; a timestamp takes this.
 const PACKED_SCORE: u64 = 6;
-const SKIPLIST_HEAD: u64 = 700;
+/// The height of a skip list's node is random, so its mean memory is counted in fractions.
+pub(crate) const SKIPLIST_SHARES: u64 = 1 << 16;
 
 /// One item of a listpack: its header, its bytes and its length again.
 fn packed_item(size: u64) -> u64 {
@@ -81,26 +82,43 @@ impl Sizer {
         spread(self.table(count, self.profile.layout) + count * element, count, allocations)
     }
 
-    fn set(&self, count: u64, size: u64) -> Footprint {
-        let layout = match self.profile.layout {
+    /// How a large set's table holds its members.
+    pub fn set_layout(&self) -> Layout {
+        match self.profile.layout {
             Layout::Separate if self.profile.compact_sets => Layout::KeyInObject,
             layout => layout,
-        };
+        }
+    }
+
+    fn set(&self, count: u64, size: u64) -> Footprint {
+        let layout = self.set_layout();
         let allocations = if layout == Layout::Separate { 2 } else { 1 };
         spread(self.table(count, layout) + count * self.string(size), count, allocations)
     }
 
-    fn sorted_set(&self, count: u64, size: u64) -> Footprint {
-        let (node, member, allocations) = match self.profile.layout {
-            Layout::Separate => (24, self.string(size), 3),
-            _ => (18 + string_request(size), 0, 1),
+    /// An empty skip list, whose first node has all 32 levels, and the header that points to it.
+    pub fn skiplist_head(&self) -> u64 {
+        let list = if self.profile.layout == Layout::Bucketed { 0 } else { self.allocation(32) };
+        self.allocation(16) + list + self.allocation(24 + 16 * 32)
+    }
+
+    /// The mean memory of a member in a skip list, in [`SKIPLIST_SHARES`] of a byte.
+    pub fn skiplist_member(&self, length: u64) -> u64 {
+        let (node, member) = match self.profile.layout {
+            Layout::Separate => (24, self.string(length)),
+            _ => (18 + string_request(length), 0),
         };
-        // A skip-list node has each further level of 16 bytes with a chance of one in four.
-        let nodes: u64 = (1..=8)
-            .map(|levels| (count * 3 * self.allocation(node + 16 * levels)) >> (2 * levels))
-            .sum();
-        let table = self.table(count, self.profile.layout);
-        spread(SKIPLIST_HEAD + table + nodes + count * member, count, allocations)
+        // A node has each further level of 16 bytes with a chance of one in four.
+        let share = |levels: u64| (3 * SKIPLIST_SHARES) >> (2 * levels);
+        let nodes = (1..=8).map(|levels| share(levels) * self.allocation(node + 16 * levels));
+        nodes.sum::<u64>() + SKIPLIST_SHARES * member
+    }
+
+    fn sorted_set(&self, count: u64, size: u64) -> Footprint {
+        let allocations = if self.profile.layout == Layout::Separate { 3 } else { 1 };
+        let members = u128::from(count) * u128::from(self.skiplist_member(size));
+        let list = self.skiplist_head() + (members / u128::from(SKIPLIST_SHARES)) as u64;
+        spread(list + self.table(count, self.profile.layout), count, allocations)
     }
 
     fn list(&self, count: u64, size: u64) -> Footprint {

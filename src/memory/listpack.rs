@@ -62,10 +62,15 @@ impl Sizer {
     #[inline]
     pub fn packed(&self, text: &[u8]) -> u64 {
         match integer(text) {
-            Some(number) if self.has_ziplists() => ziplist_integer(number),
-            Some(number) => listpack_integer(number),
+            Some(number) => self.packed_integer(number),
             None => self.packed_text(text.len() as u64),
         }
+    }
+
+    /// The same for an integer.
+    #[inline]
+    pub fn packed_integer(&self, number: i64) -> u64 {
+        if self.has_ziplists() { ziplist_integer(number) } else { listpack_integer(number) }
     }
 
     /// The same for text of this length that is no integer.

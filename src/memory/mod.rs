@@ -11,6 +11,7 @@ mod shapes;
 mod strings;
 mod used_memory;
 
+pub(crate) use collections::SKIPLIST_SHARES;
 pub(crate) use histograms::CommandSet;
 pub(crate) use layout::{Footprint, Sizer, string_request};
 pub(crate) use lazyfree::LAZYFREE_THRESHOLD;

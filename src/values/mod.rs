@@ -6,6 +6,8 @@
 mod hash;
 mod hyperloglog;
 mod list;
+mod member;
+mod member_table;
 mod saved;
 mod set;
 mod sorted_set;
@@ -14,9 +16,10 @@ mod stream;
 pub(crate) use hash::Hash;
 pub(crate) use hyperloglog::HyperLogLog;
 pub(crate) use list::{End, List, ListElement};
+pub(crate) use member::Member;
 pub use saved::*;
 pub(crate) use set::Set;
-pub(crate) use sorted_set::SortedSet;
+pub(crate) use sorted_set::{AddOptions, Scored, SortedSet};
 pub(crate) use stream::Stream;
 
 use crate::command::{Kind, Value};

@@ -2,6 +2,7 @@
 
 mod blocking;
 mod contents;
+mod geo;
 mod hashes;
 mod hyperloglogs;
 mod keys;
@@ -34,6 +35,7 @@ type Handler = fn(&mut Node, &Invocation) -> Option<()>;
 
 /// Each type's commands by name.
 const HANDLERS: &[&[(&str, Handler)]] = &[
+    geo::HANDLERS,
     hashes::HANDLERS,
     hyperloglogs::HANDLERS,
     keys::HANDLERS,

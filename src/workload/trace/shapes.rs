@@ -121,21 +121,8 @@ pub(super) fn shape_of(name: &[u8]) -> Option<Shape> {
         b"HINCRBY" | b"HINCRBYFLOAT" => Shape::Bump(Hash),
         b"HDEL" => Shape::Delete(Hash),
 
-        b"SMEMBERS" | b"SISMEMBER" | b"SMISMEMBER" | b"SCARD" | b"SRANDMEMBER" | b"SSCAN" => read(Set),
-        b"SINTER" | b"SUNION" | b"SDIFF" => Shape::Read { kind: Set, each: true },
-        b"SADD" => Shape::Insert(Set),
-        b"SREM" => Shape::Delete(Set),
-        b"SPOP" => Shape::Pop(Set),
-
-        b"ZRANGE" | b"ZREVRANGE" | b"ZRANGEBYSCORE" | b"ZREVRANGEBYSCORE" | b"ZRANGEBYLEX"
-        | b"ZREVRANGEBYLEX" | b"ZSCORE" | b"ZMSCORE" | b"ZRANK" | b"ZREVRANK" | b"ZCARD" | b"ZCOUNT"
-        | b"ZLEXCOUNT" | b"ZSCAN" | b"ZRANDMEMBER" => read(SortedSet),
-        b"ZADD" => Shape::Insert(SortedSet),
-        b"ZINCRBY" => Shape::Bump(SortedSet),
-        b"ZREM" => Shape::Delete(SortedSet),
-        b"ZPOPMIN" | b"ZPOPMAX" => Shape::Pop(SortedSet),
-        b"BZPOPMIN" | b"BZPOPMAX" => Shape::PopOne(SortedSet),
-        b"ZREMRANGEBYSCORE" | b"ZREMRANGEBYRANK" | b"ZREMRANGEBYLEX" => Shape::Alter(SortedSet),
+        b"SMEMBERS" | b"SCARD" | b"SRANDMEMBER" | b"SSCAN" => read(Set),
+        b"ZCARD" | b"ZSCAN" | b"ZRANDMEMBER" => read(SortedSet),
 
         b"LRANGE" | b"LINDEX" | b"LLEN" | b"LPOS" => read(List),
 
