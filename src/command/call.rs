@@ -1,6 +1,6 @@
 //! Commands that are sent with all of their words, since their effect depends on a value's contents.
 
-use super::{CommandSpec, Key, Words};
+use super::{CommandSpec, Key, KeyNames, Words};
 
 /// A command as its client sent it. A request refers to it with [`Command::Call`](super::Command).
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -15,4 +15,6 @@ pub struct Call {
     pub client: u64,
     /// Whether it is part of a script or transaction, and so cannot block.
     pub is_nested: bool,
+    /// For a SCAN with MATCH, the keys that have been given a TTL since the last one.
+    pub names: Vec<KeyNames>,
 }

@@ -1,6 +1,6 @@
 //! Requests and their replies. Commands that act alike on keys share a variant.
 
-use super::{Key, Kind, Value};
+use super::{Digest, Key, Kind, Value};
 use crate::units::{Nanos, UnixMillis};
 
 /// One command on one key. A command on several keys is one request for each.
@@ -135,7 +135,7 @@ pub enum Command {
     /// GETDEL.
     GetDel,
     /// SET, SETEX, PSETEX, SETNX, MSET and, with `get`, GETSET.
-    Set { value: Value, ttl: Ttl, only_if: Presence, get: bool },
+    Set { value: Value, ttl: Ttl, only_if: Presence, get: bool, digest: Digest },
     /// RESTORE.
     Restore { value: Value, ttl: Ttl, replace: bool },
     /// The EXPIRE family and, with [`Ttl::Clear`], PERSIST.
@@ -151,7 +151,8 @@ pub enum Command {
     /// UNLINK.
     Unlink,
     /// The INCR family. Without `create` an absent key stays absent, as in memcached.
-    Incr { create: bool },
+    /// `step` is none if it is not known.
+    Incr { create: bool, step: Option<i64> },
     /// APPEND.
     Append { bytes: u32, create: bool },
     /// SETRANGE and SETBIT: a change in place that makes the string at least this long.
@@ -188,7 +189,7 @@ impl Command {
     /// SET with no condition.
     #[inline]
     pub const fn set(value: Value, ttl: Ttl) -> Self {
-        Self::Set { value, ttl, only_if: Presence::Any, get: false }
+        Self::Set { value, ttl, only_if: Presence::Any, get: false, digest: Digest::UNKNOWN }
     }
 }
 

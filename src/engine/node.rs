@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use super::calls::BlockedClients;
-use super::state::{EventLoop, NodeStrategies, OWNERS, Persistence, Recorder, Role};
+use rustc_hash::FxHashMap;
+
+use super::state::{EventLoop, NodeStrategies, Notes, OWNERS, Persistence, Recorder, Role};
 use super::{Setup, StoredKey, Strategies};
 use crate::Result;
-use crate::command::{Call, Key, Read};
+use crate::command::{Call, Key, Known, Read};
 use crate::expiration::StaleAccess;
 use crate::keyspace::{Cursor, NO_DEADLINE, deadline_at};
 use crate::random::{Purpose, Random};
@@ -52,12 +54,17 @@ pub(super) struct Node {
     pub persistence: Persistence,
     /// Whether the latest command found memory full and nothing to evict.
     pub out_of_memory: bool,
+    /// Whether it has been refused for that reason, which ends a script.
+    pub is_refused: bool,
     pub running: Running,
     /// The calls that the current requests refer to.
     pub calls: Arc<[Call]>,
     pub blocked: BlockedClients,
-    /// Where each database's SCAN has got to.
-    pub scan_cursors: Vec<Cursor>,
+    /// Where each SCAN has got to, by its database and a hash of its filters.
+    pub scan_cursors: FxHashMap<(u16, u64), Cursor>,
+    /// The names of keys with a TTL, once a SCAN has had a pattern.
+    pub key_names: Notes<Box<[u8]>>,
+    pub known_strings: Notes<Known>,
     /// Writes that wait for the backend, by arrival and then in the order asked for.
     pub refills: BTreeMap<(Nanos, u64), Refill>,
     pub refills_asked: u64,
@@ -81,10 +88,13 @@ impl Node {
             recorder: Recorder::new(setup, role),
             persistence: Persistence::new(setup.restarts),
             out_of_memory: false,
+            is_refused: false,
             running: Running::NONE,
             calls: Arc::default(),
             blocked: BlockedClients::default(),
-            scan_cursors: Vec::new(),
+            scan_cursors: FxHashMap::default(),
+            key_names: Notes::default(),
+            known_strings: Notes::default(),
             refills: BTreeMap::new(),
             refills_asked: 0,
             inbox: VecDeque::new(),

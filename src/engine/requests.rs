@@ -79,6 +79,9 @@ impl Node {
         if began == NEVER {
             return Reply::Unserved;
         }
+        if self.is_refused {
+            return Reply::OutOfMemory;
+        }
         let before = self.store.clock.now();
         self.store.spend_on_checks(1, 0);
         let (reply, follow_up) = self.dispatch(request);
@@ -110,6 +113,7 @@ impl Node {
     /// Makes room for a command. Gives the time at which its own work began.
     #[inline(always)]
     fn begin_command(&mut self) -> Nanos {
+        self.is_refused = false;
         self.out_of_memory = self.store.is_over_limit() && !self.perform_evictions();
         self.store.clock.now()
     }

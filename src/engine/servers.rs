@@ -161,10 +161,8 @@ impl Servers {
         }
         self.slots.watch(request);
         let owner = match request.command {
-            Command::Scan { .. } | Command::RandomKey | Command::Other => {
-                self.last_keyless = (self.last_keyless + 1) % self.sets.len();
-                self.last_keyless
-            }
+            Command::Scan { .. } | Command::RandomKey | Command::Other => self.next_primary(),
+            Command::Call(_) if request.key.hash == 0 => self.next_primary(),
             Command::Keys | Command::Flush { .. } => {
                 for set in &mut self.sets[1..] {
                     set.execute(
@@ -177,6 +175,11 @@ impl Servers {
             _ => self.slots.owner(request.key),
         };
         self.sets[owner].execute(request, self.command_id)
+    }
+
+    fn next_primary(&mut self) -> usize {
+        self.last_keyless = (self.last_keyless + 1) % self.sets.len();
+        self.last_keyless
     }
 
     #[inline]

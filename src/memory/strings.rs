@@ -8,6 +8,8 @@ const OBJECT: u64 = 16;
 const TABLE_ENTRY: u64 = 24;
 const DEADLINE: u64 = 8;
 const LONGEST_EMBEDDED: u64 = 44;
+/// A string that must grow doubles its room up to this size, and then adds this much.
+const LARGEST_SPARE_ROOM: u32 = 1 << 20;
 
 /// The bytes that one key adds to `used_memory`, beside its share of the dicts.
 pub fn key_bytes(settings: &Settings, key_size: u16, value: Value, has_ttl: bool) -> u64 {
@@ -41,6 +43,26 @@ impl Sizer {
             Kind::Integer | Kind::SmallInteger => flat(0, 0),
             _ => self.collection(value),
         }
+    }
+
+    /// The room of a string that had `room` and must now hold `length` bytes (`sdsMakeRoomFor`).
+    pub fn room_to_hold(&self, length: u32, room: u32) -> u32 {
+        if length <= room {
+            return room;
+        }
+        // The header of a string that was made short has no field for spare room.
+        let usable = if room < 32 { room } else { self.usable_room(room) };
+        let doubled = || self.usable_room(length + length.min(LARGEST_SPARE_ROOM));
+        if length <= usable { usable } else { doubled() }
+    }
+
+    /// The room that a string gets when it asks for this much.
+    pub fn usable_room(&self, room: u32) -> u32 {
+        if !self.profile.strings.uses_whole_allocation {
+            return room;
+        }
+        let header = string_request(room.max(32).into()) - u64::from(room.max(32));
+        (self.allocation(u64::from(room) + header) - header) as u32
     }
 
     #[inline]

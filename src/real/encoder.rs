@@ -110,13 +110,13 @@ impl CommandEncoder {
             Command::Exists => on_key("EXISTS"),
             Command::Inspect => on_key("PTTL"),
             Command::GetDel => on_key("GETDEL"),
-            Command::Set { value, ttl, only_if, get } if value.kind.is_string() => {
+            Command::Set { value, ttl, only_if, get, .. } if value.kind.is_string() => {
                 let mut set = on_key("SET").arg(string(value)).take();
                 set.arg(self.ttl_option(ttl, "KEEPTTL", ""));
                 set.arg(options([("NX", only_if == Presence::Absent), ("GET", get)]));
                 set.arg(options([("XX", only_if == Presence::Present)])).take()
             }
-            Command::Set { value, ttl, only_if: Presence::Any, get: false } => {
+            Command::Set { value, ttl, only_if: Presence::Any, get: false, .. } => {
                 let mut commands = vec![on_key("DEL")];
                 commands.extend(self.add(name, value, 0)?);
                 commands
@@ -134,7 +134,7 @@ impl CommandEncoder {
             Command::Move { to_db } => on_key("MOVE").arg(to_db).take(),
             Command::Del => on_key("DEL"),
             Command::Unlink => on_key("UNLINK"),
-            Command::Incr { create: true } => on_key("INCR"),
+            Command::Incr { create: true, .. } => on_key("INCR"),
             Command::Append { bytes, create: true } => {
                 on_key("APPEND").arg(string(Value::text(bytes))).take()
             }
@@ -165,7 +165,7 @@ impl CommandEncoder {
             Command::Restore { value, ttl, replace } if value.kind.is_string() => {
                 let only_if = if replace { Presence::Any } else { Presence::Absent };
                 return self.commands(
-                    Command::Set { value, ttl, only_if, get: false },
+                    Command::Set { value, ttl, only_if, get: false, digest: Default::default() },
                     name,
                     cursor,
                 );

@@ -8,6 +8,7 @@ mod profile;
 mod registered;
 mod scaling;
 mod settings;
+mod string_rules;
 mod unmodelled;
 mod version;
 
@@ -18,5 +19,6 @@ pub use profile::{
 };
 pub use registered::Registered;
 pub use settings::{SaveRule, Settings};
+pub use string_rules::{ScanType, SparseGrowth, StringRules};
 pub use unmodelled::Unmodelled;
 pub use version::{Product, Releases, Version};

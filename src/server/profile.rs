@@ -1,6 +1,6 @@
 //! The modelled versions. Each is data that picks among a few mechanisms.
 
-use super::{Costs, default_costs};
+use super::{Costs, StringRules, default_costs};
 
 /// How the active cycle chooses the keys that it looks at.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -113,6 +113,8 @@ pub struct Profile {
     pub copy_counts_as_read: bool,
     /// Whether RENAME keeps the LFU counter.
     pub rename_keeps_frequency: bool,
+    /// Commands on strings, and SCAN.
+    pub strings: StringRules,
     /// Deadlines in the past.
     pub past_deadline: PastDeadline,
     /// The default costs.
@@ -133,6 +135,7 @@ pub static PROFILES: [&Profile; 8] = [
 
 pub(super) const REDIS_5_0: Profile = Profile {
     name: "redis-5.0",
+    strings: StringRules::REDIS_5_0,
     key_choice: KeyChoice::Random,
     steps_per_key: 20,
     cycle_stops_at_wrap: false,
@@ -174,12 +177,14 @@ pub(super) const REDIS_6_0: Profile = Profile {
 
 pub(super) const REDIS_6_2: Profile = Profile {
     name: "redis-6.2",
+    strings: StringRules::REDIS_6_2,
     tables: TableRules { refuse_growth_below: 1618, grows_for_double: false, ..REDIS_6_0.tables },
     ..REDIS_6_0
 };
 
 pub(super) const REDIS_7_0: Profile = Profile {
     name: "redis-7.0",
+    strings: StringRules::REDIS_7_0,
     slot_index_bytes: 16,
     replicates_ttls: false,
     backlog_grows: true,
@@ -190,6 +195,7 @@ pub(super) const REDIS_7_0: Profile = Profile {
 
 pub(super) const REDIS_7_2: Profile = Profile {
     name: "redis-7.2",
+    strings: StringRules::REDIS_7_2,
     key_choice: KeyChoice::ScanSweep,
     compact_sets: true,
     rename_keeps_frequency: false,
@@ -216,6 +222,7 @@ pub(super) const REDIS_7_4: Profile = Profile {
 
 pub(super) const REDIS_8_8: Profile = Profile {
     name: "redis-8.8",
+    strings: StringRules::REDIS_8_8,
     layout: Layout::KeyInObject,
     past_deadline: PastDeadline {
         set_stores: false,
@@ -229,6 +236,7 @@ pub(super) const REDIS_8_8: Profile = Profile {
 
 pub(super) const VALKEY_9_1: Profile = Profile {
     name: "valkey-9.1",
+    strings: StringRules::VALKEY_9_1,
     steps_per_key: 10,
     tables: TableRules {
         bucket_capacity: 7,

@@ -44,9 +44,13 @@ fn command(step: Step, rig: &Rig) -> Command {
     match step {
         Step::Get => Command::GET,
         Step::Set(size, ttl) => Command::set(Value::text(size), ttl.map_or(Ttl::Clear, Ttl::In)),
-        Step::SetIfAbsent => {
-            Command::Set { value: VALUE, ttl: Ttl::Clear, only_if: Presence::Absent, get: false }
-        }
+        Step::SetIfAbsent => Command::Set {
+            value: VALUE,
+            ttl: Ttl::Clear,
+            only_if: Presence::Absent,
+            get: false,
+            digest: Default::default(),
+        },
         Step::Expire(ttl) => expire(Ttl::In(ttl)),
         Step::Persist => expire(Ttl::Clear),
         Step::Del => Command::Del,

@@ -86,12 +86,18 @@ fn twitter_s_reads_are_refilled_only_if_they_hit_in_production() {
         value: Value::text(180),
         ttl: Ttl::In(3_600_000),
         only_if: Presence::Absent,
+        digest: Default::default(),
         get: false,
     };
     let commands: Vec<_> = read.iter().map(|request| request.command).collect();
     assert_eq!(
         commands,
-        [Command::GET, add, refilled(189, Ttl::In(3_600_000)), Command::Incr { create: false }]
+        [
+            Command::GET,
+            add,
+            refilled(189, Ttl::In(3_600_000)),
+            Command::Incr { create: false, step: None }
+        ]
     );
     assert_eq!(({ read[3].key.hash }, read[3].key.size), (key("l:7,8").hash, 13));
 }

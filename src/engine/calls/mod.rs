@@ -78,9 +78,6 @@ impl Node {
 
     fn run_call(&mut self, request: &Request, call: &Call) -> Reply {
         let effect = call.spec.effect;
-        if self.out_of_memory && effect == Effect::Grows {
-            return self.refuse(request);
-        }
         if self.role == Role::Replica && effect != Effect::Reads {
             return Reply::Nothing;
         }

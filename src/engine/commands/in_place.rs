@@ -1,13 +1,12 @@
 //! Commands that change part of a value. They keep the key's deadline.
 
-use crate::command::{Key, Kind, Value};
+use crate::command::{Key, Kind, Known, Value};
 use crate::engine::node::Node;
 use crate::keyspace::NO_DEADLINE;
 use crate::stats::RemovalCause;
+use crate::store::Record;
 
 const LONGEST_STRING: u32 = 512 << 20;
-/// A string that must grow doubles its room up to this size, and then adds this much.
-const LARGEST_SPARE_ROOM: u32 = 1 << 20;
 
 impl Node {
     /// Applies `change` to the key's value. A missing key gets the value `first` if `create` is
@@ -25,7 +24,7 @@ impl Node {
         let record = self.store.record(place);
         let value =
             Some(record.value).filter(|value| value.kind.same_type(first.kind)).and_then(change)?;
-        if value.kind.is_string() || value.elements > 0 {
+        if value.elements > 0 {
             self.update(place, value, record.deadline);
         } else {
             self.remove(place, RemovalCause::Deleted, false);
@@ -33,28 +32,79 @@ impl Node {
         Some(())
     }
 
-    pub(in crate::engine) fn increment(&mut self, db: u16, key: Key, create: bool) -> Option<()> {
-        self.spend_on_writing(Value::integer(1));
-        self.edit(db, key, (Value::integer(1), create), |value| {
-            (value.kind != Kind::Text).then_some(value)
-        })
-    }
-
-    pub(in crate::engine) fn lengthen(
+    pub(in crate::engine) fn increment(
         &mut self,
         db: u16,
         key: Key,
         create: bool,
+        step: Option<i64>,
+    ) -> Option<()> {
+        self.spend_on_writing(Value::integer(1));
+        let step = step.filter(|_| self.follows_strings());
+        let Some(place) = self.find_for_write(db, key) else {
+            let value = create.then(|| Value::integer(step.unwrap_or(1)))?;
+            self.insert(db, key, value, NO_DEADLINE);
+            self.note_string(db, key, step.map(Known::Integer));
+            return Some(());
+        };
+        let record = self.store.record(place);
+        let value = match (self.known_string(db, place), step) {
+            (Some(Known::Integer(old)), Some(step)) => {
+                let sum = old.checked_add(step)?;
+                self.note_string(db, key, Some(Known::Integer(sum)));
+                Value::integer(sum)
+            }
+            _ if record.value.kind == Kind::Text || !record.value.kind.is_string() => return None,
+            _ => {
+                self.note_string(db, key, None);
+                record.value
+            }
+        };
+        self.update(place, value, record.deadline);
+        Some(())
+    }
+
+    /// APPEND.
+    pub(in crate::engine) fn append(
+        &mut self,
+        db: u16,
+        key: Key,
+        bytes: u32,
+        create: bool,
+    ) -> Option<()> {
+        self.lengthen(db, key, (Value::text(bytes), create), |size| size.saturating_add(bytes))
+    }
+
+    /// SETRANGE, SETBIT and BITFIELD. The strings that they create are never embedded.
+    pub(in crate::engine) fn extend(&mut self, db: u16, key: Key, to_size: u32) -> Option<()> {
+        let first = Value::collection(Kind::Appended, to_size, to_size);
+        self.lengthen(db, key, (first, true), |size| size.max(to_size))
+    }
+
+    fn lengthen(
+        &mut self,
+        db: u16,
+        key: Key,
+        (first, create): (Value, bool),
         new_size: impl Fn(u32) -> u32,
     ) -> Option<()> {
-        let first = Value::text(new_size(0));
         self.spend_on_writing(first);
-        self.edit(db, key, (first, create), |value| {
-            let size = Some(new_size(value.size)).filter(|&size| size <= LONGEST_STRING)?;
-            let room = if value.kind == Kind::Appended { value.elements } else { value.size };
-            let room = if size <= room { room } else { size + size.min(LARGEST_SPARE_ROOM) };
-            Some(Value::collection(Kind::Appended, room, size))
-        })
+        let Some(place) = self.find_for_write(db, key) else {
+            self.insert(db, key, create.then_some(first)?, NO_DEADLINE);
+            self.note_string(db, key, None);
+            return Some(());
+        };
+        let Record { value, deadline, .. } = self.store.record(place);
+        let size = new_size(value.size);
+        if !value.kind.is_string() || size > LONGEST_STRING {
+            return None;
+        }
+        let room = if value.kind == Kind::Appended { value.elements } else { value.size };
+        let room = self.store.memory.shapes.sizer.room_to_hold(size, room);
+        // A HyperLogLog is now a string like any other.
+        self.store.set_contents(place, None);
+        self.update(place, Value::collection(Kind::Appended, room, size), deadline);
+        Some(())
     }
 
     /// Writes elements, which `are_new` or else are taken to replace ones that exist.

@@ -1,6 +1,7 @@
 //! What each command does to keys, for synthetic traffic and traces alike.
 
 mod in_place;
+mod known_strings;
 mod lookup;
 mod moves;
 mod strings;
@@ -8,7 +9,7 @@ mod whole_database;
 
 use super::node::Node;
 use super::state::Role;
-use crate::command::{Command, Framing, OnHit, Read, Reply, Request, TtlCondition};
+use crate::command::{Command, Digest, Effect, OnHit, Read, Reply, Request, TtlCondition};
 use crate::memory::CommandSet;
 
 impl Command {
@@ -42,8 +43,8 @@ impl Node {
     pub(super) fn dispatch<'a>(&mut self, request: &'a Request) -> (Reply, Option<&'a Read>) {
         match &request.command {
             Command::Get(read) => self.get(request, read),
+            _ if self.out_of_memory && self.refuses(request) => (Reply::OutOfMemory, None),
             &Command::Call(index) => (self.dispatch_call(request, index), None),
-            command if self.out_of_memory && command.is_denyoom() => (self.refuse(request), None),
             command if self.role == Role::Replica && !command.only_reads() => {
                 (Reply::Nothing, None)
             }
@@ -67,8 +68,12 @@ impl Node {
         let settings = &self.store.settings;
         match request.command {
             Command::Get(_) => self.read(db, key).map(drop),
-            Command::Set { value, ttl, only_if, get } => {
-                self.set(db, key, (value, ttl), only_if, get)
+            Command::Set { value, ttl, only_if, get, digest } => {
+                self.set(db, key, (value, ttl), only_if, get)?;
+                if digest != Digest::UNKNOWN && self.follows_strings() {
+                    self.note_string(db, key, digest.known(value));
+                }
+                Some(())
             }
             Command::Exists if settings.profile().exists_touches => self.read(db, key).map(drop),
             Command::Exists | Command::Inspect => self.read_no_touch(db, key).map(drop),
@@ -83,11 +88,9 @@ impl Node {
             Command::Copy { to, to_db, replace } => self.copy((db, key), (to_db, to), replace),
             Command::Del => self.delete(db, key, settings.lazyfree_user_del),
             Command::Unlink => self.delete(db, key, true),
-            Command::Incr { create } => self.increment(db, key, create),
-            Command::Append { bytes, create } => {
-                self.lengthen(db, key, create, |size| size.saturating_add(bytes))
-            }
-            Command::Extend { to_size } => self.lengthen(db, key, true, |size| size.max(to_size)),
+            Command::Incr { create, step } => self.increment(db, key, create, step),
+            Command::Append { bytes, create } => self.append(db, key, bytes, create),
+            Command::Extend { to_size } => self.extend(db, key, to_size),
             Command::Add(elements) => self.add_elements(db, key, elements, true),
             Command::Update(elements) => self.add_elements(db, key, elements, false),
             Command::Remove { kind, elements } => {
@@ -134,12 +137,20 @@ impl Node {
         (Reply::Done, refreshes.then_some(read))
     }
 
-    /// A refused command looks up no key.
-    pub(super) fn refuse(&mut self, request: &Request) -> Reply {
-        if request.framing != Framing::SameCommand {
-            let now = self.store.clock.now();
-            self.store.stats.count_rejection(request.key.group, now);
+    /// Whether a full server refuses the command, which then looks up no key. A script that has
+    /// made any write is let through, since it cannot be undone.
+    #[inline(never)]
+    fn refuses(&mut self, request: &Request) -> bool {
+        let effect = match &request.command {
+            &Command::Call(index) => self.calls[index as usize].spec.effect,
+            command if command.is_denyoom() => Effect::Grows,
+            command if command.only_reads() => Effect::Reads,
+            _ => Effect::Writes,
+        };
+        (self.is_refused, self.out_of_memory) = (effect == Effect::Grows, effect != Effect::Writes);
+        if self.is_refused {
+            self.store.stats.count_rejection(request.key.group, self.store.clock.now());
         }
-        Reply::OutOfMemory
+        self.is_refused
     }
 }

@@ -22,9 +22,11 @@ impl Node {
         }
         self.clear_target(to_db, to, replace)?;
         let place = self.store.keyspace.find(db, key)?;
+        let known = self.known_string(db, place);
         let (contents, record) = (self.store.contents(place).cloned(), self.detach(place));
         let place = self.insert(to_db, to, record.value, record.deadline);
         self.store.set_contents(place, contents);
+        self.note_string(to_db, to, known);
         if self.store.profile.rename_keeps_frequency {
             self.store.keyspace.set_stamp(place, record.stamp);
         }
@@ -42,11 +44,13 @@ impl Node {
         let counts = self.store.profile.copy_counts_as_read;
         let place = if counts { self.read(db, key) } else { self.find_for_write(db, key) }?;
         let (record, contents) = (self.store.record(place), self.store.contents(place).cloned());
+        let known = self.known_string(db, place);
         self.clear_target(to_db, to, replace)?;
         self.spend_on_writing(record.value);
         let place = self.insert(to_db, to, record.value, record.deadline);
         self.store.set_contents(place, contents);
         self.serve_blocked_clients();
+        self.note_string(to_db, to, known);
         Some(())
     }
 

@@ -46,7 +46,13 @@ impl Node {
     }
 
     #[inline(always)]
-    fn set_key(&mut self, db: u16, key: Key, (value, ttl): (Value, Ttl), old: Option<Place>) {
+    pub(in crate::engine) fn set_key(
+        &mut self,
+        db: u16,
+        key: Key,
+        (value, ttl): (Value, Ttl),
+        old: Option<Place>,
+    ) {
         let deadline =
             self.deadline_from(ttl, old.map_or(NO_DEADLINE, |at| self.store.keyspace.deadline(at)));
         self.spend_on_writing(value);
@@ -92,7 +98,7 @@ impl Node {
         self.store.clock.spend(costs.write_ns + elements * costs.element_write_ns);
     }
 
-    fn holds_string(&self, place: Place) -> bool {
+    pub(in crate::engine) fn holds_string(&self, place: Place) -> bool {
         self.store.value(place).kind.is_string()
     }
 
@@ -121,6 +127,7 @@ impl Node {
         } else {
             self.spend_on_writing(value);
             self.insert(db, key, value, deadline);
+            self.note_string(db, key, None);
         }
         Some(())
     }

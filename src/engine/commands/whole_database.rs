@@ -2,23 +2,25 @@
 
 use crate::engine::node::Node;
 use crate::expiration::StaleAccess;
-use crate::keyspace::{Cursor, KeySet, ScanBatch};
+use crate::keyspace::{KeyId, KeySet, ScanBatch};
 
 /// SCAN passes at most this many buckets for each key of its COUNT.
 const STEPS_PER_KEY: u64 = 10;
 
 impl Node {
-    /// SCAN. It expires the stale keys that it meets.
-    pub(in crate::engine) fn scan(&mut self, db: u16, count: u32) -> Option<()> {
-        let db = usize::from(db);
-        if self.scan_cursors.len() <= db {
-            self.scan_cursors.resize(db + 1, Cursor::default());
-        }
+    /// The next keys of an iteration, which is known by its database and a hash of its filters.
+    pub(in crate::engine) fn scan_on(&mut self, iteration: (u16, u64), count: u32) -> Vec<KeyId> {
         let mut found = ScanBatch::new(count.max(1) as usize, u64::from(count) * STEPS_PER_KEY + 1);
-        self.store.scan(db, KeySet::AllKeys, &mut self.scan_cursors[db], &mut found);
+        let cursor = self.scan_cursors.entry(iteration).or_default();
+        self.store.scan(iteration.0.into(), KeySet::AllKeys, cursor, &mut found);
         // Each key is looked up once more, for its deadline.
         self.store.spend_on_checks(found.keys.len(), 0);
-        for &id in &found.keys {
+        found.keys
+    }
+
+    /// SCAN without filters. It expires the stale keys that it meets.
+    pub(in crate::engine) fn scan(&mut self, db: u16, count: u32) -> Option<()> {
+        for id in self.scan_on((db, 0), count) {
             if let Some(place) = self.store.keyspace.find_id(id)
                 && self.store.is_stale(place)
             {

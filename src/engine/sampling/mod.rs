@@ -119,7 +119,7 @@ impl Sampler {
     pub fn set_calls(&mut self, calls: &[Call]) -> Arc<[Call]> {
         let relabelled = |call: &Call| {
             let keys = call.keys.iter().map(|&key| self.pick(key).unwrap_or(key)).collect();
-            Call { keys, words: call.words.clone(), ..*call }
+            Call { keys, ..call.clone() }
         };
         self.calls = calls.iter().map(relabelled).collect();
         self.calls.clone()

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::Result;
 use crate::command::{
-    Call, Command, Effect, Framing, Key, Kind, Presence, Read, Request, Ttl, Value,
+    Call, Command, Digest, Effect, Framing, Key, Kind, Presence, Read, Request, Ttl, Value,
 };
 use crate::engine::{Group, KeyNaming, Servers, Setup, Strategies};
 use crate::memory::Sizer;
@@ -57,6 +57,7 @@ impl CallResolver {
             return Command::Get(Read::PLAIN);
         }
         self.servers.stored(db, key).map_or(Command::Del, |stored| Command::Set {
+            digest: Digest::UNKNOWN,
             value: self.with_mean_elements(stored.value),
             ttl: Ttl::Keep,
             only_if: Presence::Any,

@@ -14,7 +14,6 @@ mod streams;
 mod unsupported;
 mod values;
 
-pub(crate) use elements::string_value;
 pub(crate) use file::{DumpEntry, recognises};
 pub(crate) use unsupported::refuse_append_only;
 pub(crate) use values::value_of_payload;

@@ -2,7 +2,9 @@
 
 use super::Synthetic;
 use super::keys::{KeyGenerator, millis};
-use crate::command::{Command, Key, OnHit, Presence, Read, Request, Ttl, TtlCondition, Value};
+use crate::command::{
+    Command, Digest, Key, OnHit, Presence, Read, Request, Ttl, TtlCondition, Value,
+};
 use crate::engine::Setup;
 use crate::random::Random;
 use crate::units::{MICROSECOND, Nanos};
@@ -47,6 +49,7 @@ impl<'a> RequestBuilder<'a> {
             target: target.map_or(keys, |id| workload.keys_at(id, time, setup).0),
             get: template(Command::Get(read)),
             set: template(Command::Set {
+                digest: Digest::UNKNOWN,
                 value: Value::text(0),
                 ttl: Ttl::Clear,
                 only_if,
@@ -101,7 +104,8 @@ impl<'a> RequestBuilder<'a> {
     fn command(&self, verb: Verb, index: u64, at: Nanos, random: &mut Random) -> Command {
         let ttl = self.ttl(index, at, random);
         let value = self.keys.value(index, random);
-        let set = |ttl, only_if, get| Command::Set { value, ttl, only_if, get };
+        let set =
+            |ttl, only_if, get| Command::Set { value, ttl, only_if, get, digest: Digest::UNKNOWN };
         let expire = |ttl| Command::Expire { ttl, only_if: self.ttl_condition() };
         let batch = self.traffic.batch_of(verb) as u32;
         match verb {
@@ -133,7 +137,7 @@ impl<'a> RequestBuilder<'a> {
             Verb::Move => Command::Move { to_db: self.traffic.to_db.map_or(0, |db| db.0 as u16) },
             Verb::Del => Command::Del,
             Verb::Unlink => Command::Unlink,
-            Verb::Incr => Command::Incr { create: true },
+            Verb::Incr => Command::Incr { create: true, step: None },
             Verb::Append => Command::Append { bytes: value.size, create: true },
             Verb::Extend => Command::Extend { to_size: value.size },
             Verb::Add => Command::Add(Value { elements: batch, ..value }),

@@ -1,51 +1,18 @@
 //! Reads the arguments of commands as a server does. None stands for an error reply.
 
 use super::options::LARGEST_VALUE;
-use super::shapes::{AT_MILLI, AT_SECOND, MILLIS, SECONDS, Timing};
 use super::summary::CommandName;
-use crate::command::{Command, OnHit, Presence, Read, Ttl, TtlCondition, integer, is_option as is};
-use crate::workload::dump::{string_value, value_of_payload};
+use crate::command::{
+    Command, Digest, OnHit, Read, SetOptions, Timing, Ttl, TtlCondition, integer, is_option as is,
+};
+use crate::workload::dump::value_of_payload;
 
-/// Some 2,000 years: beyond any run, and far from overflowing.
-const FURTHEST_MS: i64 = 1 << 46;
-
-/// The TTL that `amount` gives, which may have passed.
-pub(super) fn ttl(amount: &[u8], timing: Timing) -> Option<Ttl> {
-    let ms = integer(amount)?.checked_mul(timing.unit_ms)?.clamp(-FURTHEST_MS, FURTHEST_MS);
-    Some(if timing.absolute { Ttl::At(ms) } else { Ttl::In(ms) })
-}
-
-/// The same for commands that refuse an amount of 0 or less.
-pub(super) fn positive_ttl(amount: &[u8], timing: Timing) -> Option<Ttl> {
-    ttl(amount, timing).filter(|ttl| matches!(ttl, Ttl::In(1..) | Ttl::At(1..)))
-}
-
-fn timing_of(option: &[u8]) -> Option<Timing> {
-    match CommandName::new(option)?.bytes() {
-        b"EX" => Some(SECONDS),
-        b"PX" => Some(MILLIS),
-        b"EXAT" => Some(AT_SECOND),
-        b"PXAT" => Some(AT_MILLI),
-        _ => None,
-    }
-}
-
-pub(super) fn set(value: &[u8], options: &[&[u8]]) -> Option<Command> {
-    let (mut ttl, mut only_if, mut get) = (Ttl::Clear, Presence::Any, false);
-    let mut options = options.iter();
-    while let Some(option) = options.next() {
-        match CommandName::new(option)?.bytes() {
-            b"NX" if only_if != Presence::Present => only_if = Presence::Absent,
-            b"XX" if only_if != Presence::Absent => only_if = Presence::Present,
-            b"GET" => get = true,
-            b"KEEPTTL" if matches!(ttl, Ttl::Clear | Ttl::Keep) => ttl = Ttl::Keep,
-            // Values are not kept, so a comparison with one is taken to hold.
-            b"IFEQ" => only_if = options.next().and(Some(Presence::Present))?,
-            name if ttl == Ttl::Clear => ttl = positive_ttl(options.next()?, timing_of(name)?)?,
-            _ => return None,
-        }
-    }
-    Some(Command::Set { value: string_value(value), ttl, only_if, get })
+/// SET as a request. None also if only a call can do it.
+#[inline]
+pub(super) fn set(text: &[u8], options: SetOptions) -> Option<Command> {
+    let SetOptions { ttl, only_if, get, comparison } = options;
+    let (value, digest) = Digest::of(text);
+    comparison.is_none().then_some(Command::Set { value, ttl, only_if, get, digest })
 }
 
 pub(super) fn get_ex(options: &[&[u8]]) -> Option<Command> {
@@ -53,7 +20,7 @@ pub(super) fn get_ex(options: &[&[u8]]) -> Option<Command> {
         [] => return Some(Command::GET),
         [option] if is(option, "PERSIST") => Some(Ttl::Clear),
         // The key is looked up before the amount is checked.
-        [option, amount] => positive_ttl(amount, timing_of(option)?),
+        [option, amount] => Timing::named(option)?.positive_ttl(amount),
         _ => return None,
     };
     let applying = |ttl| Read { ttl, on_hit: OnHit::ApplyTtl, ..Read::PLAIN };
@@ -73,17 +40,17 @@ pub(super) fn expire(amount: &[u8], timing: Timing, options: &[&[u8]]) -> Option
     }
     let TtlCondition { without_ttl, with_ttl, later, earlier } = only_if;
     let clash = (without_ttl && (with_ttl || later || earlier)) || (later && earlier);
-    (!clash).then_some(Command::Expire { ttl: ttl(amount, timing)?, only_if })
+    (!clash).then_some(Command::Expire { ttl: timing.ttl(amount)?, only_if })
 }
 
 pub(super) fn restore(amount: &[u8], payload: &[u8], options: &[&[u8]]) -> Option<Command> {
     let has = |name| options.iter().any(|option| is(option, name));
-    let timing = if has("ABSTTL") { AT_MILLI } else { MILLIS };
+    let timing = if has("ABSTTL") { Timing::AT_MILLI } else { Timing::MILLIS };
     let ttl = match integer(amount)? {
         0 => Ttl::Clear,
         // An error, but one that the server finds only after it has looked the key up.
         ..0 => Ttl::In(-1),
-        _ => positive_ttl(amount, timing)?,
+        _ => timing.positive_ttl(amount)?,
     };
     Some(Command::Restore { value: value_of_payload(payload)?.0, ttl, replace: has("REPLACE") })
 }

@@ -1,20 +1,26 @@
 //! Turns a Redis command into requests.
 
+use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::arguments::{self, after, count, positive_ttl};
+use super::arguments::{self, after, count};
+use super::scripts::Scripts;
 use super::shapes::{Shape, shape_of};
 use crate::Result;
 use crate::command::{
-    Call, Command, CommandSpec, Framing, Key, Kind, Read, Request, Ttl, TtlCondition, Value, Words,
-    integer, is_option as is,
+    Call, Command, CommandSpec, Framing, Key, KeyNames, Kind, OnHit, Presence, Read, Request,
+    SetOptions, Ttl, TtlCondition, Value, Words, integer, is_option as is,
 };
 use crate::engine::is_modelled;
 use crate::units::Nanos;
+use crate::values::HyperLogLog;
 use crate::workload::Keying;
-use crate::workload::dump::string_value;
 
-const DEFAULT_SCAN_COUNT: u64 = 10;
+/// The names that wait for a SCAN with MATCH fill two lists of this size, the older of which is
+/// then dropped.
+const NAME_BYTES: usize = 16 << 20;
+/// The client of a script's commands.
+const SCRIPT: &[u8] = b"lua";
 
 /// Turns the commands that one server receives into requests.
 ///
@@ -25,12 +31,29 @@ pub struct CommandReader {
     /// The calls that have been read but not taken, by the index that their requests have.
     calls: Vec<Option<Call>>,
     free: Vec<u32>,
+    /// Keys that have been given a TTL since the last SCAN with MATCH, the latest last.
+    names: [KeyNames; 2],
+    /// The clients that are between MULTI and EXEC.
+    transactions: FxHashSet<u64>,
+    scripts: Scripts,
+    /// The time and database of the latest script.
+    script_began: (Nanos, u16),
+    restored_writes: bool,
 }
 
 impl CommandReader {
     /// A reader for a run with this keying.
     pub fn new(keying: Keying) -> Self {
-        Self { keying, calls: Vec::new(), free: Vec::new() }
+        Self {
+            keying,
+            calls: Vec::new(),
+            free: Vec::new(),
+            names: Default::default(),
+            transactions: FxHashSet::default(),
+            scripts: Scripts::default(),
+            script_began: (0, 0),
+            restored_writes: false,
+        }
     }
 
     /// Appends the requests of a command, given as its words, and tells whether it is modelled. One
@@ -45,21 +68,67 @@ impl CommandReader {
     ) -> Result<bool> {
         let db = self.keying.database(db)?;
         let spec = words.first().and_then(|name| CommandSpec::named(name));
+        if self.scripts.has_begun() {
+            if client == SCRIPT {
+                self.scripts.follow(spec, words);
+            } else {
+                self.restore_refused_write(requests);
+            }
+        }
+        Ok(self.add((at, db), client, spec, words, requests))
+    }
+
+    /// Whether it has made up for a write that the captured server refused inside a script.
+    pub(super) fn has_restored_writes(&self) -> bool {
+        self.restored_writes
+    }
+
+    #[cold]
+    fn restore_refused_write(&mut self, requests: &mut Vec<Request>) {
+        let Some(write) = self.scripts.refused_write() else { return };
+        let words = Vec::from_iter(write.iter());
+        self.add(self.script_began, SCRIPT, CommandSpec::named(words[0]), &words, requests);
+        self.restored_writes = true;
+    }
+
+    #[inline(always)]
+    fn add(
+        &mut self,
+        (at, db): (Nanos, u16),
+        client: &[u8],
+        spec: Option<&'static CommandSpec>,
+        words: &[&[u8]],
+        requests: &mut Vec<Request>,
+    ) -> bool {
         let shape = spec.and_then(|spec| shape_of(spec.name.as_bytes()));
-        let first = requests.len();
+        let first = (client != SCRIPT).then_some(requests.len());
         let mut push = |key, command| {
-            let framing =
-                if requests.len() == first { Framing::Pipelined } else { Framing::SameCommand };
+            let framing = if Some(requests.len()) == first {
+                Framing::Pipelined
+            } else {
+                Framing::SameCommand
+            };
             requests.push(Request { db, framing, ..Request::new(at, key, command) });
         };
         if shape.and_then(|shape| self.split(shape, db, &words[1..], &mut push)).is_some() {
-            return Ok(true);
+            return true;
         }
-        let spec = spec.filter(|spec| is_modelled(spec));
+        match spec.map_or("", |spec| spec.name) {
+            "MULTI" => _ = self.transactions.insert(xxh3_64(client)),
+            "EXEC" | "DISCARD" | "RESET" => _ = self.transactions.remove(&xxh3_64(client)),
+            "EVAL" | "EVALSHA" | "FCALL" => {
+                self.script_began = (at, db);
+                self.scripts.begin(words);
+            }
+            _ => {}
+        }
+        let is_unreadable = matches!(shape, Some(Shape::Set))
+            && words.get(3..).and_then(SetOptions::parse).is_none();
+        let spec = spec.filter(|spec| is_modelled(spec) && !is_unreadable);
         let call = spec.and_then(|spec| self.call(spec, client, words));
         let (key, command) = call.unwrap_or((self.keying.no_key(), Command::Other));
         push(key, command);
-        Ok(spec.is_some() || shape.is_some())
+        spec.is_some() || shape.is_some()
     }
 
     /// Keeps a call, and gives its first key and the command that refers to it.
@@ -75,13 +144,16 @@ impl CommandReader {
             return None;
         }
         let key = keys.first().copied().unwrap_or(self.keying.no_key());
-        let (words, is_nested) = (Words::new(words), client == b"lua");
+        let (is_script, client) = (client == SCRIPT, xxh3_64(client));
+        let is_nested = is_script || self.transactions.contains(&client);
+        let has_pattern = spec.name == "SCAN" && after("MATCH", words).is_some();
+        let names = if has_pattern { std::mem::take(&mut self.names).into() } else { Vec::new() };
+        let words = Words::new(words);
         let index = self.free.pop().unwrap_or_else(|| {
             self.calls.push(None);
             self.calls.len() as u32 - 1
         });
-        self.calls[index as usize] =
-            Some(Call { spec, keys, words, client: xxh3_64(client), is_nested });
+        self.calls[index as usize] = Some(Call { spec, keys, words, client, is_nested, names });
         Some((key, Command::Call(index)))
     }
 
@@ -99,7 +171,7 @@ impl CommandReader {
 
     /// Pushes the command on each key, or nothing if the arguments are wrong.
     fn split(
-        &self,
+        &mut self,
         shape: Shape,
         db: u16,
         arguments: &[&[u8]],
@@ -118,22 +190,36 @@ impl CommandReader {
             }
             (Shape::SetPairs { only_if, get }, _) => {
                 let (pairs @ [_, ..], []) = arguments.as_chunks() else { return None };
+                let options = SetOptions { ttl: Ttl::Clear, only_if, get, comparison: None };
                 for [name, value] in pairs {
-                    let value = string_value(value);
-                    push(keying.named(name), Command::Set { value, ttl: Ttl::Clear, only_if, get });
+                    push(keying.named(name), arguments::set(value, options)?);
                 }
             }
             (Shape::Object, [_, name]) => push(keying.named(name), Command::Inspect),
-            (Shape::Keyless(_) | Shape::Scan | Shape::Flush { .. }, _) => {
+            (Shape::Keyless(_) | Shape::Flush { .. }, _) => {
                 push(keying.no_key(), keyless(shape, arguments)?);
             }
             (Shape::Harmless, _) | (_, []) => return None,
             (_, [name, rest @ ..]) => {
-                let command = on_string(shape, rest).or_else(|| self.between_keys(shape, db, rest));
-                push(keying.named(name), command?);
+                let command =
+                    on_string(shape, rest).or_else(|| self.between_keys(shape, db, rest))?;
+                let key = keying.named(name);
+                if gives_ttl(&command) {
+                    self.note_name(db, key, name);
+                }
+                push(key, command);
             }
         }
         Some(())
+    }
+
+    #[inline]
+    fn note_name(&mut self, db: u16, key: Key, name: &[u8]) {
+        if self.names[1].bytes() >= NAME_BYTES {
+            self.names.swap(0, 1);
+            self.names[1].clear();
+        }
+        self.names[1].push(db, key, name);
     }
 
     fn between_keys(&self, shape: Shape, db: u16, arguments: &[&[u8]]) -> Option<Command> {
@@ -153,13 +239,22 @@ impl CommandReader {
     }
 }
 
+#[inline]
+fn gives_ttl(command: &Command) -> bool {
+    match *command {
+        Command::Set { ttl, .. }
+        | Command::Restore { ttl, .. }
+        | Command::Expire { ttl, .. }
+        | Command::Get(Read { ttl, on_hit: OnHit::ApplyTtl, .. }) => {
+            matches!(ttl, Ttl::In(_) | Ttl::At(_))
+        }
+        _ => false,
+    }
+}
+
 fn keyless(shape: Shape, options: &[&[u8]]) -> Option<Command> {
     Some(match (shape, options) {
         (Shape::Keyless(command), _) => command,
-        (Shape::Scan, _) => {
-            let count = after("COUNT", options).map_or(Some(DEFAULT_SCAN_COUNT), count);
-            Command::Scan { count: saturated(count.filter(|&count| count > 0)?) }
-        }
         (Shape::Flush { all }, []) => Command::Flush { all, lazy: None },
         (Shape::Flush { all }, [mode]) if is(mode, "ASYNC") || is(mode, "SYNC") => {
             Command::Flush { all, lazy: Some(is(mode, "ASYNC")) }
@@ -173,9 +268,12 @@ fn on_string(shape: Shape, rest: &[&[u8]]) -> Option<Command> {
     match (shape, rest) {
         (Shape::OneKey(command), _) => Some(command),
         (Shape::GetEx, options) => arguments::get_ex(options),
-        (Shape::Set, [value, options @ ..]) => arguments::set(value, options),
+        (Shape::Set, [value, options @ ..]) if !HyperLogLog::is_one(value) => {
+            arguments::set(value, SetOptions::parse(options)?)
+        }
         (Shape::SetEx(timing), [amount, value]) => {
-            Some(Command::set(string_value(value), positive_ttl(amount, timing)?))
+            let (ttl, only_if) = (timing.positive_ttl(amount)?, Presence::Any);
+            arguments::set(value, SetOptions { ttl, only_if, get: false, comparison: None })
         }
         (Shape::Restore, [amount, payload, options @ ..]) => {
             arguments::restore(amount, payload, options)
@@ -186,13 +284,15 @@ fn on_string(shape: Shape, rest: &[&[u8]]) -> Option<Command> {
         (Shape::Persist, []) => {
             Some(Command::Expire { ttl: Ttl::Clear, only_if: TtlCondition::default() })
         }
-        (Shape::IncrBy, [step]) => integer(step).and(Some(Command::Incr { create: true })),
+        (Shape::IncrBy { sign }, [step]) => {
+            Some(Command::Incr { create: true, step: Some(integer(step)?.checked_mul(sign)?) })
+        }
         (Shape::Append, [tail]) => {
             Some(Command::Append { bytes: saturated(tail.len() as u64), create: true })
         }
         (Shape::SetRange, [_, []]) => Some(Command::Append { bytes: 0, create: false }),
         (Shape::SetRange, [offset, text]) => arguments::extend(count(offset)? + text.len() as u64),
-        (Shape::SetBit, [offset, _]) => arguments::extend(count(offset)? / 8 + 1),
+        (Shape::SetBit, [offset, [b'0' | b'1']]) => arguments::extend(count(offset)? / 8 + 1),
         _ => None,
     }
 }

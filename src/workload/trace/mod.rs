@@ -21,6 +21,7 @@ mod order;
 mod pacer;
 mod refill;
 mod row;
+mod scripts;
 mod search;
 mod shapes;
 mod slots;

@@ -10,7 +10,7 @@ use super::search::find_near;
 use super::slots::CrossSlotCheck;
 use super::summary::{CommandId, CommandName, SentCommand, TraceSummary};
 use super::unmodelled::{Handling, can_touch_keys};
-use crate::command::{Call, Command, CommandSpec, Effect, Framing, Request};
+use crate::command::{Call, Command, CommandSpec, Effect, Request};
 use crate::units::{MICROSECOND, NEVER, Nanos};
 use crate::workload::stream::Stream;
 use crate::{Error, Result};
@@ -135,6 +135,12 @@ impl FormatReader for MonitorReader {
             }
             self.parser.read(line, &mut arguments, block, summary)?;
         }
+        if self.parser.commands.has_restored_writes() {
+            summary.remark(
+                "scripts that always began with a write later ran none, as on a full server; \
+                 those writes are played all the same",
+            );
+        }
         Ok(true)
     }
 
@@ -219,17 +225,14 @@ impl LineParser {
         self.commands.read(at, prefix.db, client, arguments, &mut block.requests)?;
         let spelling = arguments.first().copied().unwrap_or_default();
         let (id, mut handling) = self.identify(spelling, summary);
-        if matches!(block.requests[first..], [Request { command: Command::Other, .. }])
+        if matches!(block.requests[first..], [.., Request { command: Command::Other, .. }])
             && can_touch_keys(arguments)
         {
             handling = Handling::Unmodelled;
         }
         let bytes = arguments.iter().map(|argument| argument.len() as u32).sum();
         let mut sent = Some(SentCommand { id, handling, bytes });
-        for request in &mut block.requests[first..] {
-            if client == b"lua" {
-                request.framing = Framing::SameCommand;
-            }
+        for _ in first..block.len() {
             block.places.push(place);
             block.details.push(RowDetails { size: None, command: sent.take() });
         }

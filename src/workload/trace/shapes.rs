@@ -1,19 +1,7 @@
 //! The commands that the simulator models, sorted by the shape of their arguments.
 
 use crate::command::Kind::{self, Hash, List, Set, SortedSet, Text};
-use crate::command::{Command, Presence};
-
-/// How a command gives a TTL.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Timing {
-    pub unit_ms: i64,
-    pub absolute: bool,
-}
-
-pub(super) const SECONDS: Timing = Timing { unit_ms: 1000, absolute: false };
-pub(super) const MILLIS: Timing = Timing { unit_ms: 1, absolute: false };
-pub(super) const AT_SECOND: Timing = Timing { unit_ms: 1000, absolute: true };
-pub(super) const AT_MILLI: Timing = Timing { unit_ms: 1, absolute: true };
+use crate::command::{Command, Presence, Timing};
 
 /// What a command's arguments mean.
 #[derive(Debug, Clone, Copy)]
@@ -47,12 +35,13 @@ pub(super) enum Shape {
     },
     Copy,
     Move,
-    IncrBy,
+    IncrBy {
+        sign: i64,
+    },
     Append,
     SetRange,
     SetBit,
     Object,
-    Scan,
     Flush {
         all: bool,
     },
@@ -76,7 +65,7 @@ pub(super) fn shape_of(name: &[u8]) -> Option<Shape> {
     let read = |kind| Shape::Read { kind, each: false };
     Some(match name {
         b"GET" | b"STRLEN" | b"GETRANGE" | b"SUBSTR" | b"GETBIT" | b"BITCOUNT" | b"BITPOS"
-        | b"DUMP" => read(Text),
+        | b"DUMP" | b"DIGEST" => read(Text),
         b"MGET" | b"TOUCH" => Shape::Read { kind: Text, each: true },
         b"GETEX" => Shape::GetEx,
         b"GETDEL" => Shape::OneKey(Command::GetDel),
@@ -85,22 +74,24 @@ pub(super) fn shape_of(name: &[u8]) -> Option<Shape> {
         b"OBJECT" => Shape::Object,
 
         b"SET" => Shape::Set,
-        b"SETEX" => Shape::SetEx(SECONDS),
-        b"PSETEX" => Shape::SetEx(MILLIS),
+        b"SETEX" => Shape::SetEx(Timing::SECONDS),
+        b"PSETEX" => Shape::SetEx(Timing::MILLIS),
         b"MSET" => Shape::SetPairs { only_if: Presence::Any, get: false },
-        b"SETNX" | b"MSETNX" => Shape::SetPairs { only_if: Presence::Absent, get: false },
+        b"SETNX" => Shape::SetPairs { only_if: Presence::Absent, get: false },
         b"GETSET" => Shape::SetPairs { only_if: Presence::Any, get: true },
         b"RESTORE" => Shape::Restore,
-        b"INCR" | b"DECR" | b"INCRBYFLOAT" => Shape::OneKey(Command::Incr { create: true }),
-        b"INCRBY" | b"DECRBY" => Shape::IncrBy,
+        b"INCR" => Shape::OneKey(Command::Incr { create: true, step: Some(1) }),
+        b"DECR" => Shape::OneKey(Command::Incr { create: true, step: Some(-1) }),
+        b"INCRBY" => Shape::IncrBy { sign: 1 },
+        b"DECRBY" => Shape::IncrBy { sign: -1 },
         b"APPEND" => Shape::Append,
         b"SETRANGE" => Shape::SetRange,
         b"SETBIT" => Shape::SetBit,
 
-        b"EXPIRE" => Shape::Expire(SECONDS),
-        b"PEXPIRE" => Shape::Expire(MILLIS),
-        b"EXPIREAT" => Shape::Expire(AT_SECOND),
-        b"PEXPIREAT" => Shape::Expire(AT_MILLI),
+        b"EXPIRE" => Shape::Expire(Timing::SECONDS),
+        b"PEXPIRE" => Shape::Expire(Timing::MILLIS),
+        b"EXPIREAT" => Shape::Expire(Timing::AT_SECOND),
+        b"PEXPIREAT" => Shape::Expire(Timing::AT_MILLI),
         b"PERSIST" => Shape::Persist,
         b"RENAME" => Shape::Rename { replace: true },
         b"RENAMENX" => Shape::Rename { replace: false },
@@ -109,7 +100,6 @@ pub(super) fn shape_of(name: &[u8]) -> Option<Shape> {
         b"DEL" => Shape::EachKey(Command::Del),
         b"UNLINK" => Shape::EachKey(Command::Unlink),
 
-        b"SCAN" => Shape::Scan,
         b"KEYS" => Shape::Keyless(Command::Keys),
         b"RANDOMKEY" => Shape::Keyless(Command::RandomKey),
         b"FLUSHDB" => Shape::Flush { all: false },
@@ -132,7 +122,7 @@ pub(super) fn shape_of(name: &[u8]) -> Option<Shape> {
         b"EVAL" | b"EVALSHA" | b"EVAL_RO" | b"EVALSHA_RO" | b"FCALL" | b"FCALL_RO" | b"SCRIPT"
         | b"MULTI" | b"EXEC" | b"DISCARD" | b"WATCH" | b"UNWATCH" | b"SELECT" | b"PING" | b"ECHO"
         | b"AUTH" | b"HELLO" | b"QUIT" | b"CLIENT" | b"COMMAND" | b"INFO" | b"DBSIZE" | b"TIME"
-        | b"READONLY" | b"ASKING" => Shape::Harmless,
+        | b"READONLY" | b"ASKING" | b"MEMORY" => Shape::Harmless,
         _ => return None,
     })
 }

@@ -4,7 +4,9 @@ use super::names::is_known;
 use super::shapes::{Shape, shape_of};
 use super::summary::{CommandId, CommandName, TraceSummary};
 use super::unmodelled::Handling;
-use crate::command::{Command, CommandSpec, OnHit, Presence, Read, Ttl, TtlCondition, Value};
+use crate::command::{
+    Command, CommandSpec, Digest, OnHit, Presence, Read, Ttl, TtlCondition, Value,
+};
 
 /// What a row does with its key, size and TTL.
 #[derive(Debug, Clone, Copy)]
@@ -98,11 +100,15 @@ impl TableOp {
                 Command::Get(Read { ttl: Ttl::In(ttl_ms), on_hit: OnHit::ApplyTtl, ..Read::PLAIN })
             }
             Self::Get | Self::GetEx => Command::Get(Read { ttl: ttl(Ttl::Keep), ..Read::PLAIN }),
-            Self::Store(only_if) => {
-                Command::Set { value: Value::text(size), ttl: ttl(Ttl::Clear), only_if, get: false }
-            }
+            Self::Store(only_if) => Command::Set {
+                value: Value::text(size),
+                ttl: ttl(Ttl::Clear),
+                only_if,
+                get: false,
+                digest: Digest::UNKNOWN,
+            },
             Self::Append => Command::Append { bytes: size, create },
-            Self::Incr => Command::Incr { create },
+            Self::Incr => Command::Incr { create, step: None },
             Self::Expire => expire(Ttl::In(ttl_ms)),
             Self::Plain(command) => command,
             Self::Unmodelled => Command::Other,
