@@ -4,6 +4,7 @@
 mod active_cycle;
 mod combined;
 mod deadline_queue;
+mod fields;
 mod indexed;
 mod lazy;
 mod periodic;

@@ -5,6 +5,7 @@
 //! until one finishes. A busy server wakes often, so it drains a wave three times as fast as an
 //! idle one.
 
+use super::fields::FieldCycle;
 use super::{Expiration, StaleAccess};
 use crate::measure::Count;
 use crate::server::{KeyChoice, Settings};
@@ -41,6 +42,8 @@ impl CycleLimits {
 #[derive(Clone, Copy)]
 pub(super) struct Budget {
     until: Nanos,
+    /// Whether this is a tick's cycle rather than a fast one.
+    pub is_slow: bool,
     /// Whether the cycle before this one ran out of time.
     pub after_time_out: bool,
 }
@@ -76,6 +79,7 @@ type ForScaledRun = fn(StaleAccess, u64) -> Box<dyn Expiration>;
 
 pub(super) struct Scheduled<C> {
     cycle: C,
+    fields: FieldCycle,
     stale_access: StaleAccess,
     timed_out: bool,
     behind: bool,
@@ -88,6 +92,7 @@ impl<C: Cycle> Scheduled<C> {
     pub fn new(cycle: C, stale_access: StaleAccess) -> Self {
         Self {
             cycle,
+            fields: FieldCycle::default(),
             stale_access,
             timed_out: false,
             behind: false,
@@ -103,8 +108,11 @@ impl<C: Cycle> Scheduled<C> {
 
     pub fn run(&mut self, cx: &mut ExpiryContext, limits: &CycleLimits, budget: Nanos) {
         let began = cx.now();
-        let budget = Budget { until: began + budget, after_time_out: self.timed_out };
-        let outcome = self.cycle.run(cx, limits, budget);
+        let is_slow = budget == limits.slow_budget;
+        let budget = Budget { until: began + budget, is_slow, after_time_out: self.timed_out };
+        let fields_timed_out = self.fields.run(cx, limits, budget);
+        let mut outcome = self.cycle.run(cx, limits, budget);
+        outcome.timed_out |= fields_timed_out;
         cx.store.stats.server[Count::CycleNanos] += cx.now() - began;
         cx.store.stats.server[Count::CycleTimeouts] += u64::from(outcome.timed_out);
 

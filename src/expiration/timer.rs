@@ -26,6 +26,11 @@ impl Expiration for Timers {
         Some(&mut self.0)
     }
 
+    /// Hash fields have no timers. All that are due go at each tick.
+    fn tick(&mut self, cx: &mut ExpiryContext) {
+        super::fields::expire_all(cx);
+    }
+
     fn next_wake(&self, cx: &Context) -> Nanos {
         self.0.earliest().map_or(NEVER, |deadline| cx.when_stale(deadline))
     }

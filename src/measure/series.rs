@@ -70,7 +70,7 @@ pub static SERIES: Table = Table { metrics: &[
         |i| Some(i.end.levels.keys_with_ttl as f64)).worse(Worse::Different),
     metric("stale_keys", "Stale keys", Unit::Count, "Those past their deadline",
         |i| Some(i.end.levels.stale_keys as f64)),
-    metric("stale_bytes", "Stale memory", Bytes, "Memory that removing the stale keys would free",
+    metric("stale_bytes", "Stale memory", Bytes, "Memory that removing the stale keys and hash fields would free",
         |i| Some(i.end.levels.stale_bytes as f64)),
     metric("used_memory", "Used memory", Bytes, "INFO's `used_memory`",
         |i| Some(i.end.levels.used_memory as f64)),
@@ -85,6 +85,8 @@ pub static SERIES: Table = Table { metrics: &[
 
     metric("expired_keys", "Expired keys", Unit::Count, "Keys expired so far",
         |i| i.total([ExpiredActive, ExpiredLazy])).worse(Worse::Different),
+    metric("expired_fields", "Expired fields", Unit::Count, "Hash fields expired so far",
+        |i| i.total([ExpiredFields])).worse(Worse::Different),
     metric("evicted_keys", "Evicted keys", Unit::Count, "Keys evicted so far",
         |i| i.total([EvictedLive, EvictedStale])),
     metric("keyspace_hits", "Hits", Unit::Count, "Reads so far that found their key",

@@ -172,6 +172,8 @@ pub static SUMMARY: Table = Table { metrics: &[
         |t| t.total([ExpiredActive])).per_group().worse(Different),
     metric("expired_lazy", "Expired lazily", Unit::Count, "Those that a command met",
         |t| t.total([ExpiredLazy])).per_group().worse(Different),
+    metric("expired_fields", "Expired fields", Unit::Count, "Hash fields removed because their deadline had passed",
+        |t| t.total([ExpiredFields])).per_group().worse(Different),
     metric("expiry_lag_p50_ms", "Expiry lag p50", Millis, "Median time from deadline to removal, when the `expired` event fires",
         |t| t.expiry_lag.quantile(0.5)).per_group().censored(),
     metric("expiry_lag_p99_ms", "Expiry lag p99", Millis, "Its 99th percentile",

@@ -23,6 +23,7 @@ pub(crate) enum Count {
     Deleted,
     ExpiredActive,
     ExpiredLazy,
+    ExpiredFields,
     ExpiredOnTime,
     /// Keys whose deadline passed, and which expired late or not at all.
     NotExpiredOnTime,

@@ -115,6 +115,8 @@ pub struct Profile {
     pub rename_keeps_frequency: bool,
     /// Commands on strings, and SCAN.
     pub strings: StringRules,
+    /// Whether TTLs on hash fields work as in Valkey: only in a table, and found by a sweep alone.
+    pub sweeps_fields: bool,
     /// Deadlines in the past.
     pub past_deadline: PastDeadline,
     /// The default costs.
@@ -158,6 +160,7 @@ pub(super) const REDIS_5_0: Profile = Profile {
     exists_touches: true,
     copy_counts_as_read: false,
     rename_keeps_frequency: true,
+    sweeps_fields: false,
     past_deadline: PastDeadline {
         set_stores: true,
         set_counts_old_key: false,
@@ -248,6 +251,7 @@ pub(super) const VALKEY_9_1: Profile = Profile {
         ..REDIS_7_4.tables
     },
     layout: Layout::Bucketed,
+    sweeps_fields: true,
     past_deadline: PastDeadline {
         counts_new_key: false,
         expire_counts: true,

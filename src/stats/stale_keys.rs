@@ -118,6 +118,15 @@ impl StaleKeys {
         }
     }
 
+    /// Follows a change in the memory of one hash's stale fields.
+    pub fn change_fields(&mut self, group: GroupId, before: u64, after: u64, at: Nanos) {
+        let group = &mut self.groups[usize::from(group).min(FOLLOWED_GROUPS)];
+        for stale in [group, &mut self.total] {
+            stale.bytes.lower(before, at);
+            stale.bytes.raise(after, at);
+        }
+    }
+
     /// Counts the keys whose deadline the wall clock has passed as stale.
     #[inline(always)]
     pub fn catch_up(&mut self, clock: &Clock, keyspace: &Keyspace, memory: &Memory) {

@@ -2,7 +2,7 @@
 //! [`remove`](Store::remove). Memory, counts, replicas and notifications all follow from them.
 
 use super::{Edit, Store, Tracking};
-use crate::command::{Command, GroupId, Key, Value};
+use crate::command::{Command, GroupId, Key, Kind, Value};
 use crate::keyspace::{Entry, KeySet, Place, ShapeId};
 use crate::measure::Count;
 use crate::memory::{Footprint, LAZYFREE_THRESHOLD};
@@ -56,6 +56,9 @@ impl Store {
                 Count::NotExpiredOnTime,
                 old.is_stale(self.clock.wall()).into(),
             );
+            if value.kind == Kind::MeasuredHash {
+                self.list_fields(place);
+            }
         }
         if self.lru.tracking == Tracking::Modification {
             self.stamp(place);

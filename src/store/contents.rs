@@ -14,7 +14,7 @@ pub(super) type ContentsByKey = FxHashMap<(u16, u64), Arc<Contents>>;
 
 impl Store {
     #[inline]
-    fn address(&self, place: Place) -> (u16, u64) {
+    pub(super) fn address(&self, place: Place) -> (u16, u64) {
         (self.keyspace.database_of(place.shard), self.keyspace.entry(place).hash)
     }
 
@@ -33,7 +33,10 @@ impl Store {
     /// Gives a key the contents that its value describes, or takes away what it has.
     pub fn set_contents(&mut self, place: Place, contents: Option<Arc<Contents>>) {
         match contents {
-            Some(contents) => drop(self.contents.insert(self.address(place), contents)),
+            Some(contents) => {
+                self.contents.insert(self.address(place), contents);
+                self.list_fields(place);
+            }
             None => self.drop_contents(place),
         }
     }
@@ -47,6 +50,8 @@ impl Store {
 
     #[inline(never)]
     fn remove_contents(&mut self, place: Place) {
-        self.contents.remove(&self.address(place));
+        let address = self.address(place);
+        self.contents.remove(&address);
+        self.unlist_fields(address);
     }
 }

@@ -8,6 +8,7 @@ mod bulk;
 mod changes;
 mod contents;
 mod dict_scale;
+mod fields;
 mod journal;
 mod propagated;
 mod record;
@@ -16,11 +17,13 @@ mod search;
 
 pub use access::Tracking;
 pub(crate) use bulk::Snapshot;
+pub(crate) use fields::Address;
 pub(crate) use journal::{Change, Edit};
 pub(crate) use record::Record;
 
 use self::access::LruClock;
 use self::contents::ContentsByKey;
+use self::fields::VolatileHashes;
 use self::resizing::Resizing;
 use crate::clock::Clock;
 use crate::command::{GroupId, KeyHasher};
@@ -53,6 +56,7 @@ pub(crate) struct Store {
     pub clock: Clock,
     pub keyspace: Keyspace,
     contents: ContentsByKey,
+    pub volatile_hashes: VolatileHashes,
     pub memory: Memory,
     pub stats: Stats,
     pub settings: Settings,
@@ -85,6 +89,7 @@ impl Store {
             clock: Clock::new(started),
             keyspace: Keyspace::new(&settings.profile().tables, config.dicts_per_slot),
             contents: ContentsByKey::default(),
+            volatile_hashes: VolatileHashes::new(settings, clustered),
             resizing: Resizing::new(config.exact_groups.scale),
             memory: Memory::new(sizer, config.exact_groups, clustered, config.replicated),
             stats: Stats::new(&config.namings, config.hasher, started, config.log_notifications),
@@ -121,7 +126,7 @@ impl Store {
             self.memory.shapes.set_strategy_bytes(bytes);
             let after = self.bytes_of_keys(GroupMemory::add);
             self.memory.resize(before, after);
-            self.stats.stale.recount(&self.clock, &self.keyspace, &self.memory);
+            self.recount_stale();
         }
     }
 
@@ -141,12 +146,13 @@ impl Store {
     pub fn read_clock(&mut self) {
         self.clock.read_wall();
         self.stats.stale.catch_up(&self.clock, &self.keyspace, &self.memory);
+        self.catch_up_with_fields();
         self.memory.collect_freed(self.clock.now());
     }
 
     pub fn jump_clock(&mut self, millis: i64) {
         self.clock.jump(millis);
-        self.stats.stale.recount(&self.clock, &self.keyspace, &self.memory);
+        self.recount_stale();
     }
 
     #[inline(always)]

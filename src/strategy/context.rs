@@ -8,7 +8,7 @@ use crate::measure::Count;
 use crate::random::Random;
 use crate::server::Settings;
 use crate::stats::RemovalCause;
-use crate::store::Store;
+use crate::store::{Address, Store};
 use crate::units::{Nanos, UnixMillis};
 
 /// A key as it was when a strategy was shown it.
@@ -238,13 +238,28 @@ impl<'a> ExpiryContext<'a> {
         let Some(place) = store.keyspace.find_id(id).filter(|&place| store.is_stale(place)) else {
             return false;
         };
-        let mut of_policy = Context::new(store, Owner::Eviction);
+        self.remove(place, RemovalCause::ExpiredActively);
+        true
+    }
+
+    /// Removes up to `limit` of a hash's fields that are due, and gives their number.
+    pub(crate) fn expire_fields(&mut self, hash: Address, limit: u64) -> u64 {
+        let place = self.store.place_of(hash);
+        let (expired, is_gone) = self.store.expire_fields(place, limit);
+        if is_gone {
+            self.remove(place, RemovalCause::Deleted);
+        }
+        expired
+    }
+
+    #[inline(always)]
+    fn remove(&mut self, place: Place, cause: RemovalCause) {
+        let mut of_policy = Context::new(self.context.store, Owner::Eviction);
         let (key, lazily) = (of_policy.candidate(place), of_policy.settings().lazyfree_expire);
-        of_policy.store.remove(place, RemovalCause::ExpiredActively, lazily);
+        of_policy.store.remove(place, cause, lazily);
         if let Some(policy) = &mut self.policy {
             policy.on_remove(&mut of_policy, &key);
         }
-        true
     }
 }
 

@@ -13,7 +13,7 @@ mod set;
 mod sorted_set;
 mod stream;
 
-pub(crate) use hash::Hash;
+pub(crate) use hash::{Element, Field, FieldId, Hash, Number, field_id};
 pub(crate) use hyperloglog::HyperLogLog;
 pub(crate) use list::{End, List, ListElement};
 pub(crate) use member::Member;

@@ -182,7 +182,6 @@ impl CommandReader {
             (Shape::EachKey(command), [_, ..]) => {
                 arguments.iter().for_each(|name| push(keying.named(name), command));
             }
-            (Shape::Read { kind: Kind::Hash, .. }, _) => return None,
             (Shape::Read { kind, each }, [_, ..]) => {
                 let read = Read { value: Value::collection(kind, 0, 0), ..Read::PLAIN };
                 let names = if each { arguments } else { &arguments[..1] };

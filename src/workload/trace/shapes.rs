@@ -1,6 +1,6 @@
 //! The commands that the simulator models, sorted by the shape of their arguments.
 
-use crate::command::Kind::{self, Hash, List, Set, SortedSet, Text};
+use crate::command::Kind::{self, List, Set, SortedSet, Text};
 use crate::command::{Command, Presence, Timing};
 
 /// What a command's arguments mean.
@@ -104,12 +104,6 @@ pub(super) fn shape_of(name: &[u8]) -> Option<Shape> {
         b"RANDOMKEY" => Shape::Keyless(Command::RandomKey),
         b"FLUSHDB" => Shape::Flush { all: false },
         b"FLUSHALL" => Shape::Flush { all: true },
-
-        b"HGET" | b"HMGET" | b"HGETALL" | b"HEXISTS" | b"HKEYS" | b"HVALS" | b"HLEN" | b"HSTRLEN"
-        | b"HSCAN" | b"HRANDFIELD" => read(Hash),
-        b"HSET" | b"HMSET" | b"HSETNX" => Shape::Insert(Hash),
-        b"HINCRBY" | b"HINCRBYFLOAT" => Shape::Bump(Hash),
-        b"HDEL" => Shape::Delete(Hash),
 
         b"SMEMBERS" | b"SCARD" | b"SRANDMEMBER" | b"SSCAN" => read(Set),
         b"ZCARD" | b"ZSCAN" | b"ZRANDMEMBER" => read(SortedSet),
