@@ -20,7 +20,7 @@ pub(crate) use member::Member;
 pub use saved::*;
 pub(crate) use set::Set;
 pub(crate) use sorted_set::{AddOptions, Scored, SortedSet};
-pub(crate) use stream::Stream;
+pub(crate) use stream::{Claim, Deletion, GroupEditor, NewId, Stream, StreamId, Threshold};
 
 use crate::command::{Kind, Value};
 use crate::memory::Sizer;
