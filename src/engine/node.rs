@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::state::{EventLoop, NodeStrategies, Notes, OWNERS, Persistence, Recorder, Role};
 use super::{Setup, StoredKey, Strategies};
 use crate::Result;
-use crate::command::{Call, Key, Known, Read};
+use crate::command::{Call, Key, KeyHasher, Known, Read};
 use crate::expiration::StaleAccess;
 use crate::keyspace::{Cursor, NO_DEADLINE, deadline_at};
 use crate::random::{Purpose, Random};
@@ -59,6 +59,8 @@ pub(super) struct Node {
     pub running: Running,
     /// The calls that the current requests refer to.
     pub calls: Arc<[Call]>,
+    /// For the keys that a command names by a pattern.
+    pub hasher: KeyHasher,
     pub blocked: BlockedClients,
     /// Where each SCAN has got to, by its database and a hash of its filters.
     pub scan_cursors: FxHashMap<(u16, u64), Cursor>,
@@ -91,6 +93,7 @@ impl Node {
             is_refused: false,
             running: Running::NONE,
             calls: Arc::default(),
+            hasher: setup.hasher(),
             blocked: BlockedClients::default(),
             scan_cursors: FxHashMap::default(),
             key_names: Notes::default(),

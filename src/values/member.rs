@@ -45,6 +45,13 @@ impl Member {
         }
     }
 
+    /// Its text, or other text as long if that has not been kept.
+    pub fn stand_in(&self) -> Vec<u8> {
+        let mut text = self.0.to_vec();
+        text.resize(self.length() as usize, b'-');
+        text
+    }
+
     /// Its text, unless that is too long to have been kept.
     pub fn text(&self) -> Option<&[u8]> {
         (self.0.len() <= KEPT).then_some(&self.0)

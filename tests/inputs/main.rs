@@ -11,6 +11,7 @@ mod infer;
 mod info;
 mod old_dumps;
 mod saved;
+mod sets;
 mod support;
 mod tables;
 mod times;

@@ -8,6 +8,7 @@ mod hyperloglogs;
 mod keys;
 mod lists;
 mod sets;
+mod sort;
 mod sorted_sets;
 mod streams;
 mod strings;
@@ -41,6 +42,7 @@ const HANDLERS: &[&[(&str, Handler)]] = &[
     keys::HANDLERS,
     lists::HANDLERS,
     sets::HANDLERS,
+    sort::HANDLERS,
     sorted_sets::HANDLERS,
     streams::HANDLERS,
     strings::HANDLERS,

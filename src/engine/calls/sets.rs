@@ -75,6 +75,10 @@ fn pop(node: &mut Node, it: &Invocation) -> Option<()> {
         _ => return None,
     };
     let place = node.find_for_write(it.db, it.keys[0]).filter(|_| count > 0)?;
+    // Given a count that takes all, the server reads the set as SUNION would.
+    let takes_all = it.args.len() > 1 && count >= node.store.value(place).elements as usize;
+    let place =
+        if takes_all && node.holds::<Set>(place) { node.read(it.db, it.keys[0])? } else { place };
     let mut random = node.store.random.clone();
     node.edit_at(place, |set: &mut Set, sizer| set.pop(count, || random.bits(), sizer))?;
     node.store.random = random;
@@ -97,7 +101,10 @@ fn read_each(node: &mut Node, it: &Invocation) -> Option<()> {
 }
 
 fn count_intersection(node: &mut Node, it: &Invocation) -> Option<()> {
-    let is_limit = |option: &[&[u8]]| matches!(option, [name, limit] if is_option(name, "LIMIT") && integer(limit) >= Some(0));
+    let is_limit = |option: &[&[u8]]| match option {
+        [name, limit] => is_option(name, "LIMIT") && integer(limit) >= Some(0),
+        _ => false,
+    };
     let has_keys = integer(it.args[0])? == it.keys.len() as i64;
     (has_keys && it.args[1 + it.keys.len()..].chunks(2).all(is_limit)).then_some(())?;
     read_each(node, it)

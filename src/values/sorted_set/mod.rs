@@ -187,8 +187,8 @@ impl SortedSet {
         let limits = &sizer.settings;
         let fits = (self.len() as u64) < limits.zset_packed_entries
             && new.member.length() <= limits.zset_packed_value;
-        if !fits && self.table.is_none() {
-            self.unpack(if sizer.profile.compact_sets { self.len() + 1 } else { 0 }, sizer);
+        if !fits {
+            self.convert_to_skiplist(sizer);
         }
         if let Some(table) = &mut self.table {
             table.insert(sizer);
@@ -196,6 +196,13 @@ impl SortedSet {
         self.total += weight(&new, self.table.is_none(), sizer);
         self.scores.insert(new.member.clone(), new.score);
         self.order.insert(new);
+    }
+
+    /// From 7.2 the table is made with room for the members and one more.
+    pub fn convert_to_skiplist(&mut self, sizer: &Sizer) {
+        if self.table.is_none() {
+            self.unpack(if sizer.profile.compact_sets { self.len() + 1 } else { 0 }, sizer);
+        }
     }
 
     fn unpack(&mut self, room: usize, sizer: &Sizer) {

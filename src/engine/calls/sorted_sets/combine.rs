@@ -7,7 +7,10 @@ use crate::command::{float, integer, is_option};
 use crate::engine::calls::Invocation;
 use crate::engine::calls::contents::Shared;
 use crate::engine::node::Node;
+use crate::server::{Releases, Version};
 use crate::values::{Member, Scored, Set, SortedSet};
+
+const AGGREGATE_COUNT: Releases = Releases::since_redis(8, 8);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Operation {
@@ -57,7 +60,7 @@ struct Scoring {
 }
 
 impl Scoring {
-    fn parse(options: &[&[u8]], sources: usize) -> Option<Self> {
+    fn parse(options: &[&[u8]], sources: usize, version: Version) -> Option<Self> {
         let sum = |a, b| zero_if_nan(a + b);
         let mut scoring = Self { weights: vec![1.0; sources], aggregate: sum, counts: false };
         let mut options = options.iter();
@@ -70,7 +73,8 @@ impl Scoring {
                 let name = options.next()?.to_ascii_uppercase();
                 scoring.counts = name == b"COUNT";
                 scoring.aggregate = match &name[..] {
-                    b"SUM" | b"COUNT" => sum,
+                    b"SUM" => sum,
+                    b"COUNT" if AGGREGATE_COUNT.contains(version) => sum,
                     b"MIN" => f64::min,
                     b"MAX" => f64::max,
                     _ => return None,
@@ -112,7 +116,8 @@ pub(super) fn store(node: &mut Node, it: &Invocation, operation: Operation) -> O
     if operation == Operation::Difference && !options.is_empty() {
         return None;
     }
-    let members = combine(&sources, &Scoring::parse(options, keys.len())?, operation);
+    let scoring = Scoring::parse(options, keys.len(), node.store.settings.version)?;
+    let members = combine(&sources, &scoring, operation);
     let members = members.into_iter().map(|(member, score)| Scored::new(score, member.clone()));
     let result = SortedSet::of_members(members, &node.store.memory.shapes.sizer);
     node.store_result(it.db, it.keys[0], result);
