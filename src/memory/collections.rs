@@ -1,27 +1,17 @@
 //! The memory of hashes, sets, sorted sets and lists, from their count and mean size of elements.
 
 use super::layout::{Footprint, Sizer, flat, string_request};
+use super::listpack::{LISTPACK_HEADER, listpack_text};
 use crate::command::{Encoding, Kind, Value};
 use crate::keyspace::dict_bytes;
 use crate::server::Layout;
 
-const LISTPACK_HEADER: u64 = 7;
 const LIST_NODE_BYTES: u64 = 8192;
 const LIST_HEADER: u64 = 40;
 /// Scores vary from 2 bytes for a small integer to some 20 for a fraction; a timestamp takes this.
 const PACKED_SCORE: u64 = 6;
 /// The height of a skip list's node is random, so its mean memory is counted in fractions.
 pub(crate) const SKIPLIST_SHARES: u64 = 1 << 16;
-
-/// One item of a listpack: its header, its bytes and its length again.
-fn packed_item(size: u64) -> u64 {
-    size + match size {
-        0..64 => 2,
-        64..126 => 3,
-        126..4096 => 4,
-        _ => 7,
-    }
-}
 
 impl Sizer {
     pub(super) fn collection(&self, value: Value) -> Footprint {
@@ -35,18 +25,18 @@ impl Sizer {
         let packed = |element| flat(self.allocation(LISTPACK_HEADER + count * element), 1);
         match value.kind {
             Kind::Hash if fits(limits.hash_packed_entries, limits.hash_packed_value) => {
-                packed(packed_item(field) + packed_item(size))
+                packed(listpack_text(field) + listpack_text(size))
             }
             Kind::Hash | Kind::UnpackedHash => self.hash(count, field, size),
             Kind::IntegerSet if count <= limits.set_integer_entries => packed(size),
             // Outside the packed form, integers are held as their digits.
             Kind::IntegerSet => self.set(count, size * 2),
             Kind::Set if fits(limits.set_packed_entries, limits.set_packed_value) => {
-                packed(packed_item(size))
+                packed(listpack_text(size))
             }
             Kind::Set | Kind::UnpackedSet => self.set(count, size),
             Kind::SortedSet if fits(limits.zset_packed_entries, limits.zset_packed_value) => {
-                packed(packed_item(size) + PACKED_SCORE)
+                packed(listpack_text(size) + PACKED_SCORE)
             }
             Kind::SortedSet | Kind::UnpackedSortedSet => self.sorted_set(count, size),
             Kind::List => self.list(count, size),
@@ -122,7 +112,7 @@ impl Sizer {
     }
 
     fn list(&self, count: u64, size: u64) -> Footprint {
-        let item = packed_item(size);
+        let item = listpack_text(size);
         let per_node = ((LIST_NODE_BYTES - LISTPACK_HEADER) / item).max(1);
         let listpack = |items| self.allocation(LISTPACK_HEADER + items * item);
         if self.profile.compact_sets && count <= per_node {

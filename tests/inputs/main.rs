@@ -10,6 +10,7 @@ mod dumps;
 mod infer;
 mod info;
 mod old_dumps;
+mod queues;
 mod saved;
 mod sets;
 mod support;

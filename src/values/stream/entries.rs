@@ -37,6 +37,10 @@ impl StreamNode {
     }
 }
 
+fn preallocates(sizer: &Sizer) -> bool {
+    Releases::since_redis(6, 2).contains(sizer.settings.version)
+}
+
 fn hash_of<'a>(fields: impl Iterator<Item = &'a [u8]>) -> u64 {
     fields.fold(0, |hash, field| xxh3_64_with_seed(field, hash))
 }
@@ -70,6 +74,10 @@ impl Entries {
             let added = node.deleted.saturating_add(node.ids.len() as u64);
             let master = (node.master_id.into(), hash_of(fields));
             entries.add_full_node(master, ids.collect(), (added, node.bytes), sizer);
+        }
+        // A dump stands for the server that wrote it, where the last node was still being filled.
+        if let Some(last) = entries.nodes.len().checked_sub(1) {
+            entries.change_node(last, sizer, |node| node.is_preallocated = preallocates(sizer));
         }
         entries
     }
@@ -153,7 +161,7 @@ impl Entries {
                 added: 0,
                 last_id: id,
                 bytes: LISTPACK_HEADER + names + 3 * SMALL_ITEM,
-                is_preallocated: Releases::since_redis(6, 2).contains(sizer.settings.version),
+                is_preallocated: preallocates(sizer),
             };
             self.add_node(node, sizer);
         }
@@ -178,12 +186,12 @@ impl Entries {
         }
     }
 
-    /// `streamTrim`. With a `limit` it is approximate: it passes whole nodes only, and at most that
-    /// many entries. `may_go` is asked once for each entry that is due.
+    /// `streamTrim`. It enters no node that might take it past `limit` entries. `may_go` is asked
+    /// once for each entry that is due.
     pub fn trim(
         &mut self,
         threshold: Threshold,
-        limit: Option<u64>,
+        (limit, whole_nodes_only): (u64, bool),
         mut may_go: impl FnMut(StreamId) -> bool,
         sizer: &Sizer,
     ) {
@@ -198,7 +206,7 @@ impl Entries {
                     (node.ids.partition_point(|&it| it < id) as u64, node.last_id < id)
                 }
             };
-            if due == 0 || limit.is_some_and(|most| !is_whole || before - self.len + count > most) {
+            if due == 0 || (whole_nodes_only && !is_whole) || before - self.len + count > limit {
                 return;
             }
             let nodes = self.nodes.len();

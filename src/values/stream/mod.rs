@@ -6,6 +6,8 @@ mod group_editor;
 mod id;
 mod producers;
 mod rax;
+#[cfg(test)]
+mod tests;
 
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
@@ -142,9 +144,10 @@ impl Stream {
         }
     }
 
-    /// With a `limit`, only whole nodes go, and at most that many entries.
+    /// With a `limit` it is approximate: only whole nodes go, unless each entry must be looked at.
     pub fn trim(&mut self, to: Threshold, limit: Option<u64>, deletion: Deletion, sizer: &Sizer) {
-        self.entries.trim(to, limit, |id| self.groups.let_go(id, deletion, sizer), sizer);
+        let bounds = (limit.unwrap_or(u64::MAX), limit.is_some() && deletion == Deletion::KeepRef);
+        self.entries.trim(to, bounds, |id| self.groups.let_go(id, deletion, sizer), sizer);
     }
 
     pub fn producers(&mut self) -> &mut Producers {

@@ -1,5 +1,8 @@
 //! Lists: a chain of packed nodes (quicklist.c), or from 7.2 one listpack while they are small.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::VecDeque;
 use std::ops::Range;
 
