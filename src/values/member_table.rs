@@ -19,6 +19,13 @@ impl MemberTable {
         Self { dict: Dict::settled(room as u64, &sizer.profile.tables), layout, members: 0 }
     }
 
+    /// The room of a table of `count` members that has once held more than `limit`.
+    pub fn room_once_past(limit: u64, count: usize, sizer: &Sizer) -> usize {
+        let (most, rules) = (limit.saturating_add(1).min(u32::MAX.into()), &sizer.profile.tables);
+        let has_shrunk = Dict::settled(most, rules).shrinkage(count as u64, rules, false).is_some();
+        if has_shrunk { count } else { count.max(most as usize) }
+    }
+
     pub fn is_rehashing(&self) -> bool {
         self.dict.old().is_some()
     }

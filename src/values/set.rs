@@ -48,7 +48,20 @@ fn item(member: &Member) -> u64 {
 
 impl Set {
     pub fn load(saved: &SavedSet, sizer: &Sizer) -> Self {
-        Self::encoded(saved.encoding, saved.members.iter().map(Member::new), sizer)
+        let (texts, limits) = (saved.members.iter(), &sizer.settings);
+        if saved.encoding != Encoding::Hashtable
+            || texts.clone().any(|it| it.len() as u64 > limits.set_packed_value)
+        {
+            return Self::encoded(saved.encoding, texts.map(Member::new), sizer);
+        }
+        // No member is too long to be packed, so there have been too many.
+        let are_integers = texts.clone().all(|it| integer(it).is_some());
+        let limit =
+            if are_integers { limits.set_integer_entries } else { limits.set_packed_entries };
+        let mut set = Self::new(sizer);
+        set.unpack(MemberTable::room_once_past(limit, texts.len(), sizer), sizer);
+        texts.for_each(|text| set.add(Member::new(text), sizer));
+        set
     }
 
     /// These members in this encoding, unless the server's limits rule it out.

@@ -70,32 +70,36 @@ fn weight(it: &Scored, is_packed: bool, sizer: &Sizer) -> u64 {
 
 impl SortedSet {
     pub fn load(saved: &SavedSortedSet, sizer: &Sizer) -> Self {
-        let members = saved.members.iter().zip(&saved.scores);
-        let members = members.map(|(text, &score)| Scored::new(score, Member::new(text)));
-        Self::encoded(saved.encoding, members, sizer)
+        let (texts, limits, mut set) = (saved.members.iter(), &sizer.settings, Self::new(sizer));
+        if saved.encoding == Encoding::Skiplist {
+            // If no member is too long to be packed, there have been too many.
+            let are_short = texts.clone().all(|it| it.len() as u64 <= limits.zset_packed_value);
+            let limit = if are_short { limits.zset_packed_entries } else { 0 };
+            set.unpack(MemberTable::room_once_past(limit, texts.len(), sizer), sizer);
+        }
+        let members = texts.zip(&saved.scores);
+        set.filled(members.map(|(text, &score)| Scored::new(score, Member::new(text))), sizer)
     }
 
     /// The result of a command that stores these members.
     pub fn of_members(members: impl ExactSizeIterator<Item = Scored>, sizer: &Sizer) -> Self {
-        Self::encoded(Encoding::Listpack, members, sizer)
+        Self::new(sizer).filled(members, sizer)
     }
 
-    /// These members in this encoding, unless the server's limits rule it out.
-    fn encoded(
-        encoding: Encoding,
-        members: impl ExactSizeIterator<Item = Scored>,
-        sizer: &Sizer,
-    ) -> Self {
-        let (mut set, count) = (Self::new(sizer), members.len());
-        if encoding == Encoding::Skiplist || count as u64 > sizer.settings.zset_packed_entries {
-            set.unpack(count, sizer);
-        }
+    fn filled(mut self, members: impl ExactSizeIterator<Item = Scored>, sizer: &Sizer) -> Self {
+        self.make_room(members.len(), sizer);
         for new in members {
-            if !set.scores.contains_key(&new.member) {
-                set.insert(new, sizer);
+            if !self.scores.contains_key(&new.member) {
+                self.insert(new, sizer);
             }
         }
-        set
+        self
+    }
+
+    fn make_room(&mut self, count: usize, sizer: &Sizer) {
+        if self.table.is_none() && count as u64 > sizer.settings.zset_packed_entries {
+            self.unpack(count, sizer);
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -153,9 +157,8 @@ impl SortedSet {
 
     /// ZADD. From 7.2 the number of its members picks the encoding, be they new or not.
     pub fn add_all(&mut self, members: &[(f64, &[u8])], options: AddOptions, sizer: &Sizer) {
-        let are_many = members.len() as u64 > sizer.settings.zset_packed_entries;
-        if sizer.profile.compact_sets && are_many && self.table.is_none() {
-            self.unpack(members.len(), sizer);
+        if sizer.profile.compact_sets {
+            self.make_room(members.len(), sizer);
         }
         members.iter().for_each(|&(score, text)| self.add(score, text, options, sizer));
     }
@@ -257,7 +260,11 @@ impl Collection for SortedSet {
         let of_length = |encoding, length| {
             let member =
                 |at| Scored::new(MADE_UP_SCORE + f64::from(at), Member::made_up(at, length));
-            Self::encoded(encoding, (0..count).map(member), sizer)
+            let mut set = Self::new(sizer);
+            if encoding == Encoding::Skiplist {
+                set.unpack(count as usize, sizer);
+            }
+            set.filled((0..count).map(member), sizer)
         };
         Some(match (value.measurement(), value.kind) {
             (Some((encoding, bytes)), _) => {
