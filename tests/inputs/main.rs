@@ -13,6 +13,7 @@ mod old_dumps;
 mod queues;
 mod saved;
 mod sets;
+mod strings;
 mod support;
 mod tables;
 mod times;

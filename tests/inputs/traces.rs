@@ -41,7 +41,8 @@ fn ttl_of(request: &Request) -> Ttl {
 fn a_capture_keeps_its_times_databases_and_sizes() {
     let (read, description) = read(CAPTURE).unwrap();
     assert_eq!(arrivals(&read), [120, 480, 1000, 2_001_002].map(|micros| micros * MICROSECOND));
-    assert_eq!(read[0].command, Command::set(Value::text(8), Ttl::In(60_000)));
+    let Command::Set { value, ttl, .. } = read[0].command else { panic!("{read:?}") };
+    assert_eq!((value, ttl), (Value::text(8), Ttl::In(60_000)));
     assert_eq!((read[1].key, read[1].db), (key("user:1"), 3));
     assert_eq!((read[3].key, read[3].framing), (key("lock:9"), Framing::SameCommand));
     assert_eq!(ttl_of(&read[3]), Ttl::At(1_700_000_005_001));

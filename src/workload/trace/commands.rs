@@ -68,11 +68,11 @@ impl CommandReader {
     ) -> Result<bool> {
         let db = self.keying.database(db)?;
         let spec = words.first().and_then(|name| CommandSpec::named(name));
-        if self.scripts.has_begun() {
+        if self.scripts.is_following() {
             if client == SCRIPT {
                 self.scripts.follow(spec, words);
             } else {
-                self.restore_refused_write(requests);
+                self.end_script(requests);
             }
         }
         Ok(self.add((at, db), client, spec, words, requests))
@@ -83,12 +83,14 @@ impl CommandReader {
         self.restored_writes
     }
 
-    #[cold]
-    fn restore_refused_write(&mut self, requests: &mut Vec<Request>) {
-        let Some(write) = self.scripts.refused_write() else { return };
-        let words = Vec::from_iter(write.iter());
-        self.add(self.script_began, SCRIPT, CommandSpec::named(words[0]), &words, requests);
-        self.restored_writes = true;
+    #[inline(never)]
+    fn end_script(&mut self, requests: &mut Vec<Request>) {
+        for command in self.scripts.end().unwrap_or_default() {
+            let words = Vec::from_iter(command.iter());
+            let spec = words.first().and_then(|name| CommandSpec::named(name));
+            self.add(self.script_began, SCRIPT, spec, &words, requests);
+            self.restored_writes = true;
+        }
     }
 
     #[inline(always)]
