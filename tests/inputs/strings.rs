@@ -20,7 +20,7 @@ fn totals<const N: usize>(lines: &[String], settings: &[&str], names: [&str; N])
 fn leaves_k(commands: &str) -> bool {
     let hits = |commands: &str| {
         let lines: Vec<_> = commands.split("; ").map(|command| format!("c {command}")).collect();
-        totals(&lines, &["server=redis-8.8"], ["keyspace_hits"])[0]
+        totals(&lines, &["version=redis-8.8"], ["keyspace_hits"])[0]
     };
     hits(&format!("{commands}; EXISTS k")) > hits(commands)
 }
@@ -65,7 +65,7 @@ fn a_scan_expires_only_the_keys_that_it_would_return() {
         lines.extend(
             ["PING", "PING", &format!("SCAN 0 {filter} COUNT 999")].map(|it| format!("c {it}")),
         );
-        let settings = [&format!("server={server}"), "expiration=lazy"];
+        let settings = [&format!("version={server}"), "expiration=lazy"];
         assert_eq!(totals(&lines, &settings, ["expired_keys"]), [expired], "{server} {filter}");
     }
 }
