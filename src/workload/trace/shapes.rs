@@ -1,4 +1,4 @@
-//! The commands that the simulator models, sorted by the shape of their arguments.
+//! The commands that become requests without their words, sorted by the shape of their arguments.
 
 use crate::command::Kind::{self, List, Set, SortedSet, Text};
 use crate::command::{Command, Presence, Timing};
@@ -45,18 +45,6 @@ pub(super) enum Shape {
     Flush {
         all: bool,
     },
-    /// Members, or fields and values, that may be in the collection already.
-    Insert(Kind),
-    /// HINCRBY and ZINCRBY.
-    Bump(Kind),
-    /// Removes the members named.
-    Delete(Kind),
-    /// Removes one element, or as many as the second argument says.
-    Pop(Kind),
-    /// Removes one element, if the key exists.
-    PopOne(Kind),
-    /// A write whose effect on the size is unknown.
-    Alter(Kind),
 }
 
 /// The shape of the command with this name in capitals.
