@@ -8,8 +8,8 @@ use super::scripts::Scripts;
 use super::shapes::{Shape, shape_of};
 use crate::Result;
 use crate::command::{
-    Call, Command, CommandSpec, Framing, Key, KeyNames, Kind, OnHit, Presence, Read, Request,
-    SetOptions, Ttl, TtlCondition, Value, Words, integer, is_option as is,
+    Call, Command, CommandSpec, Framing, Key, KeyNames, OnHit, Presence, Read, Request, SetOptions,
+    Ttl, TtlCondition, Value, Words, integer, is_option as is,
 };
 use crate::engine::is_modelled;
 use crate::units::Nanos;
