@@ -2,12 +2,6 @@
 
 use crate::command::{Kind, Value, integer};
 
-/// The string value that a server makes of `text`.
-#[inline]
-pub(crate) fn string_value(text: &[u8]) -> Value {
-    integer(text).map_or(Value::text(saturated(text.len() as u64)), Value::integer)
-}
-
 pub(super) fn saturated(count: u64) -> u32 {
     count.try_into().unwrap_or(u32::MAX)
 }
