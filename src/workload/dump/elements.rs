@@ -1,6 +1,6 @@
 //! Describes strings and collections by their sizes.
 
-use crate::command::{Kind, Value, integer};
+use crate::command::{Kind, Value};
 
 pub(super) fn saturated(count: u64) -> u32 {
     count.try_into().unwrap_or(u32::MAX)
