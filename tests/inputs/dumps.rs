@@ -1,8 +1,10 @@
 //! Dumps that real servers saved.
 
 use sim::Result;
+use sim::command::Encoding::{Hashtable, Intset, Listpack, Quicklist, Skiplist};
 use sim::command::{KeyHasher, Kind, Value};
 use sim::engine::StoredKey;
+use sim::values::Saved;
 use sim::workload::dump::Dump;
 use sim::workload::{Input, Keying};
 
@@ -98,4 +100,56 @@ fn a_cut_or_changed_dump_is_an_error() {
     let mut changed = whole.clone();
     changed[whole.windows(5).position(|five| five == b"hello").unwrap()] = b'j';
     assert_says(load(&changed, &keying()).unwrap_err(), &["checksum"]);
+}
+
+/// The members that come with each key, and whether they are kept.
+fn members(writer: &str, commands_follow: bool) -> impl Fn(&str) -> (Saved, bool) {
+    let (file, mut keys) = (saved(every_type(writer)), Vec::new());
+    let dump = Dump::survey(&Input::new(file.path()).unwrap()).unwrap();
+    dump.load(&keying(), commands_follow, |_, saved| keys.extend(saved)).unwrap();
+    move |name| {
+        let found = keys.iter().find(|it| it.stored.key == key(name)).unwrap();
+        ((*found.saved).clone(), found.is_kept)
+    }
+}
+
+#[test]
+fn collections_come_with_their_encodings_and_members() {
+    for writer in WRITERS {
+        let members = members(writer, true);
+        let outline = |name| match members(name) {
+            (Saved::Hash(hash), true) => (hash.encoding, hash.pairs.iter().len() / 2),
+            (Saved::Set(set), true) => (set.encoding, set.members.iter().len()),
+            (Saved::SortedSet(set), true) => (set.encoding, set.scores.len()),
+            (Saved::List(list), true) => {
+                (Quicklist, list.nodes.iter().flat_map(|it| it.iter()).count())
+            }
+            other => panic!("{other:?}"),
+        };
+        let small_set = if writer == "redis-6.2" { Hashtable } else { Listpack };
+        assert_eq!(
+            ["hash", "bighash", "ints", "set", "zset", "bigzset", "list"].map(outline),
+            [
+                (Listpack, 2),
+                (Hashtable, 600),
+                (Intset, 3),
+                (small_set, 3),
+                (Listpack, 2),
+                (Skiplist, 200),
+                (Quicklist, 2000)
+            ]
+        );
+        let (Saved::Stream(stream), _) = members("stream") else { panic!() };
+        assert_eq!(stream.nodes.last().unwrap().ids.last(), Some(&stream.last_id));
+    }
+}
+
+#[test]
+fn without_a_trace_only_hashes_with_field_ttls_keep_their_members() {
+    for writer in &WRITERS[1..] {
+        let members = members(writer, false);
+        assert_eq!(["hash", "set", "fields"].map(|name| members(name).1), [false, false, true]);
+        let (Saved::Hash(hash), _) = members("fields") else { panic!() };
+        assert!(hash.deadlines.iter().flatten().all(|&at| at > 1_700_000_000_000));
+    }
 }

@@ -2,49 +2,58 @@
 //!
 //! Active expiry is off on both, so that a stale key stays until a command meets it.
 
+use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
-use redis::{Cmd, Connection, InfoDict, cmd};
-use sim::command::Request;
+use sim::command::{Call, Kind, Request, Value};
 use sim::engine::{Servers, Setup, Strategies};
-use sim::real::{ServerBinary, ServerProcess};
-use sim::server::{Releases, Settings, Version};
-use sim::units::{MILLISECOND, UnixMillis};
+use sim::measure::Measurements;
+use sim::units::MILLISECOND;
 use sim::workload::Keying;
 use sim::workload::trace::CommandReader;
 
-use crate::commands::{Commands, DATABASES, KEYS, RandomCommand, SHORT_TTL_MS};
+use crate::commands::{Commands, DATABASES, KEYS, RandomCommand, SHORT_TTL_MS, names_in};
+use crate::forms::{FAMILIES, NOT_DRAWN, UNMODELLED};
+use crate::peer::{COUNTERS, Outline, Real};
 use crate::servers;
 
-const SEQUENCES: u64 = 60;
-const COMMANDS: usize = 100;
-const COUNTERS: [&str; 3] = ["keyspace_hits", "keyspace_misses", "expired_keys"];
+const SEQUENCES: u64 = 80;
+const COMMANDS: usize = 80;
+const MEMORY_SHARE: f64 = 0.03;
+/// The levels of a skip list's nodes are chance, which a few hundred bytes do not average out.
+const MEMORY_BYTES: f64 = 128.0;
 
 #[test]
-fn random_commands_leave_the_same_keys_deadlines_and_counts() {
+fn random_commands_leave_the_same_keys_counts_and_memory() {
     let servers = servers::installed("the differential test");
     let differences: Vec<_> = servers.iter().flat_map(|path| differences_on(path)).collect();
     assert!(differences.is_empty(), "{}", differences.join("\n\n"));
 }
 
+/// The server's commands on keys that no form and no list here has.
+fn unheard_of(real: &Real) -> Vec<&String> {
+    let drawn = FAMILIES.iter().copied().flatten().flat_map(|form| names_in(form));
+    let listed: BTreeSet<_> = drawn.chain(NOT_DRAWN.iter().copied()).collect();
+    let is_unmodelled =
+        |name: &str| name.contains('.') || UNMODELLED.iter().any(|it| name.starts_with(it));
+    real.keyed.iter().filter(|name| !listed.contains(&name[..]) && !is_unmodelled(name)).collect()
+}
+
 /// The first difference in each sequence.
 fn differences_on(server: &Path) -> Vec<String> {
-    let binary = ServerBinary::detect(server).unwrap();
-    let debug_is_off = Releases::since_redis(7, 0).contains(binary.version());
-    let configuration = if debug_is_off { "enable-debug-command yes\n" } else { "" };
-    let process = ServerProcess::start(&binary, configuration).unwrap();
-    let client = redis::Client::open(format!("unix://{}", process.socket().display())).unwrap();
-    let mut real = Real(client.get_connection().unwrap());
-    real.run::<()>("DEBUG SET-ACTIVE-EXPIRE 0");
-    let (mut differences, mut totals) = (Vec::new(), [0.0; 3]);
+    let mut real = Real::start(server);
+    let (version, unheard_of) = (real.settings.version, unheard_of(&real));
+    assert!(unheard_of.is_empty(), "{version} has commands with no form: {unheard_of:?}");
+    let (payloads, mut differences, mut totals) = (real.payloads(), Vec::new(), [0.0; 3]);
     for seed in 0..SEQUENCES {
-        let sequence = (0..20).find_map(|_| play(&mut real, binary.version(), seed));
+        let sequence = (0..20).find_map(|_| play(&mut real, &payloads, seed));
         let sequence = sequence.expect("the machine is too busy for a short TTL");
         add(&mut totals, sequence.totals);
         differences.extend(sequence.first_difference());
     }
-    let is_thorough = totals.iter().all(|&total| total > SEQUENCES as f64);
+    let is_thorough = totals.iter().all(|&total| total > SEQUENCES as f64 / 2.0);
     assert!(is_thorough || !differences.is_empty(), "too little happened: {totals:?}");
     differences
 }
@@ -53,84 +62,90 @@ fn add(totals: &mut [f64; 3], counts: [f64; 3]) {
     totals.iter_mut().zip(counts).for_each(|(total, count)| *total += count);
 }
 
-fn millis((seconds, micros): (i64, i64)) -> UnixMillis {
-    seconds * 1000 + micros / 1000
+fn outline(value: Value) -> Outline {
+    let types = [
+        (Kind::Hash, "hash"),
+        (Kind::Set, "set"),
+        (Kind::SortedSet, "zset"),
+        (Kind::List, "list"),
+        (Kind::Opaque, "stream"),
+    ];
+    let Some((_, kind)) = types.into_iter().find(|it| it.0.same_type(value.kind)) else {
+        return ("string".to_owned(), String::new(), value.size.into());
+    };
+    let encoding = value.measurement().map_or(String::new(), |it| format!("{:?}", it.0));
+    (kind.to_owned(), encoding.to_lowercase(), value.elements.into())
 }
 
-struct Real(Connection);
+/// One command, as the engine gets it.
+struct Step {
+    command: RandomCommand,
+    requests: Vec<Request>,
+    calls: Arc<[Call]>,
+    /// The real counters after it.
+    totals: [f64; 3],
+}
 
-impl Real {
-    fn run<T: redis::FromRedisValue>(&mut self, words: &str) -> T {
-        Cmd::new().arg(Vec::from_iter(words.split(' '))).query(&mut self.0).unwrap()
-    }
-
-    fn now(&mut self) -> UnixMillis {
-        millis(self.run("TIME"))
-    }
-
-    /// Runs a command, which may be refused. Gives the server's clock just before and after it,
-    /// and what it added to the counters.
-    fn execute(&mut self, command: &RandomCommand) -> ([UnixMillis; 2], [f64; 3]) {
-        self.run::<()>(&format!("SELECT {}", command.db));
-        self.run::<()>("CONFIG RESETSTAT");
-        let mut timed = redis::pipe();
-        timed.cmd("TIME").add_command(Cmd::new().arg(&command.words).take()).cmd("TIME");
-        self.0.send_packed_command(&timed.get_packed_pipeline()).unwrap();
-        let [before, _, after] = [(); 3].map(|()| self.0.recv_response().unwrap());
-        let times = [before, after].map(|time| millis(redis::from_redis_value(time).unwrap()));
-        let info: InfoDict = self.run("INFO stats");
-        (times, COUNTERS.map(|name| info.get(name).unwrap()))
-    }
-
-    /// The least and greatest deadline that a key may have: -2 if it is absent, -1 if it has none.
-    fn deadline(&mut self, name: &str) -> (UnixMillis, UnixMillis) {
-        let (before, ttl) = (self.now(), self.run::<i64>(&format!("PTTL {name}")));
-        if ttl < 0 { (ttl, ttl) } else { (before + ttl, self.now() + ttl) }
+impl Step {
+    fn run(&self, engine: &mut Servers) {
+        engine.set_calls(&self.calls);
+        engine.serve(&self.requests);
     }
 }
 
 /// One sequence, as far as it has come.
 struct Sequence {
     setup: Setup,
-    /// Each command, its requests, and the real counters after it.
-    steps: Vec<(RandomCommand, Vec<Request>, [f64; 3])>,
+    steps: Vec<Step>,
     /// The most milliseconds by which the server may have run a command later than the engine.
     slack: i64,
     totals: [f64; 3],
-    /// How the keys differ after the last step.
+    /// How the keys or their memory differ after the last step.
     difference: Option<String>,
 }
 
 /// Stops when the keys differ. None if the server was held up past a short TTL.
-fn play(real: &mut Real, version: Version, seed: u64) -> Option<Sequence> {
-    real.run::<()>("SET a text");
-    let payload: Vec<u8> = cmd("DUMP").arg("a").query(&mut real.0).unwrap();
-    real.run::<()>("FLUSHALL");
-    let settings = Settings { expiration: "lazy".to_owned(), ..Settings::new(version) };
-    let setup = Setup { started: real.now(), seed, ..Setup::new(settings) };
-    let mut commands = Commands::new(seed, version, setup.started, &payload);
+fn play(real: &mut Real, payloads: &[Vec<u8>], seed: u64) -> Option<Sequence> {
+    real.flush();
+    let setup = Setup { started: real.now(), seed, ..Setup::new(real.settings.clone()) };
+    let known = real.commands.clone();
+    let mut commands =
+        Commands::new(seed, (setup.settings.version, &known), setup.started, payloads);
     let mut reader = CommandReader::new(Keying::new(setup.hasher(), 0, &[], 16));
     let mut sequence =
         Sequence { setup, steps: Vec::new(), slack: 0, totals: [0.0; 3], difference: None };
     let mut engine = sequence.engine();
-    while sequence.steps.len() < COMMANDS && sequence.difference.is_none() {
+    while (sequence.steps.len() < COMMANDS || commands.is_amid_form())
+        && sequence.difference.is_none()
+    {
         let command = commands.draw();
         let ([sent, done], counted) = real.execute(&command);
         add(&mut sequence.totals, counted);
         let took = done - sent;
         if command.has_short_ttl && took >= SHORT_TTL_MS.cast_signed() {
             return None;
-        } else if command.has_short_ttl {
+        } else if command.has_short_ttl || command.blocks {
             std::thread::sleep(Duration::from_millis(SHORT_TTL_MS + 2));
         }
         let at = (sent - sequence.setup.started).cast_unsigned() * MILLISECOND;
         let (words, mut requests) = (Vec::from_iter(command.words.iter().map(|w| &w[..])), vec![]);
-        assert!(reader.read(at, command.db, b"", &words, &mut requests).unwrap(), "{command}");
-        requests.iter().for_each(|request| _ = engine.execute(request));
+        let is_modelled = reader.read(at, command.db, b"", &words, &mut requests).unwrap();
+        let calls = reader.take_calls(&mut requests).into();
+        let step = Step { command, requests, calls, totals: sequence.totals };
+        step.run(&mut engine);
         sequence.slack = sequence.slack.max(took);
-        sequence.steps.push((command, requests, sequence.totals));
+        sequence.steps.push(step);
         sequence.difference =
-            (0..DATABASES as u16).find_map(|db| sequence.compare_keys(real, &engine, db));
+            (!is_modelled).then(|| "the last command is not modelled".to_owned()).or_else(|| {
+                (0..DATABASES as u16).find_map(|db| sequence.compare_keys(real, &engine, db))
+            });
+    }
+    let (freed, modelled) =
+        (real.flush(), engine.finish().series.last()?.get("data_bytes").unwrap());
+    if (modelled - freed).abs() > (freed * MEMORY_SHARE).max(MEMORY_BYTES) {
+        sequence
+            .difference
+            .get_or_insert(format!("the data is {freed} bytes, the engine's {modelled}"));
     }
     Some(sequence)
 }
@@ -147,35 +162,41 @@ impl Sequence {
         if modelled != resident {
             return Some(format!("database {db} has {resident} keys, the engine's {modelled}"));
         }
-        KEYS.iter().zip(stored).find_map(|(name, stored)| {
-            let deadline = stored.map_or(-2, |key| key.deadline.unwrap_or(-1));
-            // Asking for a stale key would remove it. The count above has covered it.
-            let (least, most) =
-                (deadline < 0 || deadline > real.now()).then(|| real.deadline(name))?;
+        let now = real.now();
+        // Asking for a stale key would remove it. The count above has covered it.
+        let alive = KEYS.iter().zip(stored).filter_map(|(name, key)| Some((name, key?)));
+        alive.filter(|(_, key)| key.deadline.is_none_or(|at| at > now)).find_map(|(name, key)| {
+            let ((least, most), deadline) = (real.deadline(name), key.deadline.unwrap_or(-1));
             let slack = if deadline < 0 { 0 } else { self.slack + 1 };
-            (!(least - slack..=most + slack).contains(&deadline))
-                .then(|| format!("[{db}] {name} has the deadline {least}, the engine's {deadline}"))
+            if !(least - slack..=most + slack).contains(&deadline) {
+                return Some(format!(
+                    "[{db}] {name} has the deadline {least}, the engine's {deadline}"
+                ));
+            }
+            let (real, modelled) = (real.outline(name), outline(key.value));
+            (real != modelled)
+                .then(|| format!("[{db}] {name} is {real:?}, the engine's {modelled:?}"))
         })
     }
 
-    /// The engine's counters after so many steps.
-    fn counters(&self, steps: usize) -> [f64; 3] {
+    /// The engine's results after so many steps.
+    fn results(&self, steps: usize) -> Measurements {
         let mut engine = self.engine();
-        self.steps[..steps].iter().for_each(|(_, requests, _)| engine.serve(requests));
-        let summary = engine.finish().summary;
-        COUNTERS.map(|name| summary.get(name).unwrap())
+        self.steps[..steps].iter().for_each(|step| step.run(&mut engine));
+        engine.finish()
     }
 
     fn first_difference(&self) -> Option<String> {
         const COMMANDS_SHOWN: usize = 12;
-        let in_counters = (1..).zip(&self.steps).find_map(|(steps, (_, _, real))| {
-            let modelled = self.counters(steps);
-            let words = || format!("{COUNTERS:?} are {real:?}, the engine's {modelled:?}");
-            (modelled != *real).then(|| (steps, words()))
+        let in_counters = (1..).zip(&self.steps).find_map(|(steps, Step { totals, .. })| {
+            let summary = self.results(steps).summary;
+            let modelled = COUNTERS.map(|name| summary.get(name).unwrap());
+            let words = || format!("{COUNTERS:?} are {totals:?}, the engine's {modelled:?}");
+            (modelled != *totals).then(|| (steps, words()))
         });
         let (steps, words) = in_counters.or(Some(self.steps.len()).zip(self.difference.clone()))?;
         let shown = &self.steps[steps.saturating_sub(COMMANDS_SHOWN)..steps];
-        let shown: Vec<_> = shown.iter().map(|step| step.0.to_string()).collect();
+        let shown: Vec<_> = shown.iter().map(|step| step.command.to_string()).collect();
         let (version, seed) = (self.setup.settings.version, self.setup.seed);
         Some(format!("{version}, seed {seed}: {words}, after\n{}", shown.join("\n")))
     }

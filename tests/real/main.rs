@@ -4,6 +4,8 @@ mod commands;
 #[path = "../common/mod.rs"]
 mod common;
 mod differential;
+mod forms;
+mod peer;
 mod recordings;
 mod servers;
 mod verify;

@@ -11,6 +11,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::common::User;
+use crate::peer::Real;
 use crate::servers;
 
 /// A user's folder, with a temporary folder of its own.
@@ -205,5 +206,62 @@ fn the_server_ends_with_sim_however_that_ends() {
         assert!(!sim.wait().unwrap().success());
         eventually(|| (!is_listening(&place.user.path(""))).then_some(()));
         assert!(signal == "KILL" || !folder.exists());
+    }
+}
+
+/// A capture with one command every 200 microseconds. `client` and a space begin each.
+fn capture(commands: impl Iterator<Item = String>) -> String {
+    let line = |(command, index): (String, u64)| {
+        let (client, words) = command.split_once(' ').unwrap();
+        let (micros, words) = (200 * index, words.replace(' ', "\" \""));
+        let time = format!("{}.{:06}", 1_700_000_000 + micros / 1_000_000, micros % 1_000_000);
+        format!("{time} [0 127.0.0.1:{client}] \"{words}\"\n")
+    };
+    commands.zip(0..).map(line).collect()
+}
+
+#[test]
+fn a_capture_of_streams_and_blocking_pops_is_played() {
+    let round = |n: u64| {
+        [
+            // Nothing ever serves this one.
+            "1 BLPOP secret:never 0".to_owned(),
+            format!("2 BRPOP secret:other secret:jobs:{n} 0"),
+            format!("3 LPUSH secret:jobs:{n} job"),
+            format!("3 XADD secret:log:{} * field {}", n % 50, "x".repeat(100)),
+            format!("3 HSET secret:user:{n} name {n}"),
+        ]
+    };
+    for server in servers::installed("verifying a capture") {
+        let place = Workplace::new(server, &json!({ "trace_file": "capture.txt" }));
+        place.user.write("capture.txt", &capture((0..1000).flat_map(round)));
+        assert!(!place.verify("--no-charts", &[0, 1]).contains("secret"));
+        // The streams and the hashes are left: each job went to the client that waited.
+        assert_eq!(place.measured_at_end("keys"), "1050");
+        assert_eq!(place.compared("used_memory", "verdict"), "ok");
+    }
+}
+
+#[test]
+fn collections_are_built_in_the_encodings_that_they_had() {
+    for server in servers::installed("verifying a dump") {
+        let mut real = Real::start(&server);
+        let members = Vec::from_iter((0..100).map(|n| format!("m{n}"))).join(" ");
+        let long = "x".repeat(100);
+        for n in 0..500 {
+            real.run::<()>(&format!("SADD packed:{n} {members}"));
+            real.run::<()>(&format!("HSET shrunk:{n} long {long} {members}"));
+            real.run::<()>(&format!("HDEL shrunk:{n} long"));
+            real.run::<()>(&format!("XADD stream:{n} * field {long}"));
+            real.run::<()>(&format!("XGROUP CREATE stream:{n} group 0"));
+            real.run::<()>(&format!("XREADGROUP GROUP group reader STREAMS stream:{n} >"));
+        }
+        real.run::<()>("SAVE");
+        let (_, folder): (String, String) = real.run("CONFIG GET dir");
+        let made_up = json!({ "type": "set", "elements": 100, "count": 1000, "value_size": 8, "preload": true });
+        let scenario = json!({ "duration": "1s", "dump_file": format!("{folder}/dump.rdb"), "keys": { "sets": made_up } });
+        let place = Workplace::new(server, &scenario);
+        place.verify("--no-charts", &[0, 1]);
+        assert_eq!(place.compared("used_memory", "verdict"), "ok");
     }
 }
