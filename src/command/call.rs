@@ -1,9 +1,12 @@
 //! Commands that are sent with all of their words, since their effect depends on a value's contents.
 
-use super::{CommandSpec, Key, KeyNames, Words};
+use std::sync::Arc;
+
+use super::saved::Saved;
+use super::{CommandSpec, Key, KeyNames, Ttl, Words};
 
 /// A command as its client sent it. A request refers to it with [`Command::Call`](super::Command).
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Call {
     /// Which command it is. Its arity has been checked.
     pub spec: &'static CommandSpec,
@@ -17,4 +20,17 @@ pub struct Call {
     pub is_nested: bool,
     /// For a SCAN with MATCH, the keys that have been given a TTL since the last one.
     pub names: Vec<KeyNames>,
+    /// For a RESTORE that can be read, what it stores.
+    pub payload: Option<Arc<Payload>>,
+}
+
+/// The arguments of a RESTORE of a value that has contents.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Payload {
+    /// The value.
+    pub saved: Saved,
+    /// Its TTL.
+    pub ttl: Ttl,
+    /// Whether it may replace a key.
+    pub replace: bool,
 }

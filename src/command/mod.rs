@@ -6,13 +6,14 @@ mod key;
 mod key_names;
 mod pattern;
 mod request;
+pub(crate) mod saved;
 mod set_options;
 mod spec;
 mod table;
 mod value;
 mod words;
 
-pub use call::Call;
+pub use call::{Call, Payload};
 pub use digest::Digest;
 pub(crate) use digest::Known;
 pub use key::{GroupId, Key, KeyHasher, MAX_GROUPS, SLOTS, slot_of_name, synthetic_name};

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 
 use redis::{Cmd, cmd};
 
+use super::contents::string_like;
 use super::encoder::CommandEncoder;
 use super::saved::spelled;
-use crate::command::{Call, Effect, Key, float, integer, is_option};
+use crate::command::{Call, Digest, Effect, Key, float, integer, is_option};
 use crate::units::{MILLISECOND, NEVER, Nanos, SECOND, UnixMillis};
 use crate::values::SavedId;
 
@@ -56,6 +57,10 @@ impl CommandEncoder {
             .for_each(|(at, name)| words[at].clone_from(name));
         let name = call.spec.name;
         shift_deadlines(name, &mut words, self.clock_lead);
+        for at in string_positions(name, &sent).filter(|&at| !sent[at].starts_with(b"HYLL")) {
+            let (value, digest) = Digest::of(sent[at]);
+            words[at] = string_like(value, digest);
+        }
         match name {
             "XADD" => self.choose_id(db, call.keys[0], &mut words, now),
             // Its host is never reached: the keys only leave.
@@ -92,6 +97,24 @@ impl CommandEncoder {
             *id = spelled(*last).into();
         }
     }
+}
+
+/// The words that are stored as strings or compared with one. They must be made up as those of a
+/// plain SET are.
+fn string_positions(name: &str, words: &[&[u8]]) -> impl Iterator<Item = usize> + use<> {
+    let compares = |at: &usize| ["IFEQ", "IFNE"].iter().any(|it| is_option(words[at - 1], it));
+    let positions: Vec<_> = match name {
+        "SET" => (4..words.len()).filter(compares).chain([2]).collect(),
+        "DELEX" => (3..words.len()).filter(compares).collect(),
+        "DELIFEQ" => vec![2],
+        "MSETNX" => (2..words.len()).step_by(2).collect(),
+        "MSETEX" => {
+            let pairs = integer(words[1]).and_then(|it| it.try_into().ok()).unwrap_or(0);
+            (3..words.len()).step_by(2).take(pairs).collect()
+        }
+        _ => Vec::new(),
+    };
+    positions.into_iter()
 }
 
 /// Moves each Unix time among the words by `lead` milliseconds.

@@ -4,7 +4,7 @@ use redis::{Cmd, cmd};
 
 use super::configuration::unsupported;
 use crate::Result;
-use crate::command::{Kind, Value};
+use crate::command::{Digest, Kind, Known, Value};
 use crate::server::Settings;
 
 /// Keeps the server's buffers small while a big collection is written.
@@ -13,6 +13,15 @@ const ELEMENTS_PER_COMMAND: usize = 500;
 pub(super) fn string(value: Value) -> Vec<u8> {
     let is_number = matches!(value.kind, Kind::Integer | Kind::SmallInteger);
     vec![if is_number { b'1' } else { b'v' }; value.size as usize]
+}
+
+/// A string that is the same wherever the captured one was, so that comparisons end alike.
+pub(super) fn string_like(value: Value, digest: Digest) -> Vec<u8> {
+    match digest.known(value) {
+        Some(Known::Integer(number)) => number.to_string().into(),
+        Some(Known::Hash(hash)) => element(hash.into(), value.size),
+        _ => string(value),
+    }
 }
 
 /// A collection to be written.
@@ -109,6 +118,9 @@ pub(super) fn is_unpacked(value: Value) -> bool {
 
 /// `number` in base 128, in bytes that are no digits.
 fn element(number: u64, size: u32) -> Vec<u8> {
-    let digit = |place: u32| number.checked_shr(place.saturating_mul(7)).unwrap_or(0) as u8 | 0x80;
-    (0..size).map(digit).collect()
+    let digit = |place: u32| (number >> (7 * place)) as u8 | 0x80;
+    const DIGITS: u32 = 10;
+    let mut text = Vec::from_iter((0..size.min(DIGITS)).map(digit));
+    text.resize(size as usize, 0x80);
+    text
 }

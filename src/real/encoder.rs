@@ -7,7 +7,7 @@ use redis::{Cmd, cmd};
 
 use super::calls::LastIds;
 use super::configuration::unsupported;
-use super::contents::{self, Collection, string};
+use super::contents::{self, Collection, string, string_like};
 use super::saved;
 use crate::Result;
 use crate::command::{
@@ -110,8 +110,8 @@ impl CommandEncoder {
             Command::Exists => on_key("EXISTS"),
             Command::Inspect => on_key("PTTL"),
             Command::GetDel => on_key("GETDEL"),
-            Command::Set { value, ttl, only_if, get, .. } if value.kind.is_string() => {
-                let mut set = on_key("SET").arg(string(value)).take();
+            Command::Set { value, ttl, only_if, get, digest } if value.kind.is_string() => {
+                let mut set = on_key("SET").arg(string_like(value, digest)).take();
                 set.arg(self.ttl_option(ttl, "KEEPTTL", ""));
                 set.arg(options([("NX", only_if == Presence::Absent), ("GET", get)]));
                 set.arg(options([("XX", only_if == Presence::Present)])).take()
@@ -134,6 +134,9 @@ impl CommandEncoder {
             Command::Move { to_db } => on_key("MOVE").arg(to_db).take(),
             Command::Del => on_key("DEL"),
             Command::Unlink => on_key("UNLINK"),
+            Command::Incr { create: true, step: Some(step @ (..=0 | 2..)) } => {
+                on_key("INCRBY").arg(step).take()
+            }
             Command::Incr { create: true, .. } => on_key("INCR"),
             Command::Append { bytes, create: true } => {
                 on_key("APPEND").arg(string(Value::text(bytes))).take()

@@ -8,16 +8,15 @@ mod hyperloglog;
 mod list;
 mod member;
 mod member_table;
-mod saved;
 mod set;
 mod sorted_set;
 mod stream;
 
+pub use crate::command::saved::*;
 pub(crate) use hash::{Element, Field, FieldId, Hash, Number, field_id};
 pub(crate) use hyperloglog::HyperLogLog;
 pub(crate) use list::{End, List, ListElement};
 pub(crate) use member::Member;
-pub use saved::*;
 pub(crate) use set::Set;
 pub(crate) use sorted_set::{AddOptions, Scored, SortedSet};
 pub(crate) use stream::{Claim, Deletion, GroupEditor, NewId, Stream, StreamId, Threshold};

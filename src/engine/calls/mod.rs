@@ -7,6 +7,7 @@ mod hashes;
 mod hyperloglogs;
 mod keys;
 mod lists;
+mod restore;
 mod sets;
 mod sort;
 mod sorted_sets;
@@ -41,6 +42,7 @@ const HANDLERS: &[&[(&str, Handler)]] = &[
     hyperloglogs::HANDLERS,
     keys::HANDLERS,
     lists::HANDLERS,
+    restore::HANDLERS,
     sets::HANDLERS,
     sort::HANDLERS,
     sorted_sets::HANDLERS,

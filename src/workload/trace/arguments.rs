@@ -3,7 +3,8 @@
 use super::options::LARGEST_VALUE;
 use super::summary::CommandName;
 use crate::command::{
-    Command, Digest, OnHit, Read, SetOptions, Timing, Ttl, TtlCondition, integer, is_option as is,
+    Command, Digest, OnHit, Payload, Read, SetOptions, Timing, Ttl, TtlCondition, integer,
+    is_option as is,
 };
 use crate::workload::dump::value_of_payload;
 
@@ -43,7 +44,22 @@ pub(super) fn expire(amount: &[u8], timing: Timing, options: &[&[u8]]) -> Option
     (!clash).then_some(Command::Expire { ttl: timing.ttl(amount)?, only_if })
 }
 
-pub(super) fn restore(amount: &[u8], payload: &[u8], options: &[&[u8]]) -> Option<Command> {
+/// A RESTORE of a value that is known by its size alone.
+pub(super) fn restore(arguments: &[&[u8]]) -> Option<Command> {
+    let (value, None) = value_of_payload(arguments.get(1)?)? else { return None };
+    let (ttl, replace) = restore_options(arguments)?;
+    Some(Command::Restore { value, ttl, replace })
+}
+
+/// A RESTORE of a value that has contents.
+pub(super) fn payload(arguments: &[&[u8]]) -> Option<Payload> {
+    let (ttl, replace) = restore_options(arguments)?;
+    Some(Payload { saved: value_of_payload(arguments[1])?.1?, ttl, replace })
+}
+
+/// The TTL and REPLACE among the arguments after the key.
+fn restore_options(arguments: &[&[u8]]) -> Option<(Ttl, bool)> {
+    let [amount, _payload, options @ ..] = arguments else { return None };
     let has = |name| options.iter().any(|option| is(option, name));
     let timing = if has("ABSTTL") { Timing::AT_MILLI } else { Timing::MILLIS };
     let ttl = match integer(amount)? {
@@ -52,7 +68,7 @@ pub(super) fn restore(amount: &[u8], payload: &[u8], options: &[&[u8]]) -> Optio
         ..0 => Ttl::In(-1),
         _ => timing.positive_ttl(amount)?,
     };
-    Some(Command::Restore { value: value_of_payload(payload)?.0, ttl, replace: has("REPLACE") })
+    Some((ttl, has("REPLACE")))
 }
 
 /// A change in place that reaches the byte before `end`.

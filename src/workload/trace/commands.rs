@@ -150,12 +150,17 @@ impl CommandReader {
         let is_nested = is_script || self.transactions.contains(&client);
         let has_pattern = spec.name == "SCAN" && after("MATCH", words).is_some();
         let names = if has_pattern { std::mem::take(&mut self.names).into() } else { Vec::new() };
+        let payload = match spec.name {
+            "RESTORE" => Some(arguments::payload(&words[2..])?.into()),
+            _ => None,
+        };
         let words = Words::new(words);
         let index = self.free.pop().unwrap_or_else(|| {
             self.calls.push(None);
             self.calls.len() as u32 - 1
         });
-        self.calls[index as usize] = Some(Call { spec, keys, words, client, is_nested, names });
+        self.calls[index as usize] =
+            Some(Call { spec, keys, words, client, is_nested, names, payload });
         Some((key, Command::Call(index)))
     }
 
@@ -276,9 +281,7 @@ fn on_string(shape: Shape, rest: &[&[u8]]) -> Option<Command> {
             let (ttl, only_if) = (timing.positive_ttl(amount)?, Presence::Any);
             arguments::set(value, SetOptions { ttl, only_if, get: false, comparison: None })
         }
-        (Shape::Restore, [amount, payload, options @ ..]) => {
-            arguments::restore(amount, payload, options)
-        }
+        (Shape::Restore, _) => arguments::restore(rest),
         (Shape::Expire(timing), [amount, options @ ..]) => {
             arguments::expire(amount, timing, options)
         }

@@ -2,7 +2,7 @@
 
 #![expect(missing_docs, reason = "the fields are those of the RDB format")]
 
-use crate::command::{Encoding, Words};
+use super::{Encoding, Words};
 use crate::units::UnixMillis;
 
 /// One value. Integers are spelled out as their digits.
