@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::calls::BlockedClients;
 use rustc_hash::FxHashMap;
 
+use super::field_ttls::FieldLifetimes;
 use super::state::{EventLoop, NodeStrategies, Notes, OWNERS, Persistence, Recorder, Role};
 use super::{Setup, StoredKey, Strategies};
 use crate::Result;
@@ -57,6 +58,8 @@ pub(super) struct Node {
     /// Whether it has been refused for that reason, which ends a script.
     pub is_refused: bool,
     pub running: Running,
+    /// By group.
+    pub field_lifetimes: Vec<Option<FieldLifetimes>>,
     /// The calls that the current requests refer to.
     pub calls: Arc<[Call]>,
     /// For the keys that a command names by a pattern.
@@ -92,6 +95,7 @@ impl Node {
             out_of_memory: false,
             is_refused: false,
             running: Running::NONE,
+            field_lifetimes: FieldLifetimes::of(setup),
             calls: Arc::default(),
             hasher: setup.hasher(),
             blocked: BlockedClients::default(),
@@ -107,6 +111,9 @@ impl Node {
     /// Stores a key that exists at time zero.
     #[inline]
     pub fn load(&mut self, stored: &StoredKey) {
+        if self.has_field_ttls(stored.key) && !stored.value.kind.is_measured() {
+            return self.load_with_field_ttls(stored);
+        }
         let stamp = self.store.lru.stamp_for(stored.idle_seconds, stored.frequency);
         let deadline = stored.deadline.map_or(NO_DEADLINE, deadline_at);
         self.store

@@ -1,6 +1,6 @@
 //! What a run starts from, and what can be done to its servers from outside.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use std::sync::Arc;
 
@@ -25,6 +25,8 @@ pub struct Setup {
     pub topology: Topology,
     /// The key groups, by [`GroupId`]. There is at least one.
     pub groups: Vec<Group>,
+    /// The groups of synthetic hashes whose fields have TTLs.
+    pub field_ttls: Vec<FieldTtl>,
     /// The seed of the servers' own choices and of key hashes.
     pub seed: u64,
     /// The wall clock at time zero.
@@ -56,6 +58,7 @@ impl Setup {
             settings,
             topology: Topology::default(),
             groups: vec![Group { name: "all".to_owned(), naming: KeyNaming::Arbitrary }],
+            field_ttls: Vec::new(),
             seed: 1,
             started: Self::MIDNIGHT,
             duration: None,
@@ -132,6 +135,18 @@ pub struct Group {
     pub name: String,
     /// Where its keys come from.
     pub naming: KeyNaming,
+}
+
+/// The TTL that each field of a group's hashes gets when it is written.
+#[derive(Debug, Clone, PartialEq)]
+pub struct FieldTtl {
+    /// The group.
+    pub group: GroupId,
+    /// Ranges to draw from, with weights of which at least one is positive. One that ends with
+    /// [`NEVER`](crate::units::NEVER) gives no TTL.
+    pub ranges: Vec<(RangeInclusive<Nanos>, f64)>,
+    /// Whether the fields of time zero have the ages of a server that has run for long.
+    pub is_steady: bool,
 }
 
 /// A key that exists at time zero.

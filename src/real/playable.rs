@@ -116,6 +116,11 @@ fn check(binary: &ServerBinary, point: &Point) -> Result<()> {
     if point.setup.scale > 1 {
         return Err(Error::input("a real server cannot play a sample of the keys; remove `scale`"));
     }
+    if !point.setup.field_ttls.is_empty() {
+        return Err(Error::input(
+            "a group with `field_ttl` cannot be played; verify a capture of such traffic instead",
+        ));
+    }
     if point.workload.traffic.iter().any(|traffic| traffic.initial.clients.is_some()) {
         return Err(closed_loop());
     }

@@ -21,7 +21,8 @@ use crate::workload::synthetic::{Job, Synthetic, TimeVarying};
 
 const MOST_OCCURRENCES: u64 = 100_000;
 const MIGRATION_PARTS: usize = 32;
-const FIXED_IN_GROUPS: &[&str] = &["count", "key_size", "type", "preload", "db", "hash_tags"];
+const FIXED_IN_GROUPS: &[&str] =
+    &["count", "key_size", "type", "preload", "db", "hash_tags", "field_ttl"];
 const FIXED_IN_TRAFFIC: &[&str] = &["keys", "from", "until", "clients", "pipeline"];
 
 impl Event {

@@ -12,12 +12,12 @@ use super::rules::{SettingsCheck, Validator, check_name};
 use super::scale::Scale;
 use super::spec::{Operation, Spec};
 use crate::Error;
-use crate::command::MAX_GROUPS;
-use crate::engine::{Action, Group, KeyNaming, Margins, Setup, Topology};
+use crate::command::{GroupId, MAX_GROUPS};
+use crate::engine::{Action, FieldTtl, Group, KeyNaming, Margins, Setup, Topology};
 use crate::measure::Measurements;
 use crate::server::{Directive, Settings, Version};
 use crate::units::{DAY, MILLISECOND, NEVER, Nanos, exact_span};
-use crate::workload::spec::{KeyGroup, Named, Span};
+use crate::workload::spec::{KeyGroup, Named, Preload, Span};
 use crate::workload::synthetic::{Synthetic, TimeVarying};
 
 const MOST_NODES: u64 = 1000;
@@ -141,6 +141,7 @@ fn setup_of(spec: &Spec, recorded: &Recorded) -> Checked<Setup> {
         },
         duration: duration_of(spec)?,
         groups: groups_of(spec, recorded)?,
+        field_ttls: field_ttls_of(spec),
         seed: spec.seed.0,
         started: written.unwrap_or(Setup::MIDNIGHT + time_of_day),
         sample_every: spec.sample_every.map(|span| span.0),
@@ -168,6 +169,14 @@ fn duration_of(spec: &Spec) -> Checked<Option<Nanos>> {
         exact_span(duration)
     );
     Ok(Some(duration))
+}
+
+fn field_ttls_of(spec: &Spec) -> Vec<FieldTtl> {
+    let of = |(group, (_, keys)): (_, (_, &KeyGroup))| {
+        let ranges = keys.field_ttl.as_ref()?.ranges().to_vec();
+        Some(FieldTtl { group, ranges, is_steady: keys.preload == Preload::Steady })
+    };
+    (0..=GroupId::MAX).zip(spec.keys.iter()).filter_map(of).collect()
 }
 
 fn groups_of(spec: &Spec, recorded: &Recorded) -> Checked<Vec<Group>> {

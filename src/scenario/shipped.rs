@@ -23,6 +23,7 @@ pub static SHIPPED: &[(&str, &str)] = texts![
     "late_notifications",
     "big_keys",
     "hash_packing",
+    "field_ttls",
     "restart",
     "replica_failover",
     "cluster_reshard",

@@ -132,6 +132,11 @@ impl Settings {
         self.version.profile()
     }
 
+    /// Whether a cluster has an index of hashes with field TTLs for each slot.
+    pub(crate) fn expires_fields_by_slot(&self) -> bool {
+        super::Releases::since_redis(8, 4).contains(self.version)
+    }
+
     /// The rate of cron ticks, after `dynamic-hz` has raised it for many clients.
     pub fn effective_hz(&self) -> u64 {
         const CLIENTS_PER_TICK: u64 = 200;

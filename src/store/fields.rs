@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::Store;
-use crate::command::{GroupId, Key, SLOTS};
+use crate::command::{Command, GroupId, Key, Kind, SLOTS};
 use crate::keyspace::{NO_DEADLINE, Place};
 use crate::measure::Count;
-use crate::server::{Releases, Settings};
+use crate::server::Settings;
 use crate::units::{Nanos, UnixMillis};
 use crate::values::{Collection, Hash, Variant};
 
@@ -45,7 +45,7 @@ impl VolatileHashes {
         Self {
             listings: BTreeMap::new(),
             by_due: BTreeSet::new(),
-            has_index_per_slot: clustered && Releases::since_redis(8, 4).contains(settings.version),
+            has_index_per_slot: clustered && settings.expires_fields_by_slot(),
             by_next_deadline: BTreeSet::new(),
             next_deadline: NO_DEADLINE,
         }
@@ -122,7 +122,7 @@ impl Store {
         let listing = Listing {
             due: filed.filter(stays).unwrap_or(due),
             next_deadline: hash.next_to_turn_stale().unwrap_or(NO_DEADLINE),
-            // A stale key is counted whole as that. Its deadline is treated like a field's here.
+            // A stale key is already counted whole.
             stale_bytes: match hash.is_all_stale(now) {
                 _ if entry.is_stale(now) => 0,
                 true => shape.footprint(entry.has_ttl()).bytes,
@@ -190,7 +190,6 @@ impl Store {
 
     /// Counts fields that have expired, spends the time of that, and sends replicas an HDEL for each.
     pub fn count_expired_fields(&mut self, (db, key): (u16, Key), fields: u64) {
-        use crate::command::{Command, Kind};
         self.stats.add(key.group, Count::ExpiredFields, fields);
         self.clock.spend(fields * self.settings.costs.key_delete_ns);
         let delete = Command::Remove { kind: Kind::Hash, elements: 1 };

@@ -16,6 +16,10 @@ const USUAL_SAMPLES: f64 = 500.0;
 const ROW_BYTES: f64 = 500.0;
 /// Compressed or not, a row that names a new key takes about this much at least.
 const BYTES_PER_TRACE_ROW: f64 = 10.0;
+/// The simulator's memory and time for a field with a TTL. Its hash takes the memory of several.
+const BYTES_PER_FIELD: f64 = 130.0;
+const FIELDS_PER_HASH: f64 = 8.0;
+const STEPS_PER_FIELD: f64 = 10.0;
 const SECONDS_PER_STEP: f64 = 50e-9;
 
 /// What one run needs, roughly. A trace's keys and requests are not known beforehand.
@@ -42,7 +46,11 @@ impl ResourceEstimate {
         let keys = run.peak_keys();
         let highest_hz = run.settings().map(Settings::effective_hz).max().unwrap_or(1);
         let samples = setup.duration.zip(setup.sample_every).map(|(all, step)| (all / step) as f64);
-        let needs = |keys| footprint::bytes(setup, keys, run.indexes(), run.snapshots_held());
+        let (fields_held, fields_written) = run.fields_with_ttls(keys);
+        let needs = |keys| {
+            footprint::bytes(setup, keys, run.indexes(), run.snapshots_held())
+                + fields_held * BYTES_PER_FIELD
+        };
         let trace_bytes = point.recorded.trace_input().and_then(|input| input.size()).unwrap_or(0);
         let traced =
             ((trace_bytes / setup.scale) as f64 / BYTES_PER_TRACE_ROW).min(run.key_limit());
@@ -50,7 +58,9 @@ impl ResourceEstimate {
             keys: keys * copies as f64,
             bytes: needs(keys),
             bytes_at_worst: needs(keys + traced),
-            steps: run.requests() + run.seconds * highest_hz as f64 * nodes,
+            steps: run.requests()
+                + fields_written * STEPS_PER_FIELD
+                + run.seconds * highest_hz as f64 * nodes,
             rows: samples.unwrap_or(USUAL_SAMPLES) + setup.groups.len() as f64 + nodes,
         }
     }
@@ -192,6 +202,35 @@ impl<'a> LoadEstimator<'a> {
         let added: f64 = absent.zip(known).map(|(absent, known)| known.min(absent as f64)).sum();
         let at_start = self.point.keys_at_start().values().sum::<u64>() as f64;
         (at_start + added + new).min(self.key_limit()).max(at_start)
+    }
+
+    /// The most fields that groups with `field_ttl` hold at once, in a run that holds so many
+    /// `keys`, and the number that they are written.
+    fn fields_with_ttls(&self, keys: f64) -> (f64, f64) {
+        let (mut held, mut written) = (0.0, 0.0);
+        for (id, group) in self.point.workload.groups.iter().enumerate() {
+            let Some(ttl) = &group.initial.field_ttl else { continue };
+            let means = group.versions().filter_map(|it| Some(it.elements.as_ref()?.mean()));
+            let elements = means.fold(0.0, f64::max);
+            let alive = (ttl.most() as f64 / SECOND as f64 / self.seconds).min(1.0);
+            let (mut whole, mut added, mut new) = (0.0, 0.0, 0.0);
+            for (stream, commands) in self.streams.iter().map(|it| (&it.0.initial, it.1)) {
+                if self.group_of(stream).0 == id {
+                    let adds = |verb| f64::from(verb == Verb::Add) * stream.batch_of(verb) as f64;
+                    let stores = |verb: Verb| {
+                        let refills = verb.is_read() && stream.on_miss == OnMiss::Set;
+                        f64::from(refills || (verb.creates() && verb != Verb::Add))
+                    };
+                    added += commands * stream.op.mean(adds);
+                    whole += commands * stream.op.mean(stores);
+                    new += if stream.pick == Pick::New { commands * alive } else { 0.0 };
+                }
+            }
+            let hashes = (group.initial.size() as f64 + new).min(keys);
+            held += hashes * (elements + FIELDS_PER_HASH) + added * alive;
+            written += whole * elements + added;
+        }
+        (held, written)
     }
 
     /// The keys that so many commands of this traffic keep in memory at once.

@@ -115,6 +115,9 @@ impl Node {
         added: Value,
         are_new: bool,
     ) -> Option<()> {
+        if added.kind == Kind::Hash && self.has_field_ttls(key) {
+            return self.add_fields(db, key, added, are_new);
+        }
         self.spend_on_writing(added);
         self.edit(db, key, (added, true), |value| {
             Some(if are_new { joined(value, added) } else { value })
@@ -128,6 +131,9 @@ impl Node {
         kind: Kind,
         left: impl Fn(u32) -> u32,
     ) -> Option<()> {
+        if kind == Kind::Hash && self.has_field_ttls(key) {
+            return self.drop_fields(db, key, left);
+        }
         let like = Value::collection(kind, 0, 0);
         self.edit(db, key, (like, false), |value| {
             Some(Value { elements: left(value.elements), ..value })

@@ -1,6 +1,6 @@
 //! Commands that store, delete or set the deadline of a whole key (t_string.c, expire.c).
 
-use crate::command::{Command, Key, Presence, Read, Ttl, TtlCondition, Value};
+use crate::command::{Command, Key, Kind, Presence, Read, Ttl, TtlCondition, Value};
 use crate::engine::node::Node;
 use crate::engine::state::Role;
 use crate::keyspace::{NO_DEADLINE, Place};
@@ -62,6 +62,9 @@ impl Node {
         match old {
             Some(place) => self.overwrite(place, value, deadline),
             None => _ = self.insert(db, key, value, deadline),
+        }
+        if value.kind == Kind::Hash && self.has_field_ttls(key) {
+            self.give_field_ttls(db, key);
         }
     }
 
@@ -128,6 +131,9 @@ impl Node {
             self.spend_on_writing(value);
             self.insert(db, key, value, deadline);
             self.note_string(db, key, None);
+            if self.has_field_ttls(key) {
+                self.give_field_ttls(db, key);
+            }
         }
         Some(())
     }

@@ -35,6 +35,11 @@ impl Validator<'_> {
         check_options(traffic)?;
         if let Some(name) = &traffic.to_keys {
             let target = group_named(name, workload).within(&["to_keys"])?;
+            require!(
+                group.field_ttl.is_some() == target.field_ttl.is_some(),
+                "to_keys",
+                "fields keep their TTLs when they move; give `field_ttl` to both groups or neither"
+            );
             self.check_target(traffic, group, target).within(&["to_keys"])?;
         }
         if let Some(db) = traffic.to_db {

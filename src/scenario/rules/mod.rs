@@ -6,11 +6,12 @@ mod traffic;
 use super::fault::{Checked, Within, require};
 use crate::Result;
 use crate::engine::Setup;
-use crate::server::Settings;
-use crate::workload::spec::{KeyGroup, KeyType, Preload, WholeNumber};
+use crate::server::{Releases, Settings};
+use crate::workload::spec::{KeyGroup, KeyType, Lifetime, Preload, WholeNumber};
 
 const MOST_KEYS: u64 = 100_000_000_000;
 const MOST_ELEMENTS: u64 = 1_000_000_000;
+const MOST_FIELDS_WITH_TTLS: u64 = 10_000_000;
 const LARGEST_VALUE: u64 = 512 << 20;
 const MOST_AT_ONCE: u64 = 1_000_000;
 
@@ -71,12 +72,36 @@ impl Validator<'_> {
             require!(group.kind == KeyType::Hash, "field_size", "only a hash has fields");
             require!(size.0 <= LARGEST_VALUE, "field_size", "a server takes at most 512mb");
         }
+        self.check_field_ttl(group).within(&["field_ttl"])?;
         require!(
             group.hash_tags != Some(WholeNumber(0)),
             "hash_tags",
             "there must be at least one"
         );
         self.check_database(group.db).within(&["db"])
+    }
+
+    fn check_field_ttl(self, group: &KeyGroup) -> Checked<()> {
+        let Some(ttl) = &group.field_ttl else { return Ok(()) };
+        let Setup { settings, topology, scale, .. } = self.setup;
+        require!(group.kind == KeyType::Hash, "", "only a hash has fields; set `type` to hash");
+        let releases = Releases::since_redis(7, 4).and_valkey((9, 0)..(u8::MAX, 0));
+        releases.require(settings.version, "field_ttl")?;
+        let keeps = ttl.ranges().iter().any(|(range, _)| *range.end() == Lifetime::KEEP);
+        require!(!keeps, "", "a new field has no TTL to keep; give a time or \"none\"");
+        require!(
+            group.elements.as_ref().is_none_or(|it| it.most() <= MOST_FIELDS_WITH_TTLS),
+            "",
+            "a hash whose fields have TTLs has at most {MOST_FIELDS_WITH_TTLS} `elements`"
+        );
+        require!(
+            *scale == 1 || !topology.is_cluster() || !settings.expires_fields_by_slot(),
+            "",
+            "a cluster of {} expires fields a slot at a time, and a sample fills too few slots; \
+             remove `scale`",
+            settings.version
+        );
+        Ok(())
     }
 
     fn check_database(self, WholeNumber(db): WholeNumber) -> Checked<()> {

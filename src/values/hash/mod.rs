@@ -6,6 +6,8 @@ mod table;
 #[cfg(test)]
 mod tests;
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -38,8 +40,8 @@ pub(crate) struct Hash {
     /// The part of that in fields whose deadline is before `counted_until`.
     stale_bytes: u64,
     counted_until: UnixMillis,
-    /// The number of fields without a name that it has been given. They are numbered from 0.
-    unnamed: u64,
+    /// The numbers of the fields without a name that may be left.
+    unnamed: Range<FieldId>,
 }
 
 impl Hash {
@@ -148,8 +150,13 @@ impl Hash {
 
     /// Adds a field that no command can name.
     pub fn add_unnamed(&mut self, field: Field, sizer: &Sizer) {
-        self.unnamed += 1;
-        self.set(self.unnamed - 1, field, sizer);
+        self.set(self.unnamed.end, field, sizer);
+        self.unnamed.end += 1;
+    }
+
+    pub fn oldest_unnamed(&mut self) -> Option<FieldId> {
+        self.unnamed.start = self.unnamed.clone().find(|id| self.fields.contains_key(id))?;
+        Some(self.unnamed.start)
     }
 
     pub fn remove(&mut self, id: FieldId, sizer: &Sizer) -> Option<Field> {

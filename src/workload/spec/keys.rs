@@ -31,6 +31,8 @@ pub struct KeyGroup {
     pub field_size: Option<Size>,
     /// The TTL that a write gives. Without one, keys never expire.
     pub ttl: Option<Spread<Lifetime>>,
+    /// The TTL that each field of a hash gets when it is written.
+    pub field_ttl: Option<Spread<Lifetime>>,
     /// A uniform extra of up to this much, drawn at every write and added to the TTL.
     pub jitter: Span,
     /// Moves each deadline on to this time of day (UTC), or with "*:30" to this minute of an hour.
@@ -55,6 +57,7 @@ impl Default for KeyGroup {
             elements: None,
             field_size: None,
             ttl: None,
+            field_ttl: None,
             jitter: Span(0),
             expire_at: None,
             per_key: Switch(false),

@@ -8,7 +8,7 @@ use crate::memory::Sizer;
 use crate::units::UnixMillis;
 use crate::values::{Collection, Element, Field, FieldId, Hash, field_id};
 
-pub(super) struct Editor<'a> {
+pub(in crate::engine) struct Editor<'a> {
     pub hash: &'a mut Hash,
     pub sizer: &'a Sizer,
     now: UnixMillis,
@@ -62,6 +62,11 @@ impl Editor<'_> {
         self.has_changed = true;
     }
 
+    pub fn add_unnamed(&mut self, field: Field) {
+        self.hash.add_unnamed(field, self.sizer);
+        self.has_changed = true;
+    }
+
     pub fn delete(&mut self, id: FieldId) {
         self.has_changed |= self.hash.remove(id, self.sizer).is_some();
     }
@@ -96,7 +101,7 @@ impl Editor<'_> {
 
 impl Node {
     /// Changes the hash at `place`, or else a new one, which is stored unless it is left empty.
-    pub(super) fn edit_hash(
+    pub(in crate::engine) fn edit_hash(
         &mut self,
         (db, key): (u16, Key),
         place: Option<Place>,

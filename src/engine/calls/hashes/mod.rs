@@ -5,7 +5,7 @@ mod ttls;
 
 use self::editor::Editor;
 use super::{Handler, Invocation};
-use crate::command::{float, integer, is_option};
+use crate::command::{Timing, float, integer, is_option};
 use crate::engine::node::Node;
 use crate::keyspace::{NO_DEADLINE, Place};
 use crate::values::{Element, Hash, Number, Variant, field_id};
@@ -13,8 +13,8 @@ use crate::values::{Element, Hash, Number, Variant, field_id};
 pub(super) const HANDLERS: &[(&str, Handler)] = &[
     ("HDEL", delete),
     ("HEXISTS", get),
-    ("HEXPIRE", |node, call| ttls::expire(node, call, ttls::SECONDS)),
-    ("HEXPIREAT", |node, call| ttls::expire(node, call, ttls::AT_SECOND)),
+    ("HEXPIRE", |node, call| ttls::expire(node, call, Timing::SECONDS)),
+    ("HEXPIREAT", |node, call| ttls::expire(node, call, Timing::AT_SECOND)),
     ("HEXPIRETIME", ttls::inspect),
     ("HGET", get),
     ("HGETALL", read),
@@ -27,8 +27,8 @@ pub(super) const HANDLERS: &[(&str, Handler)] = &[
     ("HMGET", get),
     ("HMSET", set),
     ("HPERSIST", ttls::persist),
-    ("HPEXPIRE", |node, call| ttls::expire(node, call, ttls::MILLIS)),
-    ("HPEXPIREAT", |node, call| ttls::expire(node, call, ttls::AT_MILLI)),
+    ("HPEXPIRE", |node, call| ttls::expire(node, call, Timing::MILLIS)),
+    ("HPEXPIREAT", |node, call| ttls::expire(node, call, Timing::AT_MILLI)),
     ("HPEXPIRETIME", ttls::inspect),
     ("HPTTL", ttls::inspect),
     ("HRANDFIELD", random_field),

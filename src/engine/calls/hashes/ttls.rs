@@ -1,43 +1,41 @@
 //! The commands that end in `FIELDS n field...`, most of which deal with TTLs.
 
 use super::{Invocation, make_room, read, write, write_existing};
-use crate::command::{integer, is_option};
+use crate::command::{Timing, Ttl, integer, is_option};
 use crate::engine::node::Node;
 use crate::keyspace::NO_DEADLINE;
-use crate::server::Layout;
+use crate::server::{Layout, Releases};
 use crate::units::UnixMillis;
 use crate::values::{Collection, Element, field_id};
-
-/// The milliseconds of a time's unit, and whether it counts from 1970.
-type Timing = (i64, bool);
-
-pub(super) const SECONDS: Timing = (1000, false);
-pub(super) const MILLIS: Timing = (1, false);
-pub(super) const AT_SECOND: Timing = (1000, true);
-pub(super) const AT_MILLI: Timing = (1, true);
 
 /// Redis refuses deadlines from this on.
 const END_OF_TIME: UnixMillis = 1 << 46;
 
 type Arguments<'a> = &'a [&'a [u8]];
 
-/// The options before `FIELDS`, and the words after its count, of which each field has `width`.
-fn split(arguments: Arguments<'_>, width: usize) -> Option<(Arguments<'_>, Arguments<'_>)> {
+/// A command's options, and the words of its fields, of which each has `width`.
+fn split<'a>(
+    node: &Node,
+    arguments: Arguments<'a>,
+    width: usize,
+) -> Option<(Vec<&'a [u8]>, Arguments<'a>)> {
     let at = arguments.iter().position(|word| is_option(word, "FIELDS"))?;
-    let (options, [_, count, fields @ ..]) = arguments.split_at(at) else { return None };
+    let (before, [_, count, rest @ ..]) = arguments.split_at(at) else { return None };
     let count = usize::try_from(integer(count)?).ok().filter(|&count| count > 0)?;
-    (count.checked_mul(width)? == fields.len()).then_some((options, fields))
+    let (fields, after) = rest.split_at_checked(count.checked_mul(width)?)?;
+    let may_follow = || Releases::since_redis(8, 4).contains(node.store.settings.version);
+    (after.is_empty() || may_follow()).then(|| ([before, after].concat(), fields))
 }
 
-fn only_fields<'a>(call: &Invocation<'a>) -> Option<Arguments<'a>> {
-    split(&call.args[1..], 1).filter(|(options, _)| options.is_empty()).map(|(_, fields)| fields)
+fn only_fields<'a>(node: &Node, call: &Invocation<'a>) -> Option<Arguments<'a>> {
+    let (options, fields) = split(node, &call.args[1..], 1)?;
+    options.is_empty().then_some(fields)
 }
 
-fn deadline(node: &Node, time: &[u8], (unit, is_absolute): Timing) -> Option<UnixMillis> {
-    let millis = integer(time).filter(|&time| time >= 0)?.checked_mul(unit)?;
-    let deadline = millis.checked_add(if is_absolute { 0 } else { node.store.clock.wall() })?;
-    (deadline < END_OF_TIME || node.store.profile.sweeps_fields)
-        .then_some(deadline.min(NO_DEADLINE - 1))
+fn deadline(node: &Node, time: &[u8], timing: Timing) -> Option<UnixMillis> {
+    let ttl = timing.ttl(time).filter(|ttl| matches!(ttl, Ttl::In(0..) | Ttl::At(0..)))?;
+    Some(node.deadline_from(ttl, NO_DEADLINE))
+        .filter(|&deadline| deadline < END_OF_TIME || node.store.profile.sweeps_fields)
 }
 
 /// The options of HGETEX and HSETEX.
@@ -51,11 +49,10 @@ struct Options {
 }
 
 fn options(node: &Node, words: Arguments, flag: &str) -> Option<Options> {
-    let timings = [("EX", SECONDS), ("PX", MILLIS), ("EXAT", AT_SECOND), ("PXAT", AT_MILLI)];
     let (mut options, mut words) = (Options::default(), words.iter());
     while let Some(word) = words.next() {
         let is = |option| is_option(word, option);
-        let is_repeated = if let Some(&(_, timing)) = timings.iter().find(|it| is(it.0)) {
+        let is_repeated = if let Some(timing) = Timing::named(word) {
             options.deadline.replace(deadline(node, words.next()?, timing)?).is_some()
         } else if is(flag) {
             std::mem::replace(&mut options.has_flag, true)
@@ -84,7 +81,8 @@ fn checked<T>(node: &mut Node, call: &Invocation, arguments: Option<T>) -> Optio
 
 /// The HTTL family.
 pub(super) fn inspect(node: &mut Node, call: &Invocation) -> Option<()> {
-    (only_fields(call).is_some() || !node.store.profile.sweeps_fields).then(|| read(node, call))?
+    (only_fields(node, call).is_some() || !node.store.profile.sweeps_fields)
+        .then(|| read(node, call))?
 }
 
 /// The HEXPIRE family.
@@ -94,13 +92,21 @@ pub(super) fn expire(node: &mut Node, call: &Invocation, timing: Timing) -> Opti
         node.store.stats.count_rejection(call.keys[0].group, node.store.clock.now());
         return None;
     }
-    let arguments = split(&call.args[2..], 1).and_then(|(options, fields)| {
-        let applies: fn(UnixMillis, UnixMillis) -> bool = match options {
+    let arguments = split(node, &call.args[2..], 1).and_then(|(options, fields)| {
+        let applies: fn(UnixMillis, UnixMillis) -> bool = match options[..] {
             [] => |_, _| true,
             [it] if is_option(it, "NX") => |old, _| old == NO_DEADLINE,
             [it] if is_option(it, "XX") => |old, _| old != NO_DEADLINE,
             [it] if is_option(it, "GT") => |old, new| new > old,
             [it] if is_option(it, "LT") => |old, new| new < old,
+            [one, other] if node.store.profile.sweeps_fields => {
+                let has = |option| is_option(one, option) || is_option(other, option);
+                match (has("XX"), has("GT"), has("LT")) {
+                    (true, true, _) => |old, new| new > old,
+                    (true, _, true) => |old, new| old != NO_DEADLINE && new < old,
+                    _ => return None,
+                }
+            }
             _ => return None,
         };
         Some((deadline(node, call.args[1], timing)?, applies, fields))
@@ -120,7 +126,7 @@ pub(super) fn expire(node: &mut Node, call: &Invocation, timing: Timing) -> Opti
 }
 
 pub(super) fn persist(node: &mut Node, call: &Invocation) -> Option<()> {
-    let fields = checked(node, call, only_fields(call))?;
+    let fields = checked(node, call, only_fields(node, call))?;
     write_existing(node, call, |hash| {
         for id in fields.iter().map(|name| field_id(name)) {
             hash.peek(id).inspect(|&field| hash.set_deadline(id, field, NO_DEADLINE));
@@ -130,7 +136,7 @@ pub(super) fn persist(node: &mut Node, call: &Invocation) -> Option<()> {
 }
 
 pub(super) fn get_and_delete(node: &mut Node, call: &Invocation) -> Option<()> {
-    let fields = checked(node, call, only_fields(call))?;
+    let fields = checked(node, call, only_fields(node, call))?;
     write_existing(node, call, |hash| {
         for id in fields.iter().map(|name| field_id(name)) {
             hash.get(id).inspect(|_| hash.delete(id));
@@ -140,8 +146,8 @@ pub(super) fn get_and_delete(node: &mut Node, call: &Invocation) -> Option<()> {
 }
 
 pub(super) fn get_and_expire(node: &mut Node, call: &Invocation) -> Option<()> {
-    let arguments = split(&call.args[1..], 1)
-        .and_then(|(words, fields)| Some((options(node, words, "PERSIST")?, fields)))
+    let arguments = split(node, &call.args[1..], 1)
+        .and_then(|(words, fields)| Some((options(node, &words, "PERSIST")?, fields)))
         .filter(|(options, _)| options.fields_must_exist.or(options.key_must_exist).is_none());
     let (options, fields) = checked(node, call, arguments)?;
     let deadline = options.deadline.or(options.has_flag.then_some(NO_DEADLINE));
@@ -162,8 +168,8 @@ pub(super) fn get_and_expire(node: &mut Node, call: &Invocation) -> Option<()> {
 }
 
 pub(super) fn set_and_expire(node: &mut Node, call: &Invocation) -> Option<()> {
-    let (words, pairs) = split(&call.args[1..], 2)?;
-    let (options, (pairs, _)) = (options(node, words, "KEEPTTL")?, pairs.as_chunks());
+    let (words, pairs) = split(node, &call.args[1..], 2)?;
+    let (options, (pairs, _)) = (options(node, &words, "KEEPTTL")?, pairs.as_chunks());
     write(node, call, |hash| {
         let exists = !hash.hash.is_gone();
         let mut all_fields =
