@@ -23,7 +23,7 @@ impl Buckets {
     }
 
     /// The array that a server makes for `keys`.
-    pub fn for_keys(keys: u64, rules: &TableRules) -> Self {
+    fn for_keys(keys: u64, rules: &TableRules) -> Self {
         // Buckets of seven are sized for a load of at most 32/35.
         Self::at_least(if rules.bucket_capacity == 1 {
             keys.max(4)
@@ -255,7 +255,7 @@ fn filled_bytes(keys: u64, buckets: Buckets, layout: Layout) -> u64 {
     header + buckets.bytes(layout) + collision_bytes(keys, buckets, layout) as u64
 }
 
-pub(crate) fn collision_bytes(keys: u64, buckets: Buckets, layout: Layout) -> f64 {
+fn collision_bytes(keys: u64, buckets: Buckets, layout: Layout) -> f64 {
     let count = buckets.count() as f64;
     let load = keys as f64 / count;
     match layout {

@@ -19,7 +19,7 @@ mod tests;
 
 pub(crate) use bitmap::Bitmap;
 pub(crate) use chains::Chains;
-pub(crate) use dict::{Buckets, Dict, collision_bytes, dict_bytes};
+pub(crate) use dict::{Buckets, Dict, dict_bytes};
 pub use draw::DrawnKeys;
 pub(crate) use draw::Draws;
 pub(crate) use entry::{Entry, NO_DEADLINE, Place, ShapeId, deadline_at};

@@ -143,7 +143,7 @@ pub static SUMMARY: Table = Table { metrics: &[
         |t| Some(t.stale_keys_peak? as f64)).per_group(),
     metric("stale_keys_mean", "Mean stale keys", Unit::Count, "Their mean over time",
         |t| t.stale_keys_mean).per_group(),
-    metric("stale_bytes_peak", "Peak stale memory", Bytes, "The most memory held by stale keys at any millisecond",
+    metric("stale_bytes_peak", "Peak stale memory", Bytes, "The most memory held by stale keys and hash fields at any millisecond",
         |t| Some(t.stale_bytes_peak?.value as f64)).per_group(),
     metric("stale_bytes_peak_at_s", "Time of peak stale memory", Seconds, "When that was",
         |t| t.stale_bytes_peak?.at_seconds()).per_group().worse(Different),

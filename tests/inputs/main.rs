@@ -7,6 +7,7 @@ mod common;
 mod config;
 mod damage;
 mod dumps;
+mod hashes;
 mod infer;
 mod info;
 mod old_dumps;

@@ -88,9 +88,14 @@ impl Field {
         }
     }
 
+    /// What removing it frees, which includes its entry in a table.
+    pub(super) fn freed(&self, encoding: Encoding, sizer: &Sizer) -> u64 {
+        let has_entry = encoding == Encoding::Hashtable && sizer.profile.layout == Layout::Separate;
+        self.bytes(encoding, sizer) + if has_entry { sizer.allocation(24) } else { 0 }
+    }
+
     /// Its allocations in a table (mstr.c, entry.c).
     fn unpacked_bytes(&self, sizer: &Sizer) -> u64 {
-        const TABLE_ENTRY: u64 = 24;
         const LONGEST_ENTRY: u64 = 128;
         const POINTER: u64 = 8;
         let (name, value) = (u64::from(self.name_length), u64::from(self.value.length));
@@ -98,7 +103,7 @@ impl Field {
         let layout = sizer.profile.layout;
         if layout == Layout::Separate {
             let name = sizer.allocation(string_request(name) + 18 * ttl);
-            return sizer.allocation(TABLE_ENTRY) + name + sizer.string(value);
+            return name + sizer.string(value);
         }
         // The shortest header has no room for an entry's flags.
         let flagged = |length| string_request(length).max(length + 4);

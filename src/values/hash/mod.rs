@@ -2,7 +2,6 @@
 
 mod deadlines;
 mod field;
-mod table;
 #[cfg(test)]
 mod tests;
 
@@ -13,7 +12,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use self::deadlines::Deadlines;
 pub(crate) use self::field::{Element, Field, Number};
-use self::table::Table;
+use super::member_table::MemberTable;
 use super::{Collection, SavedHash};
 use crate::command::{Encoding, Kind, Value};
 use crate::keyspace::{NO_DEADLINE, deadline_at};
@@ -32,12 +31,12 @@ pub(crate) fn field_id(name: &[u8]) -> FieldId {
 pub(crate) struct Hash {
     fields: FxHashMap<FieldId, Field>,
     /// None while it is packed.
-    table: Option<Table>,
+    table: Option<Box<MemberTable>>,
     /// None until it is first given a TTL, after which Redis keeps the room for them.
     deadlines: Option<Box<Deadlines>>,
     /// The memory of the fields in the present encoding.
     field_bytes: u64,
-    /// The part of that in fields whose deadline is before `counted_until`.
+    /// The memory of the fields whose deadline is before `counted_until`.
     stale_bytes: u64,
     counted_until: UnixMillis,
     /// The numbers of the fields without a name that may be left.
@@ -91,7 +90,7 @@ impl Hash {
 
     fn unpack(&mut self, room: u64, sizer: &Sizer) {
         if self.table.is_none() {
-            self.table = Some(Table::for_fields(room, sizer));
+            self.table = Some(table_of(self.len(), room, sizer));
             self.recount(sizer);
         }
     }
@@ -111,9 +110,8 @@ impl Hash {
     fn recount(&mut self, sizer: &Sizer) {
         (self.field_bytes, self.stale_bytes) = (0, 0);
         for field in self.fields.values() {
-            let bytes = field.bytes(self.encoding(), sizer);
-            self.field_bytes += bytes;
-            self.stale_bytes += if field.deadline < self.counted_until { bytes } else { 0 };
+            self.field_bytes += field.bytes(self.encoding(), sizer);
+            self.stale_bytes += self.stale_part(field, sizer);
         }
     }
 
@@ -123,7 +121,6 @@ impl Hash {
         if field.has_ttl() {
             self.allow_ttls(sizer);
         }
-        self.step_rehash();
         let old = self.fields.insert(id, field);
         old.inspect(|old| self.count_out(old, sizer));
         self.count_in(&field, sizer);
@@ -137,14 +134,13 @@ impl Hash {
         }
         let fields = self.len();
         match &mut self.table {
-            Some(table) if old.is_none() => {
+            Some(table) if old.is_some() => table.search(1, sizer),
+            Some(table) => {
                 // Before 7.2 a new field is looked for twice.
-                if !sizer.profile.compact_sets {
-                    table.step();
-                }
-                table.fit(fields, true, sizer);
+                table.search((!sizer.profile.compact_sets).into(), sizer);
+                table.insert(sizer);
             }
-            _ => self.make_room(fields, 0, sizer),
+            None => self.make_room(fields, 0, sizer),
         }
     }
 
@@ -160,42 +156,43 @@ impl Hash {
     }
 
     pub fn remove(&mut self, id: FieldId, sizer: &Sizer) -> Option<Field> {
-        self.step_rehash();
         let field = self.fields.remove(&id)?;
         self.count_out(&field, sizer);
         if let Some(deadlines) = self.deadlines.as_mut().filter(|_| field.has_ttl()) {
             deadlines.remove(field.deadline, id, sizer);
         }
         if let Some(table) = &mut self.table {
-            table.fit(self.fields.len() as u64, false, sizer);
+            table.remove(1, sizer);
         }
         Some(field)
     }
 
+    fn stale_part(&self, field: &Field, sizer: &Sizer) -> u64 {
+        if field.deadline < self.counted_until { field.freed(self.encoding(), sizer) } else { 0 }
+    }
+
     fn count_in(&mut self, field: &Field, sizer: &Sizer) {
-        let bytes = field.bytes(self.encoding(), sizer);
-        self.field_bytes += bytes;
-        self.stale_bytes += if field.deadline < self.counted_until { bytes } else { 0 };
+        self.field_bytes += field.bytes(self.encoding(), sizer);
+        self.stale_bytes += self.stale_part(field, sizer);
     }
 
     fn count_out(&mut self, field: &Field, sizer: &Sizer) {
-        let bytes = field.bytes(self.encoding(), sizer);
-        self.field_bytes -= bytes;
-        self.stale_bytes -= if field.deadline < self.counted_until { bytes } else { 0 };
+        self.field_bytes -= field.bytes(self.encoding(), sizer);
+        self.stale_bytes -= self.stale_part(field, sizer);
     }
 
     pub fn is_rehashing(&self) -> bool {
-        self.table.is_some_and(|table| table.is_rehashing())
+        self.table.as_ref().is_some_and(|table| table.is_rehashing())
     }
 
     /// What a look-up does to a table that is being resized.
-    pub fn step_rehash(&mut self) {
-        self.table.iter_mut().for_each(Table::step);
+    pub fn step_rehash(&mut self, sizer: &Sizer) {
+        self.table.iter_mut().for_each(|table| table.search(1, sizer));
     }
 
     /// Gives it the table of a hash that has long been in use.
     pub fn finish_rehash(&mut self, sizer: &Sizer) {
-        self.table = self.table.map(|_| Table::for_fields(self.len(), sizer));
+        self.table = self.table.take().map(|_| table_of(self.len(), self.len(), sizer));
     }
 
     /// The field with the earliest deadline.
@@ -233,7 +230,7 @@ impl Hash {
         if let Some(deadlines) = self.deadlines.as_ref().filter(|_| now != before) {
             let passed = deadlines.within(before.min(now)..before.max(now));
             let bytes: u64 =
-                passed.map(|(_, id)| self.fields[&id].bytes(self.encoding(), sizer)).sum();
+                passed.map(|(_, id)| self.fields[&id].freed(self.encoding(), sizer)).sum();
             self.stale_bytes =
                 if now > before { self.stale_bytes + bytes } else { self.stale_bytes - bytes };
         }
@@ -244,12 +241,20 @@ impl Hash {
         self.deadlines.as_ref().is_some_and(|it| it.len() == self.len() && it.last() < Some(now))
     }
 
-    /// Its memory, if its fields took `field_bytes`.
-    fn bytes_with(&self, fields: u64, field_bytes: u64, sizer: &Sizer) -> u64 {
+    /// Its memory, if it had this table and its fields took `field_bytes`.
+    fn bytes_with(&self, table: Option<&MemberTable>, field_bytes: u64, sizer: &Sizer) -> u64 {
         let (profile, deadlines) = (sizer.profile, self.deadlines.as_deref());
-        let own = if let Some(table) = &self.table {
+        let own = if let Some(table) = table {
             let index = deadlines.map_or(0, |deadlines| deadlines.bytes(sizer));
-            table.bytes(fields, deadlines.is_some(), sizer) + field_bytes + index
+            // The header of a hash's table has metadata, which that of a set's lacks.
+            let (plain, own) = match profile.layout {
+                Layout::Bucketed => (80, 88),
+                _ if deadlines.is_some() => (56, 88),
+                Layout::KeyInObject => (56, 64),
+                Layout::Separate => (56, 56),
+            };
+            let metadata = sizer.allocation(own) - sizer.allocation(plain);
+            table.bytes(sizer) + metadata + field_bytes + index
         } else {
             let ttl_header = if profile.layout == Layout::Separate { 32 } else { 24 };
             sizer.allocation(sizer.packed_header() + field_bytes)
@@ -272,7 +277,8 @@ impl Hash {
         };
         let encoding = self.encoding();
         let each = |length| field(length).bytes(encoding, sizer);
-        let fits = |field_bytes| self.bytes_with(fields, field_bytes, sizer) <= bytes;
+        let table = self.table.as_ref().map(|_| table_of(fields, fields, sizer));
+        let fits = |field_bytes| self.bytes_with(table.as_deref(), field_bytes, sizer) <= bytes;
         let short = last_where(2 * u64::from(limit), |it| fits(fields * each(it as u32))) as u32;
         let long = (short + 1).min(2 * limit);
         let longer = last_where(fields, |n| fits(n * each(long) + (fields - n) * each(short)));
@@ -280,6 +286,13 @@ impl Hash {
             self.add_unnamed(field(if index < longer { long } else { short }), sizer);
         }
     }
+}
+
+/// A table with `room` that holds so many fields.
+fn table_of(fields: u64, room: u64, sizer: &Sizer) -> Box<MemberTable> {
+    let mut table = Box::new(MemberTable::new(room as usize, sizer.profile.layout, sizer));
+    (0..fields).for_each(|_| table.insert(sizer));
+    table
 }
 
 /// The highest number up to `most` for which `holds`, which is true up to some point. Else 0.
@@ -321,7 +334,7 @@ impl Collection for Hash {
     }
 
     fn value(&self, sizer: &Sizer) -> Value {
-        let bytes = self.bytes_with(self.len(), self.field_bytes, sizer);
+        let bytes = self.bytes_with(self.table.as_deref(), self.field_bytes, sizer);
         Value::measured(Self::KIND, self.encoding(), self.len(), bytes)
     }
 

@@ -34,7 +34,7 @@ impl Editor<'_> {
 
     /// The same, but Redis removes a stale one (`hashTypeGetValue`).
     pub fn get(&mut self, id: FieldId) -> Option<Field> {
-        self.hash.step_rehash();
+        self.hash.step_rehash(self.sizer);
         if self.expires_lazily() && self.hash.get(id).is_some_and(|field| self.is_stale(&field)) {
             self.expire(id);
         }
