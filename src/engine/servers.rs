@@ -259,6 +259,15 @@ impl Servers {
         }
     }
 
+    /// The primaries' hits, misses and expired keys so far, as INFO counts them.
+    #[doc(hidden)]
+    pub fn lookups(&self) -> [u64; 3] {
+        let groups = self.sets.iter().flat_map(|set| &set.primary.store.stats.groups);
+        let total = |count| groups.clone().map(|group| group.counts[count]).sum::<u64>();
+        let expired = total(Count::ExpiredActive) + total(Count::ExpiredLazy);
+        [total(Count::Hits), total(Count::Misses), expired]
+    }
+
     /// A key as its primary holds it, stale or not. Looking has no effect.
     pub fn stored(&self, db: u16, key: Key) -> Option<StoredKey> {
         self.sets[self.slots.owner(key)].primary.stored(db, key)

@@ -1,15 +1,16 @@
 //! Plays random commands to the engine and to a real server, and compares them after each.
 //!
+//! The lengths of strings are compared only through memory, since the engine does not always know
+//! the number that INCRBY adds to.
+//!
 //! Active expiry is off on both, so that a stale key stays until a command meets it.
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::Arc;
 use std::time::Duration;
 
-use sim::command::{Call, Kind, Request, Value};
+use sim::command::{Kind, Value};
 use sim::engine::{Servers, Setup, Strategies};
-use sim::measure::Measurements;
 use sim::units::MILLISECOND;
 use sim::workload::Keying;
 use sim::workload::trace::CommandReader;
@@ -46,19 +47,19 @@ fn differences_on(server: &Path) -> Vec<String> {
     let mut real = Real::start(server);
     let (version, unheard_of) = (real.settings.version, unheard_of(&real));
     assert!(unheard_of.is_empty(), "{version} has commands with no form: {unheard_of:?}");
-    let (payloads, mut differences, mut totals) = (real.payloads(), Vec::new(), [0.0; 3]);
+    let (payloads, mut differences, mut totals) = (real.payloads(), Vec::new(), [0; 3]);
     for seed in 0..SEQUENCES {
         let sequence = (0..20).find_map(|_| play(&mut real, &payloads, seed));
         let sequence = sequence.expect("the machine is too busy for a short TTL");
         add(&mut totals, sequence.totals);
-        differences.extend(sequence.first_difference());
+        differences.extend(sequence.describe_difference());
     }
-    let is_thorough = totals.iter().all(|&total| total > SEQUENCES as f64 / 2.0);
+    let is_thorough = totals.iter().all(|&total| total > SEQUENCES / 2);
     assert!(is_thorough || !differences.is_empty(), "too little happened: {totals:?}");
     differences
 }
 
-fn add(totals: &mut [f64; 3], counts: [f64; 3]) {
+fn add(totals: &mut [u64; 3], counts: [u64; 3]) {
     totals.iter_mut().zip(counts).for_each(|(total, count)| *total += count);
 }
 
@@ -71,35 +72,19 @@ fn outline(value: Value) -> Outline {
         (Kind::Opaque, "stream"),
     ];
     let Some((_, kind)) = types.into_iter().find(|it| it.0.same_type(value.kind)) else {
-        return ("string".to_owned(), String::new(), value.size.into());
+        return ("string".to_owned(), String::new(), 0);
     };
     let encoding = value.measurement().map_or(String::new(), |it| format!("{:?}", it.0));
     (kind.to_owned(), encoding.to_lowercase(), value.elements.into())
 }
 
-/// One command, as the engine gets it.
-struct Step {
-    command: RandomCommand,
-    requests: Vec<Request>,
-    calls: Arc<[Call]>,
-    /// The real counters after it.
-    totals: [f64; 3],
-}
-
-impl Step {
-    fn run(&self, engine: &mut Servers) {
-        engine.set_calls(&self.calls);
-        engine.serve(&self.requests);
-    }
-}
-
 /// One sequence, as far as it has come.
 struct Sequence {
     setup: Setup,
-    steps: Vec<Step>,
+    steps: Vec<RandomCommand>,
     /// The most milliseconds by which the server may have run a command later than the engine.
     slack: i64,
-    totals: [f64; 3],
+    totals: [u64; 3],
     /// How the keys or their memory differ after the last step.
     difference: Option<String>,
 }
@@ -113,8 +98,8 @@ fn play(real: &mut Real, payloads: &[Vec<u8>], seed: u64) -> Option<Sequence> {
         Commands::new(seed, (setup.settings.version, &known), setup.started, payloads);
     let mut reader = CommandReader::new(Keying::new(setup.hasher(), 0, &[], 16));
     let mut sequence =
-        Sequence { setup, steps: Vec::new(), slack: 0, totals: [0.0; 3], difference: None };
-    let mut engine = sequence.engine();
+        Sequence { setup, steps: Vec::new(), slack: 0, totals: [0; 3], difference: None };
+    let mut engine = Servers::new(sequence.setup.clone(), &Strategies::default()).unwrap();
     while (sequence.steps.len() < COMMANDS || commands.is_amid_form())
         && sequence.difference.is_none()
     {
@@ -130,13 +115,14 @@ fn play(real: &mut Real, payloads: &[Vec<u8>], seed: u64) -> Option<Sequence> {
         let at = (sent - sequence.setup.started).cast_unsigned() * MILLISECOND;
         let (words, mut requests) = (Vec::from_iter(command.words.iter().map(|w| &w[..])), vec![]);
         let is_modelled = reader.read(at, command.db, b"", &words, &mut requests).unwrap();
-        let calls = reader.take_calls(&mut requests).into();
-        let step = Step { command, requests, calls, totals: sequence.totals };
-        step.run(&mut engine);
+        engine.set_calls(&reader.take_calls(&mut requests).into());
+        engine.serve(&requests);
         sequence.slack = sequence.slack.max(took);
-        sequence.steps.push(step);
-        sequence.difference =
-            (!is_modelled).then(|| "the last command is not modelled".to_owned()).or_else(|| {
+        sequence.steps.push(command);
+        sequence.difference = (!is_modelled)
+            .then(|| "the last command is not modelled".to_owned())
+            .or_else(|| sequence.compare_counters(&engine))
+            .or_else(|| {
                 (0..DATABASES as u16).find_map(|db| sequence.compare_keys(real, &engine, db))
             });
     }
@@ -151,10 +137,6 @@ fn play(real: &mut Real, payloads: &[Vec<u8>], seed: u64) -> Option<Sequence> {
 }
 
 impl Sequence {
-    fn engine(&self) -> Servers {
-        Servers::new(self.setup.clone(), &Strategies::default()).unwrap()
-    }
-
     fn compare_keys(&self, real: &mut Real, engine: &Servers, db: u16) -> Option<String> {
         let stored = KEYS.map(|it| engine.stored(db, self.setup.hasher().named(it.as_bytes(), 0)));
         real.run::<()>(&format!("SELECT {db}"));
@@ -179,25 +161,16 @@ impl Sequence {
         })
     }
 
-    /// The engine's results after so many steps.
-    fn results(&self, steps: usize) -> Measurements {
-        let mut engine = self.engine();
-        self.steps[..steps].iter().for_each(|step| step.run(&mut engine));
-        engine.finish()
+    fn compare_counters(&self, engine: &Servers) -> Option<String> {
+        let (real, modelled) = (self.totals, engine.lookups());
+        (real != modelled).then(|| format!("{COUNTERS:?} are {real:?}, the engine's {modelled:?}"))
     }
 
-    fn first_difference(&self) -> Option<String> {
+    fn describe_difference(&self) -> Option<String> {
         const COMMANDS_SHOWN: usize = 12;
-        let in_counters = (1..).zip(&self.steps).find_map(|(steps, Step { totals, .. })| {
-            let summary = self.results(steps).summary;
-            let modelled = COUNTERS.map(|name| summary.get(name).unwrap());
-            let words = || format!("{COUNTERS:?} are {totals:?}, the engine's {modelled:?}");
-            (modelled != *totals).then(|| (steps, words()))
-        });
-        let (steps, words) = in_counters.or(Some(self.steps.len()).zip(self.difference.clone()))?;
-        let shown = &self.steps[steps.saturating_sub(COMMANDS_SHOWN)..steps];
-        let shown: Vec<_> = shown.iter().map(|step| step.command.to_string()).collect();
+        let shown = &self.steps[self.steps.len().saturating_sub(COMMANDS_SHOWN)..];
+        let shown = Vec::from_iter(shown.iter().map(RandomCommand::to_string)).join("\n");
         let (version, seed) = (self.setup.settings.version, self.setup.seed);
-        Some(format!("{version}, seed {seed}: {words}, after\n{}", shown.join("\n")))
+        Some(format!("{version}, seed {seed}: {}, after\n{shown}", self.difference.as_ref()?))
     }
 }

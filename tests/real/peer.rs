@@ -12,7 +12,7 @@ use crate::commands::RandomCommand;
 
 pub const COUNTERS: [&str; 3] = ["keyspace_hits", "keyspace_misses", "expired_keys"];
 
-/// A value's type, encoding and number of elements, or a string's length.
+/// A value's type, encoding and number of elements.
 pub type Outline = (String, String, u64);
 
 pub struct Real {
@@ -97,7 +97,7 @@ impl Real {
 
     /// Runs a command, which may be refused. Gives the server's clock just before and after it,
     /// and what it added to the counters.
-    pub fn execute(&mut self, command: &RandomCommand) -> ([UnixMillis; 2], [f64; 3]) {
+    pub fn execute(&mut self, command: &RandomCommand) -> ([UnixMillis; 2], [u64; 3]) {
         let mut timed = redis::pipe();
         timed.cmd("SELECT").arg(command.db).cmd("CONFIG").arg("RESETSTAT").cmd("TIME");
         timed
@@ -125,7 +125,7 @@ impl Real {
     pub fn outline(&mut self, name: &str) -> Outline {
         let kind: String = self.run(&format!("TYPE {name}"));
         let count = match &kind[..] {
-            "string" => return (kind, String::new(), self.run(&format!("STRLEN {name}"))),
+            "string" => return (kind, String::new(), 0),
             "hash" => "HLEN",
             "set" => "SCARD",
             "zset" => "ZCARD",
@@ -137,7 +137,7 @@ impl Real {
     }
 
     /// Deletes all keys, and gives the bytes that this freed. A script has no buffers that grow
-    /// between its readings.
+    /// between its readings, and a flush of nothing shows what the readings themselves take.
     pub fn flush(&mut self) -> f64 {
         const SCRIPT: &str = "
             local function used() return redis.call('INFO', 'memory'):match('used_memory:(%d+)') end
@@ -145,6 +145,8 @@ impl Real {
             local before = used()
             redis.call('FLUSHALL', 'SYNC')
             return before - used()";
-        cmd("EVAL").arg(SCRIPT).arg(0).query::<i64>(&mut self.connection).unwrap() as f64
+        let mut freed =
+            || cmd("EVAL").arg(SCRIPT).arg(0).query::<i64>(&mut self.connection).unwrap();
+        (freed() - freed()) as f64
     }
 }

@@ -94,7 +94,12 @@ impl Node {
     /// What the `*STORE` commands do with their result: it replaces any value and its TTL, and an
     /// empty one deletes the key.
     pub(in crate::engine) fn store_result<T: Collection>(&mut self, db: u16, key: Key, result: T) {
-        let old = self.find_for_write(db, key);
+        // A key is deleted without asking whether it is stale.
+        let old = if result.is_gone() {
+            self.store.keyspace.find(db, key)
+        } else {
+            self.find_for_write(db, key)
+        };
         self.put(db, key, old, result);
     }
 

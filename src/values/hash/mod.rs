@@ -81,7 +81,8 @@ impl Hash {
 
     /// Converts it ahead of a write of so many fields (`hashTypeTryConversion`).
     pub fn make_room(&mut self, fields: u64, longest: u64, sizer: &Sizer) {
-        if fields > sizer.settings.hash_packed_entries {
+        // Only since 7.2 is the number of fields taken as a hint.
+        if sizer.profile.compact_sets && fields > sizer.settings.hash_packed_entries {
             self.unpack(fields.max(self.len()), sizer);
         } else if longest > sizer.settings.hash_packed_value {
             self.unpack(self.len(), sizer);
