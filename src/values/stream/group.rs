@@ -1,5 +1,7 @@
 //! A consumer group: how far it has read, and the entries that its consumers have yet to acknowledge.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -61,6 +63,8 @@ impl References {
 pub(super) struct Group {
     pub last_id: StreamId,
     pending: Rax<Delivery>,
+    /// The same by time of delivery, once that order has been asked for.
+    by_time: Option<BTreeSet<(UnixMillis, StreamId)>>,
     /// Each consumer's pending entries.
     consumers: FxHashMap<ConsumerId, Rax<()>>,
     /// All but that of the tree of pending entries.
@@ -81,7 +85,8 @@ impl Group {
         let older = if sizer.has_ziplists() { 32 } else { 40 };
         let bytes = if keeps_references(sizer) { 64 } else { older };
         let memory = sizer.allocation(bytes) + name_in_rax(name, sizer) + empty_rax(sizer);
-        Self { last_id, pending: Rax::new(sizer), consumers: FxHashMap::default(), memory }
+        let (pending, consumers) = (Rax::new(sizer), FxHashMap::default());
+        Self { last_id, pending, by_time: None, consumers, memory }
     }
 
     pub fn memory(&self, sizer: &Sizer) -> u64 {
@@ -90,6 +95,12 @@ impl Group {
 
     pub fn pending(&self) -> &Rax<Delivery> {
         &self.pending
+    }
+
+    /// The pending entries that were delivered by `time`, the longest idle first.
+    pub fn delivered_by(&mut self, time: UnixMillis) -> impl Iterator<Item = StreamId> {
+        let all = || self.pending.iter_from(StreamId::MIN).map(|(id, it)| (it.at, id)).collect();
+        self.by_time.get_or_insert_with(all).range(..=(time, StreamId::MAX)).map(|it| it.1)
     }
 
     pub fn pending_of(&self, consumer: ConsumerId) -> Option<&Rax<()>> {
@@ -124,18 +135,21 @@ impl Group {
         sizer: &Sizer,
     ) {
         if let Some(&old) = self.pending.get(id) {
-            self.change_owned(old.owner, sizer, |owned| _ = owned.remove(id, sizer));
+            self.withdraw(id, old, sizer);
         } else {
             self.memory += delivery_memory(sizer);
             references.change(id, 1, sizer);
         }
         self.pending.insert(id, delivery, sizer);
+        if let Some(by_time) = &mut self.by_time {
+            by_time.insert((delivery.at, id));
+        }
         self.change_owned(delivery.owner, sizer, |owned| owned.insert(id, (), sizer));
     }
 
     pub fn acknowledge(&mut self, id: StreamId, references: &mut References, sizer: &Sizer) {
         if let Some(old) = self.pending.remove(id, sizer) {
-            self.change_owned(old.owner, sizer, |owned| _ = owned.remove(id, sizer));
+            self.withdraw(id, old, sizer);
             self.memory -= delivery_memory(sizer);
             references.change(id, -1, sizer);
         }
@@ -144,6 +158,13 @@ impl Group {
     /// Lets go of all pending entries.
     pub fn destroy(self, references: &mut References, sizer: &Sizer) {
         self.pending.iter_from(StreamId::MIN).for_each(|(id, _)| references.change(id, -1, sizer));
+    }
+
+    fn withdraw(&mut self, id: StreamId, delivery: Delivery, sizer: &Sizer) {
+        self.change_owned(delivery.owner, sizer, |owned| _ = owned.remove(id, sizer));
+        if let Some(by_time) = &mut self.by_time {
+            by_time.remove(&(delivery.at, id));
+        }
     }
 
     fn change_owned(

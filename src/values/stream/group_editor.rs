@@ -111,15 +111,10 @@ impl GroupEditor<'_> {
 
     /// XREADGROUP's CLAIM, which takes the longest idle first. Gives their number.
     pub fn claim_idle(&mut self, claim: Claim, count: usize) -> usize {
-        let pending = self.group.pending().iter_from(StreamId::MIN);
-        let mut idle: Vec<_> = pending
-            .filter(|(id, it)| it.at <= claim.delivered_by && self.entries.contains(*id))
-            .map(|(id, it)| (it.at, id))
-            .collect();
-        idle.sort_unstable();
-        idle.truncate(count);
+        let idle = self.group.delivered_by(claim.delivered_by);
+        let idle: Vec<_> = idle.filter(|&id| self.entries.contains(id)).take(count).collect();
         let owner = self.add_consumer(claim.consumer);
-        idle.iter().for_each(|&(_, id)| self.deliver(id, Some(owner), claim.at));
+        idle.iter().for_each(|&id| self.deliver(id, Some(owner), claim.at));
         idle.len()
     }
 
