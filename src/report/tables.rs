@@ -54,6 +54,7 @@ pub const MISSES: &[&str] = &[
 pub const EXPIRY: &[&str] = &[
     "expired_active",
     "expired_lazy",
+    "expired_fields",
     "stale_keys_end",
     "expiry_lag_p50_ms",
     "expiry_lag_p99_ms",
@@ -73,6 +74,7 @@ pub const CAUSES: &[&str] = &[
     "misses_evicted",
     "expired_active",
     "expired_lazy",
+    "expired_fields",
     "expiry_lag_p99_ms",
     "first_rejected_write_s",
     "evicted_stale",

@@ -141,7 +141,9 @@ pub fn late_events(case: &Case) -> Option<(f64, String)> {
 
 pub fn never_removed(case: &Case) -> Option<(f64, String)> {
     let stale = *case.curve("stale_bytes").last()?;
-    let is_much = stale >= LEAST_STALE_BYTES.max(0.02 * case.mean("used_memory_end"));
+    // Stale memory may also be that of hash fields.
+    let is_much = case.mean("stale_keys_end") > 0.0
+        && stale >= LEAST_STALE_BYTES.max(0.02 * case.mean("used_memory_end"));
     (case.config.expiration == "lazy" && is_much).then(|| {
         let text = format!(
             "Nothing removes a stale key that nobody reads, and {} of them still hold {} at the \

@@ -91,6 +91,8 @@ impl Hash {
 
     fn unpack(&mut self, room: u64, sizer: &Sizer) {
         if self.table.is_none() {
+            // Before 7.0 the new table is not expanded first.
+            let room = if sizer.has_ziplists() { 0 } else { room };
             self.table = Some(table_of(self.len(), room, sizer));
             self.recount(sizer);
         }
