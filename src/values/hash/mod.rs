@@ -143,7 +143,8 @@ impl Hash {
                 table.search((!sizer.profile.compact_sets).into(), sizer);
                 table.insert(sizer);
             }
-            None => self.make_room(fields, 0, sizer),
+            None if fields > sizer.settings.hash_packed_entries => self.unpack(fields, sizer),
+            None => {}
         }
     }
 
