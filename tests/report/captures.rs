@@ -75,3 +75,17 @@ fn a_sample_keeps_the_keys_of_one_command_together() {
     let keys = figures(&user, "out/summary.csv", "keys_end")[0];
     assert!((keys / 60_000.0 - 1.0).abs() < 0.02, "{keys}");
 }
+
+#[test]
+fn a_what_if_reaches_the_commands_that_keep_their_words() {
+    let commands = ["SET a 1 IFNE EX", "MSETEX 2 b 1 c 1 NX EX 500", "HSET h f 1", "PING"];
+    let user = with_capture(commands.map(String::from));
+    let figure = |options: &str, column| {
+        let version = "--set version=8.8 --set duration=10s";
+        user.sim(&format!("--trace capture.log {version} {options} --out out --no-charts"));
+        figures(&user, "out/summary.csv", column)[0]
+    };
+    assert_eq!(figure("", "expired_keys"), 0.0);
+    assert_eq!(figure("--ttl 1s", "expired_keys"), 3.0);
+    assert!(figure("--key-size 1000", "data_bytes_end") > 4000.0);
+}

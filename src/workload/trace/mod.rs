@@ -220,6 +220,8 @@ impl RequestSource for TraceReader {
     }
 
     fn take_calls(&mut self, requests: &mut [Request]) -> Vec<Call> {
-        self.order.rows.take_calls(requests)
+        let mut calls = self.order.rows.take_calls(requests);
+        self.what_if.apply_to_calls(requests, &mut calls);
+        calls
     }
 }

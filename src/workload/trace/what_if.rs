@@ -1,9 +1,9 @@
 //! Changes a trace's TTLs and key sizes as the user asks.
 
 use super::options::ParsedOptions;
-use crate::command::{Command, OnHit, Request, Ttl};
+use crate::command::{Call, Command, Comparison, OnHit, Request, SetOptions, Timing, Ttl, Words};
 use crate::random::{Purpose, Random};
-use crate::units::{MILLISECOND, UnixMillis};
+use crate::units::{MILLISECOND, Nanos, UnixMillis};
 
 /// Beyond the streams of a scenario's own traffic.
 const STREAM: usize = u32::MAX as usize;
@@ -32,14 +32,65 @@ impl WhatIf {
         if let Some(size) = self.key_size {
             requests.iter_mut().for_each(|request| resize_keys(request, size));
         }
-        if self.ttl.is_some() || self.jitter_ms > 0 {
-            requests.iter_mut().for_each(|request| self.change_ttl(request));
+        if self.changes_ttls() {
+            for request in requests {
+                if let Some((ttl, stores)) = ttl_of(&mut request.command) {
+                    self.change_ttl(request.at, ttl, stores);
+                }
+            }
         }
     }
 
-    fn change_ttl(&mut self, request: &mut Request) {
-        let now = self.started + (request.at / MILLISECOND) as i64;
-        let Some((ttl, stores)) = ttl_of(&mut request.command) else { return };
+    /// The same for the calls that `requests` refer to.
+    pub fn apply_to_calls(&mut self, requests: &[Request], calls: &mut [Call]) {
+        if let Some(size) = self.key_size {
+            calls.iter_mut().flat_map(|call| &mut call.keys).for_each(|key| key.size = size);
+        }
+        if self.changes_ttls() && !calls.is_empty() {
+            for request in requests {
+                if let Command::Call(index) = request.command {
+                    self.change_ttl_option(request.at, &mut calls[index as usize]);
+                }
+            }
+        }
+    }
+
+    fn changes_ttls(&self) -> bool {
+        self.ttl.is_some() || self.jitter_ms > 0
+    }
+
+    /// Rewrites the TTL among the options of SET or MSETEX.
+    fn change_ttl_option(&mut self, at: Nanos, call: &mut Call) -> Option<()> {
+        let first_option = match call.spec.name {
+            "SET" => 3,
+            "MSETEX" => 2 + 2 * call.keys.len(),
+            _ => return None,
+        };
+        let words = Vec::from_iter(call.words.iter());
+        let (operands, options) = words.split_at_checked(first_option)?;
+        let mut ttl = SetOptions::parse(options)?.ttl;
+        self.change_ttl(at, &mut ttl, true);
+        let (mut changed, mut options) = (Words::new(operands), options.iter());
+        while let Some(option) = options.next() {
+            if Timing::named(option).is_some() {
+                options.next();
+            } else {
+                changed.push(option);
+                if Comparison::parse(option, b"").is_some() {
+                    changed.push(options.next()?);
+                }
+            }
+        }
+        if let Ttl::In(ms) | Ttl::At(ms) = ttl {
+            changed.push(if matches!(ttl, Ttl::In(_)) { b"PX" } else { b"PXAT" });
+            changed.push(ms.to_string().as_bytes());
+        }
+        call.words = changed;
+        Some(())
+    }
+
+    fn change_ttl(&mut self, at: Nanos, ttl: &mut Ttl, stores: bool) {
+        let now = self.started + (at / MILLISECOND) as i64;
         // PERSIST, KEEPTTL and an EXPIRE that deletes say nothing of how long a key should live.
         let is_lifetime = match *ttl {
             Ttl::Keep => false,
