@@ -50,6 +50,8 @@ pub struct SavedStream {
     pub nodes: Vec<SavedStreamNode>,
     pub last_id: SavedId,
     pub groups: Vec<SavedGroup>,
+    /// Whether it stands for a stream that a server has read back, whose last node has no spare room.
+    pub is_restored: bool,
 }
 
 /// An entry's ID: its milliseconds and its sequence number.

@@ -38,7 +38,7 @@ pub struct RandomCommand {
     pub db: u64,
     pub words: Vec<Vec<u8>>,
     pub has_short_ttl: bool,
-    /// Whether it may wait for a millisecond.
+    /// Whether it may wait for two milliseconds.
     pub blocks: bool,
 }
 
@@ -136,6 +136,7 @@ impl<'a> Commands<'a> {
             "expiry" => {
                 self.expand("EX+seconds|PX+millis|EXAT+unix_seconds|PXAT+unix_millis", command)
             }
+            "valid_expiry" => self.expand("EX+3600|EXAT+unix_seconds|PXAT+unix_millis", command),
             "payload" => {
                 let index = self.random.below(self.payloads.len() as u64);
                 command.words.push(self.payloads[index as usize].clone());
@@ -172,7 +173,7 @@ impl<'a> Commands<'a> {
                 format!("{}-1", self.last_id)
             }
             "id" => format!("{}-1", self.last_id.saturating_sub(self.random.below(8))),
-            "timeout" => "0.001".to_owned(),
+            "timeout" => "0.002".to_owned(),
             "db" => self.random.below(DATABASES).to_string(),
             "short" => SHORT_TTL_MS.to_string(),
             "seconds" => self.span_in_seconds().to_string(),

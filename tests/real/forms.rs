@@ -5,11 +5,12 @@
 //! with `7.0/9.0` needs that release of Redis or of Valkey; one whose command a server lacks is skipped.
 
 /// The commands that `sim` reports as not modelled, by how their names begin: arrays, vector sets,
-/// and those that only a replica or a developer sends. Modules' commands have a dot in their names.
+/// those that only a cluster or a developer sends, and 6.2's name for LCS.
+/// Modules' commands have a dot in their names.
 #[rustfmt::skip]
 pub const UNMODELLED: &[&str] = &[
     "AR", "VADD", "VCARD", "VDIM", "VEMB", "VGETATTR", "VINFO", "VISMEMBER", "VLINKS", "VRANDMEMBER",
-    "VRANGE", "VREM", "VSETATTR", "VSIM", "PFDEBUG", "RESTORE-ASKING",
+    "VRANGE", "VREM", "VSETATTR", "VSIM", "PFDEBUG", "RESTORE-ASKING", "STRALGO",
 ];
 
 /// Commands that are flagged as having keys, but are not drawn: channels are no keys, a script's
@@ -38,12 +39,13 @@ pub const KEYS: &[&str] = &[
     "7.0/7.2 PEXPIREAT key unix_millis NX|XX|GT|LT", "7.0/7.2 EXPIREAT key unix_seconds XX GT|LT",
 ];
 
-/// Redis 6.2 has `SET XX GET` too, but counts no miss for it, which is not modelled.
+/// Redis 6.2 has `SET XX GET` too, but counts no miss for it, which is not modelled. Nor is
+/// whether Valkey counts a hit for a GETEX or HGETEX whose TTL it refuses.
 #[rustfmt::skip]
 const STRINGS: &[&str] = &[
     "SET key value NX|XX|GET|KEEPTTL?", "SET key value XX KEEPTTL", "SET key value expiry NX|XX|GET",
     "SETEX key seconds value", "SETNX|GETSET key value", "MSET|MSETNX key value key value",
-    "GET|STRLEN|GETDEL|DIGEST key", "MGET key key", "GETEX key PERSIST|PX+short|expiry?",
+    "GET|STRLEN|GETDEL|DIGEST key", "MGET key key", "GETEX key PERSIST|PX+short|valid_expiry?",
     "GETRANGE|SUBSTR key 0 rank", "INCR|DECR key", "INCRBY|DECRBY key 5|100000", "INCRBYFLOAT key 1.5",
     "APPEND key value", "SETRANGE key 2|300 value", "SETBIT key 7|5000 1", "GETBIT key 7",
     "BITCOUNT key", "BITPOS key 1", "BITOP AND|OR|XOR key key key", "BITOP NOT key key",
@@ -58,21 +60,22 @@ const HYPERLOGLOGS: &[&str] = &[
     "PFADD key member?", "PFADD key members", "PFCOUNT key key?", "PFMERGE key key key?",
 ];
 
+/// HINCRBY gets no long field, which Redis 6.2 leaves in a packed hash and the engine does not.
 #[rustfmt::skip]
 const HASHES: &[&str] = &[
     "HSET|HMSET|HSETNX key member value", "HSET key pairs", "HDEL key member member|members?",
     "HGET|HEXISTS|HSTRLEN key member", "HMGET key member member", "HSCAN key 0",
-    "HGETALL|HKEYS|HVALS|HLEN|HRANDFIELD key", "HINCRBY key member 5|100000",
-    "HINCRBYFLOAT key member 1.5", "HGETDEL key fields",
+    "HGETALL|HKEYS|HVALS|HLEN|HRANDFIELD key", "HINCRBY key m1|m2|7 5|100000",
+    "HINCRBYFLOAT key m1|m2|7 1.5", "HGETDEL key fields",
 ];
 
 #[rustfmt::skip]
 const FIELD_TTLS: &[&str] = &[
     "HSET key member value member value member value", "HSET key pairs", "HDEL|HGET|HEXISTS key member",
-    "HGETALL|HLEN key", "HINCRBY key member 1", "HEXPIRE key seconds NX|XX|GT|LT? fields",
+    "HGETALL|HLEN key", "HINCRBY key m1|m2|7 1", "HEXPIRE key seconds NX|XX|GT|LT? fields",
     "HPEXPIRE key millis|short fields", "HEXPIREAT key unix_seconds NX|XX|GT|LT? fields",
     "HPEXPIREAT key unix_millis fields", "HPERSIST|HTTL|HPTTL|HEXPIRETIME|HPEXPIRETIME key fields",
-    "HGETEX key PERSIST|PX+short|expiry? fields",
+    "HGETEX key PERSIST|PX+short|valid_expiry? fields",
     "HSETEX key FNX|FXX? KEEPTTL|PX+short|expiry? FIELDS 2 member value member value",
 ];
 

@@ -140,7 +140,10 @@ impl Real {
     /// between its readings, and a flush of nothing shows what the readings themselves take.
     pub fn flush(&mut self) -> f64 {
         const SCRIPT: &str = "
-            local function used() return redis.call('INFO', 'memory'):match('used_memory:(%d+)') end
+            local function used()
+                collectgarbage()
+                return redis.call('INFO', 'memory'):match('used_memory:(%d+)')
+            end
             used()
             local before = used()
             redis.call('FLUSHALL', 'SYNC')

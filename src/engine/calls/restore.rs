@@ -53,6 +53,7 @@ fn repacked(saved: &Saved, limits: &Settings) -> Saved {
             let packs = fits(&set.members, limits.zset_packed_entries, limits.zset_packed_value);
             set.encoding = if packs { Encoding::Listpack } else { Encoding::Skiplist };
         }
+        Saved::Stream(stream) => stream.is_restored = true,
         _ => {}
     }
     saved

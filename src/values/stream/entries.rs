@@ -67,7 +67,7 @@ impl Entries {
         Self { nodes: VecDeque::new(), index: Rax::new(sizer), len: 0, memory: 0 }
     }
 
-    pub fn load(saved: &[SavedStreamNode], sizer: &Sizer) -> Self {
+    pub fn load(saved: &[SavedStreamNode], is_restored: bool, sizer: &Sizer) -> Self {
         let mut entries = Self::new(sizer);
         for node in saved {
             let (ids, fields) = (node.ids.iter().map(|&id| id.into()), node.master_fields.iter());
@@ -76,7 +76,7 @@ impl Entries {
             entries.add_full_node(master, ids.collect(), (added, node.bytes), sizer);
         }
         // A dump stands for the server that wrote it, where the last node was still being filled.
-        if let Some(last) = entries.nodes.len().checked_sub(1) {
+        if let Some(last) = entries.nodes.len().checked_sub(1).filter(|_| !is_restored) {
             entries.change_node(last, sizer, |node| node.is_preallocated = preallocates(sizer));
         }
         entries

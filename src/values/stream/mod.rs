@@ -82,7 +82,7 @@ pub(crate) struct Stream {
 
 impl Stream {
     pub fn load(saved: &SavedStream, sizer: &Sizer) -> Self {
-        let entries = Entries::load(&saved.nodes, sizer);
+        let entries = Entries::load(&saved.nodes, saved.is_restored, sizer);
         let mut stream = Self { entries, last_id: saved.last_id.into(), ..Self::new(sizer) };
         saved.groups.iter().for_each(|group| stream.load_group(group, sizer));
         stream
