@@ -80,7 +80,7 @@ impl Collection {
             let longest =
                 [limits.hash_packed_value, limits.set_packed_value, limits.zset_packed_value];
             let length = longest.into_iter().max().unwrap_or(0).min(1 << 20) as usize + 1;
-            let long = vec![0xff; length];
+            let long = vec![u8::MAX; length];
             let mut both = cmd(add).arg(name).arg(first).take();
             match self.kind {
                 Kind::Hash => both.arg(&long).arg(0),
