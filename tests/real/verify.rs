@@ -228,7 +228,7 @@ fn a_capture_of_streams_and_blocking_pops_is_played() {
             "1 BLPOP secret:never 0".to_owned(),
             format!("2 BRPOP secret:other secret:jobs:{n} 0"),
             format!("3 LPUSH secret:jobs:{n} job"),
-            format!("3 XADD secret:log:{} * field {}", n % 50, "x".repeat(100)),
+            format!("3 XADD secret:log:{} * field {}", n % 50, "x".repeat(3000)),
             format!("3 HSET secret:user:{n} name {n}"),
         ]
     };
