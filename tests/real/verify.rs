@@ -228,7 +228,7 @@ fn a_capture_of_streams_and_blocking_pops_is_played() {
             "1 BLPOP secret:never 0".to_owned(),
             format!("2 BRPOP secret:other secret:jobs:{n} 0"),
             format!("3 LPUSH secret:jobs:{n} job"),
-            format!("3 XADD secret:log:{} * field {}", n % 50, "x".repeat(3000)),
+            format!("3 XADD secret:log:{} * field {}", n % 50, "x".repeat(100)),
             format!("3 HSET secret:user:{n} name {n}"),
         ]
     };
@@ -238,7 +238,9 @@ fn a_capture_of_streams_and_blocking_pops_is_played() {
         assert!(!place.verify("--no-charts", &[0, 1]).contains("secret"));
         // The streams and the hashes are left: each job went to the client that waited.
         assert_eq!(place.measured_at_end("keys"), "1050");
-        assert_eq!(place.compared("used_memory", "verdict"), "ok");
+        let end = place.rows("overlay.csv").pop().unwrap();
+        let memory = |side| end[&format!("used_memory_{side}")].parse::<f64>().unwrap();
+        assert!((memory("predicted") / memory("measured") - 1.0).abs() < 0.05, "{end:?}");
     }
 }
 
