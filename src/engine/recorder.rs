@@ -107,7 +107,7 @@ impl Node {
         measured.wave.observe(second.deadlines_passed, second.began);
         measured.memory = measured.memory.max(memory);
         let by_group = &mut measured.data_bytes_by_group;
-        if store.stats.memory.has_grown || by_group.is_empty() || log.is_some() {
+        if store.stats.memory.has_changed || by_group.is_empty() || log.is_some() {
             let peaks = store.stats.memory.take_peaks(memory.data);
             by_group.resize(peaks.len(), 0);
             by_group

@@ -20,13 +20,13 @@ struct Level {
 #[derive(Debug)]
 pub(crate) struct GroupMemory {
     groups: Vec<Level>,
-    /// Whether a group has grown since the peaks were last taken.
-    pub has_grown: bool,
+    /// Whether a group has changed since the peaks were last taken.
+    pub has_changed: bool,
 }
 
 impl GroupMemory {
     pub fn new(groups: usize) -> Self {
-        Self { groups: vec![Level::default(); groups], has_grown: false }
+        Self { groups: vec![Level::default(); groups], has_changed: false }
     }
 
     #[inline(always)]
@@ -34,13 +34,14 @@ impl GroupMemory {
         let Level { now, peak } = &mut self.groups[usize::from(group)];
         *now = Amount { keys: now.keys + keys, bytes: now.bytes + bytes };
         *peak = Amount { keys: peak.keys.max(now.keys), bytes: peak.bytes.max(now.bytes) };
-        self.has_grown = true;
+        self.has_changed = true;
     }
 
     #[inline(always)]
     pub fn remove(&mut self, group: GroupId, keys: u64, bytes: u64) {
         let now = &mut self.groups[usize::from(group)].now;
         *now = Amount { keys: now.keys - keys, bytes: now.bytes - bytes };
+        self.has_changed = true;
     }
 
     /// Each group's part of the server's `data_bytes`.
@@ -52,16 +53,22 @@ impl GroupMemory {
     pub fn take_peaks(&mut self, data_bytes: u64) -> Vec<u64> {
         let peaks = with_dicts(self.groups.iter().map(|group| group.peak), data_bytes);
         self.groups.iter_mut().for_each(|group| group.peak = group.now);
-        self.has_grown = false;
+        self.has_changed = false;
         peaks
     }
 }
 
 fn with_dicts(groups: impl Iterator<Item = Amount> + Clone, data_bytes: u64) -> Vec<u64> {
-    let dicts = data_bytes.saturating_sub(groups.clone().map(|group| group.bytes).sum());
-    let keys = groups.clone().map(|group| group.keys).sum::<u64>().max(1);
-    let share = |group: Amount| u128::from(dicts) * u128::from(group.keys) / u128::from(keys);
-    groups.map(|group| group.bytes + share(group) as u64).collect()
+    let mut dicts = data_bytes.saturating_sub(groups.clone().map(|group| group.bytes).sum());
+    let mut keys_left: u64 = groups.clone().map(|group| group.keys).sum();
+    // Each share is taken from what is left, so that they add up. Without keys, the first has all.
+    let with_share = |group: Amount| {
+        let share = (u128::from(dicts) * u128::from(group.keys)).checked_div(keys_left.into());
+        let share = share.map_or(dicts, |share| share as u64);
+        (dicts, keys_left) = (dicts - share, keys_left - group.keys);
+        group.bytes + share
+    };
+    groups.map(with_share).collect()
 }
 
 #[cfg(test)]

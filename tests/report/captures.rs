@@ -49,7 +49,7 @@ fn data_bytes_are_what_a_flush_frees_and_the_groups_share_them() {
     assert_eq!(total(&flushed, "data_bytes_peak"), total(&kept, "data_bytes_peak"));
     assert_eq!(total(&flushed, "data_bytes_end"), 0.0);
     let of_groups: f64 = figures(&kept, "out/groups.csv", "data_bytes_end").iter().sum();
-    assert!((of_groups - data).abs() <= 2.0, "{of_groups} {data}");
+    assert_eq!(of_groups, data);
 }
 
 #[test]

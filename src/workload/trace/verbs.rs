@@ -62,14 +62,15 @@ impl TableOp {
             b"REPLACE" | b"CAS" => Self::Store(Presence::Present),
             b"DELETE" | b"REMOVE" => Self::Plain(Command::Del),
             b"APPEND" | b"PREPEND" => Self::Append,
-            b"INCR" | b"DECR" | b"INCRBY" | b"DECRBY" => Self::Incr,
+            b"INCR" | b"DECR" | b"INCRBY" | b"DECRBY" | b"INCRBYFLOAT" => Self::Incr,
             b"GETEX" | b"GAT" | b"GATS" => Self::GetEx,
             b"EXPIRE" | b"PEXPIRE" => Self::Expire,
-            other => match shape_of(other)? {
-                Shape::Read { .. } => Self::Get,
-                Shape::OneKey(command) | Shape::EachKey(command) => Self::Plain(command),
-                Shape::Persist => Self::Plain(expire(Ttl::Clear)),
-                Shape::Harmless => Self::Plain(Command::Other),
+            other => match shape_of(other) {
+                Some(Shape::Read { .. }) => Self::Get,
+                Some(Shape::OneKey(command) | Shape::EachKey(command)) => Self::Plain(command),
+                Some(Shape::Persist) => Self::Plain(expire(Ttl::Clear)),
+                Some(Shape::Harmless) => Self::Plain(Command::Other),
+                None if CommandSpec::named(other).is_some_and(reads_keys) => Self::Get,
                 _ => return None,
             },
         })
@@ -114,6 +115,10 @@ impl TableOp {
             Self::Unmodelled => Command::Other,
         }
     }
+}
+
+fn reads_keys(spec: &CommandSpec) -> bool {
+    spec.has_keys() && spec.effect == Effect::Reads
 }
 
 fn expire(ttl: Ttl) -> Command {

@@ -1,5 +1,7 @@
 //! Changes a trace's TTLs and key sizes as the user asks.
 
+use std::sync::Arc;
+
 use super::options::ParsedOptions;
 use crate::command::{Call, Command, Comparison, OnHit, Request, SetOptions, Timing, Ttl, Words};
 use crate::random::{Purpose, Random};
@@ -59,8 +61,11 @@ impl WhatIf {
         self.ttl.is_some() || self.jitter_ms > 0
     }
 
-    /// Rewrites the TTL among the options of SET or MSETEX.
+    /// Rewrites the TTL among the options of SET, MSETEX or RESTORE.
     fn change_ttl_option(&mut self, at: Nanos, call: &mut Call) -> Option<()> {
+        if let Some(payload) = &mut call.payload {
+            self.change_ttl(at, &mut Arc::make_mut(payload).ttl, true);
+        }
         let first_option = match call.spec.name {
             "SET" => 3,
             "MSETEX" => 2 + 2 * call.keys.len(),
