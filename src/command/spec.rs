@@ -49,16 +49,21 @@ pub(super) enum KeySpec {
     Migrate,
 }
 
+/// Spares each line of a capture a copy of its command's name in capitals.
+#[inline]
+fn caseless_hash(name: &[u8]) -> u64 {
+    name.iter().fold(0, |hash, byte| hash.wrapping_mul(131).wrapping_add((byte | 0x20).into()))
+}
+
 impl CommandSpec {
     /// The command with this name, in any letter case.
+    #[inline]
     pub fn named(name: &[u8]) -> Option<&'static Self> {
-        static BY_NAME: LazyLock<FxHashMap<&[u8], &CommandSpec>> =
-            LazyLock::new(|| COMMANDS.iter().map(|spec| (spec.name.as_bytes(), spec)).collect());
-        let mut capitals = [0; 24];
-        let capitals = capitals.get_mut(..name.len())?;
-        capitals.copy_from_slice(name);
-        capitals.make_ascii_uppercase();
-        BY_NAME.get(&capitals[..]).copied()
+        static BY_HASH: LazyLock<FxHashMap<u64, &CommandSpec>> = LazyLock::new(|| {
+            COMMANDS.iter().map(|spec| (caseless_hash(spec.name.as_bytes()), spec)).collect()
+        });
+        let spec = *BY_HASH.get(&caseless_hash(name))?;
+        spec.name.as_bytes().eq_ignore_ascii_case(name).then_some(spec)
     }
 
     /// Its place in [`COMMANDS`].
@@ -114,5 +119,18 @@ impl CommandSpec {
             KeySpec::Migrate => (None, after(6, &["KEYS"])..all, 1),
         };
         first.into_iter().chain(range.step_by(step)).filter(move |&at| at < all)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_command_is_found_in_any_case() {
+        for spec in &COMMANDS {
+            assert_eq!(CommandSpec::named(spec.name.to_lowercase().as_bytes()), Some(spec));
+        }
+        assert_eq!(CommandSpec::named(b"GETT"), None);
     }
 }

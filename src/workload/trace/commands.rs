@@ -41,6 +41,24 @@ pub struct CommandReader {
     restored_writes: bool,
 }
 
+/// Where the requests of one command go.
+struct Output<'a> {
+    requests: &'a mut Vec<Request>,
+    at: Nanos,
+    db: u16,
+    /// The index of the request that begins the command. None inside a script.
+    first: Option<usize>,
+}
+
+impl Output<'_> {
+    #[inline(always)]
+    fn push(&mut self, key: Key, command: Command) {
+        let begins = Some(self.requests.len()) == self.first;
+        let framing = if begins { Framing::Pipelined } else { Framing::SameCommand };
+        self.requests.push(Request { db: self.db, framing, ..Request::new(self.at, key, command) });
+    }
+}
+
 impl CommandReader {
     /// A reader for a run with this keying.
     pub fn new(keying: Keying) -> Self {
@@ -104,15 +122,8 @@ impl CommandReader {
     ) -> bool {
         let shape = spec.and_then(|spec| shape_of(spec.name.as_bytes()));
         let first = (client != SCRIPT).then_some(requests.len());
-        let mut push = |key, command| {
-            let framing = if Some(requests.len()) == first {
-                Framing::Pipelined
-            } else {
-                Framing::SameCommand
-            };
-            requests.push(Request { db, framing, ..Request::new(at, key, command) });
-        };
-        if shape.and_then(|shape| self.split(shape, db, &words[1..], &mut push)).is_some() {
+        let mut output = Output { requests, at, db, first };
+        if shape.and_then(|shape| self.split(shape, db, &words[1..], &mut output)).is_some() {
             return true;
         }
         match spec.map_or("", |spec| spec.name) {
@@ -129,7 +140,7 @@ impl CommandReader {
         let spec = spec.filter(|spec| is_modelled(spec) && !is_unreadable);
         let call = spec.and_then(|spec| self.call(spec, client, words));
         let (key, command) = call.unwrap_or((self.keying.no_key(), Command::Other));
-        push(key, command);
+        output.push(key, command);
         spec.is_some() || shape.is_some()
     }
 
@@ -177,43 +188,48 @@ impl CommandReader {
     }
 
     /// Pushes the command on each key, or nothing if the arguments are wrong.
+    #[inline(always)]
     fn split(
         &mut self,
         shape: Shape,
         db: u16,
         arguments: &[&[u8]],
-        push: &mut impl FnMut(Key, Command),
+        output: &mut Output,
     ) -> Option<()> {
         let keying = &self.keying;
         match (shape, arguments) {
             (Shape::EachKey(command), [_, ..]) => {
-                arguments.iter().for_each(|name| push(keying.named(name), command));
+                arguments.iter().for_each(|name| output.push(keying.named(name), command));
             }
             (Shape::Read { kind, each }, [_, ..]) => {
                 let read = Read { value: Value::collection(kind, 0, 0), ..Read::PLAIN };
                 let names = if each { arguments } else { &arguments[..1] };
-                names.iter().for_each(|name| push(keying.named(name), Command::Get(read)));
+                names.iter().for_each(|name| output.push(keying.named(name), Command::Get(read)));
             }
             (Shape::SetPairs { only_if, get }, _) => {
                 let (pairs @ [_, ..], []) = arguments.as_chunks() else { return None };
                 let options = SetOptions { ttl: Ttl::Clear, only_if, get, comparison: None };
                 for [name, value] in pairs {
-                    push(keying.named(name), arguments::set(value, options)?);
+                    output.push(keying.named(name), arguments::set(value, options)?);
                 }
             }
-            (Shape::Object, [_, name]) => push(keying.named(name), Command::Inspect),
+            (Shape::Object, [_, name]) => output.push(keying.named(name), Command::Inspect),
             (Shape::Keyless(_) | Shape::Flush { .. }, _) => {
-                push(keying.no_key(), keyless(shape, arguments)?);
+                output.push(keying.no_key(), keyless(shape, arguments)?);
             }
             (Shape::Harmless, _) | (_, []) => return None,
             (_, [name, rest @ ..]) => {
-                let command =
-                    on_string(shape, rest).or_else(|| self.between_keys(shape, db, rest))?;
+                let command = match shape {
+                    Shape::Rename { .. } | Shape::Copy | Shape::Move => {
+                        self.between_keys(shape, db, rest)?
+                    }
+                    _ => on_string(shape, rest)?,
+                };
                 let key = keying.named(name);
                 if gives_ttl(&command) {
                     self.note_name(db, key, name);
                 }
-                push(key, command);
+                output.push(key, command);
             }
         }
         Some(())
@@ -270,6 +286,7 @@ fn keyless(shape: Shape, options: &[&[u8]]) -> Option<Command> {
 }
 
 /// The commands on one key that need only the arguments after it.
+#[inline(always)]
 fn on_string(shape: Shape, rest: &[&[u8]]) -> Option<Command> {
     match (shape, rest) {
         (Shape::OneKey(command), _) => Some(command),

@@ -5,7 +5,7 @@ use super::shapes::{Shape, shape_of};
 use super::summary::{CommandId, CommandName, TraceSummary};
 use super::unmodelled::Handling;
 use crate::command::{
-    Command, CommandSpec, Digest, OnHit, Presence, Read, Ttl, TtlCondition, Value,
+    Command, CommandSpec, Digest, Effect, OnHit, Presence, Read, Ttl, TtlCondition, Value,
 };
 
 /// What a row does with its key, size and TTL.
