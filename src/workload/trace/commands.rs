@@ -85,15 +85,14 @@ impl CommandReader {
         requests: &mut Vec<Request>,
     ) -> Result<bool> {
         let db = self.keying.database(db)?;
-        let spec = words.first().and_then(|name| CommandSpec::named(name));
         if self.scripts.is_following() {
             if client == SCRIPT {
-                self.scripts.follow(spec, words);
+                self.scripts.follow(spec_of(words), words);
             } else {
                 self.end_script(requests);
             }
         }
-        Ok(self.add((at, db), client, spec, words, requests))
+        Ok(self.add((at, db), client, words, requests))
     }
 
     /// Whether it has made up for a write that the captured server refused inside a script.
@@ -105,8 +104,7 @@ impl CommandReader {
     fn end_script(&mut self, requests: &mut Vec<Request>) {
         for command in self.scripts.end().unwrap_or_default() {
             let words = Vec::from_iter(command.iter());
-            let spec = words.first().and_then(|name| CommandSpec::named(name));
-            self.add(self.script_began, SCRIPT, spec, &words, requests);
+            self.add(self.script_began, SCRIPT, &words, requests);
             self.restored_writes = true;
         }
     }
@@ -116,16 +114,22 @@ impl CommandReader {
         &mut self,
         (at, db): (Nanos, u16),
         client: &[u8],
-        spec: Option<&'static CommandSpec>,
         words: &[&[u8]],
         requests: &mut Vec<Request>,
     ) -> bool {
-        let shape = spec.and_then(|spec| shape_of(spec.name.as_bytes()));
+        // Most clients send names in capitals, which spares a look in the table of commands.
+        let shape = match words.first().and_then(|name| shape_of(name)) {
+            None => spec_of(words).and_then(|spec| shape_of(spec.name.as_bytes())),
+            shape => shape,
+        };
         let first = (client != SCRIPT).then_some(requests.len());
         let mut output = Output { requests, at, db, first };
-        if shape.and_then(|shape| self.split(shape, db, &words[1..], &mut output)).is_some() {
+        if let Some(shape) = shape
+            && self.split(shape, db, &words[1..], &mut output).is_some()
+        {
             return true;
         }
+        let spec = spec_of(words);
         match spec.map_or("", |spec| spec.name) {
             "MULTI" => _ = self.transactions.insert(xxh3_64(client)),
             "EXEC" | "DISCARD" | "RESET" => _ = self.transactions.remove(&xxh3_64(client)),
@@ -259,6 +263,10 @@ impl CommandReader {
             _ => return None,
         })
     }
+}
+
+fn spec_of(words: &[&[u8]]) -> Option<&'static CommandSpec> {
+    CommandSpec::named(words.first()?)
 }
 
 #[inline]
