@@ -50,6 +50,15 @@ impl Key {
     pub fn in_slot(self, slot: u16) -> Self {
         Self { hash: (self.hash & !SLOT_MASK | u64::from(slot)).min(u64::MAX - 1), ..self }
     }
+
+    /// The key whose name also holds the number of this time window. It keeps its slot, and the
+    /// same number turns it back.
+    #[must_use]
+    #[inline]
+    pub fn in_window(self, window: u64) -> Self {
+        let mixed = scramble::<IDENTITY_BITS>(window & IDENTITY_MASK, MULTIPLIERS) << SLOT_BITS;
+        Self { hash: (self.hash ^ mixed).min(u64::MAX - 1), ..self }
+    }
 }
 
 /// Turns names into keys. Like a server's hash function, it is salted anew for each seed.

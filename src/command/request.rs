@@ -28,8 +28,8 @@ impl Request {
     }
 }
 
-/// How a request reaches the server, which decides its overhead.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// Whether and how a request reaches the server, which decides its overhead.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Framing {
     /// Shares a socket read with any requests that it waits behind.
     Pipelined,
@@ -37,6 +37,20 @@ pub enum Framing {
     RoundTrip,
     /// A further key of the command before it: not counted as a request, and evicts nothing.
     SameCommand,
+    /// What a client does after a miss: pipelined, but sent only if the key is absent.
+    IfAbsent,
+    /// What a client does after a hit: pipelined, but sent only if the key is there.
+    IfPresent,
+    /// Sent only if the last request of the two kinds above to the same key was.
+    Then,
+}
+
+impl Framing {
+    /// Whether the server's keys decide if the request is sent.
+    #[inline]
+    pub fn is_guarded(self) -> bool {
+        self > Self::SameCommand
+    }
 }
 
 /// What a command does to a key's deadline.

@@ -58,6 +58,9 @@ pub(super) struct Node {
     /// Whether it has been refused for that reason, which ends a script.
     pub is_refused: bool,
     pub running: Running,
+    /// The hashes of keys whose latest guarded request was sent. A client's commands follow each
+    /// other closely, so a few cells chosen by hash are enough.
+    pub passed_guards: Box<[u64; 1024]>,
     /// By group.
     pub field_lifetimes: Vec<Option<FieldLifetimes>>,
     /// The calls that the current requests refer to.
@@ -95,6 +98,7 @@ impl Node {
             out_of_memory: false,
             is_refused: false,
             running: Running::NONE,
+            passed_guards: Box::new([u64::MAX; 1024]),
             field_lifetimes: FieldLifetimes::of(setup),
             calls: Arc::default(),
             hasher: setup.hasher(),

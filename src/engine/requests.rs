@@ -5,6 +5,7 @@ use multiversion::multiversion;
 use super::node::{Node, Refill, Running};
 use super::state::Role;
 use crate::command::{Framing, GroupId, Key, Read, Reply, Request};
+use crate::expiration::StaleAccess;
 use crate::measure::{Count, Stall};
 use crate::units::{MICROSECOND, NEVER, Nanos};
 
@@ -32,10 +33,39 @@ impl Node {
     /// Serves a request at the later of its arrival and the thread's next free moment.
     #[inline(always)]
     pub fn execute(&mut self, request: &Request) -> Reply {
-        if request.framing == Framing::SameCommand {
-            return self.continue_command(request);
+        if request.framing >= Framing::SameCommand {
+            return self.execute_dependent(request);
         }
         self.start_command(request, true)
+    }
+
+    /// Serves a request that depends on an earlier one.
+    #[inline(never)]
+    fn execute_dependent(&mut self, request: &Request) -> Reply {
+        if !request.framing.is_guarded() {
+            return self.continue_command(request);
+        }
+        if !self.passes_guard(request) {
+            self.running = Running::NONE;
+            return Reply::Nothing;
+        }
+        self.start_command(request, true)
+    }
+
+    /// Whether a client that has just read the key goes on to send this request.
+    fn passes_guard(&mut self, request: &Request) -> bool {
+        let Request { at, db, key, framing, .. } = *request;
+        let cell = (key.hash >> 32) as usize % self.passed_guards.len();
+        if framing != Framing::Then {
+            let is_up =
+                at.max(self.store.clock.now()) < self.store.clock.alarm() || self.prepare_for(at);
+            let serves_stale = self.stale_access == StaleAccess::Serve;
+            let place = self.store.keyspace.find(db, key);
+            let is_present = place.is_some_and(|it| serves_stale || !self.store.is_stale(it));
+            let passes = is_up && is_present == (framing == Framing::IfPresent);
+            self.passed_guards[cell] = if passes { key.hash } else { u64::MAX };
+        }
+        self.passed_guards[cell] == key.hash
     }
 
     /// Serves the first key here of a command that another node has counted.
@@ -73,7 +103,7 @@ impl Node {
     }
 
     /// Serves a further key of the latest command. Nothing can come between the two.
-    #[inline(never)]
+    #[inline(always)]
     fn continue_command(&mut self, request: &Request) -> Reply {
         let Running { began, work, mut latency } = self.running;
         if began == NEVER {
