@@ -43,6 +43,9 @@ pub struct Overrides {
     /// Start from the keys of this RDB file
     #[arg(long, value_name = "FILE", help_heading = "Your own server")]
     pub dump: Option<PathBuf>,
+    /// Saved output of INFO, for the server's memory and settings; twice for its rates
+    #[arg(long, value_name = "FILE", help_heading = "Your own server")]
+    pub info: Vec<PathBuf>,
     /// Take settings from this redis.conf, or saved output of CONFIG GET *
     #[arg(long, value_name = "FILE", help_heading = "Your own server")]
     pub config: Option<PathBuf>,
@@ -86,13 +89,14 @@ pub struct InputOptions {
 impl Overrides {
     /// Reads the scenario at `path`, or the shipped one of that name, and applies the flags.
     pub fn load(&self, path: Option<&Path>) -> Result<Scenario> {
-        let mut scenario = match (path, self.trace.as_ref().or(self.dump.as_ref())) {
-            (Some(path), _) => Scenario::load(path)?,
-            (None, Some(recording)) => Scenario::parse(&name_after(recording), "{}")?,
-            (None, None) => {
-                return Err(Error::input("nothing to run; give --scenario, --trace or --dump"));
-            }
-        };
+        let mut scenario =
+            match (path, self.trace.iter().chain(&self.dump).chain(&self.info).next()) {
+                (Some(path), _) => Scenario::load(path)?,
+                (None, Some(recording)) => Scenario::parse(&name_after(recording), "{}")?,
+                (None, None) => {
+                    return Err(Error::input("nothing to run; give --scenario, --trace or --dump"));
+                }
+            };
         if let Some(path) = &self.config {
             scenario.configure(path)?;
         }
@@ -114,9 +118,11 @@ impl Overrides {
     fn fields(&self) -> Vec<(String, String, Value)> {
         let path = |path: &Option<PathBuf>| json!(path.as_ref().map(|it| it.to_string_lossy()));
         let InputOptions { group_by, trace } = &self.inputs;
+        let infos: Vec<_> = self.info.iter().map(|path| path.to_string_lossy()).collect();
         let own = [
             ("trace", "trace_file", path(&self.trace)),
             ("dump", "dump_file", path(&self.dump)),
+            ("info", "info_file", json!(Some(infos).filter(|it| !it.is_empty()))),
             ("costs", "costs", path(&self.costs)),
             ("group-by", "group_by", json!(Some(group_by).filter(|it| !it.is_empty()))),
             ("seed", "seed", json!(self.seed)),

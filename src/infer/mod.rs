@@ -26,7 +26,7 @@ pub fn infer(input: &Input, options: &TraceOptions, prefixes: &[String]) -> Resu
     refuse_append_only(&head).map_err(|error| error.at(&input))?;
     let builder = if recognises(&head) {
         dump::infer(&Dump::survey(&input)?, prefixes, &groups)?
-    } else if info::recognises(&head) {
+    } else if crate::workload::info::recognises(&head) {
         info::infer(&input)?
     } else {
         trace::infer(&input, options, prefixes, &groups)?

@@ -41,11 +41,10 @@ impl Scenario {
         }
         let path = path_of(name, &self.document.tree).map_err(|error| error.at(place))?;
         let mut value = typed_value(value).map_err(|error| error.at(place))?;
-        if let (["costs" | "config" | "trace_file" | "dump_file"], Value::String(file)) =
-            (&as_strs(&path)[..], &mut value)
-            && file != "-"
+        if let ["costs" | "config" | "trace_file" | "dump_file"] | ["info_file", ..] =
+            as_strs(&path)[..]
         {
-            *file = absolute(Path::new(file))?;
+            make_absolute(&mut value)?;
         }
         self.remove_from_sweep(&path);
         self.fixed.push(path.clone());
@@ -145,6 +144,16 @@ impl Scenario {
             _ => Err(Error::input(format!("`{name}` does not take a number"))),
         }
     }
+}
+
+/// A path from outside a scenario starts from the working folder, not from the scenario's.
+fn make_absolute(paths: &mut Value) -> Result<()> {
+    match paths {
+        Value::String(file) if file != "-" => *file = absolute(Path::new(file))?,
+        Value::Array(files) => files.iter_mut().try_for_each(make_absolute)?,
+        _ => {}
+    }
+    Ok(())
 }
 
 fn as_strs(path: &[String]) -> Vec<&str> {

@@ -11,8 +11,9 @@ use super::fault::{Checked, Within, require, typed};
 use super::names::setting_name;
 use super::old_costs;
 use super::recorded::Files;
-use super::spec::{Spec, check_format, to_json};
+use super::spec::{Paths, Spec, check_format, to_json};
 use crate::server::Version;
+use crate::workload::info::Snapshot;
 use crate::workload::spec::Text;
 use crate::{Error, Result};
 
@@ -48,27 +49,44 @@ impl FileContext {
             let is_plain = !name.contains(['/', '\\', '\0']) && !name.trim_matches('.').is_empty();
             require!(is_plain, "name", "it names a folder, so it cannot be empty or hold a slash");
         }
-        for path in [&mut spec.trace_file, &mut spec.dump_file].into_iter().flatten() {
+        let infos = spec.info_file.iter_mut().flat_map(Paths::as_mut_slice);
+        for path in [&mut spec.trace_file, &mut spec.dump_file].into_iter().flatten().chain(infos) {
             *path = if path == "-" { continue } else { absolute(&self.folder.join(&path))? };
         }
         let dump = spec.dump_file.as_ref().map(|path| self.files.dump(path)).transpose();
         let writer = dump.within(&["dump_file"])?.and_then(|dump| dump.version);
-        spec.resolve_version(writer);
+        let info = self.files.info(&spec)?;
+        let reported = info.as_ref().map(|info| &info.first);
+        spec.resolve_version(writer, reported.and_then(|it| it.version().ok().flatten()));
+        reported.into_iter().for_each(|reported| spec.take_defaults(reported));
         Ok(spec)
     }
 }
 
 impl Spec {
-    /// Writes out the version: the scenario's own, else the dump's, the config's or the default.
-    fn resolve_version(&mut self, of_dump: Option<Version>) {
+    /// Writes out the version: the scenario's own, else the dump's, the config's, INFO's or the
+    /// default. A config's file shows only the product, so INFO's release of that product wins.
+    fn resolve_version(&mut self, of_dump: Option<Version>, of_info: Option<Version>) {
         let is_version = |name: &str| setting_name(name) == Ok("version");
         let of_config = self.config.0.extract_if(.., |(name, _)| is_version(name)).last();
+        let product = |text: &Text| text.0.parse().ok().map(Version::product);
+        let of_config = of_config
+            .filter(|(_, text)| of_info.is_none_or(|it| product(text) != Some(it.product())));
         if !self.server.iter().any(|(name, _)| is_version(name)) {
             let version = match of_config {
                 Some((_, version)) if of_dump.is_none() => version,
-                _ => Text(of_dump.unwrap_or_default().to_string()),
+                _ => Text(of_dump.or(of_info).unwrap_or_default().to_string()),
             };
             self.server.0.insert(0, ("version".to_owned(), version));
+        }
+    }
+
+    /// Adds the settings that INFO shows to `config`, where that lacks them.
+    fn take_defaults(&mut self, reported: &Snapshot) {
+        for (setting, value) in reported.settings() {
+            if !self.config.iter().any(|(name, _)| setting_name(name) == Ok(setting)) {
+                self.config.0.push((setting.to_owned(), Text(value)));
+            }
         }
     }
 }

@@ -10,6 +10,7 @@ use crate::Result;
 use crate::command::GroupId;
 use crate::engine::{Group, Setup};
 use crate::workload::dump::Dump;
+use crate::workload::info::ServerInfo;
 use crate::workload::trace::{Replay, TraceOptions, TraceReader};
 use crate::workload::{Input, Keying};
 
@@ -22,6 +23,7 @@ pub(super) struct Files(Arc<Mutex<Opened>>);
 struct Opened {
     traces: HashMap<String, Input>,
     dumps: HashMap<String, Arc<Dump>>,
+    infos: HashMap<Vec<String>, Arc<ServerInfo>>,
 }
 
 impl Files {
@@ -35,6 +37,19 @@ impl Files {
 
     pub fn dump(&self, path: &str) -> Result<Arc<Dump>> {
         cached(&mut self.opened().dumps, path, |input| Ok(Dump::survey(&input)?.into()))
+    }
+
+    /// The INFO that `spec` names, if any.
+    pub fn info(&self, spec: &Spec) -> Checked<Option<Arc<ServerInfo>>> {
+        let Some(paths) = spec.info_file.as_ref().map(|it| it.as_slice()) else { return Ok(None) };
+        let known = &mut self.opened().infos;
+        if !known.contains_key(paths) {
+            let inputs: Result<Vec<_>> = paths.iter().map(|it| Input::new(Path::new(it))).collect();
+            let info =
+                inputs.and_then(|inputs| ServerInfo::read(&inputs)).within(&["info_file"])?;
+            known.insert(paths.to_vec(), info.into());
+        }
+        Ok(known.get(paths).cloned())
     }
 
     /// Copies traces that come through a pipe to temporary files.
@@ -59,6 +74,8 @@ fn cached<T: Clone>(
 pub struct Recorded {
     /// The keys at time zero.
     pub dump: Option<Arc<Dump>>,
+    /// What the server reported of itself.
+    pub info: Option<Arc<ServerInfo>>,
     trace: Option<(String, TraceOptions)>,
     prefixes: Vec<String>,
     first_group: GroupId,
@@ -91,6 +108,7 @@ impl Recorded {
         }
         let recorded = Self {
             dump,
+            info: files.info(spec)?,
             trace: spec.trace_file.clone().map(|path| (path, options)),
             prefixes: spec.group_by.clone(),
             first_group: spec.keys.0.len() as GroupId,
@@ -100,6 +118,12 @@ impl Recorded {
             recorded.has_files() || spec.group_by.is_empty(),
             "group_by",
             "it groups the keys of a trace or dump, and there is neither"
+        );
+        require!(
+            recorded.has_files() || recorded.info.is_none(),
+            "info_file",
+            "INFO goes with a dump or a trace of the same server; add `--dump FILE` or \
+             `--trace FILE`, or make a scenario of it with `sim init --from FILE`"
         );
         Ok(recorded)
     }
@@ -127,9 +151,13 @@ impl Recorded {
         self.files.trace(&self.trace.as_ref()?.0).ok()
     }
 
-    /// The files of the trace and the dump.
+    /// The files of the trace, the dump and INFO.
     pub(crate) fn inputs(&self) -> impl Iterator<Item = Input> {
-        self.trace_input().into_iter().chain(self.dump.iter().map(|dump| dump.input.clone()))
+        let infos = self.info.iter().flat_map(|info| info.inputs.iter().cloned());
+        self.trace_input()
+            .into_iter()
+            .chain(self.dump.iter().map(|dump| dump.input.clone()))
+            .chain(infos)
     }
 
     /// The groups of the recorded keys, which follow the scenario's own.

@@ -83,6 +83,8 @@ pub(super) struct Spec {
     pub dump_file: Option<String>,
     /// The path of a trace to replay, or "-" for the standard input.
     pub trace_file: Option<String>,
+    /// The path of the server's saved INFO, or a list of paths. Two replies give rates.
+    pub info_file: Option<Paths>,
     /// How to read the trace, and what to change about it.
     pub trace: Option<TraceOptions>,
     /// Prefixes that sort the keys of the trace and the dump into groups.
@@ -123,11 +125,36 @@ impl Default for Spec {
             traffic: Named::default(),
             dump_file: None,
             trace_file: None,
+            info_file: None,
             trace: None,
             group_by: Vec::new(),
             events: Vec::new(),
             sweep: Named::default(),
             expect: Vec::new(),
+        }
+    }
+}
+
+/// One path, or several.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a path, or a list of paths in [ ]")]
+pub(super) enum Paths {
+    One(String),
+    Several(Vec<String>),
+}
+
+impl Paths {
+    pub fn as_slice(&self) -> &[String] {
+        match self {
+            Self::One(path) => std::slice::from_ref(path),
+            Self::Several(paths) => paths,
+        }
+    }
+
+    pub fn as_mut_slice(&mut self) -> &mut [String] {
+        match self {
+            Self::One(path) => std::slice::from_mut(path),
+            Self::Several(paths) => paths,
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod broadcast;
 pub mod dump;
+pub mod info;
 mod input;
 mod keying;
 mod source;

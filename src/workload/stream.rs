@@ -4,6 +4,7 @@ use std::io::{self, Cursor, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use super::Input;
 use crate::{Error, Result};
 
 /// The bytes of an input.
@@ -50,6 +51,22 @@ pub(crate) fn peek(mut stream: Stream, count: usize) -> io::Result<(Vec<u8>, Str
 /// The stream as UTF-8, if a byte-order mark says that it is something else.
 pub(crate) fn as_text(stream: Stream) -> Stream {
     Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(stream))
+}
+
+/// All of a small text file.
+pub(crate) fn read_text(input: &Input) -> Result<String> {
+    /// A commented redis.conf has some 100 kB.
+    const LARGEST_FILE: u64 = 16 << 20;
+    let mut bytes = Vec::new();
+    let mut stream = as_text(input.open()?).take(LARGEST_FILE + 1);
+    stream.read_to_end(&mut bytes).map_err(|cause| input.unreadable(cause))?;
+    if bytes.len() as u64 > LARGEST_FILE {
+        return Err(Error::input("it is larger than the limit of 16 MiB").at(input));
+    }
+    if bytes.contains(&0) {
+        return Err(Error::input(NOT_TEXT).at(input));
+    }
+    Ok(String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// The stream without its gzip or zstd packing, if it has any.

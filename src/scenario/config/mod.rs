@@ -1,4 +1,4 @@
-//! Reads what a real server says of itself: redis.conf, `CONFIG GET *` and INFO.
+//! Reads what a real server says of itself: redis.conf and `CONFIG GET *`.
 //!
 //! These hold passwords, so no message repeats a line: only the values of modelled settings.
 
@@ -6,16 +6,12 @@ mod conf;
 mod listing;
 mod words;
 
-use std::io::Read;
 use std::path::Path;
 
 use crate::server::{Directive, Settings, Unmodelled, Version};
-use crate::workload::stream::{NOT_TEXT, as_text};
+use crate::workload::stream::read_text;
 use crate::workload::{Input, counted};
 use crate::{Error, Result};
-
-/// A commented redis.conf has some 100 kB.
-const LARGEST_FILE: u64 = 16 << 20;
 
 /// The settings in a redis.conf, a valkey.conf or the saved output of `CONFIG GET *`.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -133,18 +129,4 @@ fn modelled(name: &str) -> Option<&'static Directive> {
 
 fn newest_valkey() -> Version {
     Version::modelled().last().unwrap_or_default()
-}
-
-/// All of a small text file.
-pub(crate) fn read_text(input: &Input) -> Result<String> {
-    let mut bytes = Vec::new();
-    let mut stream = as_text(input.open()?).take(LARGEST_FILE + 1);
-    stream.read_to_end(&mut bytes).map_err(|cause| input.unreadable(cause))?;
-    if bytes.len() as u64 > LARGEST_FILE {
-        return Err(Error::input("it is larger than the limit of 16 MiB").at(input));
-    }
-    if bytes.contains(&0) {
-        return Err(Error::input(NOT_TEXT).at(input));
-    }
-    Ok(String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
 }

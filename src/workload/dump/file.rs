@@ -70,6 +70,7 @@ pub(super) struct DumpFile {
     members_with_ttl: u64,
     writer: Option<String>,
     written: Option<UnixMillis>,
+    used_memory: Option<u64>,
     remarks: Vec<String>,
 }
 
@@ -97,6 +98,7 @@ impl DumpFile {
             members_with_ttl: 0,
             writer: None,
             written: None,
+            used_memory: None,
             remarks: Vec::new(),
         })
     }
@@ -188,6 +190,10 @@ impl DumpFile {
         self.written
     }
 
+    pub fn used_memory(&self) -> Option<u64> {
+        self.used_memory
+    }
+
     /// What the user should know of it, once it has been read.
     pub fn remarks(&self) -> Vec<String> {
         let mut remarks = self.remarks.clone();
@@ -214,6 +220,9 @@ impl DumpFile {
                 self.written = integer(&value)
                     .filter(|it| (1..LATEST / 1000).contains(it))
                     .map(|it| it * 1000);
+            }
+            b"used-mem" => {
+                self.used_memory = integer(&value).filter(|&it| it > 0).map(|it| it as u64);
             }
             b"keydb-subexpire-when" => self.members_with_ttl += 1,
             b"aof-base" if value == b"1" => self.remarks.push(

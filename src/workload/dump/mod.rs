@@ -37,6 +37,8 @@ pub struct Dump {
     pub version: Option<Version>,
     /// When it was written, to the second. Dumps from before Redis 3.2 do not say.
     pub written: Option<UnixMillis>,
+    /// The `used_memory` of the server that wrote it, buffers included, if it says.
+    pub used_memory: Option<u64>,
     /// Each database that has keys, and how many.
     pub databases: Vec<(u16, u64)>,
     pub(crate) input: Input,
@@ -57,8 +59,17 @@ impl Dump {
         });
         read.map_err(|error| file.diagnose(error)).and_then(|()| file.finish()).map_err(placed)?;
         let (version, written) = (file.version(), file.written());
+        let used_memory = file.used_memory();
         let remarks = file.remarks();
-        Ok(Self { version, written, databases: stats.databases(), input, stats, remarks })
+        Ok(Self {
+            version,
+            written,
+            used_memory,
+            databases: stats.databases(),
+            input,
+            stats,
+            remarks,
+        })
     }
 
     /// The same dump, taken to have been written at a time in UTC or at a Unix time.
