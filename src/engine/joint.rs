@@ -4,8 +4,9 @@ use std::collections::VecDeque;
 
 use super::replication::ReplicaSet;
 use super::state::{GroupSecond, Second};
-use crate::measure::{Peak, Sample, Totals};
+use crate::measure::{Deadlines, Peak, Sample, Totals};
 use crate::memory::MemoryPeaks;
+use crate::units::{Nanos, SECOND};
 
 /// The primaries need not peak together, so their peaks are added up second by second.
 #[derive(Debug, Clone, Copy, Default)]
@@ -14,6 +15,7 @@ pub(super) struct JointPeaks {
     stale_keys: u64,
     stale_bytes: Peak,
     data_bytes: u64,
+    wave: Peak,
 }
 
 impl JointPeaks {
@@ -22,6 +24,7 @@ impl JointPeaks {
         self.data_bytes = self.data_bytes.max(of.data_bytes);
         self.stale_keys = self.stale_keys.max(of.stale_keys);
         self.stale_bytes.observe(of.stale_bytes, second.began);
+        self.wave.observe(of.deadlines_passed, second.began);
     }
 
     fn apply(&self, totals: &mut Totals) {
@@ -29,6 +32,7 @@ impl JointPeaks {
         totals.data_bytes_peak = self.data_bytes;
         totals.stale_keys_peak = totals.stale_keys_peak.and(Some(self.stale_keys));
         totals.stale_bytes_peak = totals.stale_bytes_peak.and(Some(self.stale_bytes));
+        totals.wave = totals.wave.and(Some(self.wave));
     }
 }
 
@@ -42,7 +46,7 @@ pub(super) struct ClusterTotals {
     primaries: usize,
     all: JointPeaks,
     groups: Vec<JointPeaks>,
-    wave: Peak,
+    deadlines: Deadlines,
     memory: MemoryPeaks,
 }
 
@@ -93,16 +97,18 @@ impl ClusterTotals {
         for (peaks, of_group) in self.groups.iter_mut().zip(&second.groups) {
             peaks.observe(of_group, second);
         }
-        self.wave.observe(second.deadlines_passed, second.began);
+        self.deadlines.add(second.began / SECOND, second.all.deadlines_passed);
         self.memory = self.memory.max(second.memory);
     }
 
     /// Gives the totals of a cluster their joint peaks. Those of one primary are exact as they are.
-    pub fn apply_peaks(&self, whole: &mut Totals, groups: &mut [Totals]) {
+    pub fn apply_peaks(&self, whole: &mut Totals, groups: &mut [Totals], warmup: Nanos) {
         if self.primaries > 1 {
             self.all.apply(whole);
             self.groups.iter().zip(groups).for_each(|(peaks, totals)| peaks.apply(totals));
-            (whole.wave, whole.used_memory_peak) = (self.wave, self.memory.used);
+            whole.shared_deadline =
+                self.deadlines.worst_wave(warmup / SECOND..=u64::MAX).unwrap_or_default();
+            whole.used_memory_peak = self.memory.used;
             (whole.data_bytes_peak, whole.lazyfree_bytes_peak) =
                 (self.memory.data, self.memory.lazyfree);
         }

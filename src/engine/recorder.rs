@@ -7,7 +7,7 @@ use enum_map::EnumMap;
 
 use super::node::Node;
 use super::state::{GroupSecond, Measured, MissRate, Recorder, Second};
-use crate::measure::{Count, Counts, Sample, Stall, add_counts};
+use crate::measure::{Count, Counts, Peak, Sample, Stall, add_counts};
 use crate::stats::GroupStats;
 use crate::units::{NEVER, Nanos, SECOND};
 
@@ -81,11 +81,11 @@ impl Node {
         let logged_groups = if log.is_some() { store.stats.groups.len() } else { 0 };
         let memory = store.memory.take_peaks();
         let passed = store.stats.stale.passed;
+        let deadlines_passed = passed - std::mem::replace(&mut recorder.deadlines_counted, passed);
         let mut second = Second {
             began: at / SECOND * SECOND,
-            all: GroupSecond::default(),
+            all: GroupSecond { deadlines_passed, ..GroupSecond::default() },
             groups: vec![GroupSecond::default(); logged_groups],
-            deadlines_passed: passed - std::mem::replace(&mut recorder.deadlines_counted, passed),
             memory,
         };
         let measured = &mut recorder.measured;
@@ -104,7 +104,23 @@ impl Node {
             }
         }
         measured.misses_per_second = measured.misses_per_second.max(second.all.misses);
-        measured.wave.observe(second.deadlines_passed, second.began);
+        if deadlines_passed > 0 {
+            measured.wave.observe(deadlines_passed, second.began);
+            measured.deadlines.add(at / SECOND, deadlines_passed);
+            for (id, stale) in store.stats.stale.groups_mut().enumerate() {
+                let passed = std::mem::take(&mut stale.newly_passed);
+                if id == measured.wave_by_group.len() {
+                    measured.wave_by_group.push(Peak::default());
+                }
+                measured.wave_by_group[id].observe(passed, second.began);
+                if let Some(of_group) = second.groups.get_mut(id) {
+                    of_group.deadlines_passed = passed;
+                }
+            }
+        }
+        if at + 1 == recorder.next_second {
+            measured.history.offer(store.stats.memory.amounts());
+        }
         measured.memory = measured.memory.max(memory);
         let by_group = &mut measured.data_bytes_by_group;
         if store.stats.memory.has_changed || by_group.is_empty() || log.is_some() {

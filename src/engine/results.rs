@@ -8,7 +8,7 @@ use crate::measure::{
     Count, Counts, Interval, Measurements, Row, SUMMARY, Sample, Totals, add_counts,
 };
 use crate::stats::Stale;
-use crate::units::Nanos;
+use crate::units::{Nanos, SECOND};
 
 /// The totals of one node, or of several together.
 struct NodeTotals {
@@ -41,7 +41,7 @@ pub(super) fn measurements(
         }
     }
     let mut joint = joint.expect("a run has a primary");
-    cluster.apply_peaks(&mut joint.whole, &mut joint.groups);
+    cluster.apply_peaks(&mut joint.whole, &mut joint.groups, sets[0].primary.recorder.warmup);
 
     let measured = !sets[0].primary.recorder.is_warming_up();
     let unless_unmeasured = |row| if measured { row } else { SUMMARY.row(|_| None) };
@@ -78,7 +78,11 @@ fn totals(node: &mut Node) -> NodeTotals {
         used_memory_peak: measured.memory.used,
         data_bytes_peak: measured.memory.data,
         lazyfree_bytes_peak: measured.memory.lazyfree,
-        wave: measured.wave,
+        wave: Some(measured.wave),
+        shared_deadline: measured
+            .deadlines
+            .worst_wave(recorder.warmup / SECOND..=u64::MAX)
+            .unwrap_or_default(),
         misses_per_second_peak: measured.misses_per_second,
         backlog: recorder.first_cut_off.map_or(0, |arrival| recorder.end.saturating_sub(arrival)),
         stalls: recorder.stalls,
@@ -104,6 +108,11 @@ fn group_totals(node: &mut Node) -> Vec<Totals> {
             first_rejected_write: stats.first_rejected_write,
             expiry_lag: std::mem::take(&mut stats.expiry_lag).take(),
             idle_at_eviction: std::mem::take(&mut stats.idle_at_eviction).take(),
+            ttl_left: std::mem::take(&mut stats.ttl_left).take(),
+            wave: stale
+                .of_group(id)
+                .map(|_| measured.wave_by_group.get(id).copied().unwrap_or_default()),
+            growth: measured.history.growth(id, SECOND),
             ..Totals::default()
         };
         with_staleness(totals, stale.of_group(id), now)

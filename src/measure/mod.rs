@@ -1,13 +1,17 @@
 //! What is counted during a run, and the metrics that are worked out from it.
 
+mod deadlines;
 mod gauge;
+mod growth;
 mod histogram;
 mod metric;
 mod series;
 mod summary;
 mod totals;
 
+pub(crate) use deadlines::Deadlines;
 pub(crate) use gauge::Gauge;
+pub(crate) use growth::{Amount, Growth, History, STEADY_GROWTH};
 pub(crate) use histogram::{Histogram, SparseHistogram};
 pub use metric::{Metric, Row, Table, Worse};
 pub(crate) use series::Interval;
@@ -30,6 +34,24 @@ pub struct Measurements {
 }
 
 impl Measurements {
+    /// Of several groups, the one that has most of a wave whose busiest second begins at `at_s`
+    /// and has `keys` deadlines, and its share of them.
+    pub(crate) fn owner_of_wave(&self, at_s: f64, keys: f64) -> Option<(&str, f64)> {
+        // A group's own busiest second may be another of the same wave.
+        const NEAR_S: f64 = 60.0;
+        let near = self.groups.iter().filter_map(|(name, row)| {
+            let distance = (row.get("wave_at_s")? - at_s).abs();
+            let share = row.get("wave_keys")? / keys;
+            (distance <= NEAR_S && share >= 0.5).then_some((
+                name.as_str(),
+                share.min(1.0),
+                distance,
+            ))
+        });
+        let nearest = near.min_by(|a, b| a.2.total_cmp(&b.2)).filter(|_| self.groups.len() > 1);
+        nearest.map(|(name, share, _)| (name, share))
+    }
+
     /// What the whole would have measured, if these are of one key in `scale`.
     #[must_use]
     pub(crate) fn at_full_size(mut self, scale: u64) -> Self {

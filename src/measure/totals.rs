@@ -2,7 +2,7 @@
 
 use enum_map::{Enum, EnumMap};
 
-use super::SparseHistogram;
+use super::{Growth, SparseHistogram};
 use crate::units::Nanos;
 
 /// Something that only adds up.
@@ -137,8 +137,12 @@ pub(crate) struct Totals {
     pub used_memory_peak: u64,
     pub data_bytes_peak: u64,
     pub lazyfree_bytes_peak: u64,
-    /// The most deadlines that passed in one second.
-    pub wave: Peak,
+    /// The most deadlines that passed in one second. None for a group that is not followed.
+    pub wave: Option<Peak>,
+    /// The busiest second of any wave that stands out from the turnover around it.
+    pub shared_deadline: Peak,
+    /// None if the run is too short to tell.
+    pub growth: Option<Growth>,
     pub misses_per_second_peak: u64,
     pub first_rejected_write: Option<Nanos>,
     /// How long a request arriving at the end would have waited.
@@ -150,6 +154,8 @@ pub(crate) struct Totals {
     pub expiry_lag: SparseHistogram,
     /// Seconds since the last access.
     pub idle_at_eviction: SparseHistogram,
+    /// Seconds that the live keys with a TTL have left at the end.
+    pub ttl_left: SparseHistogram,
 }
 
 /// `part / whole`, unless there is no whole.
@@ -218,5 +224,7 @@ impl Totals {
         self.latency.merge(&other.latency);
         self.expiry_lag.merge(&other.expiry_lag);
         self.idle_at_eviction.merge(&other.idle_at_eviction);
+        self.ttl_left.merge(&other.ttl_left);
+        self.growth = self.growth.into_iter().chain(other.growth).reduce(Growth::plus);
     }
 }

@@ -11,6 +11,8 @@ use crate::server::Directive;
 
 /// The characters that a row of a table may take on the page.
 const PAGE_WIDTH: usize = 132;
+/// The rows for each point in the table of the groups in a user's files.
+const MOST_GROUP_ROWS: usize = 20;
 
 /// What a newcomer must be told to read a column of the comparison.
 const TERMS: &[(&str, &str)] = &[
@@ -55,7 +57,7 @@ impl<'a> ReportContents<'a> {
     pub fn new(overview: &'a Overview, plots: &'a [Plot]) -> Self {
         let tables = Tables { points: &overview.points, width: PAGE_WIDTH };
         let (comparison, metrics) = tables.comparison();
-        let causes = causes(&tables);
+        let causes = causes(&tables, overview.info.has_files());
         let all: Vec<&TextTable> =
             causes.iter().map(|(_, table)| table).chain([&comparison]).collect();
         let mut settings = TextTable::new(["Setting", "Value"], 2);
@@ -93,8 +95,9 @@ impl<'a> ReportContents<'a> {
 }
 
 /// The tables of causes that have something to say, each with its heading.
-fn causes(tables: &Tables) -> Vec<(String, TextTable)> {
+fn causes(tables: &Tables, has_files: bool) -> Vec<(String, TextTable)> {
     let whole = [
+        ("The biggest key groups", tables.biggest_groups(MOST_GROUP_ROWS).filter(|_| has_files)),
         ("Why reads missed", tables.of_points(MISSES)),
         ("How keys expired", tables.of_points(EXPIRY)),
         ("What the memory limit did", tables.of_points(EVICTION)),

@@ -7,6 +7,7 @@ mod data;
 mod document;
 mod findings;
 mod folder;
+mod group_table;
 mod notifications;
 mod overview;
 mod plots;

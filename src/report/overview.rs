@@ -4,7 +4,7 @@ use anstyle::{AnsiColor, Style};
 use serde_json::{Map, Value, json};
 
 use super::algorithms;
-use super::findings::{Finding, NOT_MODELLED, findings};
+use super::findings::{Finding, findings};
 use super::point::{PointRuns, labels};
 use super::scenario_info::ScenarioInfo;
 use super::tables::{BREAKDOWN_METRICS, CAUSES, GROUPS, MOST_ROWS, NODES, Tables};
@@ -14,6 +14,8 @@ use crate::study::{Results, Run};
 
 /// The most rows of a secondary table to print in a terminal.
 const MOST_SECONDARY_ROWS: usize = 16;
+/// The rows for each point in the table of the groups in a user's files.
+const MOST_GROUP_ROWS: usize = 10;
 
 /// The results of a scenario, ready to be shown.
 pub struct Overview<'a> {
@@ -51,7 +53,7 @@ impl<'a> Overview<'a> {
             finding.replacen(&format!("{title}."), &highlighted, 1)
         };
         let (first, others): (Vec<_>, Vec<_>) =
-            self.findings.iter().partition(|it| it.title == NOT_MODELLED);
+            self.findings.iter().partition(|it| it.comes_first());
         blocks.extend(first.into_iter().map(highlighted));
         blocks.extend(shown.iter().map(TextTable::terminal));
         let footnotes = lines([self.footnotes(&Vec::from_iter(&shown)), left_out].concat());
@@ -105,7 +107,9 @@ impl<'a> Overview<'a> {
         let (mut shown, mut notes) = (vec![tables.comparison().0], Vec::new());
         shown.extend(tables.stalls(CAUSES).filter(|it| it.rows.len() <= MOST_SECONDARY_ROWS));
         for breakdown in [GROUPS, NODES].into_iter().filter(|_| self.points.len() <= 2) {
-            if breakdown.rows(&self.points) <= MOST_SECONDARY_ROWS {
+            if breakdown.csv_file == GROUPS.csv_file && self.info.has_files() {
+                shown.extend(tables.biggest_groups(MOST_GROUP_ROWS));
+            } else if breakdown.rows(&self.points) <= MOST_SECONDARY_ROWS {
                 shown.extend(tables.of_breakdown(breakdown, BREAKDOWN_METRICS));
             } else {
                 let (title, file) = (breakdown.title, breakdown.csv_file.file_name());

@@ -73,6 +73,10 @@ pub struct PointSettings {
     pub settings: BTreeMap<String, String>,
     /// The memory limit of each node.
     pub maxmemory: u64,
+    /// When that limit was last changed, in seconds, and to what.
+    pub last_maxmemory: (f64, u64),
+    /// Whether the keys or the traffic come from a user's dump or trace.
+    pub has_files: bool,
     /// The number of primaries.
     pub primaries: usize,
     /// Whether a hash table waits to grow while the new one would not fit in the limit.
@@ -141,6 +145,11 @@ impl ScenarioInfo {
         }
     }
 
+    /// Whether the groups are those of a user's dump or trace.
+    pub fn has_files(&self) -> bool {
+        self.points.iter().any(|point| point.has_files)
+    }
+
     /// The number of runs in the whole sweep.
     pub fn runs(&self) -> usize {
         self.points.len() * self.repeats
@@ -167,6 +176,16 @@ impl PointSettings {
             hz: settings.effective_hz(),
             settings: advised.map(|it| (it.name.to_owned(), it.show(settings))).collect(),
             maxmemory: settings.maxmemory,
+            last_maxmemory: point.actions.iter().fold(
+                (0.0, settings.maxmemory),
+                |last, it| match it {
+                    (at, Action::Configure(new)) if new.maxmemory != last.1 => {
+                        (seconds(*at), new.maxmemory)
+                    }
+                    _ => last,
+                },
+            ),
+            has_files: point.recorded.dump.is_some() || point.recorded.has_trace(),
             primaries: point.setup.topology.primaries,
             postpones_table_growth: tables.refuse_growth_below > 0,
             full_bucket_keys: full_load * tables.bucket_capacity as f64,

@@ -120,7 +120,7 @@ impl Breakdown {
 }
 
 /// The data of a row: its names, and the figures of each repeat.
-type RowData<'a> = (Vec<String>, Vec<&'a Row>);
+pub type RowData<'a> = (Vec<String>, Vec<&'a Row>);
 
 impl<'a> Tables<'a> {
     /// The comparison of the points, and the metrics in it.
@@ -233,7 +233,7 @@ impl<'a> Tables<'a> {
     }
 
     /// A table of names alone, cut so that they leave half of the width to the figures.
-    fn named(&self, part: Option<&str>, entries: &[RowData]) -> TextTable {
+    pub fn named(&self, part: Option<&str>, entries: &[RowData]) -> TextTable {
         let swept = self.points.first().map_or(&[][..], |point| point.swept);
         let header: Vec<&str> =
             (0..swept.len()).map(|at| short_name(swept, at)).chain(part).collect();
@@ -270,7 +270,7 @@ impl<'a> Tables<'a> {
     }
 }
 
-fn add_column(table: &mut TextTable, title: &str, cells: impl Iterator<Item = String>) {
+pub fn add_column(table: &mut TextTable, title: &str, cells: impl Iterator<Item = String>) {
     table.header.push(title.to_owned());
     table.rows.iter_mut().zip(cells).for_each(|(row, cell)| row.push(cell));
 }

@@ -43,6 +43,8 @@ pub(crate) struct GroupStats {
     pub counts: Counts,
     pub expiry_lag: Histogram,
     pub idle_at_eviction: Histogram,
+    /// Seconds, filled at the end of the run.
+    pub ttl_left: Histogram,
     pub first_rejected_write: Option<Nanos>,
 }
 

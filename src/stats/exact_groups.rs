@@ -27,6 +27,7 @@ impl Stats {
             let group = &mut self.groups[usize::from(reported_in)];
             group.expiry_lag.add_one_in(exact.scale, &stats.expiry_lag.take());
             group.idle_at_eviction.add_one_in(exact.scale, &stats.idle_at_eviction.take());
+            group.ttl_left.add_one_in(exact.scale, &stats.ttl_left.take());
         }
     }
 }

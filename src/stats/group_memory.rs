@@ -1,13 +1,7 @@
 //! The memory of each key group.
 
 use crate::command::GroupId;
-
-/// Keys and their bytes, without the dicts that hold them.
-#[derive(Debug, Clone, Copy, Default)]
-struct Amount {
-    keys: u64,
-    bytes: u64,
-}
+use crate::measure::Amount;
 
 #[derive(Debug, Clone, Copy, Default)]
 struct Level {
@@ -44,9 +38,13 @@ impl GroupMemory {
         self.has_changed = true;
     }
 
+    pub fn amounts(&self) -> impl Iterator<Item = Amount> + Clone {
+        self.groups.iter().map(|group| group.now)
+    }
+
     /// Each group's part of the server's `data_bytes`.
     pub fn levels(&self, data_bytes: u64) -> Vec<u64> {
-        with_dicts(self.groups.iter().map(|group| group.now), data_bytes)
+        with_dicts(self.amounts(), data_bytes)
     }
 
     /// Each group's peak since the last call, in which time the server's was `data_bytes`.

@@ -19,6 +19,8 @@ const FOLLOWED_GROUPS: usize = 63;
 pub(crate) struct Stale {
     pub keys: Gauge,
     pub bytes: Gauge,
+    /// In a group, the keys that have turned stale since this was last taken.
+    pub newly_passed: u64,
 }
 
 impl Stale {
@@ -140,6 +142,7 @@ impl StaleKeys {
         let (deadline, at) = (self.next_deadline, clock.when_past(self.next_deadline));
         while let Some((group, amounts)) = self.calendar.pop(deadline) {
             self.passed += amounts[0];
+            self.groups[usize::from(group)].newly_passed += amounts[0];
             self.total.add(amounts, at);
             self.groups[usize::from(group)].add(amounts, at);
         }
@@ -167,6 +170,7 @@ impl StaleKeys {
     /// Counts from scratch, after the wall clock has jumped or all keys have changed size.
     pub fn recount(&mut self, clock: &Clock, keyspace: &Keyspace, memory: &Memory) {
         let stale_before = self.total.keys.level();
+        let by_group: Vec<u64> = self.groups.iter().map(|stale| stale.keys.level()).collect();
         for stale in self.groups.iter_mut().chain([&mut self.total]) {
             stale.remove([stale.keys.level(), stale.bytes.level()], clock.instant());
         }
@@ -175,5 +179,8 @@ impl StaleKeys {
             self.add(memory.shapes.get(entry.shape), entry.deadline, clock);
         }
         self.passed += self.total.keys.level().saturating_sub(stale_before);
+        for (stale, before) in self.groups.iter_mut().zip(by_group) {
+            stale.newly_passed += stale.keys.level().saturating_sub(before);
+        }
     }
 }

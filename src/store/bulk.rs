@@ -90,6 +90,9 @@ impl Store {
             if entry.is_stale(now) {
                 group.stale_keys += keys;
                 self.stats.count_stale_at_end(shape.group, (now - entry.deadline) as u64);
+            } else if entry.has_ttl() {
+                let seconds = ((entry.deadline - now) as u64).div_ceil(1000);
+                self.stats.groups[usize::from(shape.group)].ttl_left.record(seconds);
             }
         }
         self.stats.close_exact_groups(&self.memory.shapes.exact);

@@ -55,7 +55,8 @@ impl Faults {
 
     fn check_row(&mut self, row: &Row) {
         for (metric, value) in row.iter() {
-            self.at_most(metric.name, Some(0.0), value);
+            let is_signed = metric.name.ends_with("_per_h") || metric.name == "gained_bytes";
+            self.at_most(metric.name, Some(0.0), value.filter(|_| !is_signed));
             let most = match metric.unit {
                 Unit::Share => 1.0,
                 Unit::Percent => 100.0,
@@ -78,10 +79,13 @@ impl Faults {
                 if parts.len() == 1 {
                     self.equal(&what, values.next().flatten(), total);
                 }
-            } else if matches!(metric.unit, Unit::Count | Unit::Bytes) {
+            } else if matches!(metric.unit, Unit::Count | Unit::Bytes)
+                && metric.name != "shared_deadline_keys"
+            {
                 // Means are rounded row by row.
                 let sum = values.sum::<Option<f64>>();
-                let is_near = sum.zip(total).is_some_and(|(a, b)| (a - b).abs() <= 1e-6 * b + 1e-3);
+                let is_near =
+                    sum.zip(total).is_some_and(|(a, b)| (a - b).abs() <= 1e-6 * b.abs() + 1e-3);
                 self.equal(&what, if is_near { total } else { sum }, total);
             }
         }

@@ -7,7 +7,7 @@ use enum_map::EnumMap;
 use super::role::Role;
 use crate::engine::setup::Setup;
 use crate::engine::timeline::Timeline;
-use crate::measure::{Counts, Peak, Sample, SparseHistogram, Stall};
+use crate::measure::{Counts, Deadlines, History, Peak, Sample, SparseHistogram, Stall};
 use crate::memory::MemoryPeaks;
 use crate::stats::Stale;
 use crate::units::{NEVER, Nanos, SECOND};
@@ -18,7 +18,6 @@ pub struct Second {
     pub began: Nanos,
     pub all: GroupSecond,
     pub groups: Vec<GroupSecond>,
-    pub deadlines_passed: u64,
     pub memory: MemoryPeaks,
 }
 
@@ -26,6 +25,7 @@ pub struct Second {
 #[derive(Debug, Clone, Copy, Default)]
 pub struct GroupSecond {
     pub misses: u64,
+    pub deadlines_passed: u64,
     pub stale_keys: u64,
     pub stale_bytes: u64,
     pub data_bytes: u64,
@@ -36,11 +36,11 @@ impl Second {
         let pairs = self.groups.iter_mut().zip(&other.groups);
         for (sum, more) in pairs.chain([(&mut self.all, &other.all)]) {
             sum.misses += more.misses;
+            sum.deadlines_passed += more.deadlines_passed;
             sum.stale_keys += more.stale_keys;
             sum.stale_bytes += more.stale_bytes;
             sum.data_bytes += more.data_bytes;
         }
-        self.deadlines_passed += other.deadlines_passed;
         self.memory.add(other.memory);
     }
 }
@@ -66,6 +66,10 @@ pub struct Measured {
     pub misses_per_second: u64,
     pub misses_by_group: Vec<MissRate>,
     pub wave: Peak,
+    /// For the groups that are followed. Empty until a deadline has passed.
+    pub wave_by_group: Vec<Peak>,
+    pub deadlines: Deadlines,
+    pub history: History,
     pub memory: MemoryPeaks,
     /// Empty until the first second has been closed.
     pub data_bytes_by_group: Vec<u64>,

@@ -1,7 +1,7 @@
 //! Findings on the limits of the thread, of memory and of the run itself.
 
 use super::advice::try_one_of;
-use super::{Case, round_span};
+use super::{Case, growth, round_span};
 use crate::study::statistics;
 use crate::units::Unit;
 
@@ -109,7 +109,9 @@ pub fn unsettled(case: &Case) -> Option<(f64, String)> {
         ("stale_bytes", "Stale memory", Unit::Bytes, 0.1, 1e6),
         ("fresh_hit_rate", "The hit rate", Unit::Share, 0.0, 0.02),
     ];
-    levels.into_iter().find_map(|(metric, label, unit, share, least)| {
+    // No longer run would settle growth that has a finding of its own.
+    let levels = &levels[usize::from(growth::is_explained(case))..];
+    levels.iter().find_map(|&(metric, label, unit, share, least)| {
         let [.., a, b, c, d] = eighths(&case.curve(metric))?;
         let is_rising = a < b && b < c && c < d && d - c > 0.1 * (d - a);
         (is_rising && d - b > f64::max(share * d, least)).then(|| {

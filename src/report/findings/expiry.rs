@@ -1,6 +1,7 @@
 //! Findings on how keys expire.
 
 use super::advice::try_one_of;
+use super::groups::GroupFigures;
 use super::{Case, round_seconds, round_span};
 use crate::report::scenario_info::GroupSettings;
 use crate::report::text::shell_word;
@@ -17,8 +18,32 @@ const FEW_KEYS: f64 = 2000.0;
 /// Less stale memory than this is not worth a finding.
 const LEAST_STALE_BYTES: f64 = 1024.0 * 1024.0;
 
+pub fn stale_start(case: &Case) -> Option<(f64, String)> {
+    let (stale, keys) = stale_at_start(case).filter(|(stale, keys)| *stale > keys / 2.0)?;
+    let peak = |group: &GroupFigures| group.mean("stale_keys_peak");
+    let most = case.groups().max_by(|a, b| peak(a).total_cmp(&peak(b)));
+    let owner = most.filter(|it| it.is_one_of_several() && peak(it) > stale / 2.0);
+    let owner = owner.map(|it| format!(", most of them in `{}`", it.name)).unwrap_or_default();
+    let series = &case.runs[0].measured.series;
+    let cleared = series.iter().find(|row| row.get("stale_keys") <= Some(stale / 10.0));
+    let outcome = match cleared.and_then(|row| row.get("time_s")) {
+        Some(0.0) => "The simulated server removes them at once".to_owned(),
+        Some(at) => format!("The simulated server removes most within {}", Unit::Seconds.show(at)),
+        None => format!("{} keys are stale at the end of the run", case.show("stale_keys_end")),
+    };
+    let text = format!(
+        "{} of its {} keys ({}) were past their deadline when it was written{owner}. {outcome}. On \
+         the real server, a SCAN over the primary's keys or a restart frees them. If they come \
+         back, look for a shared deadline, or for active expiry that is off or behind.",
+        Unit::Count.show(stale),
+        Unit::Count.show(keys),
+        Unit::Share.show(stale / keys),
+    );
+    Some((stale / keys, text))
+}
+
 pub fn shared_deadline(case: &Case) -> Option<(f64, String)> {
-    let (stall, wave) = (case.mean("stall_expiry_ms"), case.mean("wave_keys"));
+    let (stall, wave) = (case.mean("stall_expiry_ms"), case.mean("shared_deadline_keys"));
     let may_stall =
         case.config.is_sample && wave >= LARGE_WAVE && case.mean("expired_active") > 0.0;
     if !(stall >= STALL_MS || may_stall) || !has_wave(case) {
@@ -37,16 +62,21 @@ pub fn shared_deadline(case: &Case) -> Option<(f64, String)> {
     // Even under jitter, the cycle meets stale keys in bursts that use up its share of a tick.
     let shorter = case.higher_hz(|_| 100).filter(|_| case.samples_for_stale_keys());
     let shorter = shorter.map(|hz| format!(" For shorter stalls, try {hz}.")).unwrap_or_default();
-    let (keys, at) = (case.show("wave_keys"), case.show("wave_at_s"));
+    let (keys, at) = (case.show("shared_deadline_keys"), case.show("shared_deadline_at_s"));
+    let owner = wave_owner(case)
+        .map(|(name, share)| format!(", {} of them in `{name}`", Unit::Share.show(share)));
+    let owner = owner.unwrap_or_default();
     let text = format!(
-        "{keys} keys reach their deadline within one second at {at}, and {effect}. {remedy}{shorter}"
+        "{keys} keys reach their deadline within one second at {at}{owner}, and {effect}. \
+         {remedy}{shorter}"
     );
     Some((stall, text))
 }
 
 /// The least round jitter that brings few keys due in each tick, and a run long enough to show them all.
 fn more_jitter(case: &Case) -> String {
-    let (wave, group) = (case.mean("wave_keys"), most_stale(case, |_| true));
+    let (wave, owner) = (case.mean("shared_deadline_keys"), wave_owner(case));
+    let group = most_stale(case, |group| owner.is_none_or(|(name, _)| group.name == name));
     let present = group.map_or(0.0, |group| group.jitter_s);
     // Jitter that is there already has spread a larger wave than one second shows.
     let whole_wave = (wave * present).min(case.mean("expired_keys")).max(wave);
@@ -62,7 +92,7 @@ fn more_jitter(case: &Case) -> String {
         }
         None => format!("a random extra of up to {span} on each TTL"),
     };
-    let last_deadline = case.mean("wave_at_s") + jitter;
+    let last_deadline = case.mean("shared_deadline_at_s") + jitter;
     if last_deadline >= case.affected().map(Case::duration).fold(0.0, f64::max) {
         let longer = round_span(last_deadline + 1.0);
         advice += &format!(" with --set duration={longer}, so that the run covers them");
@@ -79,7 +109,8 @@ fn more_jitter(case: &Case) -> String {
 
 pub fn big_values(case: &Case) -> Option<(f64, String)> {
     let stall = case.mean("stall_expiry_ms");
-    let is_few_keys = case.mean("wave_keys") < FEW_KEYS;
+    let is_few_keys = case.mean("wave_keys") < FEW_KEYS
+        && stale_at_start(case).is_none_or(|(stale, _)| stale < FEW_KEYS);
     let has_collections =
         case.config.groups.is_empty() || most_stale(case, |it| it.is_collection).is_some();
     let remedy = case.advise("lazyfree-lazy-expire", "yes")?;
@@ -169,36 +200,53 @@ pub fn stale_reads(case: &Case) -> Option<(f64, String)> {
     })
 }
 
-/// Whether one second holds a third of all deadlines, or very many and far more than others do.
-/// Steady writes make no wave, however many there are.
+/// Whether a wave stands out from the turnover, with a third of all deadlines or very many in one
+/// second. Steady writes make no wave, however many there are.
 fn has_wave(case: &Case) -> bool {
-    let (wave, span) = (case.mean("wave_keys"), (case.duration() - case.config.warmup_s).max(1.0));
+    let wave = case.mean("shared_deadline_keys");
+    let span = (case.duration() - case.config.warmup_s).max(1.0);
     let all = case.mean("expired_keys") + case.mean("stale_keys_end");
-    let stands_out = wave >= all / 3.0 || (wave >= LARGE_WAVE && wave >= 5.0 * all / span);
-    stands_out && wave >= FEW_KEYS && wave >= 3.0 * case.mean("created_keys") / span
+    let is_large = wave >= all / 3.0 || wave >= LARGE_WAVE;
+    is_large && wave >= FEW_KEYS && wave >= 3.0 * case.mean("created_keys") / span
+}
+
+/// The name of the group that has most of the wave, and its share.
+fn wave_owner<'a>(case: &'a Case) -> Option<(&'a str, f64)> {
+    let run = &case.runs[0].measured;
+    run.owner_of_wave(
+        run.summary.get("shared_deadline_at_s")?,
+        run.summary.get("shared_deadline_keys")?,
+    )
+}
+
+/// The keys that were stale at time zero, and all keys then. The first sample is taken after the
+/// work that begins at that instant.
+fn stale_at_start(case: &Case) -> Option<(f64, f64)> {
+    let first = case.runs[0].measured.series.first().filter(|_| case.config.has_files)?;
+    let removed = first.get("expired_keys")?;
+    let keys = first.get("keys")? + first.get("evicted_keys")? + removed;
+    Some((first.get("stale_keys")? + removed, keys))
 }
 
 /// Whether stale keys make up much of some group, or hold more memory than the cycle aims to leave.
 fn is_stale_share_high(case: &Case) -> bool {
-    let [stale, peak, with_ttl] =
-        ["stale_keys_mean", "stale_keys_peak", "keys_with_ttl_end"].map(|name| case.by_group(name));
-    let is_mostly_stale = |at: usize| {
-        let (mean, keys) = (stale[at].1, with_ttl[at].1.max(peak[at].1));
+    let is_mostly_stale = |group: GroupFigures| {
+        let keys = group.mean("keys_with_ttl_end").max(group.mean("stale_keys_peak"));
+        let mean = group.mean("stale_keys_mean");
         mean >= 0.3 * keys && mean >= 0.2 * case.mean("stale_keys_mean")
     };
-    (0..stale.len()).any(is_mostly_stale)
-        || case.share("stale_bytes_mean", "used_memory_peak") >= 0.15
+    case.groups().any(is_mostly_stale) || case.share("stale_bytes_mean", "used_memory_peak") >= 0.15
 }
 
 /// The synthetic group, among the `wanted` ones in which keys expired, with the most stale at once.
-fn most_stale<'a>(case: &'a Case, wanted: fn(&GroupSettings) -> bool) -> Option<&'a GroupSettings> {
-    let groups = case.by_group("stale_keys_peak").into_iter().zip(case.by_group("expired_keys"));
-    let expired =
-        groups.filter(|(_, (_, expired))| *expired > 0.0).filter_map(|((name, peak), _)| {
-            Some((
-                case.config.groups.iter().find(|group| group.name == name && wanted(group))?,
-                peak,
-            ))
-        });
+fn most_stale<'a>(
+    case: &'a Case,
+    wanted: impl Fn(&GroupSettings) -> bool,
+) -> Option<&'a GroupSettings> {
+    let expired = case.groups().filter(|it| it.mean("expired_keys") > 0.0).filter_map(|it| {
+        let group =
+            case.config.groups.iter().find(|group| group.name == it.name && wanted(group))?;
+        Some((group, it.mean("stale_keys_peak")))
+    });
     expired.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(group, _)| group)
 }

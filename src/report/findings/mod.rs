@@ -3,6 +3,8 @@
 mod advice;
 mod capacity;
 mod expiry;
+mod groups;
+mod growth;
 mod stalls;
 
 use std::ops::Deref;
@@ -12,7 +14,6 @@ use serde::Serialize;
 use super::curve::{self, series_metric};
 use super::point::{PointRuns, in_sentence, labels};
 use super::scenario_info::{PointSettings, ScenarioInfo};
-use crate::study::statistics;
 use crate::units::{SECOND, exact_span};
 use crate::workload::trace::INCOMPLETE_REPLAY;
 
@@ -31,10 +32,16 @@ pub struct Finding {
 type Rule = fn(&Case) -> Option<(f64, String)>;
 
 const RULES: &[(&str, Rule)] = &[
+    (MOSTLY_STALE, expiry::stale_start),
     ("Overload", capacity::overload),
     ("Passing overload", capacity::temporary_overload),
     ("Volatile policy ran dry", capacity::no_volatile_keys_left),
     ("Writes refused", capacity::refused_writes),
+    ("Memory fills", growth::limit_reached),
+    ("Memory will fill", growth::limit_ahead),
+    ("Keys pile up without a TTL", growth::keys_without_ttl),
+    ("Keys pile up under a long TTL", growth::keys_with_long_ttl),
+    ("Collections keep growing", growth::growing_values),
     ("Shared deadline", expiry::shared_deadline),
     ("Big values expire", expiry::big_values),
     ("Long stall", stalls::long_stall),
@@ -68,11 +75,21 @@ pub(super) fn findings(info: &ScenarioInfo, points: &[PointRuns]) -> Vec<Finding
         let runs = found.iter().flat_map(|it| it.point.runs).map(|run| run.number).collect();
         Some(Finding { title, text, runs })
     };
-    incomplete_replay(info, points).into_iter().chain(RULES.iter().filter_map(apply)).collect()
+    let mut found: Vec<Finding> = RULES.iter().filter_map(apply).collect();
+    found.extend(incomplete_replay(info, points));
+    found.sort_by_key(|finding| !finding.comes_first());
+    found
 }
 
-/// The title of the finding that puts all figures in doubt, and so comes before them.
-pub(super) const NOT_MODELLED: &str = "Commands not modelled";
+const MOSTLY_STALE: &str = "The dump is mostly stale keys";
+const NOT_MODELLED: &str = "Commands not modelled";
+
+impl Finding {
+    /// Whether it changes how all figures are to be read, and so comes before them.
+    pub(super) fn comes_first(&self) -> bool {
+        [MOSTLY_STALE, NOT_MODELLED].contains(&self.title)
+    }
+}
 
 fn incomplete_replay(info: &ScenarioInfo, points: &[PointRuns]) -> Option<Finding> {
     let line = info.inputs.iter().find_map(|line| line.strip_prefix(INCOMPLETE_REPLAY))?;
@@ -130,17 +147,6 @@ impl Case<'_> {
         let samples = curve::of_repeats(self.runs, series_metric(metric), 1).into_iter();
         let measured = samples.filter(|&(at, _)| at >= self.config.warmup_s);
         measured.map(|(_, estimate)| estimate.map_or(f64::NAN, |it| it.mean)).collect()
-    }
-
-    /// The name and mean of a metric for each key group.
-    fn by_group(&self, metric: &str) -> Vec<(&str, f64)> {
-        let mean_at = |place: usize| {
-            let values =
-                self.runs.iter().filter_map(|run| run.measured.groups.get(place)?.1.get(metric));
-            statistics::mean(values).unwrap_or(0.0)
-        };
-        let groups = self.runs[0].measured.groups.iter().enumerate();
-        groups.map(|(place, (name, _))| (name.as_str(), mean_at(place))).collect()
     }
 
     /// Whether stale keys are found by the sampling cycle of real servers.

@@ -7,8 +7,8 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use super::{DumpEntry, members};
 use crate::command::{Kind, Value};
-use crate::measure::Measurements;
-use crate::units::{Unit, UnixMillis};
+use crate::measure::{Deadlines, Measurements};
+use crate::units::{SECOND, Unit, UnixMillis};
 use crate::workload::counted;
 
 const BIGGEST_SHOWN: usize = 3;
@@ -132,12 +132,19 @@ impl DumpStats {
         let zero = written / 1000;
         let covered = zero..=zero + run.series.last()?.get("time_s")? as i64;
         let within = self.deadlines.iter().filter(|(second, _)| covered.contains(second));
-        let Some((&peak, most)) = within.max_by_key(|&(second, due)| (due.keys, Reverse(second)))
-        else {
+        let Some(busiest) = within.map(|(_, due)| due.keys).max() else {
             return Some("no key reaches its deadline in this run".to_owned());
         };
+        let Some(most) = self.deadlines_from(zero).worst_wave(0..=(covered.end() - zero) as u64)
+        else {
+            let most = counted(busiest, "key");
+            return Some(format!("deadlines are spread out, with at most {most} in one second"));
+        };
+        let peak = zero + (most.at / SECOND) as i64;
+        let owner = run.owner_of_wave((peak - zero) as f64, most.value as f64);
+        let owner = owner.map(|(name, _)| format!(", mostly `{name}`")).unwrap_or_default();
         let is_high = |second: &i64| {
-            self.deadlines.get(second).is_some_and(|due| due.keys * WAVE_EDGE >= most.keys)
+            self.deadlines.get(second).is_some_and(|due| due.keys * WAVE_EDGE >= most.value)
         };
         let first = (zero..=peak).rev().take_while(is_high).last()?;
         let last = (peak..=*covered.end()).take_while(is_high).last()?;
@@ -146,13 +153,21 @@ impl DumpStats {
             format!("; expiry stalls the server for up to {}", Unit::Millis.show(stall))
         });
         Some(format!(
-            "worst expiry wave: {} with {} of data, due within {}, {} after the dump ({}){stall}",
+            "worst expiry wave: {} with {} of data{owner}, due within {}, {} after the dump ({}){stall}",
             counted(wave.keys, "key"),
             Unit::Bytes.show(wave.bytes as f64),
             Unit::Seconds.show((last - first + 1) as f64),
             Unit::Seconds.show((first - zero) as f64),
             date(first * 1000),
         ))
+    }
+
+    /// The deadlines from the Unix second `zero` on, in seconds since then.
+    fn deadlines_from(&self, zero: i64) -> Deadlines {
+        let later: BTreeMap<_, _> = self.deadlines.iter().filter(|it| *it.0 >= zero).collect();
+        let mut deadlines = Deadlines::default();
+        later.into_iter().for_each(|(second, due)| deadlines.add((second - zero) as u64, due.keys));
+        deadlines
     }
 
     fn due(&self, seconds: RangeInclusive<i64>) -> KeysAndBytes {

@@ -1,0 +1,53 @@
+//! The figures of a case's key groups.
+
+use super::Case;
+use crate::report::point::{PointRuns, summary_metric};
+use crate::study::statistics;
+use crate::units::Unit;
+
+/// One key group over the repeats of a point.
+#[derive(Clone, Copy)]
+pub(super) struct GroupFigures<'a> {
+    pub name: &'a str,
+    point: &'a PointRuns<'a>,
+    place: usize,
+}
+
+impl<'a> Case<'a> {
+    pub(super) fn groups(&self) -> impl Iterator<Item = GroupFigures<'a>> {
+        let point = self.point;
+        let groups = point.runs[0].measured.groups.iter().enumerate();
+        groups.map(move |(place, (name, _))| GroupFigures { name, point, place })
+    }
+}
+
+impl GroupFigures<'_> {
+    /// The mean of a metric; 0 if it is undefined.
+    pub fn mean(&self, metric: &str) -> f64 {
+        let rows = self.point.runs.iter().filter_map(|run| run.measured.groups.get(self.place));
+        statistics::mean(rows.filter_map(|(_, row)| row.get(metric))).unwrap_or(0.0)
+    }
+
+    /// That mean, for a sentence.
+    pub fn show(&self, metric: &str) -> String {
+        let (unit, mean) = (summary_metric(metric).unit, self.mean(metric));
+        unit.show(if unit == Unit::Count { mean.round() } else { mean })
+    }
+
+    pub fn keys_without_ttl(&self) -> f64 {
+        self.mean("keys_end") - self.mean("keys_with_ttl_end")
+    }
+
+    pub fn is_one_of_several(&self) -> bool {
+        self.point.runs[0].measured.groups.len() > 1
+    }
+
+    /// Its name at the start of a sentence.
+    pub fn subject(&self) -> String {
+        if self.is_one_of_several() {
+            format!("`{}`", self.name)
+        } else {
+            "The keyspace".to_owned()
+        }
+    }
+}
