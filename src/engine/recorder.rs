@@ -20,7 +20,8 @@ impl Node {
             let warmed_up = if recorder.warming_up { recorder.warmup - 1 } else { NEVER };
             let (sample, second, end) =
                 (recorder.timeline.next_sample(), recorder.next_second - 1, recorder.end);
-            let at = sample.min(second).min(warmed_up).min(end);
+            let checkpoint = recorder.checkpoints_due.last().copied().unwrap_or(NEVER);
+            let at = sample.min(second).min(warmed_up).min(checkpoint).min(end);
             self.recorder.next_record = at;
             if at >= start {
                 return true;
@@ -37,6 +38,10 @@ impl Node {
             }
             if at == sample || at == end {
                 self.take_sample(at);
+            }
+            if self.recorder.checkpoints_due.pop_if(|due| *due == at).is_some() {
+                let sample = self.sample(at);
+                self.recorder.checkpoints.push(sample);
             }
             self.recorder.ended = at == end;
         }
@@ -59,20 +64,19 @@ impl Node {
         counts
     }
 
-    fn take_sample(&mut self, at: Nanos) {
+    fn sample(&mut self, at: Nanos) -> Sample {
         let mut totals = self.server_counts(at);
         self.store.stats.groups.iter().for_each(|group| add_counts(&mut totals, &group.counts));
-        let latency = self.recorder.timeline.cut_latency();
-        self.recorder.measured.latency.merge(&latency);
         let (levels, stale_estimate) =
             (self.store.levels(), self.strategies.expiration.stale_estimate());
-        self.recorder.timeline.push(Sample {
-            at,
-            levels,
-            stale_estimate,
-            totals,
-            ..Sample::default()
-        });
+        Sample { at, levels, stale_estimate, totals, ..Sample::default() }
+    }
+
+    fn take_sample(&mut self, at: Nanos) {
+        let latency = self.recorder.timeline.cut_latency();
+        self.recorder.measured.latency.merge(&latency);
+        let sample = self.sample(at);
+        self.recorder.timeline.push(sample);
     }
 
     fn close_second(&mut self, at: Nanos) {

@@ -52,6 +52,7 @@ pub(super) fn measurements(
     Measurements {
         summary: unless_unmeasured(joint.whole.row()),
         series: series(&cluster.samples, sets.len() as u64),
+        checkpoints: series(&checkpoints(&sets), sets.len() as u64),
         groups: rows.collect(),
         nodes: nodes
             .iter()
@@ -132,6 +133,15 @@ fn with_staleness(totals: Totals, stale: Option<&Stale>, until: Nanos) -> Totals
         stale_bytes_mean: stale.and_then(|stale| stale.bytes.mean(until)),
         ..totals
     }
+}
+
+/// The primaries' checkpoints, added up.
+fn checkpoints(sets: &[ReplicaSet]) -> Vec<Sample> {
+    let mut sums = sets[0].primary.recorder.checkpoints.clone();
+    for set in &sets[1..] {
+        sums.iter_mut().zip(&set.primary.recorder.checkpoints).for_each(|(sum, it)| sum.add(it));
+    }
+    sums
 }
 
 fn series(samples: &[Sample], threads: u64) -> Vec<Row> {

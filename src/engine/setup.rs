@@ -35,6 +35,8 @@ pub struct Setup {
     pub duration: Option<Nanos>,
     /// The step between samples; none for a round one that gives some 500.
     pub sample_every: Option<Nanos>,
+    /// Instants to sample apart from the series, in rising order.
+    pub checkpoints: Vec<Nanos>,
     /// The span that the summary leaves out.
     pub warmup: Nanos,
     /// Simulates one key in this many, and reports full-size figures. Groups that are
@@ -63,6 +65,7 @@ impl Setup {
             started: Self::MIDNIGHT,
             duration: None,
             sample_every: None,
+            checkpoints: Vec::new(),
             warmup: 0,
             scale: 1,
             log_notifications: false,

@@ -27,6 +27,8 @@ pub struct Measurements {
     pub summary: Row,
     /// A row of [`SERIES`] for each sample.
     pub series: Vec<Row>,
+    /// The same for each checkpoint that the run was set up with. No file keeps these.
+    pub checkpoints: Vec<Row>,
     /// Each key group's name and summary, in which only [`per_group`](field@Metric::per_group) metrics have values.
     pub groups: Vec<(String, Row)>,
     /// Each node's name and summary, if there are several.
@@ -56,7 +58,8 @@ impl Measurements {
     #[must_use]
     pub(crate) fn at_full_size(mut self, scale: u64) -> Self {
         let named = self.groups.iter_mut().chain(&mut self.nodes).map(|(_, row)| row);
-        for row in named.chain(&mut self.series).chain([&mut self.summary]).filter(|_| scale > 1) {
+        let samples = self.series.iter_mut().chain(&mut self.checkpoints);
+        for row in named.chain(samples).chain([&mut self.summary]).filter(|_| scale > 1) {
             row.scale_up(scale as f64);
         }
         self

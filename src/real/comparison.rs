@@ -216,7 +216,13 @@ mod tests {
     fn run(name: &str, values: &[f64]) -> Measurements {
         let row = |&value| SERIES.row(|metric| (metric.name == name).then_some(value));
         let series = [0.0].iter().chain(values).map(row).collect();
-        Measurements { summary: SUMMARY.row(|_| None), series, groups: vec![], nodes: vec![] }
+        Measurements {
+            summary: SUMMARY.row(|_| None),
+            series,
+            checkpoints: Vec::new(),
+            groups: vec![],
+            nodes: vec![],
+        }
     }
 
     fn only(predicted: Measurements, real: Measurements, inputs: AllowanceInputs) -> Comparison {

@@ -1,6 +1,5 @@
 //! A pipelining connection to a server's private socket.
 
-use std::collections::HashMap;
 use std::fmt::Display;
 use std::io::Write;
 use std::os::unix::net::UnixStream;
@@ -8,6 +7,7 @@ use std::time::Duration;
 
 use redis::{Cmd, FromRedisValue, Parser, Value};
 
+use crate::workload::info::{Database, Snapshot};
 use crate::{Error, Result};
 
 /// How long a server may take over one answer, or to get ready, before it is given up.
@@ -126,18 +126,17 @@ impl Connection {
     }
 }
 
-/// The fields of an INFO reply.
+/// An INFO reply, with the sums that measuring needs.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Info(HashMap<String, String>);
+pub(super) struct Info(Snapshot);
 
 impl Info {
     pub fn parse(text: &str) -> Self {
-        let fields = text.lines().filter_map(|line| line.split_once(':'));
-        Self(fields.map(|(name, value)| (name.to_owned(), value.to_owned())).collect())
+        Self(Snapshot::parse_all(text).ok().and_then(|mut it| it.pop()).unwrap_or_default())
     }
 
     pub fn text(&self, name: &str) -> &str {
-        self.0.get(name).map_or("", String::as_str)
+        self.0.text(name).unwrap_or_default()
     }
 
     pub fn number(&self, name: &str) -> Option<f64> {
@@ -151,10 +150,8 @@ impl Info {
 
     /// The sum over all databases of `keys` or `expires`.
     pub fn keyspace(&self, part: &str) -> f64 {
-        let databases = self.0.iter().filter(|(name, _)| name.starts_with("db"));
-        let parts = databases.flat_map(|(_, parts)| parts.split(','));
-        let counts = parts.filter_map(|it| it.strip_prefix(part)?.strip_prefix('=')?.parse().ok());
-        counts.fold(0.0, |sum, count: f64| sum + count)
+        let count = |db: &Database| if part == "keys" { db.keys } else { db.expires };
+        self.0.databases().iter().map(count).sum::<u64>() as f64
     }
 }
 

@@ -132,6 +132,12 @@ impl InfoCollector {
             (name.clone(), row(&counters.totals))
         });
         let nodes = nodes.collect();
-        Measurements { summary: row(&summary), series: self.series, groups: Vec::new(), nodes }
+        Measurements {
+            summary: row(&summary),
+            series: self.series,
+            checkpoints: Vec::new(),
+            groups: Vec::new(),
+            nodes,
+        }
     }
 }

@@ -191,8 +191,13 @@ impl ResultsReader {
         let number = whole_number(&cells[0])?;
         if csv_file == CsvFile::Summary {
             let point = (1..seed).map(|column| original_text(&cells[column])).collect();
-            let measured =
-                Measurements { summary: row, series: vec![], groups: vec![], nodes: vec![] };
+            let measured = Measurements {
+                summary: row,
+                series: vec![],
+                checkpoints: Vec::new(),
+                groups: vec![],
+                nodes: vec![],
+            };
             self.places.insert(number, self.runs.len());
             self.runs.push(Run { number, point, seed: whole_number(&cells[seed])?, measured });
             return Ok(());
@@ -246,7 +251,7 @@ mod tests {
             let measured = Measurements {
                 summary: SUMMARY.row(|metric| value.filter(|_| !metric.censored)),
                 series: vec![SERIES.row(|_| value)],
-                groups: vec![(text.clone(), SUMMARY.row(|metric| value.filter(|_| metric.per_group)))],
+                checkpoints: Vec::new(), groups: vec![(text.clone(), SUMMARY.row(|metric| value.filter(|_| metric.per_group)))],
                 nodes: vec![(text.clone(), SUMMARY.row(|_| value))],
             };
             let runs = vec![Run { number: 1, point: vec![text.clone()], seed, measured }];

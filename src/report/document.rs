@@ -2,6 +2,7 @@
 
 use askama::Template;
 
+use super::overview::Trust;
 use super::point::in_sentence;
 use super::tables::{BREAKDOWN_METRICS, EVICTION, EXPIRY, GROUPS, MISSES, NODES, Tables};
 use super::text::{TextTable, list, markdown_text};
@@ -25,6 +26,7 @@ const TERMS: &[(&str, &str)] = &[
 /// The contents of a report.
 pub struct ReportContents<'a> {
     info: &'a ScenarioInfo,
+    trust: Option<Trust<'a>>,
     forecasts: Vec<String>,
     findings: &'a [Finding],
     algorithms: Vec<String>,
@@ -68,6 +70,7 @@ impl<'a> ReportContents<'a> {
             .for_each(|(name, values)| settings.push([name, &list(values, 16)]));
         Self {
             info: overview.info,
+            trust: overview.trust(),
             forecasts: overview.forecasts(),
             findings: &overview.findings,
             algorithms: overview.algorithms(),

@@ -15,6 +15,7 @@ mod point;
 mod publish;
 mod scenario_info;
 mod shards;
+mod start;
 mod tables;
 pub mod text;
 mod verdicts;
@@ -31,3 +32,4 @@ pub(crate) use publish::{
 };
 pub(crate) use scenario_info::ScenarioInfo;
 pub(crate) use shards::join_shards;
+pub(crate) use start::StartPlan;

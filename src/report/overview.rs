@@ -7,6 +7,7 @@ use super::algorithms;
 use super::findings::{Finding, findings};
 use super::point::{PointRuns, labels};
 use super::scenario_info::ScenarioInfo;
+use super::start::StartComparison;
 use super::tables::{BREAKDOWN_METRICS, CAUSES, GROUPS, MOST_ROWS, NODES, Tables};
 use super::text::{TERMINAL_WIDTH, TextTable, paragraph};
 use crate::measure::{Row, SUMMARY};
@@ -24,6 +25,16 @@ pub struct Overview<'a> {
     pub(super) points: Vec<PointRuns<'a>>,
     /// What the figures show to be wrong.
     pub findings: Vec<Finding>,
+}
+
+/// What opens the results of a real server's files.
+pub(super) struct Trust<'a> {
+    /// The simulated start beside the server.
+    pub table: Option<TextTable>,
+    /// How to read that.
+    pub notes: String,
+    /// What disagrees in it.
+    pub warning: Option<&'a str>,
 }
 
 impl<'a> Overview<'a> {
@@ -55,6 +66,13 @@ impl<'a> Overview<'a> {
         let (first, others): (Vec<_>, Vec<_>) =
             self.findings.iter().partition(|it| it.comes_first());
         blocks.extend(first.into_iter().map(highlighted));
+        if let Some(trust) = self.trust() {
+            let notes = (!trust.notes.is_empty()).then(|| styled(dim, paragraph("", &trust.notes)));
+            let table = trust.table.as_ref().map(TextTable::terminal);
+            let warning =
+                trust.warning.map(|it| styled(AnsiColor::Yellow.on_default(), paragraph("! ", it)));
+            blocks.push(Vec::from_iter(table.into_iter().chain(notes).chain(warning)).join("\n"));
+        }
         blocks.extend(shown.iter().map(TextTable::terminal));
         let footnotes = lines([self.footnotes(&Vec::from_iter(&shown)), left_out].concat());
         blocks.extend((!footnotes.is_empty()).then(|| styled(dim, footnotes)));
@@ -95,9 +113,23 @@ impl<'a> Overview<'a> {
         json!({
             "scenario": self.info.name,
             "program": self.info.program,
+            "start": self.info.start,
             "runs": self.results.runs.iter().map(run).collect::<Vec<_>>(),
             "points": self.points.iter().map(point).collect::<Vec<_>>(),
             "findings": self.findings,
+        })
+    }
+
+    /// How far to trust the results, if a real server's files tell.
+    pub(super) fn trust(&self) -> Option<Trust<'a>> {
+        let start: &StartComparison = self.info.start.as_ref()?;
+        let point = self.points.iter().find(|point| point.runs[0].number == start.run);
+        let label = point.filter(|_| self.points.len() > 1).map(PointRuns::label);
+        let notes: Vec<_> = start.verdict().into_iter().chain(start.sources.clone()).collect();
+        Some(Trust {
+            table: Some(start.table(label.as_deref())),
+            notes: notes.join(" "),
+            warning: start.disagreement.as_deref(),
         })
     }
 

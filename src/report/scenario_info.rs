@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::start::StartComparison;
 use crate::engine::{Action, Strategies};
 use crate::scenario::{PROGRAM_VERSION, Point, Scenario};
 use crate::server::{DIRECTIVES, Settings};
@@ -45,7 +46,7 @@ pub struct ScenarioInfo {
     pub run_json: String,
     /// What was understood of its input files.
     pub inputs: Vec<String>,
-    /// The fingerprint of each trace and dump, by its name.
+    /// The fingerprint of each trace, dump and INFO, by its name.
     pub fingerprints: BTreeMap<String, String>,
     /// The settings worth listing, each with the values that it takes.
     pub settings: Vec<(String, Vec<String>)>,
@@ -55,6 +56,8 @@ pub struct ScenarioInfo {
     pub points: Vec<PointSettings>,
     /// The worst wave to come in each run, by its number, that starts from a dump.
     pub forecasts: BTreeMap<usize, String>,
+    /// One run's start beside the real server. Of the shards, only that with the run has it.
+    pub start: Option<StartComparison>,
 }
 
 /// What one point of a sweep was set to at time zero.

@@ -56,7 +56,10 @@ pub fn join_shards(folders: &[PathBuf]) -> Result<(ScenarioInfo, Results)> {
     whole.runs.sort_by_key(|run| run.number);
     let ShardRecord { program, info, .. } = shards.remove(0).1;
     let mut info = ScenarioInfo { program, ..info };
-    info.forecasts.extend(shards.into_iter().flat_map(|(_, record)| record.info.forecasts));
+    for (_, record) in shards {
+        info.forecasts.extend(record.info.forecasts);
+        info.start = info.start.or(record.info.start);
+    }
     if !whole.runs.iter().map(|run| run.number).eq(1..=info.runs()) {
         return Err(Error::input(format!(
             "the shards do not hold each of the sweep's {} runs once; run them again",

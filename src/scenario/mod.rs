@@ -7,6 +7,7 @@
 pub mod config;
 mod cost_file;
 mod definition;
+mod departures;
 mod document;
 mod events;
 mod fault;

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use super::departures::departures;
 use super::fault::{Checked, Within, require};
 use super::spec::Spec;
 use crate::Result;
@@ -76,6 +77,8 @@ pub struct Recorded {
     pub dump: Option<Arc<Dump>>,
     /// What the server reported of itself.
     pub info: Option<Arc<ServerInfo>>,
+    /// How the point is known to differ from that server, a phrase each.
+    pub departures: Vec<String>,
     trace: Option<(String, TraceOptions)>,
     prefixes: Vec<String>,
     first_group: GroupId,
@@ -106,9 +109,11 @@ impl Recorded {
             let remedy = |first: &str| format!("give the time, as in `--set dump_time={first}`");
             dump.require_time(remedy).within(&["dump_file"])?;
         }
+        let info = files.info(spec)?;
         let recorded = Self {
+            departures: departures(spec, dump.as_deref(), info.as_deref()),
             dump,
-            info: files.info(spec)?,
+            info,
             trace: spec.trace_file.clone().map(|path| (path, options)),
             prefixes: spec.group_by.clone(),
             first_group: spec.keys.0.len() as GroupId,

@@ -16,7 +16,7 @@ use super::simulation::{Observers, simulate_together};
 use super::{Results, Run, machine};
 use crate::engine::{Notification, Strategies};
 use crate::scenario::{Point, Scenario};
-use crate::units::NEVER;
+use crate::units::{NEVER, Nanos};
 use crate::workload::Input;
 use crate::{Error, Result};
 
@@ -109,6 +109,13 @@ impl<'a> Runner<'a> {
     pub fn shard(self, index: usize, count: usize) -> Self {
         let last = self.run_count();
         self.only((index..=last).step_by(count))
+    }
+
+    /// Has the runs of the point at this position sampled at these instants too, in rising order.
+    #[must_use]
+    pub fn checkpoints(mut self, point: usize, instants: Vec<Nanos>) -> Self {
+        self.points[point].setup.checkpoints = instants;
+        self
     }
 
     /// Reports the share done, from 0 to 1, as the runs go.

@@ -13,6 +13,7 @@ mod info;
 mod old_dumps;
 mod queues;
 mod saved;
+mod saved_info;
 mod sets;
 mod strings;
 mod support;

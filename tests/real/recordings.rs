@@ -55,7 +55,13 @@ fn read(path: &Path) -> Measurements {
     };
     let mut file = csv::Reader::from_path(path).unwrap();
     let series = file.deserialize().map(|cells| row(cells.unwrap())).collect();
-    Measurements { summary: SUMMARY.row(|_| None), series, groups: vec![], nodes: vec![] }
+    Measurements {
+        summary: SUMMARY.row(|_| None),
+        series,
+        checkpoints: Vec::new(),
+        groups: vec![],
+        nodes: vec![],
+    }
 }
 
 fn simulate(case: &Path, version: &str) -> Vec<Measurements> {

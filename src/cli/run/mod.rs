@@ -9,7 +9,7 @@ use super::{Verdict, terminal};
 use crate::Result;
 use crate::engine::{Notification, Strategies};
 use crate::report::text::shell_word;
-use crate::report::{self, Folder, NotificationLog, OptionalFiles, ScenarioInfo};
+use crate::report::{self, Folder, NotificationLog, OptionalFiles, ScenarioInfo, StartPlan};
 use crate::study::{Results, Runner};
 
 #[derive(clap::Args)]
@@ -50,7 +50,8 @@ impl RunOptions {
         let (mut folder, chart_style) = self.output.prepare(&path, &info, optional_files)?;
         runner.remarks().into_iter().for_each(terminal::note);
 
-        let results = self.simulate(runner, &mut info, &mut folder)?;
+        let start = StartPlan::new(&scenario, runner.points())?;
+        let results = self.simulate(runner, start.as_ref(), &mut info, &mut folder)?;
         let Some(shard) = self.shard else {
             return self.output.present(&info, &results, folder, &chart_style);
         };
@@ -73,6 +74,7 @@ impl RunOptions {
     fn simulate(
         &self,
         runner: Runner,
+        start: Option<&StartPlan>,
         info: &mut ScenarioInfo,
         folder: &mut Folder,
     ) -> Result<Results> {
@@ -85,12 +87,16 @@ impl RunOptions {
         if let Some((shard, of)) = self.shard {
             runner = runner.shard(shard, of);
         }
+        if let Some(start) = start {
+            runner = runner.checkpoints(start.point, start.checkpoints());
+        }
         if self.notifications {
             runner = runner.on_notifications(&record);
         }
         let results = runner.run()?;
         let notes = runner.notes();
         info.add_inputs(&notes, runner.points(), &results);
+        info.start = start.and_then(|it| it.compare(runner.points(), info.repeats, &results));
         drop(progress);
         notes.into_iter().for_each(terminal::note);
         log.into_iter().try_for_each(|log| log.write(&results, folder))?;

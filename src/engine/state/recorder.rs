@@ -79,6 +79,9 @@ pub struct Measured {
 
 pub struct Recorder {
     pub timeline: Timeline,
+    /// The checkpoints to come, the next one last, and the samples of those that have passed.
+    pub checkpoints_due: Vec<Nanos>,
+    pub checkpoints: Vec<Sample>,
     pub stalls: EnumMap<Stall, Peak>,
     pub latest_stalls: EnumMap<Stall, Range<Nanos>>,
     pub latest_cycle: Range<Nanos>,
@@ -102,6 +105,8 @@ impl Recorder {
     pub fn new(setup: &Setup, role: Role) -> Self {
         Self {
             timeline: Timeline::new(setup.duration, setup.sample_every),
+            checkpoints_due: setup.checkpoints.iter().rev().copied().collect(),
+            checkpoints: Vec::new(),
             stalls: EnumMap::default(),
             latest_stalls: EnumMap::default(),
             latest_cycle: 0..0,

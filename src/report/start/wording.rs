@@ -1,0 +1,173 @@
+//! The comparison with the real server, as a table and in words.
+
+use super::{ComparedFigure, Figure, StartComparison, StartPlan};
+use crate::report::text::{TextTable, list};
+use crate::scenario::Point;
+use crate::units::{SECOND, Unit};
+
+impl Figure {
+    fn label(self) -> &'static str {
+        match self {
+            Self::UsedMemory => "Memory",
+            Self::Keys => "Keys",
+            Self::HitRate => "Hit rate",
+            Self::ExpiredPerS => "Expiries",
+            Self::EvictedPerS => "Evictions",
+        }
+    }
+
+    fn unit(self) -> Unit {
+        match self {
+            Self::UsedMemory => Unit::Bytes,
+            Self::Keys => Unit::Count,
+            Self::HitRate => Unit::Share,
+            Self::ExpiredPerS | Self::EvictedPerS => Unit::PerSecond,
+        }
+    }
+
+    fn is_level(self) -> bool {
+        matches!(self, Self::UsedMemory | Self::Keys)
+    }
+}
+
+impl StartComparison {
+    /// A row for the server and one for the run, which is named by `label` if there are others.
+    pub fn table(&self, label: Option<&str>) -> TextTable {
+        let titles = self.figures.iter().map(|figure| figure.name.label());
+        let mut table = TextTable::new(["At the start"].into_iter().chain(titles), 1);
+        let mut push = |title: String, value: fn(&ComparedFigure) -> f64| {
+            let cells = self.figures.iter().map(|figure| figure.name.unit().show(value(figure)));
+            table.push([title].into_iter().chain(cells));
+        };
+        push("On your server".to_owned(), |figure| figure.real);
+        let title = label.map_or_else(|| "Simulated".to_owned(), |it| format!("Simulated, {it}"));
+        push(title, |figure| figure.simulated);
+        table
+    }
+
+    /// What to make of the table, unless the [`disagreement`](Self::disagreement) says that.
+    pub fn verdict(&self) -> Option<String> {
+        if self.departures.is_empty() {
+            return self.disagreement.is_none().then(|| "They agree within the noise.".to_owned());
+        }
+        let departures = list(&self.departures, 4);
+        Some(format!("The two need not agree, as this run has {departures}."))
+    }
+}
+
+fn span(seconds: f64) -> String {
+    Unit::Seconds.show(seconds.abs())
+}
+
+fn before_or_after(seconds: f64) -> String {
+    format!("{} {} the run starts", span(seconds), if seconds < 0.0 { "before" } else { "after" })
+}
+
+/// Says which moments and spans the figures are of.
+pub(super) fn sources(plan: &StartPlan, point: &Point, figures: &[ComparedFigure]) -> Vec<String> {
+    let levels = &plan.levels;
+    let mut sources = vec![match (&levels.reply, levels.apart) {
+        (None, _) => {
+            "The server's figures are the dump's; --info adds its rates to a capture.".to_owned()
+        }
+        (_, Some(apart)) => format!("Memory and keys are INFO's, {}.", before_or_after(apart)),
+        _ if levels.at == 0 => "Memory and keys are at time zero.".to_owned(),
+        _ => format!("Memory and keys are at {}.", span(levels.at as f64 / SECOND as f64)),
+    }];
+    let has_rates = figures.iter().any(|figure| !figure.name.is_level());
+    if let Some((window, info)) =
+        plan.window.zip(point.recorded.info.as_ref()).filter(|_| has_rates)
+    {
+        let (own, real) = (span(window.seconds()), span(info.span().unwrap_or(0.0)));
+        sources.push(match (window.is_simultaneous, &info.last) {
+            (true, _) => format!("Rates are over the {real} between the two INFOs."),
+            (false, Some(_)) => format!(
+                "The simulated rates are of the first {own}; the server's are of another span, the \
+                 {real} between the two INFOs."
+            ),
+            (false, None) => format!(
+                "The simulated rates are of the first {own}; the server's are means since it \
+                 started, {real} before. INFO from both ends of the capture compares like with like."
+            ),
+        });
+    }
+    sources
+}
+
+/// One sentence on the figures that disagree, with the likely cause of the first, which the others
+/// tend to follow from.
+pub(super) fn disagreement(
+    plan: &StartPlan,
+    point: &Point,
+    figures: &[ComparedFigure],
+) -> Option<String> {
+    let mut off: Vec<_> = figures.iter().filter(|figure| !figure.agrees).collect();
+    let causal_order = [
+        Figure::Keys,
+        Figure::UsedMemory,
+        Figure::EvictedPerS,
+        Figure::HitRate,
+        Figure::ExpiredPerS,
+    ];
+    off.sort_by_key(|figure| causal_order.iter().position(|name| *name == figure.name));
+    let cause = cause(off.first()?, plan, point);
+    let phrases: Vec<_> = off.into_iter().map(phrase).collect();
+    Some(format!("The simulation has {}, probably because {cause}.", list(&phrases, usize::MAX)))
+}
+
+fn phrase(figure: &ComparedFigure) -> String {
+    let difference = figure.simulated - figure.real;
+    let size = figure.name.unit().show(difference.abs());
+    let word = |less, more| if difference < 0.0 { less } else { more };
+    match figure.name {
+        Figure::UsedMemory => format!("{size} {} memory", word("less", "more")),
+        Figure::Keys => format!("{size} {} keys", word("fewer", "more")),
+        Figure::HitRate => {
+            let points = difference.abs() * 100.0;
+            format!("a hit rate {points:.0} points {}", word("lower", "higher"))
+        }
+        Figure::ExpiredPerS => format!("{} expiries", word("fewer", "more")),
+        Figure::EvictedPerS => format!("{} evictions", word("fewer", "more")),
+    }
+}
+
+fn cause(figure: &ComparedFigure, plan: &StartPlan, point: &Point) -> String {
+    let is_low = figure.simulated < figure.real;
+    let is_simultaneous = plan.window.is_some_and(|window| window.is_simultaneous);
+    if let Some(apart) = plan.levels.apart.filter(|_| figure.name.is_level()) {
+        return format!("INFO was saved {}; save it with the other files", before_or_after(apart));
+    }
+    match figure.name {
+        _ if point.recorded.dump.is_none() && (is_low || !figure.name.is_level()) => {
+            "a capture shows only the keys that were used while it ran; add a dump with --dump"
+        }
+        Figure::Keys => "the files were taken at different times, or from different servers",
+        Figure::UsedMemory if is_low => {
+            "the server holds memory beside its keys, such as buffers and scripts; \
+             --set other-memory=SIZE adds it"
+        }
+        Figure::UsedMemory => {
+            "the server packs its values more tightly than these settings do; give its own with \
+             --config"
+        }
+        _ if !is_simultaneous => {
+            "the server's rates are of another span than the capture, with other traffic"
+        }
+        Figure::EvictedPerS => {
+            "memory is so near the limit that a small error in it, or in clients' buffers, decides \
+             how much is evicted"
+        }
+        Figure::HitRate if point.setup.settings.maxmemory > 0 && is_evicting(point) => {
+            "the simulation evicts other keys than the server did"
+        }
+        Figure::HitRate | Figure::ExpiredPerS => {
+            "keys changed between the dump and the capture, or the capture lacks commands; take \
+             both at the same time"
+        }
+    }
+    .to_owned()
+}
+
+fn is_evicting(point: &Point) -> bool {
+    point.recorded.info.as_ref().is_some_and(|info| info.has_evicted())
+}
