@@ -211,7 +211,7 @@ fn the_results_open_with_the_start_and_say_where_its_figures_are_from() {
     user.write("b.txt", &info(3640));
     assert_says(
         user.sees(&format!("{FILES} {BOTH}"), 0),
-        &["INFO's, 1 h after the run starts", "are of another span"],
+        &["INFO's, 1.00 h after the run starts", "are of another span"],
     );
     let of_dump = start(&user, "--dump dump.rdb --no-charts --out out");
     assert_eq!(of_dump["figures"].as_array().unwrap().len(), 2);
@@ -247,6 +247,8 @@ fn a_sweep_shows_the_run_with_the_server_s_settings_also_when_merged() {
     let whole = start(&user, &format!("{sweep} --out whole"));
     assert_eq!((&whole["run"], &whole["departures"]), (&json!(2), &json!([])));
     user.is_told(&format!("{sweep} --repeats 2 --out whole"), 0, "Simulated, hz=20");
+    let limits = format!("{FILES} {BOTH} --sweep maxmemory=2mb,48mb,1gb");
+    user.is_told(&limits, 0, "Simulated, maxmemory=48mb");
     for shard in 1..=2 {
         user.sim(&format!("{sweep} --shard {shard}/2 --out part{shard}"));
     }

@@ -55,10 +55,8 @@ impl StartPlan {
             recorded.info.is_some() || recorded.dump.iter().any(|it| it.used_memory.is_some())
         };
         let candidates = points.iter().enumerate().filter(has_figures);
-        let Some((position, point)) = candidates.min_by_key(|it| it.1.recorded.departures.len())
-        else {
-            return Ok(None);
-        };
+        let distance = |(_, it): &(_, &Point)| (it.recorded.departures.len(), limit_distance(it));
+        let Some((position, point)) = candidates.min_by_key(distance) else { return Ok(None) };
         let mut plan = Self { point: position, levels: Levels::default(), window: None };
         let Some(info) = &point.recorded.info else { return Ok(Some(plan)) };
         scenario.keep_pipes()?;
@@ -108,6 +106,13 @@ impl StartPlan {
             figures,
         })
     }
+}
+
+/// How far a point's `maxmemory` is from the server's. No limit counts as the largest.
+fn limit_distance(point: &Point) -> u64 {
+    let real = point.recorded.info.as_ref().and_then(|info| info.first.number("maxmemory"));
+    let room = |limit: u64| if limit == 0 { u64::MAX } else { limit };
+    room(point.setup.settings.maxmemory).abs_diff(room(real.unwrap_or(0.0) as u64))
 }
 
 /// The wall clock at time zero, and the time up to which the run has the server's traffic.

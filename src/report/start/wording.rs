@@ -67,9 +67,7 @@ fn before_or_after(seconds: f64) -> String {
 pub(super) fn sources(plan: &StartPlan, point: &Point, figures: &[ComparedFigure]) -> Vec<String> {
     let levels = &plan.levels;
     let mut sources = vec![match (&levels.reply, levels.apart) {
-        (None, _) => {
-            "The server's figures are the dump's; --info adds its rates to a capture.".to_owned()
-        }
+        (None, _) => "The server's figures are those in the dump.".to_owned(),
         (_, Some(apart)) => format!("Memory and keys are INFO's, {}.", before_or_after(apart)),
         _ if levels.at == 0 => "Memory and keys are at time zero.".to_owned(),
         _ => format!("Memory and keys are at {}.", span(levels.at as f64 / SECOND as f64)),
@@ -149,6 +147,9 @@ fn cause(figure: &ComparedFigure, plan: &StartPlan, point: &Point) -> String {
         Figure::UsedMemory => {
             "the server packs its values more tightly than these settings do; give its own with \
              --config"
+        }
+        _ if point.recorded.info.as_ref().is_some_and(|info| info.last.is_none()) => {
+            "the server's means cover all its uptime, with its warm-up and other traffic"
         }
         _ if !is_simultaneous => {
             "the server's rates are of another span than the capture, with other traffic"
