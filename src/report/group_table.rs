@@ -78,11 +78,17 @@ fn lines(point: &PointRuns, most: usize) -> Vec<Line> {
         statistics::mean(rows.filter_map(|(_, row)| row.get(name))).unwrap_or(0.0) as u64
     };
     let rank = |place| ["data_bytes_end", "data_bytes_peak", "requests"].map(|it| size(place, it));
-    // A group without keys is still given the tables of an empty server, if it is the first.
     let is_used = |&place: &usize| {
-        ["keys_end", "requests", "expired_keys", "evicted_keys", "deleted_keys"]
-            .into_iter()
-            .any(|name| size(place, name) > 0)
+        [
+            "keys_end",
+            "keyspace_misses",
+            "rejected_writes",
+            "expired_keys",
+            "evicted_keys",
+            "deleted_keys",
+        ]
+        .into_iter()
+        .any(|name| size(place, name) > 0)
     };
     let mut places: Vec<usize> = (0..first.groups.len()).filter(is_used).collect();
     places.sort_by_cached_key(|&place| std::cmp::Reverse(rank(place)));

@@ -7,6 +7,7 @@ mod charts;
 mod common;
 mod files;
 mod findings;
+mod growth;
 mod reruns;
 mod safety;
 mod shards;

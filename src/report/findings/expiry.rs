@@ -232,8 +232,8 @@ fn stale_at_start(case: &Case) -> Option<(f64, f64)> {
 fn is_stale_share_high(case: &Case) -> bool {
     let is_mostly_stale = |group: GroupFigures| {
         let keys = group.mean("keys_with_ttl_end").max(group.mean("stale_keys_peak"));
-        let mean = group.mean("stale_keys_mean");
-        mean >= 0.3 * keys && mean >= 0.2 * case.mean("stale_keys_mean")
+        group.mean("stale_keys_mean") >= 0.3 * keys
+            && group.mean("stale_bytes_mean") >= 0.2 * case.mean("stale_bytes_mean")
     };
     case.groups().any(is_mostly_stale) || case.share("stale_bytes_mean", "used_memory_peak") >= 0.15
 }

@@ -128,9 +128,19 @@ pub fn limit_reached(case: &Case) -> Option<(f64, String)> {
     let at = series.windows(2).find(is_full)?[1].get("time_s")?;
     let gained = |group: &GroupFigures| group.mean("gained_bytes");
     let most = case.groups().max_by(|a, b| gained(a).total_cmp(&gained(b)));
-    let owner = most.filter(|it| it.is_one_of_several() && gained(it) > 0.0).map(|it| {
-        format!(" {} grows most, by {} in the run.", it.subject(), it.show("gained_bytes"))
-    });
+    let owner = most
+        .filter(|it| it.is_one_of_several() && gained(it) > 0.0 && it.mean("keys_end") > 0.0)
+        .map(|it| {
+            let ttl = match it.keys_without_ttl() > 0.5 * it.mean("keys_end") {
+                true => "its keys have no TTL".to_owned(),
+                false => format!("its keys have TTLs of up to {}", it.show("ttl_left_p99_s")),
+            };
+            format!(
+                " {} grows most, by {} in the run; {ttl}.",
+                it.subject(),
+                it.show("gained_bytes")
+            )
+        });
     let text = format!(
         "Memory rises from {} and reaches the maxmemory of {} by {}.{} {}",
         Bytes.show(used),
@@ -182,7 +192,7 @@ fn at_the_limit(case: &Case) -> String {
         policy if policy.starts_with("volatile-") => "keys with a TTL are evicted",
         _ => "keys are evicted",
     };
-    format!("From then on {outcome}. To put it off, keep less or raise maxmemory.")
+    format!("From then on {outcome}. To put it off, shorten TTLs, trim values or raise maxmemory.")
 }
 
 /// The sentences on the fastest group with this cause, and the names of the others.
