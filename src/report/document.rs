@@ -28,6 +28,7 @@ pub struct ReportContents<'a> {
     info: &'a ScenarioInfo,
     trust: Option<Trust<'a>>,
     forecasts: Vec<String>,
+    first_findings: &'a [Finding],
     findings: &'a [Finding],
     algorithms: Vec<String>,
     comparison: TextTable,
@@ -68,11 +69,14 @@ impl<'a> ReportContents<'a> {
             .settings
             .iter()
             .for_each(|(name, values)| settings.push([name, &list(values, 16)]));
+        let (first_findings, findings) =
+            overview.findings.split_at(overview.findings.partition_point(Finding::comes_first));
         Self {
             info: overview.info,
             trust: overview.trust(),
             forecasts: overview.forecasts(),
-            findings: &overview.findings,
+            first_findings,
+            findings,
             algorithms: overview.algorithms(),
             footnotes: overview.footnotes(&all),
             steps: verdicts::by_step(&overview.points, &metrics),

@@ -136,6 +136,11 @@ fn a_mostly_stale_dump_says_so_first() {
         assert!(text.find("! The dump is mostly stale") < text.find("──"), "{text}");
         assert!(!text.contains("Big values") && !text.contains("wave"), "{text}");
     }
+    let user = dump(keys(27_000).concat());
+    user.sim("--dump dump.rdb --set duration=1s --out out");
+    for report in ["out/report.md", "out/report.html"].map(|name| user.read(name)) {
+        assert!(report.find("mostly stale").unwrap() < report.find("Findings").unwrap());
+    }
     assert!(!printed(&dump(keys(3000).concat()), "--set duration=1m").contains("mostly stale"));
 }
 
