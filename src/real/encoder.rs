@@ -155,6 +155,9 @@ impl CommandEncoder {
             Command::Trim { kind: Kind::List, elements } => {
                 on_key("LTRIM").arg(-i64::from(elements)).arg(-i64::from(elements > 0)).take()
             }
+            Command::Trim { kind: Kind::SortedSet, elements } => {
+                on_key("ZREMRANGEBYRANK").arg(0).arg(-1 - i64::from(elements)).take()
+            }
             Command::Scan { count } => cmd("SCAN").arg(cursor).arg("COUNT").arg(count).take(),
             // A pattern that matches nothing walks every key without a reply of megabytes.
             Command::Keys => cmd("KEYS").arg("none:*").take(),

@@ -14,6 +14,7 @@ use crate::study::feed::Feed;
 use crate::study::playback::{RequestSink, play};
 use crate::study::simulate;
 use crate::units::{MILLISECOND, MINUTE, NEVER, Nanos, SECOND};
+use crate::workload::spec::Traffic;
 use crate::{Error, Result};
 
 const MOST_NODES: usize = 32;
@@ -123,6 +124,14 @@ fn check(binary: &ServerBinary, point: &Point) -> Result<()> {
     }
     if point.workload.traffic.iter().any(|traffic| traffic.initial.clients.is_some()) {
         return Err(closed_loop());
+    }
+    let mut streams = point.workload.traffic.iter();
+    if let Some(stream) = streams.find(|stream| stream.versions().any(Traffic::is_guarded)) {
+        return Err(Error::input(format!(
+            "traffic.{} cannot be played, since its `on_hit` or `on_miss` waits for a reply; write \
+             \"on_miss\": \"set\" and `sliding_ttl`, or put the commands in `op`",
+            stream.name
+        )));
     }
     if topology.primaries * (1 + topology.replicas) > MOST_NODES || settings.clients > MOST_CLIENTS
     {

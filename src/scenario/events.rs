@@ -16,13 +16,13 @@ use crate::command::SLOTS;
 use crate::engine::Action;
 use crate::server::{Directive, Settings};
 use crate::units::{MILLISECOND, NEVER, Nanos, parse_count, parse_span};
-use crate::workload::spec::{Named, Span, Traffic, WholeNumber, scalar};
+use crate::workload::spec::{Named, Span, Traffic, Verb, WholeNumber, scalar};
 use crate::workload::synthetic::{Job, Synthetic, TimeVarying};
 
 const MOST_OCCURRENCES: u64 = 100_000;
 const MIGRATION_PARTS: usize = 32;
 const FIXED_IN_GROUPS: &[&str] =
-    &["count", "key_size", "type", "preload", "db", "hash_tags", "field_ttl"];
+    &["count", "key_size", "type", "preload", "db", "hash_tags", "field_ttl", "window"];
 const FIXED_IN_TRAFFIC: &[&str] = &["keys", "from", "until", "clients", "pipeline"];
 
 impl Event {
@@ -189,9 +189,15 @@ impl<'a> EventPlanner<'a> {
     }
 
     fn apply(&mut self, at: Nanos, traffic: Traffic) -> Checked<()> {
-        require!(traffic.op.ops().count() == 1, "op", "give one command");
+        let is_one = traffic.op.ops().count() == 1 || !traffic.op.steps().is_empty();
+        require!(is_one, "op", "give one command, or a sequence");
         require!(traffic.rate.is_none_or(|rate| rate.0 > 0.0), "rate", "it must be above 0");
-        self.validator.check_commands(&traffic, &self.workload, at)?;
+        let group = self.validator.check_commands(&traffic, &self.workload, at)?;
+        require!(
+            group.window.is_none() || !traffic.op.any(Verb::has_key),
+            "keys",
+            "a group with a `window` has no fixed keys to go through; use traffic"
+        );
         self.workload.jobs.push(Job { at, traffic: Arc::new(traffic) });
         Ok(())
     }

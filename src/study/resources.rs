@@ -6,7 +6,7 @@ use crate::memory::key_bytes;
 use crate::scenario::Point;
 use crate::server::Settings;
 use crate::units::{Nanos, SECOND, Unit};
-use crate::workload::spec::{KeyGroup, OnMiss, Pick, Traffic, Verb};
+use crate::workload::spec::{Elements, KeyGroup, Pick, Traffic, Verb};
 use crate::workload::synthetic::TimeVarying;
 use crate::{Error, Result};
 
@@ -157,7 +157,11 @@ impl<'a> LoadEstimator<'a> {
     }
 
     fn requests(&self) -> f64 {
-        let keys_each = |traffic: &Traffic| traffic.op.mean(|verb| traffic.keys_of(verb) as f64);
+        let keys_each = |traffic: &Traffic| {
+            let guarded = if traffic.is_guarded() { traffic.follow_ups().count() } else { 0 };
+            let after = |verb: Verb| if verb.is_read() { guarded } else { 0 };
+            traffic.op.mean(|verb| traffic.keys_of(verb) as f64 * (1 + after(verb)) as f64)
+        };
         let traffic = self.streams.iter().map(|(it, commands)| commands * keys_each(&it.initial));
         let jobs = self.point.workload.jobs.iter().filter(|job| job.traffic.op.any(Verb::has_key));
         traffic.chain(jobs.map(|job| self.group_of(&job.traffic).1.initial.size() as f64)).sum()
@@ -180,10 +184,16 @@ impl<'a> LoadEstimator<'a> {
 
     /// The keys for which the cause of a miss is tracked individually.
     fn indexes(&self) -> f64 {
-        let sizes = self.point.workload.groups.iter().map(|group| group.initial.size());
+        let groups = self.point.workload.groups.iter().map(|group| &group.initial);
         let new = self.streams.iter().filter(|(stream, _)| stream.initial.pick == Pick::New);
-        let counted = sizes.filter(|&size| size <= Point::MOST_INDEXED).map(|size| size as f64);
+        let counted =
+            groups.filter(|it| it.size() <= Point::MOST_INDEXED).map(|it| self.size_of(it));
         counted.chain(new.map(|(_, commands)| *commands)).sum()
+    }
+
+    /// The keys that a group can have in the run, besides new ones.
+    fn size_of(&self, group: &KeyGroup) -> f64 {
+        group.size_over(self.point.setup.duration.unwrap_or(0)) as f64
     }
 
     fn peak_keys(&self) -> f64 {
@@ -198,8 +208,11 @@ impl<'a> LoadEstimator<'a> {
         for job in workload.jobs.iter().filter(|job| job.traffic.op.any(Verb::creates)) {
             known[self.group_of(&job.traffic).0] = f64::INFINITY;
         }
-        let absent = workload.groups.iter().map(|it| it.initial.size() - it.initial.preloaded());
-        let added: f64 = absent.zip(known).map(|(absent, known)| known.min(absent as f64)).sum();
+        let absent = workload
+            .groups
+            .iter()
+            .map(|it| self.size_of(&it.initial) - it.initial.preloaded() as f64);
+        let added: f64 = absent.zip(known).map(|(absent, known)| known.min(absent)).sum();
         let at_start = self.point.keys_at_start().values().sum::<u64>() as f64;
         (at_start + added + new).min(self.key_limit()).max(at_start)
     }
@@ -218,10 +231,17 @@ impl<'a> LoadEstimator<'a> {
                 if self.group_of(stream).0 == id {
                     let adds = |verb| f64::from(verb == Verb::Add) * stream.batch_of(verb) as f64;
                     let stores = |verb: Verb| {
-                        let refills = verb.is_read() && stream.on_miss == OnMiss::Set;
+                        let refills = verb.is_read() && stream.on_miss.any(Verb::creates);
                         f64::from(refills || (verb.creates() && verb != Verb::Add))
                     };
                     added += commands * stream.op.mean(adds);
+                    for step in stream.op.steps().iter().chain(&stream.on_hit.0) {
+                        match &step.elements {
+                            Some(Elements::All) => whole += commands,
+                            Some(Elements::Count(count)) => added += commands * count.mean(),
+                            None => {}
+                        }
+                    }
                     whole += commands * stream.op.mean(stores);
                     new += if stream.pick == Pick::New { commands * alive } else { 0.0 };
                 }
@@ -236,13 +256,14 @@ impl<'a> LoadEstimator<'a> {
     /// The keys that so many commands of this traffic keep in memory at once.
     fn keys_held(&self, traffic: &Traffic, group: &TimeVarying<KeyGroup>, commands: f64) -> f64 {
         let writes =
-            |verb: Verb| verb.creates() || (verb.is_read() && traffic.on_miss == OnMiss::Set);
+            |verb: Verb| verb.creates() || (verb.is_read() && traffic.on_miss.any(Verb::creates));
         let each = traffic.op.mean(|verb| f64::from(writes(verb)) * traffic.keys_of(verb) as f64);
+        let each = if traffic.op.steps().is_empty() { each } else { each.min(1.0) };
         let sweeps = self.settings().all(|settings| settings.expiration != "lazy");
         let shares = group.versions().map(|group| self.share_alive(traffic, group));
         let draws = commands * each * if sweeps { shares.fold(0.0, f64::max) } else { 1.0 };
         match traffic.pick {
-            Pick::Zipf(alpha) if traffic.drift.is_none() => {
+            Pick::Zipf(alpha) if traffic.drift.is_none() && group.initial.window.is_none() => {
                 distinct(draws, group.initial.size() as f64, alpha)
             }
             _ => draws,
@@ -255,7 +276,9 @@ impl<'a> LoadEstimator<'a> {
         let wait = group.jitter.0 + group.expire_at.map_or(0, |alignment| alignment.period);
         let share =
             |ttl: f64| (MARGIN * (ttl + wait as f64) / SECOND as f64 / self.seconds).min(1.0);
-        let Some(ttl) = traffic.ttl.as_ref().or(group.ttl.as_ref()) else { return 1.0 };
+        let steps = traffic.op.steps().iter().chain(traffic.follow_ups());
+        let own = steps.filter_map(|step| step.ttl.as_ref()).max_by_key(|ttl| ttl.most());
+        let Some(ttl) = own.or(traffic.ttl.as_ref()).or(group.ttl.as_ref()) else { return 1.0 };
         let weights = ttl.ranges().iter().map(|(_, weight)| weight);
         let shares = ttl.ranges().iter().map(|(range, weight)| share(*range.end() as f64) * weight);
         shares.sum::<f64>() / weights.sum::<f64>()

@@ -13,6 +13,7 @@ mod recordings;
 mod running;
 mod sampled_traces;
 mod scale;
+mod sequences;
 mod shared_reading;
 mod traffic;
 

@@ -1,11 +1,12 @@
 //! Refuses commands that do not suit their keys, their options or the servers.
 
+use super::sequences::{check_step, has_option};
 use super::{MOST_AT_ONCE, Validator};
 use crate::Error;
 use crate::scenario::fault::{Checked, Within, require};
 use crate::units::Nanos;
 use crate::workload::spec::{
-    Condition, Destination, KeyGroup, KeyType, Op, Text, Traffic, Verb, WholeNumber,
+    Destination, KeyGroup, KeyType, Op, Step, Text, Traffic, Verb, WholeNumber,
 };
 use crate::workload::synthetic::Synthetic;
 
@@ -31,7 +32,22 @@ impl Validator<'_> {
         let first = workload.groups.get(usize::from(workload.group_of(traffic)));
         let group =
             first.ok_or_else(|| Error::input("traffic needs a group in `keys`"))?.at(time).0;
-        traffic.op.ops().try_for_each(|op| self.check_op(op, traffic, group))?;
+        if traffic.op.steps().is_empty() {
+            (traffic.op.ops())
+                .try_for_each(|op| self.check_op(&Step::plain(op), "op", traffic, group))?;
+        }
+        let sequences = [
+            ("op", traffic.op.steps()),
+            ("on_hit", &traffic.on_hit.0),
+            ("on_miss", &traffic.on_miss.0),
+        ];
+        for (field, steps) in sequences {
+            // A refill is written to the primary, wherever the read went.
+            for step in steps.iter().filter(|_| field == "op" || traffic.is_guarded()) {
+                check_step(step).within(&[field])?;
+                self.check_op(step, field, traffic, group)?;
+            }
+        }
         check_options(traffic)?;
         if let Some(name) = &traffic.to_keys {
             let target = group_named(name, workload).within(&["to_keys"])?;
@@ -56,24 +72,31 @@ impl Validator<'_> {
 
     fn check_op(
         self,
-        Op { name, verb, needs }: Op,
+        step: &Step,
+        field: &str,
         traffic: &Traffic,
         group: &KeyGroup,
     ) -> Checked<()> {
+        let Op { name, verb, needs } = step.op;
+        require!(
+            step.elements.is_none() || group.kind.is_collection(),
+            field,
+            "`elements` needs a key group with a `type` of hash, set, zset or list"
+        );
         if let Some(needed) = needs {
             let fits =
                 needed == group.kind || (needed == KeyType::String && !group.kind.is_collection());
             let (needed, kind) = (needed.word(), group.kind.word());
             require!(
                 fits,
-                "op",
+                field,
                 "`{name}` needs keys of type {needed}, and these are of type {kind}"
             );
         }
         let has_ttl = traffic.ttl.is_some() || group.ttl.is_some() || group.expire_at.is_some();
         require!(
-            has_ttl || !verb.needs_ttl(),
-            "op",
+            has_ttl || step.ttl.is_some() || !verb.needs_ttl(),
+            field,
             "`{name}` needs a `ttl`, here or on the key group"
         );
         require!(has_ttl || !traffic.slides(), "sliding_ttl", "the key group has no `ttl`");
@@ -87,13 +110,13 @@ impl Validator<'_> {
             require!(!traffic.slides(), "sliding_ttl", "a replica cannot renew a TTL");
         }
         let has_target = traffic.to_keys.is_some() || !writes_elsewhere(verb);
-        require!(has_target, "op", "`{name}` needs `to_keys`, the group that it writes to");
-        require!(traffic.to_db.is_some() || verb != Verb::Move, "op", "`move` needs `to_db`");
+        require!(has_target, field, "`{name}` needs `to_keys`, the group that it writes to");
+        require!(traffic.to_db.is_some() || verb != Verb::Move, field, "`move` needs `to_db`");
         Ok(())
     }
 
     fn check_target(self, traffic: &Traffic, group: &KeyGroup, target: &KeyGroup) -> Checked<()> {
-        let renames = traffic.op.any(|verb| matches!(verb, Verb::Rename | Verb::RenameNx));
+        let renames = sends(traffic, |verb| matches!(verb, Verb::Rename | Verb::RenameNx));
         require!(!std::ptr::eq(group, target), "", "name another group than `keys`");
         require!(!renames || group.db == target.db, "", "RENAME stays within one database");
         let same_slot = group.hash_tags.is_some() && group.hash_tags == target.hash_tags;
@@ -104,6 +127,10 @@ impl Validator<'_> {
         );
         Ok(())
     }
+}
+
+fn sends(traffic: &Traffic, test: impl Fn(Verb) -> bool) -> bool {
+    traffic.op.any(&test) || traffic.follow_ups().any(|step| test(step.op.verb))
 }
 
 fn writes_elsewhere(verb: Verb) -> bool {
@@ -121,12 +148,12 @@ fn check_options(traffic: &Traffic) -> Checked<()> {
     use Verb::*;
     let any_of = |verbs: &[Verb]| traffic.op.any(|verb| verbs.contains(&verb));
     require!(
-        traffic.to_keys.is_none() || traffic.op.any(writes_elsewhere),
+        traffic.to_keys.is_none() || sends(traffic, writes_elsewhere),
         "to_keys",
         "only RENAME and COPY have a target"
     );
     require!(
-        traffic.to_db.is_none() || any_of(&[Move]),
+        traffic.to_db.is_none() || sends(traffic, |verb| verb == Move),
         "to_db",
         "only MOVE has a target database"
     );
@@ -136,9 +163,7 @@ fn check_options(traffic: &Traffic) -> Checked<()> {
         require!((1..=MOST_AT_ONCE).contains(&batch), "batch", "give 1 to {MOST_AT_ONCE}");
     }
     if let Some(condition) = traffic.only_if {
-        let is_used = any_of(&[Expire, ExpireAt])
-            || (matches!(condition, Condition::Nx | Condition::Xx) && any_of(&[Set]))
-            || (condition == Condition::Nx && any_of(&[Copy, Restore]));
+        let is_used = traffic.op.any(|verb| has_option(verb, condition));
         require!(is_used, "only_if", "none of the commands has the option `{}`", condition.word());
     }
     Ok(())

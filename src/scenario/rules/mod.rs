@@ -1,12 +1,14 @@
 //! Refuses key groups and traffic that make no sense, or that are beyond the simulator's limits.
 
 mod commands;
+mod sequences;
 mod traffic;
 
 use super::fault::{Checked, Within, require};
 use crate::Result;
 use crate::engine::Setup;
 use crate::server::{Releases, Settings};
+use crate::units::MILLISECOND;
 use crate::workload::spec::{KeyGroup, KeyType, Lifetime, Preload, WholeNumber};
 
 const MOST_KEYS: u64 = 100_000_000_000;
@@ -48,6 +50,12 @@ impl Validator<'_> {
             "preload",
             "it needs the group's `count`"
         );
+        self.check_window(group).within(&["window"])?;
+        require!(
+            group.preloaded() <= group.window.map_or(group.size(), |_| MOST_KEYS),
+            "preload.count",
+            "it is above the group's `count`; raise that, or preload fewer keys"
+        );
         let names_fit = group.key_size.least() > 0 && group.key_size.most() <= u16::MAX.into();
         require!(names_fit, "key_size", "a key's name has 1 to {} bytes", u16::MAX);
         require!(
@@ -79,6 +87,18 @@ impl Validator<'_> {
             "there must be at least one"
         );
         self.check_database(group.db).within(&["db"])
+    }
+
+    fn check_window(self, group: &KeyGroup) -> Checked<()> {
+        let Some(window) = group.window else { return Ok(()) };
+        require!(window.0 >= MILLISECOND, "", "it must be at least 1ms");
+        require!(group.size() > 0, "", "it needs the group's `count`: the keys of one window");
+        require!(
+            group.size_over(self.setup.duration.unwrap_or(0)) <= MOST_KEYS,
+            "",
+            "the run's windows would have over {MOST_KEYS} keys; lengthen it, or lower `count`"
+        );
+        Ok(())
     }
 
     fn check_field_ttl(self, group: &KeyGroup) -> Checked<()> {

@@ -4,7 +4,7 @@ use super::{MOST_AT_ONCE, Validator};
 use crate::scenario::fault::{Checked, require};
 use crate::units::{DAY, HOUR, MILLISECOND, Nanos};
 use crate::workload::spec::{
-    KeyGroup, Lifetime, OnMiss, Pick, RateCycle, Span, Traffic, Verb, WholeNumber,
+    KeyGroup, Lifetime, Pick, RateCycle, Span, Traffic, Verb, WholeNumber,
 };
 use crate::workload::synthetic::Synthetic;
 
@@ -46,6 +46,19 @@ fn check_pick(traffic: &Traffic, group: &KeyGroup) -> Checked<()> {
         "drift",
         "new and recent keys move on by themselves"
     );
+    require!(
+        !follows_new || group.window.is_none(),
+        "pick",
+        "a group with a `window` gets its new keys from that; pick among its `count`"
+    );
+    if let Pick::Tiers(tiers) = &traffic.pick {
+        require!(
+            tiers.least() >= 1 && tiers.most() <= group.size(),
+            "pick",
+            "the ranks of `tiers` run from 1 to the group's `count`, which is {}",
+            group.size()
+        );
+    }
     require!(traffic.pick != Pick::Recent(0), "pick", "`recent` needs at least one key");
     require!(
         !matches!(traffic.pick, Pick::Zipf(alpha) if alpha > 20.0),
@@ -56,9 +69,10 @@ fn check_pick(traffic: &Traffic, group: &KeyGroup) -> Checked<()> {
 }
 
 fn check_reads(traffic: &Traffic) -> Checked<()> {
-    let refills = traffic.on_miss == OnMiss::Set;
+    let refills = !traffic.on_miss.is_empty();
     let follow_ups = [
         ("on_miss", refills),
+        ("on_hit", !traffic.on_hit.is_empty()),
         ("sliding_ttl", traffic.slides()),
         ("refresh_ahead", traffic.refresh_ahead.is_some()),
     ];
@@ -69,6 +83,15 @@ fn check_reads(traffic: &Traffic) -> Checked<()> {
             "it follows a read, and `op` has none"
         );
     }
+    let removes = |verb| {
+        use Verb::*;
+        matches!(verb, Del | Unlink | GetDel | Remove | Rename | RenameNx | Move)
+    };
+    require!(
+        !refills || !traffic.on_hit.any(removes),
+        "on_hit",
+        "a hit that removes the key cannot be told from a miss; remove it in a stream of its own"
+    );
     let ahead = traffic.refresh_ahead.map_or(0, |span| span.0);
     require!(
         ahead == 0 || !traffic.slides(),
@@ -79,6 +102,11 @@ fn check_reads(traffic: &Traffic) -> Checked<()> {
     if let Some(delay) = &traffic.backend_delay {
         let is_used = refills || traffic.refresh_ahead.is_some();
         require!(is_used, "backend_delay", "it delays a refill; add \"on_miss\": \"set\"");
+        require!(
+            !traffic.is_guarded(),
+            "backend_delay",
+            "it works with \"on_miss\": \"set\" and no `on_hit`; sequences follow a read at once"
+        );
         require!(delay.most() <= HOUR, "backend_delay", "it can be at most 1h");
     }
     Ok(())

@@ -5,12 +5,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    JsonForm, Lifetime, Size, Span, Spread, Switch, TimeOfDay, WholeNumber, impl_json_form,
-    keywords, scalar,
+    JsonForm, Lifetime, Preload, Size, Span, Spread, Switch, TimeOfDay, WholeNumber,
+    impl_json_form, keywords, scalar,
 };
+use crate::Result;
 use crate::command::{self, Kind};
-use crate::units::{DAY, HOUR, Nanos, parse_switch};
-use crate::{Error, Result};
+use crate::units::{DAY, HOUR, Nanos};
 
 /// Keys that are made alike and reported together.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -39,8 +39,11 @@ pub struct KeyGroup {
     pub expire_at: Option<Alignment>,
     /// Draw sizes and TTL once for each key, rather than at every write.
     pub per_key: Switch,
-    /// Whether the keys exist at time zero: freshly written, or "steady" with a spread of ages.
+    /// Whether the keys exist at time zero: freshly written, "steady" with a spread of ages, or
+    /// only some, as in {"count": 1000, "ttl_left": "1s..5m"}.
     pub preload: Preload,
+    /// The keys are named after a time window of this length, so each window has `count` new ones.
+    pub window: Option<Span>,
     /// The database.
     pub db: WholeNumber,
     /// In a cluster, the number of hash tags that the keys share.
@@ -62,6 +65,7 @@ impl Default for KeyGroup {
             expire_at: None,
             per_key: Switch(false),
             preload: Preload::No,
+            window: None,
             db: WholeNumber(0),
             hash_tags: None,
         }
@@ -76,7 +80,19 @@ impl KeyGroup {
 
     /// The number of keys that exist at time zero.
     pub fn preloaded(&self) -> u64 {
-        if self.preload == Preload::No { 0 } else { self.size() }
+        match self.preload.warm().and_then(|start| start.count) {
+            Some(count) => count.0,
+            None if self.preload == Preload::No => 0,
+            None => self.size(),
+        }
+    }
+
+    /// The most keys that a run of this length can name, not counting those that traffic adds.
+    pub fn size_over(&self, duration: Nanos) -> u64 {
+        self.window.map_or(self.size(), |window| {
+            let windows = (duration / window.0).saturating_add(2);
+            self.size().saturating_mul(windows).saturating_add(self.preloaded())
+        })
     }
 
     /// A value of the group's type with this size and number of elements.
@@ -121,37 +137,6 @@ impl KeyType {
     }
 }
 
-/// Which of a group's keys exist at time zero.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Preload {
-    /// None.
-    No,
-    /// All, written at time zero.
-    Fresh,
-    /// All, with the ages of a server that has run for long.
-    Steady,
-}
-
-impl JsonForm for Preload {
-    fn read(json: &Value) -> Result<Self> {
-        let text = scalar(json)?;
-        match parse_switch(&text) {
-            Ok(true) => Ok(Self::Fresh),
-            Ok(false) => Ok(Self::No),
-            Err(_) if text.eq_ignore_ascii_case("steady") => Ok(Self::Steady),
-            Err(_) => Err(Error::unknown("value", &text, ["true", "false", "steady"])),
-        }
-    }
-
-    fn write(&self) -> Value {
-        if *self == Self::Steady { "steady".into() } else { (*self == Self::Fresh).into() }
-    }
-
-    fn schema() -> Value {
-        json!({ "enum": [true, false, "steady"] })
-    }
-}
-
 /// A time that recurs every day or hour on the wall clock.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Alignment {
@@ -181,4 +166,4 @@ impl JsonForm for Alignment {
     }
 }
 
-impl_json_form!(Preload, Alignment);
+impl_json_form!(Alignment);

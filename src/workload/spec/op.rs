@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::spread::{read_weighted, write_weighted};
-use super::{JsonForm, KeyType, impl_json_form};
+use super::{JsonForm, KeyType, Sequence, Step, impl_json_form};
 use crate::random::{Random, Weighted};
 use crate::{Error, Result};
 
@@ -60,6 +60,7 @@ const COMMANDS: &[(&str, Verb, Option<KeyType>)] = &[
     ("zadd", Verb::Add, Some(KeyType::SortedSet)),
     ("zincrby", Verb::Update, Some(KeyType::SortedSet)),
     ("zrem zpopmin zpopmax", Verb::Remove, Some(KeyType::SortedSet)),
+    ("zremrangebyrank", Verb::Trim, Some(KeyType::SortedSet)),
     ("lrange lindex llen", Verb::Get, Some(KeyType::List)),
     ("lpush rpush", Verb::Add, Some(KeyType::List)),
     ("lset", Verb::Update, Some(KeyType::List)),
@@ -129,20 +130,28 @@ impl Op {
         })
     }
 
-    fn named(name: &str) -> Result<Self> {
+    pub(super) fn schema() -> Value {
+        json!({ "enum": Self::all().map(|op| op.name).collect::<Vec<_>>() })
+    }
+
+    pub(super) fn named(name: &str) -> Result<Self> {
         let found = Self::all().find(|op| op.name.eq_ignore_ascii_case(name.trim()));
         found.ok_or_else(|| Error::unknown("command", name, Self::all().map(|op| op.name)))
     }
 }
 
-/// A command, or a weighted mix such as `{"get": 9, "set": 1}`.
+/// A command, a weighted mix such as `{"get": 9, "set": 1}`, or a sequence on one key.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Mix(Weighted<Op>);
+pub struct Mix {
+    ops: Weighted<Op>,
+    /// Empty unless all of `ops` are sent each time.
+    sequence: Sequence,
+}
 
 impl Mix {
     /// The commands in it.
     pub fn ops(&self) -> impl Iterator<Item = Op> {
-        self.0.items().iter().map(|&(op, _)| op)
+        self.ops.items().iter().map(|&(op, _)| op)
     }
 
     /// Whether any command in it passes `test`.
@@ -150,38 +159,61 @@ impl Mix {
         self.ops().any(|op| test(op.verb))
     }
 
-    /// The mean of `value` over the commands sent.
+    /// The commands of a sequence; none if it is a single command or a mix.
+    pub fn steps(&self) -> &[Step] {
+        &self.sequence.0
+    }
+
+    /// The mean of `value` over the commands sent, or its sum over a sequence.
     pub fn mean(&self, value: impl Fn(Verb) -> f64) -> f64 {
-        self.0.mean(|op| value(op.verb))
+        self.ops.mean(|op| value(op.verb)) * self.steps().len().max(1) as f64
     }
 
     #[inline]
     pub(crate) fn draw(&self, random: &mut Random) -> Verb {
-        self.0.only().unwrap_or_else(|| self.0.choose(random.bits())).verb
+        self.ops.only().unwrap_or_else(|| self.ops.choose(random.bits())).verb
     }
 }
 
 impl Default for Mix {
     fn default() -> Self {
-        Self(Weighted::new(vec![(Op { name: "get", verb: Verb::Get, needs: None }, 1.0)]))
+        let get = Op { name: "get", verb: Verb::Get, needs: None };
+        Self { ops: Weighted::new(vec![(get, 1.0)]), sequence: Sequence::default() }
     }
 }
 
 impl JsonForm for Mix {
     fn read(json: &Value) -> Result<Self> {
-        read_weighted(json, Op::named).map(Self)
+        if !json.is_array() {
+            return Ok(Self {
+                ops: read_weighted(json, Op::named)?,
+                sequence: Sequence::default(),
+            });
+        }
+        let sequence = Sequence::read(json)?;
+        if sequence.is_empty() {
+            return Err(Error::input(
+                "the list is empty; write one such as [\"hset\", \"expire\"]",
+            ));
+        }
+        let ops = Weighted::new(sequence.0.iter().map(|step| (step.op, 1.0)).collect());
+        Ok(Self { ops, sequence })
     }
 
     fn write(&self) -> Value {
-        write_weighted(&self.0, |op| op.name.to_owned())
+        if self.sequence.is_empty() {
+            write_weighted(&self.ops, |op| op.name.to_owned())
+        } else {
+            self.sequence.write_as_list()
+        }
     }
 
     fn schema() -> Value {
-        let name = json!({ "enum": Op::all().map(|op| op.name).collect::<Vec<_>>() });
+        let name = Op::schema();
         let weight = json!({ "type": "number", "minimum": 0 });
         let mix =
             json!({ "type": "object", "propertyNames": name, "additionalProperties": weight });
-        json!({ "anyOf": [name, mix] })
+        json!({ "anyOf": [name, mix, Sequence::list_schema()] })
     }
 }
 

@@ -125,6 +125,27 @@ impl<A> Spread<A> {
         self.ranges().iter().map(|(range, _)| *range.end()).max().unwrap_or(0)
     }
 
+    /// The share of draws that are at most `amount`.
+    pub fn share_up_to(&self, amount: u64) -> f64 {
+        self.ranges.mean(|range| {
+            let (start, end) = (*range.start() as f64, *range.end() as f64);
+            ((amount as f64 - start + 1.0) / (end - start + 1.0)).clamp(0.0, 1.0)
+        })
+    }
+
+    /// The amount that lies this share of the way through the ranges, in the order written.
+    pub fn at_share(&self, share: f64) -> u64 {
+        let mut left = share * self.ranges().iter().map(|(_, weight)| weight).sum::<f64>();
+        for (range, weight) in self.ranges() {
+            if left < *weight {
+                let offset = left / weight * (range.end() - range.start()) as f64;
+                return range.start() + offset as u64;
+            }
+            left -= weight;
+        }
+        self.most()
+    }
+
     /// The mean amount.
     pub fn mean(&self) -> f64 {
         self.ranges.mean(|range| (*range.start() as f64 + *range.end() as f64) / 2.0)

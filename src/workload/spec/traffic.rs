@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    JsonForm, Lifetime, Mix, NonNegative, Span, Spread, Switch, Text, TimeOfDay, Verb, WholeNumber,
-    impl_json_form, keywords, scalar,
+    JsonForm, Lifetime, Mix, NonNegative, Sequence, Span, Spread, Step, Switch, Text, TimeOfDay,
+    Verb, WholeNumber, impl_json_form, keywords, scalar,
 };
 use crate::units::{DAY, HOUR, MICROSECOND, Nanos};
 use crate::{Error, Result};
@@ -17,7 +17,8 @@ use crate::{Error, Result};
 pub struct Traffic {
     /// The key group. It may be left out if there is only one.
     pub keys: Option<Text>,
-    /// The command, or a weighted mix such as {"get": 9, "set": 1}.
+    /// The command, a weighted mix such as {"get": 9, "set": 1}, or a sequence on one key such as
+    /// ["hset", "expire"].
     pub op: Mix,
     /// Requests per second, whatever the server does.
     pub rate: Option<NonNegative>,
@@ -29,8 +30,11 @@ pub struct Traffic {
     pub from: Span,
     /// When it stops.
     pub until: Option<Span>,
-    /// What follows a read that misses.
-    pub on_miss: OnMiss,
+    /// What follows a read that misses: "set", or a sequence such as ["hset", "expire"].
+    pub on_miss: Sequence,
+    /// What follows a read that hits.
+    #[serde(skip_serializing_if = "Sequence::is_empty")]
+    pub on_hit: Sequence,
     /// How long the backend takes before a refill is written.
     pub backend_delay: Option<Spread<Span>>,
     /// Whether a read that hits renews the TTL.
@@ -77,6 +81,17 @@ impl Traffic {
     #[inline]
     pub fn keys_of(&self, verb: Verb) -> u64 {
         if matches!(verb, Verb::GetMany | Verb::SetMany) { self.batch_of(verb) } else { 1 }
+    }
+
+    /// Whether the server's keys decide which commands follow a read. A lone SET after a miss is
+    /// not counted, since the read carries it.
+    pub fn is_guarded(&self) -> bool {
+        !self.on_hit.is_empty() || !(self.on_miss.is_empty() || self.on_miss.is_plain_set())
+    }
+
+    /// The commands that can follow a read.
+    pub fn follow_ups(&self) -> impl Iterator<Item = &Step> {
+        self.on_hit.0.iter().chain(&self.on_miss.0)
     }
 
     /// Whether a hit renews the TTL.
@@ -158,18 +173,6 @@ keywords! {
 }
 
 keywords! {
-    /// What follows a miss.
-    #[derive(Default)]
-    OnMiss, "action" {
-        /// Nothing.
-        #[default]
-        Nothing = "nothing",
-        /// A write of that key.
-        Set = "set",
-    }
-}
-
-keywords! {
     /// Which node serves a request.
     #[derive(Default)]
     Destination, "node" {
@@ -196,7 +199,7 @@ keywords! {
 }
 
 /// Which key a request names.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub enum Pick {
     /// Any, with equal chances.
     #[default]
@@ -207,6 +210,8 @@ pub enum Pick {
     New,
     /// By Zipf's law with this exponent.
     Zipf(f64),
+    /// By the weights of ranges of ranks, counted from 1.
+    Tiers(Spread<WholeNumber>),
     /// One of this many newest keys.
     Recent(u64),
 }
@@ -226,24 +231,29 @@ impl JsonForm for Pick {
             ("new", None) => Ok(Self::New),
             ("zipf", Some(alpha)) => Ok(Self::Zipf(NonNegative::read(alpha)?.0)),
             ("recent", Some(keys)) => Ok(Self::Recent(WholeNumber::read(keys)?.0)),
+            ("tiers", Some(ranks)) => Ok(Self::Tiers(Spread::read(ranks)?)),
+            ("tiers", None) => Err(Error::input(
+                "give ranks and weights, as in { \"tiers\": { \"1..100\": 6, \"101..5000\": 4 } }",
+            )),
             ("zipf", None) => Err(Error::input("give the exponent, as in { \"zipf\": 0.9 }")),
             ("recent", None) => Err(Error::input("say how many, as in { \"recent\": 1000 }")),
             ("uniform" | "sequential" | "new", Some(_)) => {
                 Err(Error::input(format!("`{name}` takes no number; write \"pick\": \"{name}\"")))
             }
             _ => {
-                let ways = ["uniform", "sequential", "new", "zipf", "recent"];
+                let ways = ["uniform", "sequential", "new", "zipf", "tiers", "recent"];
                 Err(Error::unknown("way to pick", &name, ways))
             }
         }
     }
 
     fn write(&self) -> Value {
-        match *self {
+        match self {
             Self::Uniform => "uniform".into(),
             Self::Sequential => "sequential".into(),
             Self::New => "new".into(),
             Self::Zipf(alpha) => json!({ "zipf": alpha }),
+            Self::Tiers(ranks) => json!({ "tiers": ranks }),
             Self::Recent(keys) => json!({ "recent": keys }),
         }
     }
@@ -253,7 +263,11 @@ impl JsonForm for Pick {
             { "enum": ["uniform", "sequential", "new"] },
             {
                 "type": "object",
-                "properties": { "zipf": NonNegative::schema(), "recent": WholeNumber::schema() },
+                "properties": {
+                    "zipf": NonNegative::schema(),
+                    "tiers": Spread::<WholeNumber>::schema(),
+                    "recent": WholeNumber::schema(),
+                },
                 "additionalProperties": false,
                 "minProperties": 1,
                 "maxProperties": 1,

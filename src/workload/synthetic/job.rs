@@ -61,6 +61,10 @@ impl Emitter for JobRequests<'_> {
         let first = self.commands_sent * step;
         for nth in first..keys.min(first + traffic.keys_of(verb)) {
             let index = shared.new.index(self.builder.keys.id, nth);
+            if !traffic.op.steps().is_empty() {
+                self.builder.append_sequence((index, self.next_at), &mut self.random, batch);
+                continue;
+            }
             let request = self.builder.append((verb, index, self.next_at), &mut self.random, batch);
             if nth > first {
                 request.framing = Framing::SameCommand;

@@ -65,6 +65,13 @@ impl<'a> KeyGenerator<'a> {
         self.group.value(size as u32, elements as u32)
     }
 
+    /// The index of the first key of the time window that `at` lies in. Preloaded keys come before.
+    pub fn first_in_window(&self, window: Nanos, at: Nanos) -> u64 {
+        let number = |time: UnixMillis| time.div_euclid(millis(window));
+        let passed = number(self.wall_clock(at)) - number(self.started);
+        self.group.preloaded() + passed as u64 * self.group.size()
+    }
+
     /// A draw from `ttl`, before jitter.
     #[inline]
     pub fn lifetime(&self, ttl: &Spread<Lifetime>, index: u64, random: &mut Random) -> Nanos {

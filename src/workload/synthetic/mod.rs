@@ -11,6 +11,7 @@ mod keys;
 mod locks;
 mod merge;
 mod plan;
+mod popularity;
 mod preload;
 mod request_builder;
 mod shared;

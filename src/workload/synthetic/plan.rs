@@ -10,7 +10,7 @@ use crate::command::GroupId;
 use crate::engine::{Setup, StoredKey};
 use crate::units::{Nanos, UnixMillis};
 use crate::workload::spec::{
-    Destination, KeyGroup, NonNegative, Pick, Text, Traffic, Verb, WholeNumber,
+    Destination, KeyGroup, NonNegative, Pick, Preload, Text, Traffic, Verb, WholeNumber,
 };
 
 /// A command applied to every key of a group.
@@ -52,6 +52,9 @@ impl Synthetic {
         let slower = |rate: NonNegative| NonNegative(rate.0 / scale as f64);
         for group in self.groups.iter_mut().flat_map(TimeVarying::versions_mut) {
             group.count = group.count.map(|count| WholeNumber(fewer(count.0)));
+            if let Preload::Warm(start) = &mut group.preload {
+                start.count = start.count.map(|count| WholeNumber(fewer(count.0)));
+            }
         }
         let jobs = self.jobs.iter_mut().map(|job| Arc::make_mut(&mut job.traffic));
         let all = self.traffic.iter_mut().flat_map(TimeVarying::versions_mut).chain(jobs);
@@ -78,11 +81,8 @@ impl Synthetic {
     /// The keys that exist at time zero, group by group.
     pub fn preloaded<'a>(&'a self, setup: &'a Setup) -> impl Iterator<Item = StoredKey> + 'a {
         self.groups.iter().zip(0..).flat_map(move |(group, id)| {
-            preload::stored_keys(
-                KeyGenerator::new(group, &group.initial, id, setup),
-                &group.name,
-                setup,
-            )
+            let keys = KeyGenerator::new(group, &group.initial, id, setup);
+            preload::stored_keys(self, keys, &group.name, setup)
         })
     }
 
@@ -90,8 +90,9 @@ impl Synthetic {
     pub(crate) fn arrivals_after(&self, time: Nanos, started: UnixMillis) -> Vec<f64> {
         let mut arrivals = vec![0.0; self.groups.len()];
         for stream in &self.traffic {
+            let commands = stream.initial.op.steps().len().max(1) as f64;
             arrivals[usize::from(self.group_of(&stream.initial))] +=
-                self.arrivals(stream, time, started);
+                self.arrivals(stream, time, started) * commands;
         }
         for job in self.jobs.iter().filter(|job| (time + 1..self.end).contains(&job.at)) {
             let group = usize::from(self.group_of(&job.traffic));

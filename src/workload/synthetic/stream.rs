@@ -37,6 +37,10 @@ pub(super) struct TrafficStream<'a> {
     builder: RequestBuilder<'a>,
     /// When an event next changes the stream or its key group.
     until: Nanos,
+    /// Whether it has sequences or time windows, which plain streams do not pay for.
+    is_elaborate: bool,
+    /// The keys of the latest command.
+    indexes: Vec<u64>,
     zipf: Option<Arc<Zipf>>,
     next_in_sequence: u64,
     picks: Random,
@@ -55,6 +59,8 @@ impl<'a> TrafficStream<'a> {
             setup,
             builder: RequestBuilder::new(workload, &timeline.initial, 0, setup),
             until: 0,
+            is_elaborate: false,
+            indexes: Vec::new(),
             zipf: None,
             next_in_sequence: 0,
             picks: RandomStream::Picks.of(timeline, setup),
@@ -73,6 +79,9 @@ impl<'a> TrafficStream<'a> {
         if at >= self.until {
             self.follow_events(at);
         }
+        if self.is_elaborate {
+            return self.send_elaborate(at, shared, batch);
+        }
         let verb = self.traffic().op.draw(&mut self.picks);
         for position in 0..self.traffic().keys_of(verb) {
             let index = if verb.has_key() { self.pick(at, shared) } else { 0 };
@@ -83,6 +92,29 @@ impl<'a> TrafficStream<'a> {
         }
     }
 
+    #[inline(never)]
+    fn send_elaborate(&mut self, at: Nanos, shared: &mut SharedState, batch: &mut Vec<Request>) {
+        let keys = &self.builder.keys;
+        let first = keys.group.window.map_or(0, |window| keys.first_in_window(window.0, at));
+        if !self.traffic().op.steps().is_empty() {
+            let index = first + self.pick(at, shared);
+            return self.builder.append_sequence((index, at), &mut self.details, batch);
+        }
+        let verb = self.traffic().op.draw(&mut self.picks);
+        self.indexes.clear();
+        for position in 0..self.traffic().keys_of(verb) {
+            let index = if verb.has_key() { first + self.pick(at, shared) } else { 0 };
+            let request = self.builder.append((verb, index, at), &mut self.details, batch);
+            if position > 0 {
+                request.framing = Framing::SameCommand;
+            }
+            self.indexes.extend(verb.is_read().then_some(index));
+        }
+        for &index in &self.indexes {
+            self.builder.append_follow_ups((index, at), &mut self.details, batch);
+        }
+    }
+
     #[cold]
     fn follow_events(&mut self, time: Nanos) {
         let (traffic, changes_at) = self.timeline.at(time);
@@ -90,6 +122,7 @@ impl<'a> TrafficStream<'a> {
             self.zipf = None;
         }
         self.builder = RequestBuilder::new(self.workload, traffic, time, self.setup);
+        self.is_elaborate = self.builder.has_sequences || self.builder.keys.group.window.is_some();
         self.until = changes_at.min(self.builder.until);
     }
 
@@ -108,6 +141,10 @@ impl<'a> TrafficStream<'a> {
                     self.zipf.get_or_insert_with(|| shared.zipf_table(count * scale, alpha));
                 let rank = zipf_table.draw(&mut self.picks);
                 if scale == 1 { rank } else { rank / scale }
+            }
+            Pick::Tiers(ref tiers) => {
+                let rank = tiers.draw(|| self.picks.bits()) - 1;
+                (rank / self.workload.scale).min(count - 1)
             }
             Pick::Sequential => {
                 let index = self.next_in_sequence;
