@@ -8,12 +8,16 @@ use super::departures::departures;
 use super::fault::{Checked, Within, require};
 use super::spec::Spec;
 use crate::Result;
-use crate::command::GroupId;
-use crate::engine::{Group, Setup};
+use crate::command::{GroupId, KeyHasher};
+use crate::engine::{Group, KeyNaming, Setup};
+use crate::units::UnixMillis;
 use crate::workload::dump::Dump;
 use crate::workload::info::ServerInfo;
 use crate::workload::trace::{Replay, TraceOptions, TraceReader};
-use crate::workload::{Input, Keying};
+use crate::workload::{Input, Keying, Patterns, TraceNames};
+
+/// As the only prefix to group by, it puts all keys in one group.
+const NO_GROUPS: &str = "none";
 
 /// The files opened so far. All points and copies of a scenario share them, so that a dump is
 /// checked once and a pipe is read once.
@@ -25,7 +29,11 @@ struct Opened {
     traces: HashMap<String, Input>,
     dumps: HashMap<String, Arc<Dump>>,
     infos: HashMap<Vec<String>, Arc<ServerInfo>>,
+    patterns: Vec<(NameSources, Arc<Patterns>)>,
 }
+
+/// What patterns depend on: a trace and how it is read, and a dump and when it was written.
+type NameSources = (Option<(String, TraceOptions)>, Option<(String, Option<UnixMillis>)>);
 
 impl Files {
     fn opened(&self) -> MutexGuard<'_, Opened> {
@@ -51,6 +59,27 @@ impl Files {
             known.insert(paths.to_vec(), info.into());
         }
         Ok(known.get(paths).cloned())
+    }
+
+    /// The patterns of the names in the dump and at the start of the trace.
+    fn patterns(&self, spec: &Spec, dump: Option<&Dump>) -> Result<Arc<Patterns>> {
+        let options = TraceNames::options_to_read(&spec.trace.clone().unwrap_or_default());
+        let trace = spec.trace_file.clone().map(|path| (path, options));
+        let sources = (trace, spec.dump_file.clone().zip(dump.map(|dump| dump.written)));
+        if let Some((_, known)) = self.opened().patterns.iter().find(|(it, _)| *it == sources) {
+            return Ok(known.clone());
+        }
+        let duration = spec.duration.map(|span| span.0);
+        let traced = match &sources.0 {
+            Some((path, options)) => TraceNames::sample(&self.trace(path)?, options, duration),
+            None => TraceNames::default(),
+        };
+        let samples = Vec::from_iter(dump.map(|it| &*it.names).into_iter().chain([&traced.sample]));
+        let written = dump.and_then(|dump| dump.written).map(|time| time..=time);
+        let times = Vec::from_iter(written.into_iter().chain(traced.sent.clone()));
+        let patterns = Arc::new(Patterns::find(&samples, &times));
+        self.opened().patterns.push((sources, patterns.clone()));
+        Ok(patterns)
     }
 
     /// Copies traces that come through a pipe to temporary files.
@@ -80,8 +109,11 @@ pub struct Recorded {
     /// How the point is known to differ from that server, a phrase each.
     pub departures: Vec<String>,
     trace: Option<(String, TraceOptions)>,
-    prefixes: Vec<String>,
+    /// What `group_by` gives. Without it, the patterns are the groups.
+    prefixes: Option<Vec<String>>,
+    patterns: Arc<Patterns>,
     first_group: GroupId,
+    own_groups: Vec<String>,
     files: Files,
 }
 
@@ -112,11 +144,17 @@ impl Recorded {
         let info = files.info(spec)?;
         let recorded = Self {
             departures: departures(spec, dump.as_deref(), info.as_deref()),
+            patterns: files.patterns(spec, dump.as_deref()).within(&["trace_file"])?,
             dump,
             info,
             trace: spec.trace_file.clone().map(|path| (path, options)),
-            prefixes: spec.group_by.clone(),
+            prefixes: match &spec.group_by[..] {
+                [] => None,
+                [only] if only == NO_GROUPS => Some(Vec::new()),
+                prefixes => Some(prefixes.to_vec()),
+            },
             first_group: spec.keys.0.len() as GroupId,
+            own_groups: spec.keys.iter().map(|(name, _)| name.to_owned()).collect(),
             files: files.clone(),
         };
         require!(
@@ -167,17 +205,42 @@ impl Recorded {
 
     /// The groups of the recorded keys, which follow the scenario's own.
     pub(super) fn groups(&self) -> Checked<Vec<Group>> {
-        if self.has_files() {
-            Keying::groups(&self.prefixes).within(&["group_by"])
-        } else {
-            Ok(Vec::new())
+        let unused = |mut name: String| {
+            while self.own_groups.contains(&name) {
+                name.push('_');
+            }
+            Group { name, naming: KeyNaming::Arbitrary }
+        };
+        match &self.prefixes {
+            _ if !self.has_files() => Ok(Vec::new()),
+            Some(prefixes) => Keying::groups(prefixes).within(&["group_by"]),
+            None => Ok(self.patterns.group_names().into_iter().map(unused).collect()),
         }
+    }
+
+    /// A keying whose groups are the patterns whatever `group_by` says, from group 0, and the names
+    /// of those groups. The last is for all other keys. It hashes names as the run's keying does.
+    pub fn pattern_keying(
+        &self,
+        hasher: KeyHasher,
+        clustered: bool,
+        databases: u64,
+    ) -> (Keying, Vec<String>) {
+        let keying = Keying::by_patterns(hasher, clustered, 0, &self.patterns, databases);
+        (keying, self.patterns.group_names())
     }
 
     /// How the run with this setup turns names into keys.
     pub(crate) fn keying(&self, setup: &Setup) -> Keying {
-        let databases = if setup.topology.is_cluster() { 1 } else { setup.settings.databases };
-        Keying::new(setup.hasher(), self.first_group, &self.prefixes, databases)
+        let (hasher, clustered) = (setup.hasher(), setup.topology.is_cluster());
+        let databases = if clustered { 1 } else { setup.settings.databases };
+        match &self.prefixes {
+            None => {
+                Keying::by_patterns(hasher, clustered, self.first_group, &self.patterns, databases)
+            }
+            Some(prefixes) => Keying::new(hasher, self.first_group, prefixes, databases)
+                .with_windows_of(&self.patterns, clustered),
+        }
     }
 
     /// Starts to read the trace for the run with this setup.

@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use tempfile::NamedTempFile;
 use xxhash_rust::xxh3::Xxh3;
 
+use super::pipe::Pipe;
 use super::stream::{Stream, read_failure, unpack};
 use crate::files::{Temporary, claim_input};
 use crate::{Error, Result};
@@ -21,12 +22,14 @@ pub struct Input {
     path: PathBuf,
     origin: Origin,
     bytes_read: Arc<AtomicU64>,
+    /// If only its start is read: the most bytes of that, unpacked, and a flag that ends it sooner.
+    head: Option<(u64, Arc<AtomicBool>)>,
 }
 
 #[derive(Debug, Clone)]
 enum Origin {
     File,
-    Pipe { opened: Arc<AtomicBool> },
+    Pipe(Pipe),
     Copy(Arc<NamedTempFile>),
 }
 
@@ -34,7 +37,7 @@ impl Input {
     /// The input at `path`; `-` is the standard input.
     pub fn new(path: &Path) -> Result<Self> {
         claim_input(path)?;
-        let pipe = Origin::Pipe { opened: Arc::default() };
+        let pipe = Origin::Pipe(Pipe::new(path));
         let origin = match path.metadata() {
             _ if path == "-" => pipe,
             Ok(found) if found.is_dir() => return Err(Error::reading(path, "it is a folder")),
@@ -42,12 +45,18 @@ impl Input {
             Ok(_) => pipe,
             Err(cause) => return Err(Error::reading(path, cause)),
         };
-        Ok(Self { path: path.to_owned(), origin, bytes_read: Arc::default() })
+        Ok(Self { path: path.to_owned(), origin, bytes_read: Arc::default(), head: None })
+    }
+
+    /// Its first `bytes`, or fewer once `is_enough` is set. What this reads of a pipe is kept in
+    /// memory for the reader of the whole.
+    pub(super) fn head(&self, bytes: u64, is_enough: Arc<AtomicBool>) -> Self {
+        Self { bytes_read: Arc::default(), head: Some((bytes, is_enough)), ..self.clone() }
     }
 
     /// The same input in a form that can be read many times: a pipe is copied to a temporary file.
     pub fn keep(&self) -> Result<Self> {
-        if !matches!(self.origin, Origin::Pipe { .. }) {
+        if !matches!(self.origin, Origin::Pipe(_)) {
             return Ok(self.clone());
         }
         let unwritable = |cause| Error::writing(&std::env::temp_dir(), cause);
@@ -59,6 +68,7 @@ impl Input {
             path: self.path.clone(),
             origin: Origin::Copy(Arc::new(copy)),
             bytes_read: Arc::default(),
+            head: None,
         })
     }
 
@@ -90,9 +100,14 @@ impl Input {
     /// Its bytes, unpacked.
     pub(crate) fn open(&self) -> Result<Stream> {
         let counted = |source| Box::new(CountingReader { source, count: self.bytes_read.clone() });
-        self.raw()
-            .and_then(|source| unpack(counted(source)))
-            .map_err(|cause| self.unreadable(cause))
+        let unpacked = self.raw().and_then(|source| unpack(counted(source)));
+        let stream = unpacked.map_err(|cause| self.unreadable(cause))?;
+        Ok(match self.head.clone() {
+            Some((bytes, is_enough)) => {
+                Box::new(HeadReader { source: stream.take(bytes), is_enough })
+            }
+            None => stream,
+        })
     }
 
     /// The error for a read that failed.
@@ -104,18 +119,16 @@ impl Input {
         match &self.origin {
             Origin::File => Some(&self.path),
             Origin::Copy(copy) => Some(copy.path()),
-            Origin::Pipe { .. } => None,
+            Origin::Pipe(_) => None,
         }
     }
 
     fn raw(&self) -> io::Result<Stream> {
         Ok(match &self.origin {
-            Origin::Pipe { opened } if opened.swap(true, Ordering::Relaxed) => {
-                return Err(io::Error::other("a pipe can be read only once; save it to a file"));
-            }
+            Origin::Pipe(pipe) if self.head.is_some() => pipe.peek(),
+            Origin::Pipe(pipe) => pipe.take()?,
             Origin::Copy(copy) => Box::new(copy.reopen()?),
-            _ if self.path == *"-" => Box::new(io::stdin()),
-            _ => Box::new(File::open(&self.path)?),
+            Origin::File => Box::new(File::open(&self.path)?),
         })
     }
 }
@@ -127,6 +140,17 @@ impl fmt::Display for Input {
         } else {
             self.path.display().fmt(formatter)
         }
+    }
+}
+
+struct HeadReader {
+    source: io::Take<Stream>,
+    is_enough: Arc<AtomicBool>,
+}
+
+impl Read for HeadReader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.is_enough.load(Ordering::Relaxed) { Ok(0) } else { self.source.read(buffer) }
     }
 }
 

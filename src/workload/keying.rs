@@ -2,9 +2,14 @@
 
 use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hasher};
+use std::sync::Arc;
 
-use crate::command::{GroupId, Key, KeyHasher};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use super::patterns::{Classified, Pattern, Patterns};
+use crate::command::{GroupId, Key, KeyHasher, slot_of_name};
 use crate::engine::{Group, KeyNaming};
+use crate::units::Nanos;
 use crate::{Error, Result};
 
 /// Every name is compared with every prefix.
@@ -18,6 +23,32 @@ pub struct Keying {
     prefixes: Vec<(Vec<u8>, GroupId)>,
     rest: GroupId,
     databases: u64,
+    naming: Naming,
+}
+
+/// What is done with a name besides hashing it and comparing it with the prefixes.
+#[derive(Debug, Clone)]
+enum Naming {
+    Plain,
+    Patterns {
+        patterns: Arc<Patterns>,
+        /// The group of the first pattern. None if they only tell the time windows.
+        first_group: Option<GroupId>,
+        clustered: bool,
+    },
+    Observed(NameObserver),
+}
+
+/// Is shown every name that a reader meets.
+#[derive(Clone)]
+pub(super) struct NameObserver(pub Arc<Observe>);
+
+type Observe = dyn Fn(&[u8]) + Send + Sync;
+
+impl std::fmt::Debug for NameObserver {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("NameObserver")
+    }
 }
 
 impl Keying {
@@ -31,7 +62,66 @@ impl Keying {
         let mut prefixes: Vec<_> =
             prefixes.iter().map(|prefix| prefix.clone().into_bytes()).zip(first_group..).collect();
         prefixes.sort_by_key(|(prefix, _)| std::cmp::Reverse(prefix.len()));
-        Self { hasher, rest: first_group + prefixes.len() as GroupId, prefixes, databases }
+        Self {
+            hasher,
+            rest: first_group + prefixes.len() as GroupId,
+            prefixes,
+            databases,
+            naming: Naming::Plain,
+        }
+    }
+
+    /// For a run whose groups from `first_group` on are the patterns, then one for all other keys.
+    pub(crate) fn by_patterns(
+        hasher: KeyHasher,
+        clustered: bool,
+        first_group: GroupId,
+        patterns: &Arc<Patterns>,
+        databases: u64,
+    ) -> Self {
+        let count = patterns.list().len() as GroupId;
+        let mut keying = Self::new(hasher, first_group + count, &[], databases);
+        if count > 0 {
+            let (patterns, first_group) = (patterns.clone(), Some(first_group));
+            keying.naming = Naming::Patterns { patterns, first_group, clustered };
+        }
+        keying
+    }
+
+    /// The same groups, with the hashes that [`by_patterns`](Self::by_patterns) gives.
+    pub(crate) fn with_windows_of(mut self, patterns: &Arc<Patterns>, clustered: bool) -> Self {
+        if patterns.list().iter().any(|pattern| pattern.window().is_some()) {
+            let patterns = patterns.clone();
+            self.naming = Naming::Patterns { patterns, first_group: None, clustered };
+        }
+        self
+    }
+
+    /// For reading a trace only to see its names.
+    pub(super) fn observed_by(observer: NameObserver) -> Self {
+        let plain = Self::new(KeyHasher::new(0, false), 0, &[], u64::MAX);
+        Self { naming: Naming::Observed(observer), ..plain }
+    }
+
+    /// Whether its groups are patterns.
+    pub fn has_patterns(&self) -> bool {
+        matches!(self.naming, Naming::Patterns { first_group: Some(_), .. })
+    }
+
+    /// The length of the time windows that the keys of this group are named after, if they are.
+    /// Such a key is `stem.in_window(n)`, where `n` is the Unix time divided by that length.
+    pub fn window(&self, group: GroupId) -> Option<Nanos> {
+        self.pattern(group)?.window()
+    }
+
+    /// One name of the pattern that this group is. It must never be shown.
+    pub fn example(&self, group: GroupId) -> Option<&[u8]> {
+        Some(&self.pattern(group)?.example)
+    }
+
+    fn pattern(&self, group: GroupId) -> Option<&Pattern> {
+        let Naming::Patterns { patterns, first_group, .. } = &self.naming else { return None };
+        patterns.list().get(usize::from(group.checked_sub((*first_group)?)?))
     }
 
     /// One group for each prefix, then one for all other keys.
@@ -54,11 +144,43 @@ impl Keying {
         Ok(names.into_iter().map(|name| Group { name, naming: KeyNaming::Arbitrary }).collect())
     }
 
-    /// The key with this name, in the group of its longest prefix.
+    /// The key with this name, in the group of its pattern or of its longest prefix.
     #[inline(always)]
     pub(crate) fn named(&self, name: &[u8]) -> Key {
+        match &self.naming {
+            Naming::Plain => {}
+            Naming::Observed(observer) => observer.0(name),
+            Naming::Patterns { patterns, first_group, clustered } => {
+                if let Some(key) = self.of_pattern(name, patterns, *first_group, *clustered) {
+                    return key;
+                }
+            }
+        }
+        self.hasher.named(name, self.group_by_prefix(name))
+    }
+
+    #[inline(always)]
+    fn group_by_prefix(&self, name: &[u8]) -> GroupId {
         let found = self.prefixes.iter().find(|(prefix, _)| name.starts_with(prefix));
-        self.hasher.named(name, found.map_or(self.rest, |&(_, group)| group))
+        found.map_or(self.rest, |&(_, group)| group)
+    }
+
+    #[inline(never)]
+    fn of_pattern(
+        &self,
+        name: &[u8],
+        patterns: &Patterns,
+        first_group: Option<GroupId>,
+        clustered: bool,
+    ) -> Option<Key> {
+        let Classified { pattern, window } = patterns.classify(name)?;
+        let group = first_group
+            .map_or_else(|| self.group_by_prefix(name), |first| first + pattern as GroupId);
+        let Some((token, window)) = window else { return Some(self.hasher.named(name, group)) };
+        let before = xxh3_64_with_seed(&name[..token.start], pattern as u64);
+        let size = name.len().try_into().unwrap_or(u16::MAX);
+        let stem = self.hasher.numbered(xxh3_64_with_seed(&name[token.end..], before), size, group);
+        Some(if clustered { stem.in_slot(slot_of_name(name)) } else { stem }.in_window(window))
     }
 
     /// The key of a trace that has numbers for names.
@@ -98,7 +220,7 @@ impl Hasher for FoldingHasher {
     }
 
     fn write(&mut self, bytes: &[u8]) {
-        self.0 = xxhash_rust::xxh3::xxh3_64(bytes);
+        self.0 = xxh3_64(bytes);
     }
 
     fn write_u64(&mut self, hash: u64) {

@@ -18,10 +18,12 @@ pub(crate) use file::{DumpEntry, recognises};
 pub(crate) use unsupported::refuse_append_only;
 pub(crate) use values::value_of_payload;
 
+use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
 use self::file::DumpFile;
 use self::stats::DumpStats;
+use super::patterns::NameSample;
 use super::{BATCH, Input, Keying};
 use crate::engine::{SavedKey, StoredKey};
 use crate::measure::Measurements;
@@ -42,6 +44,8 @@ pub struct Dump {
     /// Each database that has keys, and how many.
     pub databases: Vec<(u16, u64)>,
     pub(crate) input: Input,
+    /// Some of its names, to find patterns in.
+    pub(crate) names: Arc<NameSample>,
     stats: DumpStats,
     remarks: Vec<String>,
 }
@@ -50,11 +54,12 @@ impl Dump {
     /// Checks all of `input`, and counts what it holds.
     pub fn survey(input: &Input) -> Result<Self> {
         let input = input.keep()?;
-        let mut stats = DumpStats::default();
+        let (mut stats, mut names) = (DumpStats::default(), NameSample::default());
         let placed = |error: Error| error.at(&input);
         let mut file = DumpFile::open(input.open()?).map_err(placed)?;
         let read = file.read(false, |entry, _| {
             stats.add(entry);
+            names.add(entry.name);
             Ok(())
         });
         read.map_err(|error| file.diagnose(error)).and_then(|()| file.finish()).map_err(placed)?;
@@ -66,6 +71,7 @@ impl Dump {
             written,
             used_memory,
             databases: stats.databases(),
+            names: names.into(),
             input,
             stats,
             remarks,
