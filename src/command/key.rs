@@ -4,7 +4,7 @@
 //! its slot.
 
 use crc::{CRC_16_XMODEM, Crc, Table};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::random::{Purpose, Random};
 
@@ -69,17 +69,39 @@ pub struct KeyHasher {
 }
 
 impl KeyHasher {
+    /// For keys that are made once for all runs, and [`rehashed`](Self::rehashed) for each.
+    pub(crate) const UNSALTED: Self = Self { salt: 0, clustered: false };
+
     /// The hasher of a run. Slots are worked out only if it is `clustered`.
     pub fn new(seed: u64, clustered: bool) -> Self {
         Self { salt: Random::new(seed, Purpose::Hashing, 0).bits(), clustered }
     }
 
+    /// Whether it works out slots.
+    pub(crate) fn is_for_cluster(&self) -> bool {
+        self.clustered
+    }
+
     /// The key with this name.
     #[inline]
     pub fn named(&self, name: &[u8], group: GroupId) -> Key {
-        let hash = xxh3_64_with_seed(name, self.salt).min(u64::MAX - 1);
+        self.hashed(name, xxh3_64(name), group)
+    }
+
+    /// The same, with a hash that may leave out part of the name.
+    #[inline]
+    pub(crate) fn hashed(&self, name: &[u8], hash: u64, group: GroupId) -> Key {
+        let hash = (hash ^ self.salt).min(u64::MAX - 1);
         let key = Key { hash, size: name.len().try_into().unwrap_or(u16::MAX), group };
         if self.clustered { key.in_slot(slot_of_name(name)) } else { key }
+    }
+
+    /// What [`named`](Self::named) gives for the name that `other` made `key` from. Both must be
+    /// for a cluster, or neither.
+    #[inline]
+    pub(crate) fn rehashed(&self, key: Key, other: &Self) -> Key {
+        let change = (self.salt ^ other.salt) & if self.clustered { !SLOT_MASK } else { u64::MAX };
+        Key { hash: (key.hash ^ change).min(u64::MAX - 1), ..key }
     }
 
     /// The key of a trace that has numbers for names.

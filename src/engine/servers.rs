@@ -268,6 +268,13 @@ impl Servers {
         [total(Count::Hits), total(Count::Misses), expired]
     }
 
+    /// The first primary's `used_memory`, and the part of that which is keys, values and dicts.
+    pub(crate) fn memory(&mut self) -> (u64, u64) {
+        self.start();
+        let memory = &self.sets[0].primary.store.memory;
+        (memory.used(), memory.data())
+    }
+
     /// A key as its primary holds it, stale or not. Looking has no effect.
     pub fn stored(&self, db: u16, key: Key) -> Option<StoredKey> {
         self.sets[self.slots.owner(key)].primary.stored(db, key)

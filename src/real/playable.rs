@@ -35,12 +35,12 @@ impl<'a> PlayablePoint<'a> {
     /// Fails on what real servers cannot play.
     pub fn new(binary: &'a ServerBinary, point: &Point) -> Result<Self> {
         check(binary, point)?;
-        let duration = point.setup.duration.map_or_else(|| length_of_trace(point), Ok)?;
+        let mut point = point.without_inferences();
+        let duration = point.setup.duration.map_or_else(|| length_of_trace(&point), Ok)?;
         let usual_step =
             (duration / 500).next_multiple_of(100 * MILLISECOND).max(100 * MILLISECOND);
         let step = point.setup.sample_every.unwrap_or(usual_step).max(SHORTEST_STEP);
         let step = step.min(duration / FEWEST_SAMPLES).max(1);
-        let mut point = point.clone();
         (point.setup.duration, point.setup.sample_every) = (Some(duration), Some(step));
         point.setup.warmup = 0;
         let samples = (0..duration).step_by(step as usize).chain([duration]).collect();

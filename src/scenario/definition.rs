@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::Path;
+use std::sync::Arc;
 
 use super::document::Document;
 use super::fault;
@@ -10,6 +11,7 @@ use super::reading::FileContext;
 use super::spec::{FORMAT, PROGRAM_VERSION, Spec, to_json};
 use super::{Point, shipped};
 use crate::server::Version;
+use crate::workload::forecast::Application;
 use crate::workload::spec::{Text, WholeNumber};
 use crate::{Error, Result};
 
@@ -117,6 +119,11 @@ impl Scenario {
         let mut seen = HashSet::new();
         let all = self.remarks.iter().chain(points.into_iter().flat_map(|point| &point.remarks));
         all.filter(|remark| seen.insert(*remark)).cloned().collect()
+    }
+
+    /// What its dump and trace show of the application, read as `point` reads them.
+    pub(crate) fn application(&self, point: &Point) -> Result<Option<Arc<Application>>> {
+        point.application(&self.spec)
     }
 
     /// Lets a trace that comes through a pipe be read by many runs. Call it after [`Self::points`].

@@ -11,6 +11,7 @@ mod departures;
 mod document;
 mod events;
 mod fault;
+mod learning;
 mod names;
 mod old_costs;
 mod overrides;

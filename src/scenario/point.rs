@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use super::events::EventPlanner;
@@ -17,6 +19,7 @@ use crate::engine::{Action, FieldTtl, Group, KeyNaming, Margins, Setup, Topology
 use crate::measure::Measurements;
 use crate::server::{Directive, Settings, Version};
 use crate::units::{DAY, MILLISECOND, NEVER, Nanos, exact_span};
+use crate::workload::forecast::Application;
 use crate::workload::spec::{KeyGroup, Named, Preload, Span};
 use crate::workload::synthetic::{Synthetic, TimeVarying};
 
@@ -84,7 +87,7 @@ impl Point {
         files: &Files,
         strategies: SettingsCheck,
     ) -> Checked<Self> {
-        let recorded = Recorded::new(spec, files)?;
+        let mut recorded = Recorded::new(spec, files)?;
         let setup = setup_of(spec, &recorded)?;
         let validator = Validator { setup: &setup, strategies };
         validator.check_strategies()?;
@@ -108,7 +111,37 @@ impl Point {
         }
         workload.keep_one_in(spec.scale.0);
         let remarks = remarks_on(spec, &setup, &workload);
-        Ok(Self { labels: Vec::new(), setup, workload, recorded, actions, remarks })
+        recorded.learn(spec, &setup, false)?;
+        let mut point = Self { labels: Vec::new(), setup, workload, recorded, actions, remarks };
+        let mut given = spec.config.iter().chain(spec.server.iter());
+        if !given.any(|(name, _)| setting_name(name) == Ok("other-memory")) {
+            point.replace_other_memory(0, point.recorded.other_memory());
+        }
+        Ok(point)
+    }
+
+    /// What its files show of the application, whether or not a run of it needs that.
+    pub(super) fn application(&self, spec: &Spec) -> crate::Result<Option<Arc<Application>>> {
+        let mut recorded = self.recorded.clone();
+        recorded.learn(spec, &self.setup, true)?;
+        Ok(recorded.application)
+    }
+
+    /// The same with nothing but what its files hold, as real servers can be given it.
+    pub(crate) fn without_inferences(&self) -> Self {
+        let mut point = self.clone();
+        point.replace_other_memory(point.recorded.other_memory(), 0);
+        point.recorded.application = None;
+        point
+    }
+
+    fn replace_other_memory(&mut self, old: u64, new: u64) {
+        let later = self.actions.iter_mut().filter_map(|(_, action)| match action {
+            Action::Configure(settings) => Some(&mut **settings),
+            _ => None,
+        });
+        let all = later.chain([&mut self.setup.settings]);
+        all.filter(|it| it.other_memory == old).for_each(|it| it.other_memory = new);
     }
 }
 
@@ -202,15 +235,7 @@ fn groups_of(spec: &Spec, recorded: &Recorded) -> Checked<Vec<Group>> {
 
 /// The version's defaults, with the scenario's settings and costs laid over them.
 pub(super) fn settings_of(spec: &Spec) -> Checked<Settings> {
-    let is_version = |name: &str| name.eq_ignore_ascii_case("version");
-    let version = match spec.server.iter().find(|(name, _)| is_version(name)) {
-        Some((name, version)) => version.0.parse().within(&["server", name])?,
-        None => Version::default(),
-    };
-    let mut settings = Settings::new(version);
-    for (name, value) in spec.config.iter().filter(|(name, _)| !lacks(version, name)) {
-        settings.set(name, &value.0).within(&["config", name])?;
-    }
+    let mut settings = configured(spec, None)?;
     let mut seen = HashSet::new();
     for (name, value) in spec.server.iter() {
         let setting = setting_name(name).within(&["server", name])?;
@@ -223,6 +248,23 @@ pub(super) fn settings_of(spec: &Spec) -> Checked<Settings> {
         settings.costs.set(name, cost.0).within(&["costs", name])?;
     }
     Ok(settings)
+}
+
+/// The defaults of `version`, or else of the scenario's, with only its `config` laid over them.
+pub(super) fn configured(spec: &Spec, version: Option<Version>) -> Checked<Settings> {
+    let version = match (version, spec.server.iter().find(|(name, _)| is_version(name))) {
+        (None, Some((name, version))) => version.0.parse().within(&["server", name])?,
+        (version, _) => version.unwrap_or_default(),
+    };
+    let mut settings = Settings::new(version);
+    for (name, value) in spec.config.iter().filter(|(name, _)| !lacks(version, name)) {
+        settings.set(name, &value.0).within(&["config", name])?;
+    }
+    Ok(settings)
+}
+
+fn is_version(name: &str) -> bool {
+    name.eq_ignore_ascii_case("version")
 }
 
 fn lacks(version: Version, setting: &str) -> bool {

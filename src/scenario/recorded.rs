@@ -6,12 +6,14 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::departures::departures;
 use super::fault::{Checked, Within, require};
+use super::learning::databases;
 use super::spec::Spec;
 use crate::Result;
 use crate::command::{GroupId, KeyHasher};
 use crate::engine::{Group, KeyNaming, Setup};
 use crate::units::UnixMillis;
 use crate::workload::dump::Dump;
+use crate::workload::forecast::Application;
 use crate::workload::info::ServerInfo;
 use crate::workload::trace::{Replay, TraceOptions, TraceReader};
 use crate::workload::{Input, Keying, Patterns, TraceNames};
@@ -30,6 +32,7 @@ struct Opened {
     dumps: HashMap<String, Arc<Dump>>,
     infos: HashMap<Vec<String>, Arc<ServerInfo>>,
     patterns: Vec<(NameSources, Arc<Patterns>)>,
+    applications: HashMap<String, Arc<Application>>,
 }
 
 /// What patterns depend on: a trace and how it is read, and a dump and when it was written.
@@ -82,6 +85,20 @@ impl Files {
         Ok(patterns)
     }
 
+    /// What has been learnt of this `subject`, which says all that the learning depends on.
+    pub fn application(
+        &self,
+        subject: String,
+        learn: impl FnOnce() -> Result<Application>,
+    ) -> Result<Arc<Application>> {
+        if let Some(known) = self.opened().applications.get(&subject) {
+            return Ok(known.clone());
+        }
+        let application = Arc::new(learn()?);
+        self.opened().applications.insert(subject, application.clone());
+        Ok(application)
+    }
+
     /// Copies traces that come through a pipe to temporary files.
     pub fn keep_pipes(&self) -> Result<()> {
         self.opened().traces.values_mut().try_for_each(|it| it.keep().map(|kept| *it = kept))
@@ -108,13 +125,15 @@ pub struct Recorded {
     pub info: Option<Arc<ServerInfo>>,
     /// How the point is known to differ from that server, a phrase each.
     pub departures: Vec<String>,
+    /// What the dump and the trace show of the application, if the run needs that.
+    pub(crate) application: Option<Arc<Application>>,
     trace: Option<(String, TraceOptions)>,
     /// What `group_by` gives. Without it, the patterns are the groups.
     prefixes: Option<Vec<String>>,
     patterns: Arc<Patterns>,
     first_group: GroupId,
     own_groups: Vec<String>,
-    files: Files,
+    pub(super) files: Files,
 }
 
 impl Recorded {
@@ -147,6 +166,7 @@ impl Recorded {
             patterns: files.patterns(spec, dump.as_deref()).within(&["trace_file"])?,
             dump,
             info,
+            application: None,
             trace: spec.trace_file.clone().map(|path| (path, options)),
             prefixes: match &spec.group_by[..] {
                 [] => None,
@@ -182,6 +202,8 @@ impl Recorded {
         (&self.trace, &self.prefixes, self.first_group)
             == (&other.trace, &other.prefixes, other.first_group)
             && dump(self) == dump(other)
+            && self.application.as_ref().map(Arc::as_ptr)
+                == other.application.as_ref().map(Arc::as_ptr)
     }
 
     /// Whether there is a trace.
@@ -220,42 +242,53 @@ impl Recorded {
 
     /// A keying whose groups are the patterns whatever `group_by` says, from group 0, and the names
     /// of those groups. The last is for all other keys. It hashes names as the run's keying does.
-    pub fn pattern_keying(
+    pub(super) fn pattern_keying(
         &self,
         hasher: KeyHasher,
-        clustered: bool,
         databases: u64,
     ) -> (Keying, Vec<String>) {
-        let keying = Keying::by_patterns(hasher, clustered, 0, &self.patterns, databases);
+        let keying = Keying::by_patterns(hasher, 0, &self.patterns, databases);
         (keying, self.patterns.group_names())
     }
 
     /// How the run with this setup turns names into keys.
     pub(crate) fn keying(&self, setup: &Setup) -> Keying {
-        let (hasher, clustered) = (setup.hasher(), setup.topology.is_cluster());
-        let databases = if clustered { 1 } else { setup.settings.databases };
+        let (hasher, databases) = (setup.hasher(), databases(setup));
         match &self.prefixes {
-            None => {
-                Keying::by_patterns(hasher, clustered, self.first_group, &self.patterns, databases)
-            }
+            None => Keying::by_patterns(hasher, self.first_group, &self.patterns, databases),
             Some(prefixes) => Keying::new(hasher, self.first_group, prefixes, databases)
-                .with_windows_of(&self.patterns, clustered),
+                .with_windows_of(&self.patterns),
         }
     }
 
-    /// Starts to read the trace for the run with this setup.
-    pub(crate) fn open_trace(&self, setup: &Setup) -> Result<Option<TraceReader>> {
-        let Some((path, options)) = &self.trace else { return Ok(None) };
-        let mut input = self.files.trace(path)?;
+    /// How the trace is read, if there is one.
+    pub(super) fn options(&self) -> Option<&TraceOptions> {
+        self.trace.as_ref().map(|(_, options)| options)
+    }
+
+    /// The trace's file, in a form that can be read many times.
+    pub(super) fn kept_trace(&self) -> Result<Input> {
+        self.files.keep_pipes()?;
+        self.files.trace(self.trace.as_ref().map_or("", |(path, _)| path))
+    }
+
+    /// What the trace's reader must know of the run with this setup.
+    pub(super) fn replay(&self, setup: &Setup) -> Result<Replay> {
         let mut time_zero = self.dump.as_ref().and_then(|dump| dump.written);
         let (seed, duration, clustered) = (setup.seed, setup.duration, setup.topology.is_cluster());
-        if self.dump.is_some() && time_zero.is_none() {
+        if let Some(options) = self.options().filter(|_| self.dump.is_some() && time_zero.is_none())
+        {
             // A dump without a time is taken at the trace's start.
-            input = input.keep()?;
-            let alone = TraceReader::open(&input, options, self.keying(setup), seed, None)?;
+            let alone =
+                TraceReader::open(&self.kept_trace()?, options, self.keying(setup), seed, None)?;
             time_zero = Some(alone.started());
         }
-        let replay = Replay { seed, time_zero, duration, clustered };
-        TraceReader::open_for(&input, options, self.keying(setup), replay).map(Some)
+        let has_patterns = !self.patterns.list().is_empty();
+        Ok(Replay { seed, time_zero, duration, clustered, has_patterns })
+    }
+
+    /// The bytes that the real server used beside its keys and an idle server's needs.
+    pub(crate) fn other_memory(&self) -> u64 {
+        self.application.as_ref().and_then(|it| it.other_memory).unwrap_or(0)
     }
 }

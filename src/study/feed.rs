@@ -6,7 +6,7 @@ use crate::Result;
 use crate::command::{Call, Request};
 use crate::engine::{SavedKey, Setup, StoredKey};
 use crate::scenario::Point;
-use crate::workload::trace::TraceReader;
+use crate::workload::forecast::Traffic;
 use crate::workload::{BATCH, MergedSources, RequestSource, SendBatch};
 
 /// Some of a run's input: either keys that exist at time zero, which come first, or requests.
@@ -34,15 +34,15 @@ pub(crate) struct Feed<'a> {
     /// The point's setup under that seed, with the trace's time zero.
     pub setup: Setup,
     pub(super) point: &'a Point,
-    trace: Option<TraceReader>,
+    trace: Option<Traffic>,
     batch: Batch,
 }
 
 impl<'a> Feed<'a> {
     pub fn open(point: &'a Point, seed: u64) -> Result<Self> {
         let mut setup = point.setup_with(seed);
-        let trace = point.recorded.open_trace(&setup)?;
-        setup.started = trace.as_ref().map_or(setup.started, TraceReader::started);
+        let trace = point.recorded.open_traffic(&setup)?;
+        setup.started = trace.as_ref().map_or(setup.started, Traffic::started);
         Ok(Self { setup, point, trace, batch: Batch::default() })
     }
 
@@ -58,7 +58,7 @@ impl<'a> Feed<'a> {
 
     /// Sends all keys, then all requests.
     pub(super) fn send_all(&mut self, send: SendBatch<Batch>) -> Result<()> {
-        self.send_dump(send)?;
+        self.send_recorded_keys(send)?;
         let Self { setup, point, trace, batch } = self;
         let mut preloaded = point.workload.preloaded(setup);
         loop {
@@ -70,7 +70,7 @@ impl<'a> Feed<'a> {
             }
         }
         let mut synthetic = point.workload.open_loop(setup);
-        match trace {
+        match trace.as_mut().map(Traffic::source) {
             None => send_requests(&mut synthetic, batch, send),
             Some(trace) if point.workload.is_quiet() => send_requests(trace, batch, send),
             Some(trace) => {
@@ -81,27 +81,42 @@ impl<'a> Feed<'a> {
 
     /// Sends only the dump's keys and the trace's requests.
     pub(super) fn send_recorded(&mut self, send: SendBatch<Batch>) -> Result<()> {
-        self.send_dump(send)?;
-        self.trace.as_mut().map_or(Ok(()), |trace| send_requests(trace, &mut self.batch, send))
+        self.send_recorded_keys(send)?;
+        self.trace
+            .as_mut()
+            .map_or(Ok(()), |trace| send_requests(trace.source(), &mut self.batch, send))
     }
 
     /// What was understood of the trace, once it has been sent.
     pub(super) fn describe_trace(&self) -> Vec<String> {
-        self.trace.as_ref().map(TraceReader::describe).unwrap_or_default()
+        self.trace.as_ref().map(Traffic::describe).unwrap_or_default()
     }
 
-    fn send_dump(&mut self, send: SendBatch<Batch>) -> Result<()> {
-        let Some(dump) = &self.point.recorded.dump else { return Ok(()) };
-        dump.load(&self.point.recorded.keying(&self.setup), self.trace.is_some(), |keys, saved| {
+    /// Sends the dump's keys, then those that the trace implies.
+    fn send_recorded_keys(&mut self, send: SendBatch<Batch>) -> Result<()> {
+        let (recorded, mut numbers) = (&self.point.recorded, 0..);
+        if let Some(dump) = &recorded.dump {
+            dump.load(&recorded.keying(&self.setup), self.trace.is_some(), |keys, saved| {
+                self.batch.clear().keys.extend_from_slice(keys);
+                self.batch.saved = saved;
+                let Batch { keys, saved, .. } = &mut self.batch;
+                let all = keys.iter_mut().chain(saved.iter_mut().map(|key| &mut key.stored));
+                if let Some(application) = &recorded.application {
+                    all.zip(&mut numbers).for_each(|(key, nth)| application.complete(nth, key));
+                }
+                send(&mut self.batch);
+            })?;
+        }
+        for keys in recorded.inferred_keys(&self.setup).chunks(BATCH) {
             self.batch.clear().keys.extend_from_slice(keys);
-            self.batch.saved = saved;
             send(&mut self.batch);
-        })
+        }
+        Ok(())
     }
 }
 
 fn send_requests(
-    source: &mut impl RequestSource,
+    source: &mut dyn RequestSource,
     batch: &mut Batch,
     send: SendBatch<Batch>,
 ) -> Result<()> {

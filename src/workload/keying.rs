@@ -7,7 +7,7 @@ use std::sync::Arc;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::patterns::{Classified, Pattern, Patterns};
-use crate::command::{GroupId, Key, KeyHasher, slot_of_name};
+use crate::command::{GroupId, Key, KeyHasher};
 use crate::engine::{Group, KeyNaming};
 use crate::units::Nanos;
 use crate::{Error, Result};
@@ -34,7 +34,6 @@ enum Naming {
         patterns: Arc<Patterns>,
         /// The group of the first pattern. None if they only tell the time windows.
         first_group: Option<GroupId>,
-        clustered: bool,
     },
     Observed(NameObserver),
 }
@@ -74,7 +73,6 @@ impl Keying {
     /// For a run whose groups from `first_group` on are the patterns, then one for all other keys.
     pub(crate) fn by_patterns(
         hasher: KeyHasher,
-        clustered: bool,
         first_group: GroupId,
         patterns: &Arc<Patterns>,
         databases: u64,
@@ -83,16 +81,16 @@ impl Keying {
         let mut keying = Self::new(hasher, first_group + count, &[], databases);
         if count > 0 {
             let (patterns, first_group) = (patterns.clone(), Some(first_group));
-            keying.naming = Naming::Patterns { patterns, first_group, clustered };
+            keying.naming = Naming::Patterns { patterns, first_group };
         }
         keying
     }
 
     /// The same groups, with the hashes that [`by_patterns`](Self::by_patterns) gives.
-    pub(crate) fn with_windows_of(mut self, patterns: &Arc<Patterns>, clustered: bool) -> Self {
+    pub(crate) fn with_windows_of(mut self, patterns: &Arc<Patterns>) -> Self {
         if patterns.list().iter().any(|pattern| pattern.window().is_some()) {
             let patterns = patterns.clone();
-            self.naming = Naming::Patterns { patterns, first_group: None, clustered };
+            self.naming = Naming::Patterns { patterns, first_group: None };
         }
         self
     }
@@ -150,8 +148,8 @@ impl Keying {
         match &self.naming {
             Naming::Plain => {}
             Naming::Observed(observer) => observer.0(name),
-            Naming::Patterns { patterns, first_group, clustered } => {
-                if let Some(key) = self.of_pattern(name, patterns, *first_group, *clustered) {
+            Naming::Patterns { patterns, first_group } => {
+                if let Some(key) = self.of_pattern(name, patterns, *first_group) {
                     return key;
                 }
             }
@@ -171,16 +169,14 @@ impl Keying {
         name: &[u8],
         patterns: &Patterns,
         first_group: Option<GroupId>,
-        clustered: bool,
     ) -> Option<Key> {
         let Classified { pattern, window } = patterns.classify(name)?;
         let group = first_group
             .map_or_else(|| self.group_by_prefix(name), |first| first + pattern as GroupId);
         let Some((token, window)) = window else { return Some(self.hasher.named(name, group)) };
         let before = xxh3_64_with_seed(&name[..token.start], pattern as u64);
-        let size = name.len().try_into().unwrap_or(u16::MAX);
-        let stem = self.hasher.numbered(xxh3_64_with_seed(&name[token.end..], before), size, group);
-        Some(if clustered { stem.in_slot(slot_of_name(name)) } else { stem }.in_window(window))
+        let stem = xxh3_64_with_seed(&name[token.end..], before);
+        Some(self.hasher.hashed(name, stem, group).in_window(window))
     }
 
     /// The key of a trace that has numbers for names.

@@ -1,7 +1,9 @@
 //! Makes requests from synthetic traffic and traces, and keys from dumps.
 
 mod broadcast;
+mod call_store;
 pub mod dump;
+pub(crate) mod forecast;
 pub mod info;
 mod input;
 mod keying;

@@ -15,6 +15,7 @@ use crate::engine::is_modelled;
 use crate::units::Nanos;
 use crate::values::HyperLogLog;
 use crate::workload::Keying;
+use crate::workload::call_store::CallStore;
 
 /// The names that wait for a SCAN with MATCH fill two lists of this size, the older of which is
 /// then dropped.
@@ -28,9 +29,7 @@ const SCRIPT: &[u8] = b"lua";
 /// words for the engine to read, since only it knows what a key holds.
 pub struct CommandReader {
     keying: Keying,
-    /// The calls that have been read but not taken, by the index that their requests have.
-    calls: Vec<Option<Call>>,
-    free: Vec<u32>,
+    calls: CallStore,
     /// Keys that have been given a TTL since the last SCAN with MATCH, the latest last.
     names: [KeyNames; 2],
     /// The clients that are between MULTI and EXEC.
@@ -64,8 +63,7 @@ impl CommandReader {
     pub fn new(keying: Keying) -> Self {
         Self {
             keying,
-            calls: Vec::new(),
-            free: Vec::new(),
+            calls: CallStore::default(),
             names: Default::default(),
             transactions: FxHashSet::default(),
             scripts: Scripts::default(),
@@ -170,25 +168,12 @@ impl CommandReader {
             _ => None,
         };
         let words = Words::new(words);
-        let index = self.free.pop().unwrap_or_else(|| {
-            self.calls.push(None);
-            self.calls.len() as u32 - 1
-        });
-        self.calls[index as usize] =
-            Some(Call { spec, keys, words, client, is_nested, names, payload });
-        Some((key, Command::Call(index)))
+        Some((key, self.calls.add(Call { spec, keys, words, client, is_nested, names, payload })))
     }
 
     /// Hands over the calls that `requests` refer to, and makes the requests refer to that list.
     pub fn take_calls(&mut self, requests: &mut [Request]) -> Vec<Call> {
-        let mut calls = Vec::new();
-        for request in requests.iter_mut().take_while(|_| !self.calls.is_empty()) {
-            if let Command::Call(index) = &mut request.command {
-                self.free.push(*index);
-                calls.push(std::mem::replace(index, calls.len() as u32));
-            }
-        }
-        calls.into_iter().filter_map(|index| self.calls[index as usize].take()).collect()
+        self.calls.take(requests)
     }
 
     /// Pushes the command on each key, or nothing if the arguments are wrong.

@@ -36,13 +36,16 @@ pub(super) fn open(
     keying: Keying,
     replay: Replay,
 ) -> Result<(Box<dyn FormatReader>, TraceSummary, Refiller)> {
+    // Without patterns there is nothing to learn a habit of.
+    let learned = if replay.has_patterns { RefillRule::Learned } else { RefillRule::Never };
+    let given = options.refill.map(|rule| if rule == RefillRule::Learned { learned } else { rule });
     let is = |format, seems: bool| options.format.map_or(seems, |given| given == format);
     let (head, stream) = peek(stream, HEAD).map_err(read_failure)?;
     if dump::recognises(&head) {
         return Err(Error::input("it is an RDB dump, not a trace; give it to --dump"));
     }
     if is(Format::OracleGeneral, oracle::recognises(&head)) {
-        let refill = options.refill.unwrap_or(RefillRule::Always);
+        let refill = given.unwrap_or(RefillRule::Always);
         let rows = OracleReader::new(stream, options, refill, keying);
         // Its records have sizes and no writes, so they carry their own refills.
         let refiller = Refiller::new(RefillRule::Never, options.value_size);
@@ -56,7 +59,7 @@ pub(super) fn open(
         return Err(refusal(NOT_TEXT));
     }
     if is(Format::Monitor, monitor::recognises(&head)) {
-        let refill = options.refill.unwrap_or(RefillRule::Never);
+        let refill = given.unwrap_or(learned);
         let commands = CommandReader::new(keying);
         let refiller = Refiller::new(refill, options.value_size);
         let rows = MonitorReader::new(stream, commands, replay.clustered);
@@ -64,9 +67,9 @@ pub(super) fn open(
     }
     let layout = TableLayout::find(&head, options)?
         .ok_or_else(|| refusal(&layout::misfit(&head, options)))?;
-    let refill = options.refill.unwrap_or(match layout.format {
+    let refill = given.unwrap_or(match layout.format {
         Format::Twitter | Format::Meta => RefillRule::ProductionHits,
-        _ if layout.columns[ColumnRole::Op].is_some() => RefillRule::Never,
+        _ if layout.columns[ColumnRole::Op].is_some() => learned,
         _ => RefillRule::Always,
     });
     let mut summary = TraceSummary::new(layout.format, refill);

@@ -33,16 +33,18 @@ mod verbs;
 mod what_if;
 
 pub use commands::CommandReader;
+pub(crate) use options::DEFAULT_VALUE_SIZE;
 pub use options::{Scalar, TraceOptions};
+pub(crate) use refill::Refill;
 pub(crate) use unmodelled::INCOMPLETE_REPLAY;
+pub(crate) use what_if::{WhatIf, ttl_of};
 
 use self::block::RequestBlock;
-use self::options::ParsedOptions;
+use self::options::{Format, ParsedOptions, RefillRule};
 use self::order::ReorderWindow;
 use self::pacer::Pacer;
 use self::refill::Refiller;
 use self::summary::TraceSummary;
-use self::what_if::WhatIf;
 use super::{BATCH, Input, Keying, RequestSource};
 use crate::command::{Call, Request};
 use crate::engine::Setup;
@@ -89,6 +91,31 @@ pub struct Replay {
     pub duration: Option<Nanos>,
     /// Whether a cluster serves it.
     pub clustered: bool,
+    /// Whether its keys have patterns, whose refills can be learnt.
+    pub has_patterns: bool,
+}
+
+/// What the start of a trace tells of it.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct TraceKind {
+    /// Whether it is the output of MONITOR.
+    pub is_capture: bool,
+    /// Whether its refills are rows of its own, and are to be learnt.
+    pub shows_refills: bool,
+}
+
+impl TraceKind {
+    /// Leaves a pipe to be read whole. Faults are left for that reading to report.
+    pub fn of(input: &Input, options: &TraceOptions, keying: Keying, replay: Replay) -> Self {
+        let open = || {
+            let head = input.head(1 << 20, Default::default()).open()?;
+            detect::open(head, &ParsedOptions::new(options)?, keying, replay)
+        };
+        open().map_or(Self::default(), |(_, summary, _)| Self {
+            is_capture: summary.format == Format::Monitor,
+            shows_refills: summary.refill == RefillRule::Learned,
+        })
+    }
 }
 
 /// Streams the requests of a trace.
@@ -100,6 +127,8 @@ pub struct TraceReader {
     what_if: WhatIf,
     summary: TraceSummary,
     started: UnixMillis,
+    /// By how much it begins before time zero.
+    early_by: Nanos,
     end: Nanos,
     /// The arrival and place of the last request played.
     last: (Nanos, u64),
@@ -146,6 +175,7 @@ impl TraceReader {
             what_if: WhatIf::new(&options, replay.seed, started),
             summary,
             started,
+            early_by: lead_ms.unwrap_or(0).min(0).unsigned_abs().saturating_mul(MILLISECOND),
             end: replay.duration.unwrap_or(NEVER),
             last: (0, 0),
             cut: None,
@@ -156,6 +186,21 @@ impl TraceReader {
     /// The wall clock at time zero, for [`Setup::started`].
     pub fn started(&self) -> UnixMillis {
         self.started
+    }
+
+    /// By how much it begins before the dump was written.
+    pub(crate) fn begins_early_by(&self) -> Nanos {
+        self.early_by
+    }
+
+    /// As [`TraceKind::shows_refills`].
+    pub(crate) fn shows_refills(&self) -> bool {
+        self.summary.refill == RefillRule::Learned
+    }
+
+    /// Whether it has reached the end of the run before its own.
+    pub(crate) fn is_cut(&self) -> bool {
+        self.cut.is_some()
     }
 
     /// What it has understood so far, a sentence to a line.

@@ -12,6 +12,8 @@ use super::columns::{ColumnChoice, ColumnRole, parse_choices};
 use crate::units::{MILLISECOND, Nanos, parse_bytes, parse_number, parse_span, parse_switch};
 use crate::{Error, Result};
 
+/// The size of a value that nothing tells the size of.
+pub(crate) const DEFAULT_VALUE_SIZE: u32 = 100;
 /// The largest string that a server takes.
 pub(super) const LARGEST_VALUE: u64 = 512 << 20;
 
@@ -49,11 +51,16 @@ pub struct TraceOptions {
     #[arg(long, value_name = "FACTOR", allow_negative_numbers = true)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub speed: Option<Scalar>,
-    /// Which missed reads are followed by a write: always, never, or production-hits for those
-    /// with a size (default: by format)
+    /// Which missed reads are followed by a write: learned, always, never, or production-hits for
+    /// those with a size. Also by key pattern, as in 'page:*=always,session:*=never' (default: by
+    /// format; learned for a capture)
     #[arg(long, value_name = "RULE")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub refill: Option<Scalar>,
+    /// Whether the traffic goes on when the run is longer than the trace (default: continue)
+    #[arg(long, value_name = "continue|stop")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after_trace: Option<Scalar>,
     /// Give every write this TTL, or none
     #[arg(long, value_name = "SPAN")]
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -76,6 +83,16 @@ impl TraceOptions {
     /// Fails if a value cannot be read.
     pub fn check(&self) -> Result<()> {
         ParsedOptions::new(self).map(drop)
+    }
+
+    /// The same without what changes the requests that were read.
+    pub(crate) fn without_what_ifs(&self) -> Self {
+        Self { ttl: None, jitter: None, key_size: None, ..self.clone() }
+    }
+
+    /// Whether the traffic may go on after the trace.
+    pub(crate) fn goes_on(&self) -> Result<bool> {
+        Ok(ParsedOptions::new(self)?.after_trace == AfterTrace::Continue)
     }
 }
 
@@ -138,10 +155,19 @@ impl Format {
 /// Which missed reads are followed by a write.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(super) enum RefillRule {
+    /// Those that the application would refill, as far as the trace shows.
+    Learned,
     Always,
     Never,
     /// Those that hit in production. The refills of the others are rows of the trace.
     ProductionHits,
+}
+
+/// What the traffic does when the trace has ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(super) enum AfterTrace {
+    Continue,
+    Stop,
 }
 
 /// [`TraceOptions`], read and checked.
@@ -155,6 +181,9 @@ pub(super) struct ParsedOptions {
     pub rate: Option<f64>,
     pub speed: f64,
     pub refill: Option<RefillRule>,
+    /// Rules for single key patterns.
+    pub refills: Vec<(String, RefillRule)>,
+    pub after_trace: AfterTrace,
     /// In milliseconds; 0 takes TTLs away.
     pub ttl: Option<u64>,
     pub jitter_ms: u64,
@@ -166,6 +195,7 @@ impl ParsedOptions {
     pub fn new(options: &TraceOptions) -> Result<Self> {
         let millis = |text: &str| Ok(parse_span(text)?.div_ceil(MILLISECOND));
         let ttl = |text: &str| if text.eq_ignore_ascii_case("none") { Ok(0) } else { millis(text) };
+        let (refill, refills) = read("refill", &options.refill, refill_rules)?.unwrap_or_default();
         Ok(Self {
             format: read("format", &options.format, choice)?,
             columns: read("columns", &options.columns, parse_choices)?.unwrap_or_default(),
@@ -174,13 +204,16 @@ impl ParsedOptions {
             time_unit: read("time unit", &options.time_unit, time_unit)?,
             rate: read("rate", &options.rate, positive)?,
             speed: read("speed", &options.speed, positive)?.unwrap_or(1.0),
-            refill: read("refill", &options.refill, choice)?,
+            refill,
+            refills,
+            after_trace: read("after_trace", &options.after_trace, choice)?
+                .unwrap_or(AfterTrace::Continue),
             ttl: read("TTL", &options.ttl, ttl)?,
             jitter_ms: read("jitter", &options.jitter, millis)?.unwrap_or(0),
             key_size: read("key size", &options.key_size, |text| size(text, u16::MAX.into()))?
                 .map(|size| size as u16),
             value_size: read("value size", &options.value_size, |text| size(text, LARGEST_VALUE))?
-                .unwrap_or(100),
+                .unwrap_or(DEFAULT_VALUE_SIZE),
         })
     }
 }
@@ -199,6 +232,25 @@ fn choice<T: ValueEnum>(text: &str) -> Result<T> {
         let valid: Vec<_> = T::value_variants().iter().filter_map(T::to_possible_value).collect();
         Error::unknown("value", text, valid.iter().map(|value| value.get_name()))
     })
+}
+
+/// The rule for all keys, and those for patterns.
+type RefillRules = (Option<RefillRule>, Vec<(String, RefillRule)>);
+
+fn refill_rules(text: &str) -> Result<RefillRules> {
+    let (mut general, mut by_pattern) = (None, Vec::new());
+    for item in text.split(',').map(str::trim) {
+        match item.rsplit_once('=') {
+            None => general = Some(choice(item)?),
+            Some((pattern, rule)) => match choice(rule.trim())? {
+                RefillRule::ProductionHits => {
+                    return Err(Error::input("for a pattern, give learned, always or never"));
+                }
+                rule => by_pattern.push((pattern.trim().to_owned(), rule)),
+            },
+        }
+    }
+    Ok((general, by_pattern))
 }
 
 fn delimiter(text: &str) -> Result<u8> {

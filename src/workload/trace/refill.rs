@@ -1,13 +1,54 @@
 //! Decides whether a read that misses is followed by a write, and of what.
 
 use super::block::RequestBlock;
-use super::options::RefillRule;
+use super::options::{ParsedOptions, RefillRule, TraceOptions};
 use crate::command::{Command, OnHit, Read, Request, Ttl, Value};
 use crate::units::{MILLISECOND, UnixMillis};
 use crate::workload::ByHash;
+use crate::{Error, Result};
 
 /// How many expired or deleted keys are remembered at least; those that went last.
 const GONE_KEPT: usize = 250_000;
+
+/// What follows a miss of one pattern's keys.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Refill {
+    /// What the trace's reader has decided.
+    AsRead,
+    /// What the application was seen to do.
+    Learnt,
+    /// The writes that create its keys, or if it has none a SET of this value.
+    Always(Value),
+    Never,
+}
+
+impl TraceOptions {
+    /// Whether any pattern has a rule of its own.
+    pub(crate) fn refills_by_pattern(&self) -> Result<bool> {
+        Ok(!ParsedOptions::new(self)?.refills.is_empty())
+    }
+
+    /// The rule of each of these patterns. Those without one have the `usual`.
+    pub(crate) fn refills(&self, patterns: &[&str], usual: Refill) -> Result<Vec<Refill>> {
+        let options = ParsedOptions::new(self)?;
+        let mut refills = vec![usual; patterns.len()];
+        for (given, rule) in &options.refills {
+            let is_meant =
+                |name: &str| name == given || (!given.contains('*') && name.starts_with(given));
+            if !patterns.iter().any(|name| is_meant(name)) {
+                return Err(Error::unknown("key pattern", given, patterns.iter().copied()));
+            }
+            for (refill, _) in refills.iter_mut().zip(patterns).filter(|(_, name)| is_meant(name)) {
+                *refill = match rule {
+                    RefillRule::Always => Refill::Always(Value::text(options.value_size)),
+                    RefillRule::Learned => Refill::Learnt,
+                    RefillRule::Never | RefillRule::ProductionHits => Refill::Never,
+                };
+            }
+        }
+        Ok(refills)
+    }
+}
 
 /// Gives reads their refills: the row's size or else the key's last, and the key's last TTL.
 pub(super) struct Refiller {
@@ -40,7 +81,7 @@ impl Refiller {
 
     /// Learns from the block's writes, and adds refills to its reads.
     pub fn apply(&mut self, block: &mut RequestBlock, started: UnixMillis) {
-        if self.rule != RefillRule::Never {
+        if matches!(self.rule, RefillRule::Always | RefillRule::ProductionHits) {
             for (request, details) in block.requests.iter_mut().zip(&block.details) {
                 self.follow(request, details.size, started);
             }

@@ -44,8 +44,8 @@ impl Display for CommandName {
 
 /// What has been read of a trace.
 pub(super) struct TraceSummary {
-    format: Format,
-    refill: RefillRule,
+    pub format: Format,
+    pub refill: RefillRule,
     /// The rows that were played.
     pub rows: u64,
     /// A capture's lines that are no commands, and the number of the first.
@@ -146,6 +146,9 @@ impl TraceSummary {
         lines.extend(self.not_modelled());
         lines.push(
             match self.refill {
+                RefillRule::Learned => {
+                    "what follows a hit or a miss is learned for each key pattern (--refill learned)"
+                }
                 RefillRule::Always => {
                     "every read that misses is followed by a write (--refill always)"
                 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::options::ParsedOptions;
+use super::options::{ParsedOptions, TraceOptions};
 use crate::command::{Call, Command, Comparison, OnHit, Request, SetOptions, Timing, Ttl, Words};
 use crate::random::{Purpose, Random};
 use crate::units::{MILLISECOND, Nanos, UnixMillis};
@@ -11,7 +11,7 @@ use crate::units::{MILLISECOND, Nanos, UnixMillis};
 const STREAM: usize = u32::MAX as usize;
 
 /// The changes to make.
-pub(super) struct WhatIf {
+pub(crate) struct WhatIf {
     ttl: Option<Ttl>,
     jitter_ms: u64,
     key_size: Option<u16>,
@@ -20,7 +20,12 @@ pub(super) struct WhatIf {
 }
 
 impl WhatIf {
-    pub fn new(options: &ParsedOptions, seed: u64, started: UnixMillis) -> Self {
+    /// For requests that do not all come from a [`TraceReader`](super::TraceReader).
+    pub fn of(options: &TraceOptions, seed: u64, started: UnixMillis) -> crate::Result<Self> {
+        Ok(Self::new(&ParsedOptions::new(options)?, seed, started))
+    }
+
+    pub(super) fn new(options: &ParsedOptions, seed: u64, started: UnixMillis) -> Self {
         Self {
             ttl: options.ttl.map(|ms| if ms == 0 { Ttl::Clear } else { Ttl::In(ms as i64) }),
             jitter_ms: options.jitter_ms,
@@ -113,7 +118,7 @@ impl WhatIf {
 }
 
 /// The TTL that a command gives, and whether it stores a value with it.
-pub(super) fn ttl_of(command: &mut Command) -> Option<(&mut Ttl, bool)> {
+pub(crate) fn ttl_of(command: &mut Command) -> Option<(&mut Ttl, bool)> {
     match command {
         Command::Set { ttl, .. } | Command::Restore { ttl, .. } => Some((ttl, true)),
         Command::Expire { ttl, .. } => Some((ttl, false)),

@@ -1,0 +1,177 @@
+//! Decides what is learnt from a scenario's files, and plays its trace with that.
+
+use std::sync::Arc;
+
+use super::point::configured;
+use super::recorded::Recorded;
+use super::spec::Spec;
+use crate::Result;
+use crate::command::{GroupId, KeyHasher};
+use crate::engine::{Setup, StoredKey};
+use crate::workload::RequestSource;
+use crate::workload::forecast::{Application, Evidence, Forecast, Playing, RealServer, Traffic};
+use crate::workload::trace::{Refill, Replay, TraceKind, TraceOptions, TraceReader, WhatIf};
+
+/// A server this close to its limit is taken to evict.
+const FULL: f64 = 0.9;
+
+impl Recorded {
+    /// Learns from the files, unless an earlier point has. With `always`, the trace is learnt from
+    /// even if the run could do without.
+    pub(super) fn learn(&mut self, spec: &Spec, setup: &Setup, always: bool) -> Result<()> {
+        let uses_trace = self.has_trace() && (always || self.needs_application(setup)?);
+        if !uses_trace && self.dump.is_none() {
+            return Ok(());
+        }
+        let server = self.real_server(spec)?;
+        let options = self.options().filter(|_| uses_trace).map(|options| TraceOptions {
+            speed: None,
+            after_trace: None,
+            ..options.without_what_ifs()
+        });
+        let dump = self.dump.as_ref().map(|dump| dump.written);
+        let subject = format!("{:?}", (&server, &options, dump, &spec.trace_file, &spec.dump_file));
+        let subject = format!("{subject} {} {}", setup.topology.is_cluster(), databases(setup));
+        self.application = Some(self.files.application(subject, || {
+            let hasher = KeyHasher::new(0, setup.topology.is_cluster());
+            let (keying, names) = self.pattern_keying(hasher, databases(setup));
+            let replay = Replay { duration: None, ..self.replay(setup)? };
+            let open = |options| {
+                self.kept_trace()
+                    .and_then(|it| TraceReader::open_for(&it, options, keying.clone(), replay))
+            };
+            let (dump, trace) = (self.dump.as_deref(), options.as_ref().map(open).transpose()?);
+            Application::learn(Evidence { server, dump, trace, keying, hasher, names })
+        })?);
+        self.refills(setup).map(drop)
+    }
+
+    /// Whether the trace's refills are learnt, or its traffic has to go on after it.
+    fn needs_application(&self, setup: &Setup) -> Result<bool> {
+        let (Some(options), replay) = (self.options(), self.replay(setup)?) else {
+            return Ok(false);
+        };
+        let kind = self.kind(setup)?;
+        if kind.shows_refills || options.refills_by_pattern()? {
+            return Ok(true);
+        }
+        if setup.duration.is_none()
+            || !options.goes_on()?
+            || !(replay.has_patterns || kind.is_capture)
+        {
+            return Ok(false);
+        }
+        let mut trace =
+            TraceReader::open_for(&self.kept_trace()?, options, self.keying(setup), replay)?;
+        let mut requests = Vec::new();
+        loop {
+            requests.clear();
+            trace.fill(&mut requests)?;
+            if trace.take_calls(&mut requests).is_empty() && requests.is_empty() {
+                return Ok(!trace.is_cut());
+            }
+        }
+    }
+
+    fn kind(&self, setup: &Setup) -> Result<TraceKind> {
+        let Some((input, options)) = self.trace_input().zip(self.options()) else {
+            return Ok(TraceKind::default());
+        };
+        Ok(TraceKind::of(&input, options, self.keying(setup), self.replay(setup)?))
+    }
+
+    /// The server as the files describe it, without the changes that the scenario tries.
+    fn real_server(&self, spec: &Spec) -> Result<RealServer> {
+        let (dump, info) = (self.dump.as_deref(), self.info.as_deref());
+        let reported = info.and_then(|info| info.first.version().ok().flatten());
+        let version = dump.and_then(|dump| dump.version).or(reported);
+        let mut settings = configured(spec, version).map_err(|fault| fault.error)?;
+        // Only INFO shows the allocator, so without it the scenario's word is taken.
+        let allocator = spec.server.iter().find(|(name, _)| name.eq_ignore_ascii_case("allocator"));
+        if let Some((name, value)) = allocator.filter(|_| info.is_none()) {
+            settings.set(name, &value.0)?;
+        }
+        let of_dump = dump.and_then(|dump| dump.used_memory);
+        let written = dump.and_then(|dump| dump.written);
+        let is_beside_dump = |time: Option<f64>| time.is_none_or(|seconds| seconds.abs() < 60.0);
+        let beside_dump = info.map(|info| &info.first);
+        let beside_dump =
+            beside_dump.filter(|it| is_beside_dump(written.and_then(|at| it.seconds_after(at))));
+        let used_memory = beside_dump.map(|it| it.used_memory()).or(of_dump);
+        let is_full =
+            |used: u64| settings.maxmemory > 0 && used as f64 > FULL * settings.maxmemory as f64;
+        let by_limit = used_memory.filter(|_| !spec.config.is_empty()).map(is_full);
+        Ok(RealServer {
+            evicts: match info {
+                Some(info) if !info.has_evicted() => Some(false),
+                // Evictions long ago say nothing of the keys that are there now.
+                Some(info) => Some(is_full(info.first.used_memory()) || settings.maxmemory == 0),
+                None => by_limit,
+            },
+            uptime: info.and_then(|info| info.first.uptime()),
+            used_memory,
+            settings,
+        })
+    }
+
+    /// What follows a miss, for each of the application's patterns.
+    fn refills(&self, setup: &Setup) -> Result<Vec<Refill>> {
+        let Some((application, options)) = self.traffic_model().zip(self.options()) else {
+            return Ok(Vec::new());
+        };
+        let names = Vec::from_iter(application.patterns.iter().map(|it| it.name.as_str()));
+        let usual = if self.kind(setup)?.shows_refills { Refill::Learnt } else { Refill::AsRead };
+        options.refills(&names, usual).map_err(|error| error.at("the trace's refill"))
+    }
+
+    /// The application, if it was learnt from the trace too.
+    fn traffic_model(&self) -> Option<&Arc<Application>> {
+        self.application.as_ref().filter(|application| application.seconds.is_some())
+    }
+
+    /// The keys of time zero that the trace implies and no dump holds.
+    pub(crate) fn inferred_keys(&self, setup: &Setup) -> Vec<StoredKey> {
+        let Some(application) = &self.application else { return Vec::new() };
+        let (shown, (learnt, names)) = (self.keying(setup), self.pattern_keying(setup.hasher(), 1));
+        let group = |id| learnt.example(id).map_or(shown.no_key(), |name| shown.named(name)).group;
+        let groups = Vec::from_iter((0..names.len() as GroupId).map(group));
+        application.inferred_keys(setup.hasher(), &groups).collect()
+    }
+
+    /// Starts to read the trace as it is, for the run with this setup.
+    pub(crate) fn open_trace(&self, setup: &Setup) -> Result<Option<TraceReader>> {
+        let replay = Replay { has_patterns: false, ..self.replay(setup)? };
+        let open =
+            |(input, options)| TraceReader::open_for(&input, options, self.keying(setup), replay);
+        self.trace_input().zip(self.options()).map(open).transpose()
+    }
+
+    /// Starts the trace's traffic for the run with this setup.
+    pub(crate) fn open_traffic(&self, setup: &Setup) -> Result<Option<Traffic>> {
+        let Some((input, options)) = self.trace_input().zip(self.options()) else {
+            return Ok(None);
+        };
+        let (keying, replay) = (self.keying(setup), self.replay(setup)?);
+        let Some(application) = self.traffic_model() else {
+            return Ok(self.open_trace(setup)?.map(|reader| Traffic::AsRead(reader.into())));
+        };
+        let unchanged = options.without_what_ifs();
+        let reopen = move || TraceReader::open_for(&input, &unchanged, keying.clone(), replay);
+        let capture = reopen()?;
+        let goes_on = options.goes_on()? && (replay.has_patterns || self.kind(setup)?.is_capture);
+        let playing = Playing {
+            hasher: setup.hasher(),
+            seed: setup.seed,
+            until: setup.duration.filter(|_| goes_on),
+            refills: self.refills(setup)?,
+            what_if: WhatIf::of(options, setup.seed, capture.started())?,
+            reopen: Box::new(reopen),
+        };
+        Ok(Some(Traffic::Forecast(Forecast::new(application.clone(), capture, playing).into())))
+    }
+}
+
+/// The number of databases that keys may be in.
+pub(super) fn databases(setup: &Setup) -> u64 {
+    if setup.topology.is_cluster() { 1 } else { setup.settings.databases }
+}

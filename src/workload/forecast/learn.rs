@@ -1,0 +1,286 @@
+//! Learns an application from its files.
+
+use std::collections::BTreeMap;
+
+use super::choice::{Chooser, Sources, slides};
+use super::history::{BACKEND_DELAY, History, State, Step, Visit};
+use super::idle;
+use super::model::{Application, Choice, Habit, KeySource, Note, Pattern};
+use super::reactions::{Reactions, Tails, When};
+use super::start::{self, NewValues};
+use crate::Result;
+use crate::command::{Framing, Key, KeyHasher};
+use crate::engine::{Group, KeyNaming, Servers, Setup, Strategies};
+use crate::random::{Purpose, Random, Weighted};
+use crate::server::Settings;
+use crate::units::{MILLISECOND, Nanos, SECOND, UnixMillis};
+use crate::workload::dump::Dump;
+use crate::workload::trace::TraceReader;
+use crate::workload::{Keying, RequestSource};
+
+/// No more requests than this are learnt from. Each takes some 100 bytes while that goes on.
+pub(super) const MOST_REQUESTS: usize = 20_000_000;
+
+/// What is known of the server that the files come from.
+#[derive(Debug, Clone)]
+pub(crate) struct RealServer {
+    pub settings: Settings,
+    /// Its `used_memory` when the dump was written.
+    pub used_memory: Option<u64>,
+    /// In seconds.
+    pub uptime: Option<f64>,
+    pub evicts: Option<bool>,
+}
+
+/// The files to learn from.
+pub(crate) struct Evidence<'a> {
+    pub server: RealServer,
+    pub dump: Option<&'a Dump>,
+    /// A reader whose keys come from `keying`, and that changes nothing about the trace.
+    pub trace: Option<TraceReader>,
+    /// Has a group for each pattern.
+    pub keying: Keying,
+    pub hasher: KeyHasher,
+    pub names: Vec<String>,
+}
+
+impl Application {
+    pub fn learn(evidence: Evidence) -> Result<Self> {
+        let Evidence { server, dump, mut trace, keying, hasher, names } = evidence;
+        let written = dump.and_then(|dump| dump.written);
+        let started =
+            trace.as_ref().map(TraceReader::started).or(written).unwrap_or(Setup::MIDNIGHT);
+        let early_by = trace.as_ref().map_or(0, TraceReader::begins_early_by);
+        let late_dump = Some(early_by).filter(|&it| it > 0);
+        let mut history = History::new(keying.clone(), hasher.is_for_cluster(), started);
+        history.early_by = early_by;
+        let mut servers = unlimited(&server.settings, &names, started)?;
+        let mut dump_bytes = 0;
+        if let Some(dump) = dump {
+            dump.databases.iter().for_each(|&(db, keys)| servers.reserve(db, keys));
+            dump.load(&keying, trace.is_some(), |keys, saved| {
+                let all = keys.iter().chain(saved.iter().map(|key| &key.stored));
+                all.for_each(|stored| history.add_dumped(stored, started));
+                servers.load(keys);
+                servers.load_saved(&saved);
+            })?;
+            (dump_bytes, history.knows_start) = (servers.memory().1, late_dump.is_none());
+            if late_dump.is_some() {
+                servers = unlimited(&server.settings, &names, started)?;
+            }
+        }
+        let is_partial =
+            trace.as_mut().is_some_and(|trace| play(trace, &mut servers, &mut history));
+        let (used, data) = servers.memory();
+        drop(servers);
+        history.match_dump();
+        // By now the server has also allocated what each kind of command needs once.
+        let reported = server.used_memory.filter(|_| dump.is_some());
+        let other_memory = reported.map(|bytes| bytes.saturating_sub(dump_bytes + used - data));
+
+        let mut random = Random::new(0, Purpose::Preload, 0);
+        let mut inferred = Vec::new();
+        if trace.as_ref().is_some_and(TraceReader::shows_refills) && !history.knows_start {
+            let first_guess = Reactions::learn(&history);
+            inferred = start::infer(&mut history, &first_guess, late_dump, &mut random);
+        }
+        for visit in history.visits.iter_mut().filter(|visit| visit.before == State::Unknown) {
+            visit.before = State::Absent;
+        }
+        let reactions = Reactions::learn(&history);
+        let mut sources = Sources {
+            of_visits: vec![KeySource::Same; history.visits.len()],
+            dumped_rates: vec![0.0; history.dumped.len()],
+            ..Sources::default()
+        };
+        let mut patterns = Vec::new();
+        for (position, own) in history.patterns.iter().enumerate() {
+            let chooser = Chooser::new(&history, &reactions, &server, position);
+            let chosen = chooser.choose(&mut sources, &mut random);
+            if !chosen.unseen_at_start.is_empty() {
+                let values = NewValues::of(&history, position);
+                let unseen = chosen.unseen_at_start.iter();
+                inferred.extend(unseen.map(|&key| values.aged(&history, key, &mut random)));
+            }
+            let is_new = matches!(chosen.choice, Choice::New { .. });
+            let added = inferred.iter().filter(|it| (it.key.group, it.db) == (own.group, own.db));
+            let keys_at_start = (own.dumped.len() + added.clone().count()) as u64;
+            let every = keys_at_start as usize / 4096 + 1;
+            patterns.push(Pattern {
+                name: names[usize::from(own.group)].clone(),
+                group: own.group,
+                db: own.db,
+                window: own.window,
+                ttl: own.ttls.mean(),
+                slides: slides(&history, position),
+                is_refilled: reactions.refills(&history, position),
+                choice: chosen.choice,
+                habits: habits(&history, &reactions, position),
+                keys_at_start,
+                start_sample: own.dump_sample.iter().chain(added.step_by(every)).copied().collect(),
+                novelty: own.members.novelty().filter(|_| !is_new),
+                creations: creations(&history, position),
+                pool: chosen.pool,
+                unvisited: if is_new { unvisited(&history, position) } else { Vec::new() },
+            });
+        }
+        let mut dumped = idle::notes(&history, &sources.dumped_rates, &mut random);
+        for key in history.keys.iter().filter(|_| late_dump.is_some()) {
+            let first = history.first_visit(key);
+            let is_read = history.sequences[history.sequences[first.sequence].opening].is_read();
+            let is_new = matches!(patterns[key.pattern as usize].choice, Choice::New { .. });
+            if let Some(at) = key.dumped.filter(|_| first.at < early_by + SECOND) {
+                dumped[at as usize].is_stand_in =
+                    first.before == State::Absent && (is_read || is_new);
+            }
+        }
+        Ok(Self {
+            notes: notes(&history, &reactions, &sources, server.evicts),
+            seconds: history.span.map(|_| history.seconds()),
+            seen_bytes: used + other_memory.unwrap_or(0) + late_dump.map_or(0, |_| dump_bytes),
+            patterns,
+            sequences: history.sequences,
+            started,
+            other_memory,
+            hasher,
+            reactions,
+            slots: sources.slots,
+            heirs: sources.heirs,
+            dumped,
+            inferred,
+            has_dump: dump.is_some(),
+            is_dump_late: late_dump.is_some(),
+            is_partial,
+        })
+    }
+}
+
+/// A server like the real one that evicts nothing.
+fn unlimited(like: &Settings, groups: &[String], started: UnixMillis) -> Result<Servers> {
+    let mut settings = like.clone();
+    for (name, value) in [("maxmemory", "0"), ("maxmemory-policy", "noeviction"), ("save", "")] {
+        settings.set(name, value)?;
+    }
+    let group = |name: &String| Group { name: name.clone(), naming: KeyNaming::Arbitrary };
+    let groups = groups.iter().map(group).collect();
+    let setup = Setup { groups, started, restarts: false, ..Setup::new(settings) };
+    Servers::new(setup, &Strategies::default())
+}
+
+/// Says whether the trace goes on. A fault in it is left for the run to report, if that gets so far.
+fn play(trace: &mut TraceReader, servers: &mut Servers, history: &mut History) -> bool {
+    let mut requests = Vec::new();
+    while history.steps.len() < MOST_REQUESTS {
+        requests.clear();
+        if trace.fill(&mut requests).is_err() || requests.is_empty() {
+            return false;
+        }
+        let calls = trace.take_calls(&mut requests).into();
+        history.play(servers, &requests, &calls);
+    }
+    true
+}
+
+fn habits(history: &History, reactions: &Reactions, pattern: usize) -> Vec<Habit> {
+    let mut habits = BTreeMap::new();
+    for visit in history.visits_of(pattern) {
+        let (last, when) = (visit.sequence, reactions.when(history, visit));
+        let empty = Habit { last, when, per_second: 0.0, found: 0.0, created: 0.0 };
+        let habit = habits.entry(last).or_insert(empty);
+        habit.per_second += 1.0;
+        habit.found += f64::from(visit.before == State::Present);
+        habit.created += f64::from(visit.creates());
+    }
+    let finished = |habit: Habit| Habit {
+        per_second: habit.per_second / history.seconds(),
+        found: habit.found / habit.per_second,
+        created: habit.created / habit.per_second,
+        ..habit
+    };
+    let mut habits = Vec::from_iter(habits.into_values().map(finished));
+    habits.sort_by(|one, other| other.per_second.total_cmp(&one.per_second));
+    habits
+}
+
+/// The writes with which visits create a key.
+fn creations(history: &History, pattern: usize) -> Option<Tails> {
+    let sequences = &history.sequences;
+    let tails = history.creations(pattern).into_iter().filter_map(|(last, count)| {
+        let first = sequences.path(last).into_iter().find(|&node| !sequences[node].is_read())?;
+        Some((sequences.tail(first, last)?, count))
+    });
+    Some(Vec::from_iter(tails)).filter(|tails| !tails.is_empty()).map(Weighted::new)
+}
+
+fn unvisited(history: &History, pattern: usize) -> Vec<(f32, Key)> {
+    let left_alone = history.dumped_of(pattern).filter(|key| !key.is_visited);
+    let aged = left_alone.filter_map(|key| Some((idle::age(history, key)? as f32, key.key)));
+    let mut keys = Vec::from_iter(aged);
+    keys.sort_by(|one, other| one.0.total_cmp(&other.0));
+    keys
+}
+
+/// In the first lap a command is guarded only where the guard held in production, and a reaction is
+/// added only where it would not have been sent. So an unchanged server gets the capture as it is.
+fn notes(
+    history: &History,
+    reactions: &Reactions,
+    sources: &Sources,
+    evicts: Option<bool>,
+) -> Vec<Note> {
+    let sequences = &history.sequences;
+    let note = |step: &Step| {
+        let Some(visit) = history.visits.get(step.visit as usize) else {
+            return Note::PLAIN;
+        };
+        let (node, last) = (&sequences[step.node], &sequences[visit.sequence]);
+        let reaction = &reactions.after[node.opening as usize];
+        let (is_opening, was_hit) = (step.node == node.opening, visit.before == State::Present);
+        let key = match sources.of_visits[step.visit as usize] {
+            KeySource::Drawn(slot) if !is_opening => KeySource::Slot(slot),
+            source => source,
+        };
+        let Step { node: id, adds_members, .. } = *step;
+        let mut note =
+            Note { key, node: id, adds_members, windows_ago: visit.windows_ago, ..Note::PLAIN };
+        let opens_with_read = sequences[node.opening].is_read();
+        let guard = match reactions.when(history, visit) {
+            When::OnMiss if !opens_with_read => Some((Framing::Then, false)),
+            When::OnMiss if !was_hit => Some((Framing::IfAbsent, true)),
+            When::OnMiss if may_be_evicted(visit) && evicts != Some(false) => {
+                Some((Framing::IfAbsent, evicts == Some(true)))
+            }
+            When::OnHit if was_hit => Some((Framing::IfPresent, true)),
+            _ => None,
+        };
+        if let Some((framing, holds)) = guard.filter(|_| node.branch.is_some()) {
+            let framing = if node.branch == Some(step.node) { framing } else { Framing::Then };
+            // A script or a command on several keys is one command, whatever it finds.
+            note.guards = [(holds && !visit.has_joined_tail).then_some(framing), Some(framing)];
+        }
+        if is_opening {
+            let own = guard.map(|(framing, _)| framing);
+            let is_bare = last.branch.is_none();
+            let adds_on_miss = reaction.on_miss.is_some()
+                && was_hit
+                && (is_bare || own == Some(Framing::IfPresent));
+            let adds_on_hit = reaction.on_hit.is_some()
+                && !was_hit
+                && (is_bare || own == Some(Framing::IfAbsent));
+            note.adds_on_miss = [adds_on_miss && opens_with_read, adds_on_miss];
+            note.adds_on_hit = [adds_on_hit; 2];
+            note.tests_creation = !opens_with_read && (adds_on_miss || own.is_some());
+        }
+        note
+    };
+    let mut notes = Vec::from_iter(history.steps.iter().map(note));
+    if let [only] = history.flushes[..] {
+        notes[only].key = KeySource::Once;
+    }
+    notes
+}
+
+/// Whether a refill of a key that was last known to be there can be more than another client's write.
+fn may_be_evicted(visit: &Visit) -> bool {
+    Nanos::from(visit.gap_ms) * MILLISECOND > BACKEND_DELAY
+}
