@@ -5,6 +5,7 @@ pub(crate) mod chart;
 mod curve;
 mod data;
 mod document;
+mod evidence;
 mod findings;
 mod folder;
 mod group_table;
@@ -22,6 +23,7 @@ mod verdicts;
 
 pub use data::read_results;
 pub(crate) use data::spreadsheet_text;
+pub(crate) use evidence::Evidence;
 pub(crate) use findings::Finding;
 pub(crate) use folder::Folder;
 pub(crate) use notifications::{NotificationLog, join_notifications};
@@ -30,6 +32,6 @@ pub(crate) use plots::Plot;
 pub(crate) use publish::{
     OptionalFiles, RUN_JOB, open_results_folder, write_data, write_report, write_shard,
 };
-pub(crate) use scenario_info::ScenarioInfo;
+pub(crate) use scenario_info::{ScenarioInfo, doubts};
 pub(crate) use shards::join_shards;
 pub(crate) use start::StartPlan;

@@ -4,10 +4,10 @@ use anstyle::{AnsiColor, Style};
 use serde_json::{Map, Value, json};
 
 use super::algorithms;
+use super::evidence::Evidence;
 use super::findings::{Finding, findings};
 use super::point::{PointRuns, labels};
 use super::scenario_info::ScenarioInfo;
-use super::start::StartComparison;
 use super::tables::{BREAKDOWN_METRICS, CAUSES, GROUPS, MOST_ROWS, NODES, Tables};
 use super::text::{TERMINAL_WIDTH, TextTable, paragraph};
 use crate::measure::{Row, SUMMARY};
@@ -35,6 +35,8 @@ pub(super) struct Trust<'a> {
     pub notes: String,
     /// What disagrees in it.
     pub warning: Option<&'a str>,
+    /// What the files leave open.
+    pub doubts: Vec<String>,
 }
 
 impl<'a> Overview<'a> {
@@ -71,7 +73,9 @@ impl<'a> Overview<'a> {
             let table = trust.table.as_ref().map(TextTable::terminal);
             let warning =
                 trust.warning.map(|it| styled(AnsiColor::Yellow.on_default(), paragraph("! ", it)));
-            blocks.push(Vec::from_iter(table.into_iter().chain(notes).chain(warning)).join("\n"));
+            let doubts = trust.doubts.iter().map(|doubt| paragraph("? ", doubt));
+            let lines = table.into_iter().chain(notes).chain(warning).chain(doubts);
+            blocks.push(Vec::from_iter(lines).join("\n"));
         }
         blocks.extend(shown.iter().map(TextTable::terminal));
         let footnotes = lines([self.footnotes(&Vec::from_iter(&shown)), left_out].concat());
@@ -114,6 +118,7 @@ impl<'a> Overview<'a> {
             "scenario": self.info.name,
             "program": self.info.program,
             "start": self.info.start,
+            "doubts": self.doubts(),
             "runs": self.results.runs.iter().map(run).collect::<Vec<_>>(),
             "points": self.points.iter().map(point).collect::<Vec<_>>(),
             "findings": self.findings,
@@ -122,15 +127,38 @@ impl<'a> Overview<'a> {
 
     /// How far to trust the results, if a real server's files tell.
     pub(super) fn trust(&self) -> Option<Trust<'a>> {
-        let start: &StartComparison = self.info.start.as_ref()?;
-        let point = self.points.iter().find(|point| point.runs[0].number == start.run);
-        let label = point.filter(|_| self.points.len() > 1).map(PointRuns::label);
-        let notes: Vec<_> = start.verdict().into_iter().chain(start.sources.clone()).collect();
-        Some(Trust {
-            table: Some(start.table(label.as_deref())),
-            notes: notes.join(" "),
-            warning: start.disagreement.as_deref(),
+        let start = self.info.start.as_ref();
+        let table = start.map(|start| {
+            let point = self.points.iter().find(|point| point.runs[0].number == start.run);
+            start.table(point.filter(|_| self.points.len() > 1).map(PointRuns::label).as_deref())
+        });
+        let notes = start.iter().flat_map(|it| it.verdict().into_iter().chain(it.sources.clone()));
+        let doubts = self.doubts();
+        (start.is_some() || !doubts.is_empty()).then(|| Trust {
+            table,
+            notes: Vec::from_iter(notes).join(" "),
+            warning: start.and_then(|start| start.disagreement.as_deref()),
+            doubts,
         })
+    }
+
+    /// What the files leave open, and where their evidence ends if memory is what is asked about.
+    fn doubts(&self) -> Vec<String> {
+        let has_reads = self.points.iter().any(|point| point.estimate("hit_rate").is_some());
+        let evidence = self.info.points.iter().zip(&self.points);
+        let evidence = Vec::from_iter(evidence.filter_map(|(it, runs)| Some((it.evidence?, runs))));
+        let first = evidence.first().map(|(it, _)| *it).filter(|first| {
+            let varies = |it: &Evidence| it.is_raised || it.highest_limit != first.highest_limit;
+            has_reads && evidence.iter().any(|(it, _)| varies(it))
+        });
+        let beyond = evidence.iter().filter(|(it, _)| it.is_exceeded()).map(|(_, runs)| *runs);
+        let beyond = match Vec::from_iter(beyond) {
+            none if none.is_empty() => None,
+            all if all.len() == self.points.len() => Some("with more memory than that".to_owned()),
+            some => Some(format!("with {}", labels(some))),
+        };
+        let end = first.map(|evidence| evidence.describe(beyond.as_deref()));
+        self.info.doubts.iter().cloned().chain(end).collect()
     }
 
     /// The tables to print in a terminal, and notes on those that are too long.

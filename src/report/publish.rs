@@ -73,7 +73,12 @@ pub fn write_report(
     chart_style: &ChartStyle,
     folder: &mut Folder,
 ) -> Result<Vec<Plot>> {
-    let plots = Plot::standard(overview.results, &overview.info.name);
+    let mut plots = Plot::standard(overview.results, &overview.info.name);
+    let mut evidence = overview.info.points.iter().filter_map(|point| point.evidence);
+    if let Some(evidence) = evidence.find(|evidence| evidence.is_exceeded()) {
+        let charts = plots.iter_mut().filter(|plot| plot.is_hit_rate_against_memory());
+        charts.for_each(|plot| evidence.mark(&mut plot.chart));
+    }
     let svgs = Plot::save_all(&plots, folder, chart_style)?;
     let document = ReportContents::new(overview, &plots);
     folder.write(HTML_FILE, document.html(&svgs))?;

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::evidence::Evidence;
 use super::start::StartComparison;
 use crate::engine::{Action, Strategies};
 use crate::scenario::{PROGRAM_VERSION, Point, Scenario};
@@ -56,6 +57,8 @@ pub struct ScenarioInfo {
     pub points: Vec<PointSettings>,
     /// The worst wave to come in each run, by its number, that starts from a dump.
     pub forecasts: BTreeMap<usize, String>,
+    /// What the files leave open, a sentence each.
+    pub doubts: Vec<String>,
     /// One run's start beside the real server. Of the shards, only that with the run has it.
     pub start: Option<StartComparison>,
 }
@@ -80,6 +83,8 @@ pub struct PointSettings {
     pub last_maxmemory: (f64, u64),
     /// Whether the keys or the traffic come from a user's dump or trace.
     pub has_files: bool,
+    /// Where the evidence for its hit rate ends, if its traffic is forecast from files.
+    pub evidence: Option<Evidence>,
     /// The number of primaries.
     pub primaries: usize,
     /// Whether a hash table waits to grow while the new one would not fit in the limit.
@@ -130,6 +135,7 @@ impl ScenarioInfo {
             run_json: scenario.to_json(),
             fingerprints: fingerprints(points),
             settings: listed_settings(points),
+            doubts: doubts(points),
             repeats: scenario.seeds().len(),
             points: points.iter().map(|point| PointSettings::new(point, strategies)).collect(),
             ..Self::default()
@@ -189,6 +195,7 @@ impl PointSettings {
                 },
             ),
             has_files: point.recorded.dump.is_some() || point.recorded.has_trace(),
+            evidence: Evidence::of(point),
             primaries: point.setup.topology.primaries,
             postpones_table_growth: tables.refuse_growth_below > 0,
             full_bucket_keys: full_load * tables.bucket_capacity as f64,
@@ -220,6 +227,14 @@ impl GroupSettings {
             is_preloaded_steady: group.preload == Preload::Steady,
         }
     }
+}
+
+/// What the files leave open over the longest run.
+pub(crate) fn doubts(points: &[Point]) -> Vec<String> {
+    let learnt =
+        points.iter().filter_map(|it| Some((it.recorded.application.as_ref()?, it.setup.duration)));
+    let longest = learnt.rev().max_by_key(|(_, duration)| *duration);
+    longest.map(|(application, duration)| application.doubts(duration)).unwrap_or_default()
 }
 
 fn fingerprints(points: &[Point]) -> BTreeMap<String, String> {

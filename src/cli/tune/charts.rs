@@ -1,6 +1,8 @@
 //! A chart for each goal, of its metric against the values tried.
 
+use super::doubts::is_on_reads;
 use crate::check::Bound;
+use crate::report::Evidence;
 use crate::report::chart::{Axis, Chart, ChartLine, LineStyle};
 use crate::scenario::Quantity;
 use crate::tune::{Trial, TuneRequest, TuneResult};
@@ -14,7 +16,12 @@ pub fn name((number, goal): (usize, &Bound)) -> String {
     format!("charts/tune_{number}_{}", goal.metric.name)
 }
 
-pub fn chart(request: &TuneRequest, result: &TuneResult, position: usize) -> Chart {
+pub fn chart(
+    request: &TuneRequest,
+    result: &TuneResult,
+    position: usize,
+    evidence: Option<Evidence>,
+) -> Chart {
     let (range, goal, choice) = (&request.range, &request.goals[position], result.choice());
     let (unit, divisor) = match range.quantity {
         Quantity::Span => (Unit::Seconds, SECOND as f64),
@@ -46,5 +53,8 @@ pub fn chart(request: &TuneRequest, result: &TuneResult, position: usize) -> Cha
     chart
         .lines
         .push(ChartLine { style: LineStyle::Dashed, ..ChartLine::new(label, 2, ends.into()) });
+    if let Some(evidence) = evidence.filter(|it| is_on_reads(goal) && top > it.bytes as f64) {
+        evidence.mark(&mut chart);
+    }
     chart
 }

@@ -1,10 +1,12 @@
 //! `sim tune`.
 
 mod charts;
+mod doubts;
 mod wording;
 
 use serde_json::{Value, json};
 
+use self::doubts::Doubts;
 use super::check::simulator;
 use super::run::{OutputOptions, commit, note_missing_characters};
 use super::scenario_options::ScenarioOptions;
@@ -63,11 +65,18 @@ impl TuneOptions {
         let mut folder = Folder::open(&path, JOB, &files)?;
 
         let result = request.search(&simulator(self.scenario.overrides.jobs))?;
-        let record = format!("{:#}", record(&request, &result));
-        terminal::print(if *json { record.clone() } else { wording::report(&request, &result) })?;
+        let doubts = Doubts::new(&request, &result)?;
+        let notes = [doubts.sentences, wording::caveats(&request, &result)].concat();
+        let record = format!("{:#}", record(&request, &result, &notes));
+        terminal::print(if *json {
+            record.clone()
+        } else {
+            wording::report(&request, &result, &notes)
+        })?;
         folder.write(ANSWER_FILE, record + "\n")?;
-        let drawn =
-            Vec::from_iter((0..charts.len()).map(|it| charts::chart(&request, &result, it)));
+        let drawn = Vec::from_iter(
+            (0..charts.len()).map(|it| charts::chart(&request, &result, it, doubts.evidence)),
+        );
         for (chart, name) in drawn.iter().zip(&charts) {
             chart.save(&mut folder, name, &chart_style)?;
         }
@@ -110,7 +119,7 @@ fn note_dropped_sweep(scenario: &Scenario, range: &Range) -> Result<()> {
 }
 
 /// The contents of `tune.json`.
-fn record(request: &TuneRequest, result: &TuneResult) -> Value {
+fn record(request: &TuneRequest, result: &TuneResult, notes: &[String]) -> Value {
     let (range, choice) = (&request.range, result.choice());
     let setting =
         |is_wanted: bool| is_wanted.then(|| json!({ &range.name: value(range, choice.value) }));
@@ -121,7 +130,7 @@ fn record(request: &TuneRequest, result: &TuneResult) -> Value {
         "scenario": request.scenario().name(),
         "vary": { "name": range.name, "low": value(range, range.low), "high": value(range, range.high) },
         "goals": Vec::from_iter(request.goals.iter().map(Bound::to_string)),
-        "notes": wording::caveats(request, result),
+        "notes": notes,
         "runs": result.runs,
         "tried": Vec::from_iter(result.trials.iter().map(|trial| trial_record(request, trial))),
     })

@@ -6,9 +6,8 @@ use crate::tune::{DeadlineCoverage, GoalResult, Trial, TuneRequest, TuneResult};
 use crate::units::{Unit, exact_span};
 
 /// The table of what was tried, the answer and its caveats.
-pub fn report(request: &TuneRequest, result: &TuneResult) -> String {
-    let caveats =
-        caveats(request, result).into_iter().map(|it| format!("\n{}", paragraph("- ", &it)));
+pub fn report(request: &TuneRequest, result: &TuneResult, caveats: &[String]) -> String {
+    let caveats = caveats.iter().map(|it| format!("\n{}", paragraph("- ", it)));
     let (table, verdict) = (table(request, result).terminal(), verdict(request, result));
     format!("{table}\n\n{}{}", paragraph("", &verdict), String::from_iter(caveats))
 }

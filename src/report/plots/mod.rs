@@ -106,6 +106,13 @@ impl Plot {
         Ok(plots.into_iter().map(|plot| plot.with_source(source, &points)).collect())
     }
 
+    /// Whether it shows the hit rate against a sweep of `maxmemory`.
+    pub(super) fn is_hit_rate_against_memory(&self) -> bool {
+        let mut axes = [&self.chart.x, &self.chart.y].into_iter();
+        self.name.starts_with(&path("fresh_hit_rate", ""))
+            && axes.any(|axis| axis.label.ends_with("maxmemory"))
+    }
+
     /// Puts the values on a logarithmic axis.
     pub fn use_log_scale(&mut self) {
         let chart = &mut self.chart;

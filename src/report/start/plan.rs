@@ -89,7 +89,9 @@ impl StartPlan {
         let point = &points[self.point];
         let run = results.runs.iter().find(|run| run.number == self.point * repeats + 1)?;
         let instants = self.checkpoints();
-        let row = |at| run.measured.checkpoints.get(instants.binary_search(&at).ok()?);
+        // A run that ends with its last request may stop just short of the last instant.
+        let (checkpoints, last) = (&run.measured.checkpoints, run.measured.series.last());
+        let row = |at| checkpoints.get(instants.binary_search(&at).ok()?).or(last);
         let mut figures = self.levels.compare(point, row(self.levels.at)?);
         let mut departures = point.recorded.departures.clone();
         if let Some((window, info)) = self.window.zip(point.recorded.info.as_ref()) {
@@ -117,6 +119,12 @@ fn limit_distance(point: &Point) -> u64 {
 
 /// The wall clock at time zero, and the time up to which the run has the server's traffic.
 fn extent(point: &Point) -> Result<(i64, Nanos)> {
+    // What was learnt saves reading the trace again, unless the run plays it at another speed.
+    let learnt =
+        point.recorded.application.as_ref().filter(|_| point.recorded.departures.is_empty());
+    if let Some((started, length)) = learnt.and_then(|it| Some((it.started, it.seconds?))) {
+        return Ok((started, nanos(length).min(point.workload.end)));
+    }
     let Some(mut trace) = point.recorded.open_trace(&point.setup)? else {
         return Ok((point.setup.started, 0));
     };

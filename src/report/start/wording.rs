@@ -72,6 +72,13 @@ pub(super) fn sources(plan: &StartPlan, point: &Point, figures: &[ComparedFigure
         _ if levels.at == 0 => "Memory and keys are at time zero.".to_owned(),
         _ => format!("Memory and keys are at {}.", span(levels.at as f64 / SECOND as f64)),
     }];
+    let fitted = point.recorded.other_memory();
+    if fitted > 0 && point.setup.settings.other_memory == fitted {
+        let bytes = Unit::Bytes.show(fitted as f64);
+        sources.push(format!(
+            "The run has {bytes} of other-memory, inferred from the server's figure."
+        ));
+    }
     let has_rates = figures.iter().any(|figure| !figure.name.is_level());
     if let Some((window, info)) =
         plan.window.zip(point.recorded.info.as_ref()).filter(|_| has_rates)
