@@ -131,12 +131,21 @@ pub fn limit_reached(case: &Case) -> Option<(f64, String)> {
     let owner = most
         .filter(|it| it.is_one_of_several() && gained(it) > 0.0 && it.mean("keys_end") > 0.0)
         .map(|it| {
-            let ttl = match it.keys_without_ttl() > 0.5 * it.mean("keys_end") {
-                true => "its keys have no TTL".to_owned(),
-                false => format!("its keys have TTLs of up to {}", it.show("ttl_left_p99_s")),
+            let by_new_keys =
+                it.mean("created_keys") * it.mean("data_bytes_end") / it.mean("keys_end");
+            let cause = if by_new_keys < 0.25 * gained(&it) {
+                format!(
+                    "the values of its {} keys keep growing, which a renewed TTL does not stop",
+                    it.show("keys_end")
+                )
+            } else if it.keys_without_ttl() > 0.5 * it.mean("keys_end") {
+                "its keys have no TTL".to_owned()
+            } else {
+                format!("its keys have TTLs of up to {}", it.show("ttl_left_p99_s"))
             };
+
             format!(
-                " {} grows most, by {} in the run; {ttl}.",
+                " {} grows most, by {} in the run; {cause}.",
                 it.subject(),
                 it.show("gained_bytes")
             )
