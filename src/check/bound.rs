@@ -10,6 +10,8 @@ use crate::units::{Nanos, exact_span, parse_span};
 use crate::{Error, Result};
 
 const FORM: &str = "METRIC [of GROUP] [from TIME] [until TIME] <= VALUE";
+/// The keys of a trace and a dump, whether or not they are grouped by patterns.
+const ALL: &str = "all";
 
 /// A limit on a metric: `METRIC [of GROUP] [from TIME] [until TIME] <= VALUE [when NAME=A,B]`.
 #[derive(Debug, Clone, PartialEq)]
@@ -48,7 +50,10 @@ impl Bound {
     /// Refuses a point that lacks the bound's group or ends before its span does.
     pub(crate) fn check_fit(&self, point: &Point) -> Result<()> {
         let groups = || point.setup.groups.iter().map(|group| group.name.as_str());
-        if let Some(group) = self.group.as_ref().filter(|it| !groups().any(|name| name == *it)) {
+        let is_known = |group: &str| {
+            groups().any(|name| name == group) || (group == ALL && point.workload.groups.is_empty())
+        };
+        if let Some(group) = self.group.as_ref().filter(|group| !is_known(group)) {
             return Err(Error::unknown("key group", group, groups()));
         }
         let Window { from, until } = self.window;
@@ -67,7 +72,8 @@ impl Bound {
     /// Its metric in a run that covered its span.
     pub fn read(&self, measured: &Measurements) -> MetricValue {
         let row = match &self.group {
-            Some(group) => measured.groups.iter().find(|it| it.0 == *group).map(|it| &it.1),
+            Some(group) => (measured.groups.iter().find(|it| it.0 == *group).map(|it| &it.1))
+                .or((group == ALL).then_some(&measured.summary)),
             None => Some(&measured.summary),
         };
         row.map_or(MetricValue::Empty, |row| MetricValue::of(row, self.metric))

@@ -74,7 +74,8 @@ pub struct Overrides {
 /// How to read a trace or a dump.
 #[derive(Debug, Clone, Default, PartialEq, clap::Args)]
 pub struct InputOptions {
-    /// Report the keys of a trace or dump in groups, by these prefixes
+    /// Group the keys of a trace or dump by these prefixes, or `none` (default: by the patterns of
+    /// their names)
     #[arg(
         long,
         value_name = "PREFIX,...",

@@ -22,6 +22,26 @@ pub struct Call {
     pub names: Vec<KeyNames>,
     /// For a RESTORE that can be read, what it stores.
     pub payload: Option<Arc<Payload>>,
+    /// For a SORT, what makes keys of the names that its BY and GET give.
+    pub key_namer: Option<KeyNamer>,
+}
+
+/// Turns a name into a key as the reader of a call does.
+#[derive(Clone)]
+pub struct KeyNamer(pub Arc<Naming>);
+
+type Naming = dyn Fn(&[u8]) -> Key + Send + Sync;
+
+impl PartialEq for KeyNamer {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl std::fmt::Debug for KeyNamer {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("KeyNamer")
+    }
 }
 
 /// The arguments of a RESTORE of a value that has contents.

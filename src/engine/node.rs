@@ -10,7 +10,7 @@ use super::field_ttls::FieldLifetimes;
 use super::state::{EventLoop, NodeStrategies, Notes, OWNERS, Persistence, Recorder, Role};
 use super::{Setup, StoredKey, Strategies};
 use crate::Result;
-use crate::command::{Call, Key, KeyHasher, Known, Read};
+use crate::command::{Call, Key, Known, Read};
 use crate::expiration::StaleAccess;
 use crate::keyspace::{Cursor, NO_DEADLINE, deadline_at};
 use crate::random::{Purpose, Random};
@@ -65,8 +65,6 @@ pub(super) struct Node {
     pub field_lifetimes: Vec<Option<FieldLifetimes>>,
     /// The calls that the current requests refer to.
     pub calls: Arc<[Call]>,
-    /// For the keys that a command names by a pattern.
-    pub hasher: KeyHasher,
     pub blocked: BlockedClients,
     /// Where each SCAN has got to, by its database and a hash of its filters.
     pub scan_cursors: FxHashMap<(u16, u64), Cursor>,
@@ -101,7 +99,6 @@ impl Node {
             passed_guards: Box::new([u64::MAX; 1024]),
             field_lifetimes: FieldLifetimes::of(setup),
             calls: Arc::default(),
-            hasher: setup.hasher(),
             blocked: BlockedClients::default(),
             scan_cursors: FxHashMap::default(),
             key_names: Notes::default(),

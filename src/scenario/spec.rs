@@ -87,7 +87,8 @@ pub(super) struct Spec {
     pub info_file: Option<Paths>,
     /// How to read the trace, and what to change about it.
     pub trace: Option<TraceOptions>,
-    /// Prefixes that sort the keys of the trace and the dump into groups.
+    /// Prefixes that sort the keys of the trace and the dump into groups, or `["none"]`. By default
+    /// the patterns of their names are the groups.
     pub group_by: Vec<String>,
     /// Things that happen at given times.
     pub events: Vec<Event>,

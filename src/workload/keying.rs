@@ -223,3 +223,45 @@ impl Hasher for FoldingHasher {
         self.0 = hash;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::units::SECOND;
+    use crate::workload::patterns::NameSample;
+
+    #[test]
+    fn a_key_named_after_a_window_is_its_stem_in_that_window() {
+        const FIRST: u64 = 170_000_000;
+        let name = |user: u64, window: u64| format!("rate:{user}:{window}").into_bytes();
+        let mut sample = NameSample::default();
+        (0..90).for_each(|key| sample.add(&name(key / 3, FIRST + key % 3)));
+        let start = FIRST as i64 * 10_000;
+        let patterns = Arc::new(Patterns::find(&[&sample], &[start..=start + 30_000]));
+        for clustered in [false, true] {
+            let hasher = KeyHasher::new(3, clustered);
+            let keying = Keying::by_patterns(hasher, 2, &patterns, 1);
+            assert_eq!(
+                [1, 2, 3].map(|group| keying.window(group)),
+                [None, Some(10 * SECOND), None]
+            );
+            assert_eq!({ keying.named(keying.example(2).unwrap()).group }, 2);
+
+            let by_prefix = Keying::new(hasher, 0, &[], 1).with_windows_of(&patterns);
+            let stem = |user, window| {
+                let name = name(user, window);
+                let key = keying.named(&name);
+                assert_eq!(by_prefix.named(&name), Key { group: 0, ..key });
+                assert_eq!(usize::from(key.size), name.len());
+                assert!(
+                    !clustered || key.slot() == usize::from(crate::command::slot_of_name(&name))
+                );
+                key.in_window(window).in_slot(0).hash
+            };
+            assert_eq!([stem(7, FIRST + 1), stem(7, 5)], [stem(7, FIRST); 2]);
+            assert_ne!(stem(7, FIRST), stem(8, FIRST));
+            let keys = ["rate:7:5", "rate:7:05", "rate:7:6"].map(|it| keying.named(it.as_bytes()));
+            assert!(keys[0] != keys[1] && keys[0] != keys[2]);
+        }
+    }
+}

@@ -19,7 +19,7 @@ fn a_capture_gives_the_server_s_hits_and_misses() {
         assert_eq!(run.column("summary.csv", metric), [reported; 2], "{metric}");
     }
     assert_says(&run.printed, &["MONITOR capture"]);
-    assert!(!run.printed.contains("cart"));
+    assert!(run.printed.contains("cart *") && !run.printed.contains("cart 2"));
 }
 
 #[test]

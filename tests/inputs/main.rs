@@ -11,6 +11,7 @@ mod hashes;
 mod infer;
 mod info;
 mod old_dumps;
+mod patterns;
 mod queues;
 mod saved;
 mod saved_info;

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::{Handler, Invocation};
-use crate::command::{Kind, Known, float, integer, is_option};
+use crate::command::{Key, Kind, Known, float, integer, is_option};
 use crate::engine::node::Node;
 use crate::keyspace::Place;
 use crate::values::{
@@ -167,7 +167,7 @@ fn fetch(node: &mut Node, it: &Invocation, pattern: &[u8], member: &Member) -> O
     let (prefix, rest) = (&pattern[..star], &pattern[star + 1..]);
     let arrow = memchr::memmem::find(rest, b"->").filter(|at| at + 2 < rest.len());
     let name = [prefix, member.as_bytes(), &rest[..arrow.unwrap_or(rest.len())]].concat();
-    let key = node.hasher.named(&name, it.keys[0].group);
+    let key = Key { group: it.keys[0].group, ..it.call.key_namer.as_ref()?.0(&name) };
     let place =
         if it.keys.len() > 1 { node.find_source(it.db, key) } else { node.read(it.db, key) }?;
     let (length, integer, fraction) = if let Some(arrow) = arrow {

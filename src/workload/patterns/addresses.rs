@@ -1,7 +1,9 @@
 //! Masks the parts of a name that hold separators and yet are one value: URLs, e-mail and IP
-//! addresses, host names, UUIDs, dates and binary data.
+//! addresses, host names, UUIDs, dates, base64 and binary data.
 
-use super::tokens::{ADDRESS, BINARY, DATE, first_token, is_hex, is_number, is_separator};
+use super::tokens::{
+    ADDRESS, BASE64, BINARY, DATE, first_token, is_hex, is_number, is_separator, is_word,
+};
 
 /// The endings that make dotted words a host name. Those that are common words in keys are left out.
 const DOMAINS: [&str; 30] = [
@@ -9,6 +11,8 @@ const DOMAINS: [&str; 30] = [
     "au", "ca", "ch", "eu", "us", "it", "es", "pl", "se", "ai", "biz", "xyz", "internal",
     "example", "corp",
 ];
+
+const BASE64_SIGNS: &[u8] = b"-_+/";
 
 /// The name with each such part overwritten, so that it is one token and no word.
 pub(super) fn masked(name: &[u8]) -> Vec<u8> {
@@ -27,6 +31,31 @@ pub(super) fn masked(name: &[u8]) -> Vec<u8> {
         at += first_token(rest).len() + 1;
     }
     masked
+        .split_mut(|&byte| is_separator(byte) && !BASE64_SIGNS.contains(&byte))
+        .for_each(mask_base64);
+    masked
+}
+
+/// Masks all between the words at the ends of a field, if a part of it is random and has
+/// capitals. Short parts of such a value may read as words by chance.
+fn mask_base64(field: &mut [u8]) {
+    const SHORTEST: usize = 16;
+    let parts = || field.split(|byte| BASE64_SIGNS.contains(byte));
+    let is_random = |part: &[u8]| {
+        let capitals = part.iter().skip(1).filter(|byte| byte.is_ascii_uppercase()).count();
+        capitals > 0 && !is_hex(part) && !is_word(part)
+    };
+    if field.len() < SHORTEST || parts().count() == 1 || !parts().any(is_random) {
+        return;
+    }
+    let is_plain = |part: &&[u8]| {
+        let shortest = if part.first().is_some_and(u8::is_ascii_lowercase) { 2 } else { 4 };
+        part.len() >= shortest && part[1..].iter().all(u8::is_ascii_lowercase) && is_word(part)
+    };
+    let start: usize = parts().take_while(is_plain).map(|part| part.len() + 1).sum();
+    let after: usize = parts().rev().take_while(is_plain).map(|part| part.len() + 1).sum();
+    let end = field.len() - after;
+    field[start..end].fill(BASE64);
 }
 
 fn mask_binary(name: &mut [u8]) {

@@ -52,7 +52,7 @@ impl Class {
 }
 
 /// Text is tried before wildcards, and a wildcard takes as little as it can.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(super) struct Matcher {
     root: Node,
 }

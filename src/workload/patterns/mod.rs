@@ -27,7 +27,7 @@ const FEWEST_KEYS: usize = 16;
 const MOST_PATTERNS: usize = 62;
 
 /// The patterns of a dump and a trace, in the order of their labels.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(crate) struct Patterns {
     patterns: Vec<Pattern>,
     matcher: Matcher,

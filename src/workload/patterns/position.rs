@@ -73,12 +73,23 @@ impl Count {
     }
 }
 
-/// The words that begin many of these tails and are no values, in order. Words are values if more
-/// than `most` of them have the same sequel, as user names do.
-pub(super) fn fixed_words<'a>(tails: &[Tail<'a>], most: usize) -> Vec<&'a [u8]> {
-    /// Rare words count towards `most` if they have this share of the keys.
+/// Words that have one sequel, with the names that each begins.
+type Family<'a> = BTreeMap<&'a [u8], Count>;
+
+/// Whether a family has more than `most` words. Rare ones count only if they hold a share of the
+/// keys, so that a few stray keys do not make a value of a common word.
+fn is_crowded(family: &Family, most: usize) -> bool {
     const RARE_SHARE: f64 = 0.03;
-    let mut families: BTreeMap<Sequel, BTreeMap<&[u8], Count>> = BTreeMap::new();
+    let rare = || family.values().filter(|count| count.names < FEWEST_KEYS);
+    let all: f64 = family.values().map(|count| count.keys).sum();
+    let are_strays = rare().map(|count| count.keys).sum::<f64>() < RARE_SHARE * all;
+    family.len() - if are_strays { rare().count() } else { 0 } > most.max(2)
+}
+
+/// The words that begin many of these tails and are no values, in order. Words are values if more
+/// than about `most` of them have the same sequel, as user names do.
+pub(super) fn fixed_words<'a>(tails: &[Tail<'a>], most: usize) -> Vec<&'a [u8]> {
+    let mut families: BTreeMap<Sequel, Family> = BTreeMap::new();
     // The keys with a hexadecimal ID here, by its length and its sequel.
     let mut hex_ids: BTreeMap<(usize, Sequel), f64> = BTreeMap::new();
     for tail in tails {
@@ -91,22 +102,25 @@ pub(super) fn fixed_words<'a>(tails: &[Tail<'a>], most: usize) -> Vec<&'a [u8]> 
             *hex_ids.entry((token.len(), sequel())).or_default() += tail.weight;
         }
     }
-    // Each word's count, and how many of its keys are in a family of values.
+    // Each word's count, and how many of its keys have it as a value.
     let mut words: BTreeMap<&[u8], (Count, f64)> = BTreeMap::new();
+    // By separator, the words before other words that are in no crowded family, as in slugs.
+    let mut before_words: BTreeMap<u8, Family> = BTreeMap::new();
     for (&sequel, family) in &families {
-        let most = (most / sequel.rarity()).max(2);
-        let rare = || family.values().filter(|count| count.names < FEWEST_KEYS);
-        let all: f64 = family.values().map(|count| count.keys).sum();
-        let rare_count = rare().map(|count| count.keys).sum::<f64>() >= RARE_SHARE * all;
-        let is_crowded = family.len() - if rare_count { 0 } else { rare().count() } > most;
+        let is_crowded = is_crowded(family, most / sequel.rarity());
         for (&word, &count) in family {
             let ids = hex_ids.get(&(word.len(), sequel)).filter(|_| is_hex(word));
             let (total, values) = words.entry(word).or_default();
             total.add(count);
             if is_crowded || ids.is_some_and(|&ids| ids >= count.keys) {
                 *values += count.keys;
+            } else if let Sequel::Word(separator, _) = sequel {
+                before_words.entry(separator).or_default().entry(word).or_default().add(count);
             }
         }
+    }
+    for (word, count) in before_words.values().filter(|it| is_crowded(it, most)).flatten() {
+        words.entry(word).or_default().1 += count.keys;
     }
     words.retain(|_, (total, values)| total.names >= FEWEST_KEYS && *values < total.keys / 2.0);
     words.into_keys().collect()

@@ -22,6 +22,9 @@ const MOST_PARTS: usize = 48;
 const MOST_PLACES: usize = 4;
 /// IDs of one length from this on are taken never to be shorter.
 const LONG_ID: usize = 8;
+/// Fewer names than this that have a rare word beside numbers or fixed words are single keys, and
+/// of no one kind.
+const MOST_SINGLE_KEYS: usize = 64;
 const NEARLY_ALL: f64 = 0.9;
 
 /// Patterns that have a word and many of these names.
@@ -64,11 +67,11 @@ impl Search {
 
     /// Finds the patterns of names that begin with `parts` and go on with these tails.
     fn split(&mut self, tails: Vec<Tail>) {
-        let (ended, tails): (Vec<_>, Vec<_>) = tails.iter().partition(|it| it.text.is_empty());
+        let (ended, tails): (Vec<Tail>, Vec<Tail>) =
+            tails.into_iter().partition(|it| it.text.is_empty());
         if ended.len() >= FEWEST_KEYS && self.has_word() {
             self.found.push(self.parts.clone());
         }
-        let tails: Vec<Tail> = tails;
         if tails.len() < FEWEST_KEYS {
             return;
         }
@@ -101,7 +104,11 @@ impl Search {
                 self.follow(Part::Text(text.to_vec()), after);
             }
         }
-        let values = self.follow_prefixes(values);
+        let mut values = self.follow_prefixes(values);
+        let has_word = |tail: &Tail| is_word(tail.token());
+        if !words.is_empty() && values.iter().filter(|it| has_word(it)).count() < MOST_SINGLE_KEYS {
+            values.retain(|tail| !has_word(tail));
+        }
         self.follow_wildcard(values);
     }
 
@@ -208,12 +215,15 @@ impl Search {
         }
         let whole = tails.iter().zip(&ends).filter(|(tail, end)| **end == tail.text.len());
         let has_fields = has_steady_fields(&Vec::from_iter(whole.map(|(tail, _)| *tail)));
+        let count =
+            |brace: &[u8]| self.parts.iter().filter(|it| **it == Part::Text(brace.into())).count();
+        let in_tag = count(b"{") > count(b"}");
         for (tail, end) in tails.iter().zip(&mut ends) {
             if let Some(colon) = places(tail, b':').next().filter(|_| has_fields) {
                 *end = colon.min(*end);
             }
             // The brace that closes a hash tag is no part of the value.
-            *end -= usize::from(*end > 1 && tail.masked[*end - 1] == b'}');
+            *end -= usize::from(in_tag && *end > 1 && tail.masked[*end - 1] == b'}');
         }
         ends
     }
@@ -272,8 +282,6 @@ fn has_steady_fields(tails: &[Tail]) -> bool {
 /// If the tails begin with a token of one class, that class and the end of each token. It is 0 for
 /// the few that do not, such as `jobs:waiting` among numbered jobs.
 fn one_token(tails: &[Tail]) -> Option<(Class, Vec<usize>)> {
-    /// Single keys beside numbered ones may be this many.
-    const MOST_WORDS_BESIDE: usize = 64;
     [Class::Number, Class::Date, Class::Hex, Class::Any].into_iter().find_map(|class| {
         let end = |tail: &Tail| {
             let sign = usize::from(class == Class::Number && tail.masked.starts_with(b"-"));
@@ -290,7 +298,7 @@ fn one_token(tails: &[Tail]) -> Option<(Class, Vec<usize>)> {
         let misfits = || tails.iter().zip(&ends).filter(|(_, end)| **end == 0).map(|it| it.0);
         let words = misfits().filter(|tail| is_word(tail.token())).count();
         let others = misfits().count() - words;
-        let is_uniform = words < MOST_WORDS_BESIDE.min(tails.len() / 2)
+        let is_uniform = words < MOST_SINGLE_KEYS.min(tails.len() / 2)
             && others < FEWEST_KEYS
             && others * 20 <= tails.len();
         is_uniform.then_some((class, ends))

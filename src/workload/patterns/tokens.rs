@@ -6,6 +6,8 @@ pub(super) const ADDRESS: u8 = 1;
 pub(super) const DATE: u8 = 2;
 /// In a masked name, stands for each byte from the first that is not text to the last.
 pub(super) const BINARY: u8 = 3;
+/// In a masked name, stands for each byte of base64 that holds separators.
+pub(super) const BASE64: u8 = 4;
 
 const LONGEST_WORD: usize = 40;
 /// Of a word in one case, or of one part of a word in camel case.

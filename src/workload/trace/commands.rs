@@ -1,5 +1,7 @@
 //! Turns a Redis command into requests.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -8,8 +10,8 @@ use super::scripts::Scripts;
 use super::shapes::{Shape, shape_of};
 use crate::Result;
 use crate::command::{
-    Call, Command, CommandSpec, Framing, Key, KeyNames, OnHit, Presence, Read, Request, SetOptions,
-    Ttl, TtlCondition, Value, Words, integer, is_option as is,
+    Call, Command, CommandSpec, Framing, Key, KeyNamer, KeyNames, OnHit, Presence, Read, Request,
+    SetOptions, Ttl, TtlCondition, Value, Words, integer, is_option as is,
 };
 use crate::engine::is_modelled;
 use crate::units::Nanos;
@@ -29,6 +31,7 @@ const SCRIPT: &[u8] = b"lua";
 /// words for the engine to read, since only it knows what a key holds.
 pub struct CommandReader {
     keying: Keying,
+    key_namer: KeyNamer,
     calls: CallStore,
     /// Keys that have been given a TTL since the last SCAN with MATCH, the latest last.
     names: [KeyNames; 2],
@@ -61,8 +64,10 @@ impl Output<'_> {
 impl CommandReader {
     /// A reader for a run with this keying.
     pub fn new(keying: Keying) -> Self {
+        let shared = keying.clone();
         Self {
             keying,
+            key_namer: KeyNamer(Arc::new(move |name| shared.named(name))),
             calls: CallStore::default(),
             names: Default::default(),
             transactions: FxHashSet::default(),
@@ -167,8 +172,21 @@ impl CommandReader {
             "RESTORE" => Some(arguments::payload(&words[2..])?.into()),
             _ => None,
         };
+        let key_namer = spec.name.starts_with("SORT").then(|| self.key_namer.clone());
         let words = Words::new(words);
-        Some((key, self.calls.add(Call { spec, keys, words, client, is_nested, names, payload })))
+        Some((
+            key,
+            self.calls.add(Call {
+                spec,
+                keys,
+                words,
+                client,
+                is_nested,
+                names,
+                payload,
+                key_namer,
+            }),
+        ))
     }
 
     /// Hands over the calls that `requests` refer to, and makes the requests refer to that list.
