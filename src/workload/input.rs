@@ -72,6 +72,11 @@ impl Input {
         })
     }
 
+    /// Where the copy is, if it is a pipe that has been kept.
+    pub(crate) fn copy_path(&self) -> Option<&Path> {
+        if let Origin::Copy(copy) = &self.origin { Some(copy.path()) } else { None }
+    }
+
     /// Its size as it is stored; none for a pipe.
     pub fn size(&self) -> Option<u64> {
         Some(self.stored_at()?.metadata().ok()?.len())

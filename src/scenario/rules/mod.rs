@@ -80,6 +80,12 @@ impl Validator<'_> {
             require!(group.kind == KeyType::Hash, "field_size", "only a hash has fields");
             require!(size.0 <= LARGEST_VALUE, "field_size", "a server takes at most 512mb");
         }
+        require!(
+            group.packed.is_none()
+                || matches!(group.kind, KeyType::Hash | KeyType::Set | KeyType::SortedSet),
+            "packed",
+            "it needs a `type` of hash, set or zset"
+        );
         self.check_field_ttl(group).within(&["field_ttl"])?;
         require!(
             group.hash_tags != Some(WholeNumber(0)),

@@ -35,7 +35,7 @@ impl Validator<'_> {
 }
 
 fn check_pick(traffic: &Traffic, group: &KeyGroup) -> Checked<()> {
-    let follows_new = matches!(traffic.pick, Pick::New | Pick::Recent(_));
+    let follows_new = traffic.pick == Pick::New || traffic.pick.is_recent();
     require!(
         follows_new || group.size() > 0 || !traffic.op.any(Verb::has_key),
         "pick",
@@ -59,6 +59,11 @@ fn check_pick(traffic: &Traffic, group: &KeyGroup) -> Checked<()> {
             group.size()
         );
     }
+    require!(
+        !matches!(&traffic.pick, Pick::RecentTiers(places) if places.least() == 0),
+        "pick",
+        "the places of `recent` start at 1, for the newest key"
+    );
     require!(traffic.pick != Pick::Recent(0), "pick", "`recent` needs at least one key");
     require!(
         !matches!(traffic.pick, Pick::Zipf(alpha) if alpha > 20.0),
@@ -164,7 +169,7 @@ fn check_closed_loop(traffic: &Traffic, WholeNumber(clients): WholeNumber) -> Ch
         "a pipeline holds 1 to {MOST_AT_ONCE} keys"
     );
     require!(
-        !matches!(traffic.pick, Pick::Recent(_)),
+        !traffic.pick.is_recent(),
         "pick",
         "`recent` needs traffic with a `rate`"
     );

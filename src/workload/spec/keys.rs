@@ -29,6 +29,8 @@ pub struct KeyGroup {
     pub elements: Option<Spread<WholeNumber>>,
     /// The length of a hash's field names; 8 unless given.
     pub field_size: Option<Size>,
+    /// False if a long element makes the server hold each collection in a table, however small.
+    pub packed: Option<Switch>,
     /// The TTL that a write gives. Without one, keys never expire.
     pub ttl: Option<Spread<Lifetime>>,
     /// The TTL that each field of a hash gets when it is written.
@@ -59,6 +61,7 @@ impl Default for KeyGroup {
             kind: KeyType::String,
             elements: None,
             field_size: None,
+            packed: None,
             ttl: None,
             field_ttl: None,
             jitter: Span(0),
@@ -99,16 +102,17 @@ impl KeyGroup {
     #[inline]
     pub fn value(&self, size: u32, elements: u32) -> command::Value {
         use command::Value;
-        match self.kind {
-            KeyType::String => Value::text(size),
-            KeyType::Integer => Value::integer(1),
+        let value = match self.kind {
+            KeyType::String => return Value::text(size),
+            KeyType::Integer => return Value::integer(1),
             KeyType::Hash => {
                 Value::hash(elements, self.field_size.map_or(8, |size| size.0 as u32), size)
             }
             KeyType::Set => Value::collection(Kind::Set, elements, size),
             KeyType::SortedSet => Value::collection(Kind::SortedSet, elements, size),
             KeyType::List => Value::collection(Kind::List, elements, size),
-        }
+        };
+        if self.packed == Some(Switch(false)) { value.unpacked() } else { value }
     }
 }
 

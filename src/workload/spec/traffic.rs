@@ -214,6 +214,15 @@ pub enum Pick {
     Tiers(Spread<WholeNumber>),
     /// One of this many newest keys.
     Recent(u64),
+    /// By the weights of ranges of places, counted from 1 for the newest key.
+    RecentTiers(Spread<WholeNumber>),
+}
+
+impl Pick {
+    /// Whether it goes by the age of keys, among those that traffic adds too.
+    pub fn is_recent(&self) -> bool {
+        matches!(self, Self::Recent(_) | Self::RecentTiers(_))
+    }
 }
 
 impl JsonForm for Pick {
@@ -230,6 +239,11 @@ impl JsonForm for Pick {
             ("sequential", None) => Ok(Self::Sequential),
             ("new", None) => Ok(Self::New),
             ("zipf", Some(alpha)) => Ok(Self::Zipf(NonNegative::read(alpha)?.0)),
+            ("recent", Some(places))
+                if places.is_object() || places.as_str().is_some_and(|it| it.contains("..")) =>
+            {
+                Ok(Self::RecentTiers(Spread::read(places)?))
+            }
             ("recent", Some(keys)) => Ok(Self::Recent(WholeNumber::read(keys)?.0)),
             ("tiers", Some(ranks)) => Ok(Self::Tiers(Spread::read(ranks)?)),
             ("tiers", None) => Err(Error::input(
@@ -254,6 +268,11 @@ impl JsonForm for Pick {
             Self::New => "new".into(),
             Self::Zipf(alpha) => json!({ "zipf": alpha }),
             Self::Tiers(ranks) => json!({ "tiers": ranks }),
+            Self::RecentTiers(places) => match places.write() {
+                // A lone number would mean all places up to it.
+                Value::Number(only) => json!({ "recent": format!("{only}..{only}") }),
+                places => json!({ "recent": places }),
+            },
             Self::Recent(keys) => json!({ "recent": keys }),
         }
     }
@@ -266,7 +285,7 @@ impl JsonForm for Pick {
                 "properties": {
                     "zipf": NonNegative::schema(),
                     "tiers": Spread::<WholeNumber>::schema(),
-                    "recent": WholeNumber::schema(),
+                    "recent": Spread::<WholeNumber>::schema(),
                 },
                 "additionalProperties": false,
                 "minProperties": 1,

@@ -21,4 +21,5 @@ mod time_varying;
 pub use clients::Clients;
 pub use merge::OpenLoop;
 pub use plan::{Job, Synthetic};
+pub(crate) use popularity::share_below;
 pub use time_varying::TimeVarying;

@@ -107,13 +107,14 @@ fn rate_of(traffic: &Traffic) -> f64 {
 }
 
 /// The share of picks that go to indexes below `index`, of `count` that each stand for `scale` keys.
-fn share_below(pick: &Pick, index: u64, count: u64, scale: u64) -> f64 {
+pub(crate) fn share_below(pick: &Pick, index: u64, count: u64, scale: u64) -> f64 {
     match pick {
         Pick::New => 0.0,
         Pick::Uniform | Pick::Sequential => index as f64 / count as f64,
         Pick::Recent(newest) => {
             index.saturating_sub(count.saturating_sub(*newest)) as f64 / count.min(*newest) as f64
         }
+        Pick::RecentTiers(places) => 1.0 - places.share_up_to((count - index) * scale),
         Pick::Zipf(alpha) => harmonic(index * scale, *alpha) / harmonic(count * scale, *alpha),
         Pick::Tiers(tiers) => tiers.share_up_to(index * scale),
     }

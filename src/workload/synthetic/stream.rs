@@ -133,6 +133,11 @@ impl<'a> TrafficStream<'a> {
         let rank = match traffic.pick {
             Pick::New => return shared.new.make(keys.id),
             Pick::Recent(newest) => return shared.new.recent(keys.id, newest, &mut self.picks),
+            Pick::RecentTiers(ref places) => {
+                let newer = (places.draw(|| self.picks.bits()) - 1) / self.workload.scale;
+                let nth = shared.new.total(keys.id).saturating_sub(1 + newer);
+                return shared.new.index(keys.id, nth);
+            }
             Pick::Uniform => self.picks.below(count),
             Pick::Zipf(alpha) => {
                 // A key of a sample stands for neighbouring ranks, and has their mean popularity.
