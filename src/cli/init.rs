@@ -2,19 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use super::scenario_options::InputOptions;
+use super::scenario_options::{InputOptions, Overrides, assignment};
 use super::{Verdict, terminal};
 use crate::files::AtomicFile;
-use crate::infer::infer;
-use crate::scenario::{STARTER, shipped};
-use crate::workload::Input;
+use crate::infer::{ServerFiles, infer};
+use crate::scenario::{STARTER, Scenario, shipped};
 use crate::{Error, Result};
 
 const EXAMPLES: &str = "\
 Examples:
   sim init mine.json                        a commented example
   sim init --like session_store mine.json   a copy of a shipped scenario
-  sim init --from monitor.log mine.json     one that behaves like your traffic";
+  sim init --from monitor.log mine.json     one that behaves like your traffic
+  sim init --from dump.rdb --from monitor.log --from info.txt --from redis.conf mine.json";
 
 /// Write a scenario to edit
 #[derive(clap::Args)]
@@ -26,36 +26,69 @@ pub struct InitOptions {
     #[arg(long, value_name = "FILE", conflicts_with = "file", hide = true)]
     out: Option<PathBuf>,
     /// Copy this shipped scenario
-    #[arg(long, value_name = "NAME", conflicts_with = "from")]
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["from", "dump", "trace", "info", "config"])]
     like: Option<String>,
-    /// Behave like this trace, dump or saved INFO, without holding its keys or values
+    /// Behave like this dump, trace, saved INFO or redis.conf, without holding its keys or values.
+    /// Give it once for each file, in any order
     #[arg(long, value_name = "FILE")]
-    from: Option<PathBuf>,
+    from: Vec<PathBuf>,
+    /// The same, for a file that is an RDB file
+    #[arg(long, value_name = "FILE", help_heading = "Your own server")]
+    dump: Option<PathBuf>,
+    /// The same, for a trace
+    #[arg(long, value_name = "FILE", help_heading = "Your own server")]
+    trace: Option<PathBuf>,
+    /// The same, for saved output of INFO
+    #[arg(long, value_name = "FILE", help_heading = "Your own server")]
+    info: Vec<PathBuf>,
+    /// The same, for a redis.conf or saved output of CONFIG GET *
+    #[arg(long, value_name = "FILE", help_heading = "Your own server")]
+    config: Option<PathBuf>,
+    /// What a dump or trace does not say, such as version=7.4 or dump_time
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment, help_heading = "Your own server")]
+    set: Vec<(String, String)>,
     #[command(flatten)]
     inputs: InputOptions,
 }
 
 impl InitOptions {
     pub(super) fn execute(self) -> Result<Verdict> {
-        let InputOptions { group_by, trace } = &self.inputs;
         let target = self.file.as_ref().or(self.out.as_ref());
         if let Some(path) = target.filter(|path| path.symlink_metadata().is_ok()) {
             let why = "exists already; remove it or choose another name";
             return Err(Error::input(format!("{} {why}", path.display())));
         }
-        let text = match (&self.from, &self.like) {
-            (Some(path), _) => infer(&Input::new(path)?, trace, group_by)?,
-            _ if self.inputs != InputOptions::default() => {
+        let mut files = ServerFiles::default();
+        (files.dump, files.trace) = (self.dump.clone(), self.trace.clone());
+        (files.infos, files.config) = (self.info.clone(), self.config.clone());
+        self.from.iter().try_for_each(|path| files.add(path))?;
+        let has_options = self.inputs != InputOptions::default() || !self.set.is_empty();
+        let text = match &self.like {
+            _ if has_options && files.dump.is_none() && files.trace.is_none() => {
                 return Err(Error::input("options for reading a trace need `--from FILE`"));
             }
-            (None, Some(name)) => shipped(name)?.1.to_owned(),
-            (None, None) => STARTER.to_owned(),
+            _ if !files.is_empty() => infer(&files, |files| self.replay_of(files))?,
+            Some(name) => shipped(name)?.1.to_owned(),
+            None => STARTER.to_owned(),
         };
         match target {
             Some(path) => save(path, &text)?,
             None => terminal::print(text.trim_end())?,
         }
         Ok(Verdict::Passed)
+    }
+
+    fn replay_of(&self, files: &ServerFiles) -> Result<Scenario> {
+        let overrides = Overrides {
+            dump: files.dump.clone(),
+            trace: files.trace.clone(),
+            info: files.infos.clone(),
+            config: files.config.clone(),
+            set: self.set.clone(),
+            inputs: self.inputs.clone(),
+            ..Overrides::default()
+        };
+        overrides.load(None)
     }
 }
 

@@ -68,7 +68,7 @@ pub struct Overrides {
     #[arg(long, value_name = "N", help_heading = "Scenario")]
     pub jobs: Option<NonZeroUsize>,
     #[command(flatten)]
-    inputs: InputOptions,
+    pub(super) inputs: InputOptions,
 }
 
 /// How to read a trace or a dump.
@@ -149,7 +149,7 @@ fn name_after(recording: &Path) -> String {
     name.map_or_else(|| "stdin".to_owned(), |name| name.to_string_lossy().into_owned())
 }
 
-fn assignment(text: &str) -> Result<(String, String)> {
+pub(super) fn assignment(text: &str) -> Result<(String, String)> {
     let parts = text.split_once('=').filter(|(name, _)| !name.trim().is_empty());
     let (name, value) = parts.ok_or_else(|| Error::input("write a name, `=` and a value"))?;
     Ok((name.trim().to_owned(), value.trim().to_owned()))

@@ -58,16 +58,6 @@ impl AmountHistogram {
         self.put((amount as f64).to_bits() >> (52 - PRECISION), bucket);
     }
 
-    /// Adds all of `other`, at this part of its weight.
-    pub fn add_all(&mut self, other: &Self, part: f64) {
-        for (&place, &bucket) in &other.0 {
-            self.put(
-                place,
-                AmountRange { weight: bucket.weight * part, sum: bucket.sum * part, ..bucket },
-            );
-        }
-    }
-
     fn put(&mut self, place: u64, bucket: AmountRange) {
         if bucket.weight > 1e-6 {
             self.0.entry(place).and_modify(|it| *it = it.joined(bucket)).or_insert(bucket);
@@ -80,6 +70,16 @@ impl AmountHistogram {
 
     pub fn mean(&self) -> f64 {
         self.0.values().map(|bucket| bucket.sum).sum::<f64>() / self.weight()
+    }
+
+    /// Whether its mean is within what sampling would move that of `other` by.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.0.is_empty() && other.0.is_empty() || (self.mean() / other.mean() - 1.0).abs() < 0.1
+    }
+
+    /// Whether its amounts are many different ones.
+    pub fn varies(&self) -> bool {
+        self.0.len() > 8
     }
 
     /// At most `most` ranges with their weights, each end written by `show`.

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde_json::{Map, Value};
 
+use crate::server::{DIRECTIVES, Settings};
 use crate::units::{Nanos, exact_span};
 
 const WIDTH: usize = 100;
@@ -29,6 +30,17 @@ pub(super) struct NamedFields {
 }
 
 impl ScenarioBuilder {
+    /// Gives the server its version, and those of `settings` that are not that version's defaults.
+    pub fn configure(&mut self, settings: &Settings) {
+        self.server.insert("version".to_owned(), settings.version.to_string().into());
+        let defaults = Settings::new(settings.version);
+        for directive in DIRECTIVES.iter().filter(|it| it.show(settings) != it.show(&defaults)) {
+            let value = directive.show(settings);
+            let value = value.parse::<u64>().map_or(value.into(), Into::into);
+            self.server.insert(directive.name.to_owned(), value);
+        }
+    }
+
     /// Adds a key group under `name` or one like it, which it gives back.
     pub fn add_keys(&mut self, name: &str, fields: Value, comment: &str) -> String {
         let db = fields["db"].as_u64().unwrap_or(0);
@@ -46,9 +58,10 @@ impl ScenarioBuilder {
 }
 
 fn add(items: &mut Vec<NamedFields>, name: &str, fields: Value, comment: &str) -> String {
-    // A dot or a space would get in the way of `--set keys.NAME.ttl=...`.
-    let words =
-        name.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty());
+    // These would get in the way of `--set keys.NAME.ttl=...`.
+    let is_awkward =
+        |letter: char| letter.is_whitespace() || letter.is_control() || "=,\"'\\".contains(letter);
+    let words = name.split(is_awkward).filter(|word| !word.is_empty());
     let stem = Some(words.collect::<Vec<_>>().join("_")).filter(|stem| !stem.is_empty());
     let stem = stem.unwrap_or_else(|| "keys".to_owned());
     let (mut name, mut number) = (stem.clone(), 1);
@@ -149,7 +162,13 @@ fn write_fields(
 }
 
 fn on_one_line(value: &Value) -> String {
-    if value.is_object() { format!("{{ {} }}", pairs(value).join(", ")) } else { value.to_string() }
+    match value {
+        Value::Object(_) => format!("{{ {} }}", pairs(value).join(", ")),
+        Value::Array(items) => {
+            format!("[{}]", Vec::from_iter(items.iter().map(on_one_line)).join(", "))
+        }
+        _ => value.to_string(),
+    }
 }
 
 fn pairs(object: &Value) -> Vec<String> {

@@ -4,89 +4,104 @@ use serde_json::json;
 
 use super::amounts::AmountHistogram;
 use super::builder::weighted;
-use crate::command::{GroupId, Kind, Value};
-use crate::engine::Group;
+use crate::command::{Encoding, Kind, Value};
+use crate::memory::Sizer;
 use crate::units::{MILLISECOND, exact_span};
+use crate::workload::spec::KeyType;
 
-const MOST_SIZES: usize = 6;
+pub(super) const MOST_SIZES: usize = 6;
+/// A hash whose fields are known is taken to have names this long. Its values make up the rest.
+pub(super) const FIELD_SIZE: u32 = 8;
 
-/// What the keys of one group must have in common.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Family {
-    pub prefix: GroupId,
-    pub db: u16,
-    /// Its `type` in a scenario.
-    pub kind: &'static str,
-}
-
-impl Family {
-    pub fn new(prefix: GroupId, db: u16, kind: Kind) -> Self {
-        let kind = match kind {
-            Kind::Hash | Kind::UnpackedHash | Kind::MeasuredHash => "hash",
-            Kind::Set | Kind::IntegerSet | Kind::UnpackedSet | Kind::MeasuredSet => "set",
-            Kind::SortedSet | Kind::UnpackedSortedSet | Kind::MeasuredSortedSet => "zset",
-            Kind::List | Kind::Opaque | Kind::MeasuredList | Kind::MeasuredStream => "list",
-            Kind::Integer | Kind::SmallInteger => "integer",
-            Kind::Text | Kind::Appended => "string",
-        };
-        Self { prefix, db, kind }
-    }
-
-    pub fn name(self, groups: &[Group]) -> String {
-        let prefix = if groups.len() > 1 { &groups[usize::from(self.prefix)].name } else { "" };
-        let db = if self.db > 0 { format!("db{}", self.db) } else { String::new() };
-        let kind =
-            if self.kind == "hash" { "hashes".to_owned() } else { format!("{}s", self.kind) };
-        format!("{prefix} {db} {kind}")
+/// The `type` of a group that can hold this value. Streams count as lists.
+pub(super) fn type_of(kind: Kind) -> KeyType {
+    match kind {
+        Kind::Hash | Kind::UnpackedHash | Kind::MeasuredHash => KeyType::Hash,
+        Kind::Set | Kind::IntegerSet | Kind::UnpackedSet | Kind::MeasuredSet => KeyType::Set,
+        Kind::SortedSet | Kind::UnpackedSortedSet | Kind::MeasuredSortedSet => KeyType::SortedSet,
+        Kind::List | Kind::Opaque | Kind::MeasuredList | Kind::MeasuredStream => KeyType::List,
+        Kind::Integer | Kind::SmallInteger => KeyType::Integer,
+        Kind::Text | Kind::Appended => KeyType::String,
     }
 }
 
-/// The sizes of some keys of one family.
+/// Whether a collection is held in a table, though equal elements of its mean size would be packed.
+pub(super) fn is_forced_into_table(value: Value, sizer: &Sizer) -> bool {
+    let in_table = match value.measurement() {
+        Some((encoding, _)) => matches!(encoding, Encoding::Hashtable | Encoding::Skiplist),
+        None => {
+            matches!(value.kind, Kind::UnpackedHash | Kind::UnpackedSet | Kind::UnpackedSortedSet)
+        }
+    };
+    in_table && {
+        let small = with_elements_of(value, 1);
+        sizer.contents(small).bytes != sizer.contents(small.unpacked()).bytes
+    }
+}
+
+fn with_elements_of(like: Value, size: u32) -> Value {
+    let elements = like.elements.max(1);
+    match type_of(like.kind) {
+        KeyType::Hash => Value::hash(elements, FIELD_SIZE, size),
+        KeyType::Set => Value::collection(Kind::Set, elements, size),
+        KeyType::SortedSet => Value::collection(Kind::SortedSet, elements, size),
+        _ => Value::collection(Kind::List, elements, size),
+    }
+}
+
+/// The collection of equal elements whose memory is nearest to that of `value`.
+pub(super) fn with_equal_elements(value: Value, is_unpacked: bool, sizer: &Sizer) -> Value {
+    let Some((_, wanted)) = value.measurement() else { return value };
+    let bytes = |size| {
+        let value = with_elements_of(value, size);
+        sizer.contents(if is_unpacked { value.unpacked() } else { value }).bytes
+    };
+    let first_above = |limit: u64| {
+        let most = (wanted / u64::from(value.elements.max(1))).min(1 << 29) as u32;
+        let (mut low, mut high) = (1, most + 1);
+        while low < high {
+            let middle = low.midpoint(high);
+            if bytes(middle) > limit { high = middle } else { low = middle + 1 }
+        }
+        low
+    };
+    let above = first_above(wanted);
+    let sizes = [above.saturating_sub(1).max(1), above];
+    let nearest = sizes.map(bytes).into_iter().min_by_key(|it| it.abs_diff(wanted)).unwrap_or(0);
+    // The middle of the allocator's size class, so that a range of sizes stays within it.
+    let size = first_above(nearest.saturating_sub(1)).midpoint(first_above(nearest) - 1);
+    with_elements_of(value, size.max(1))
+}
+
+/// The sizes of some values of one type.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Sizes {
-    keys: AmountHistogram,
-    values: AmountHistogram,
+    pub values: AmountHistogram,
+    pub elements: AmountHistogram,
     fields: AmountHistogram,
-    elements: AmountHistogram,
 }
 
 impl Sizes {
-    pub fn add(&mut self, key_size: u16, value: Value) {
-        self.keys.add(key_size.max(1).into(), 1.0);
+    pub fn add(&mut self, value: Value, weight: f64) {
         if value.kind.is_string() {
-            return self.values.add(value.size.into(), 1.0);
+            return self.values.add(value.size.into(), weight);
         }
         // Weighting by the elements keeps the sum of all bytes right.
         let elements = value.elements.max(1);
-        self.elements.add(elements.into(), 1.0);
-        self.values.add(value.size.into(), elements.into());
-        self.fields.add(value.field_size.into(), elements.into());
-    }
-
-    pub fn add_all(&mut self, other: &Self, part: f64) {
-        self.keys.add_all(&other.keys, part);
-        self.values.add_all(&other.values, part);
-        self.fields.add_all(&other.fields, part);
-        self.elements.add_all(&other.elements, part);
-    }
-
-    /// Whether their values are larger or smaller by enough to matter.
-    pub fn differ_from(&self, other: &Self) -> bool {
-        let differ = |own: &AmountHistogram, other: &AmountHistogram| {
-            (own.mean() / other.mean() - 1.0).abs() > 0.05
-        };
-        differ(&self.values, &other.values) || differ(&self.elements, &other.elements)
+        self.elements.add(elements.into(), weight);
+        self.values.add(value.size.into(), weight * f64::from(elements));
+        self.fields.add(value.field_size.into(), weight * f64::from(elements));
     }
 
     /// A key group's fields, of which those that do not apply are null.
-    pub fn written(&self, family: Family) -> serde_json::Value {
+    pub fn written(&self, kind: KeyType) -> serde_json::Value {
+        let field_size = Some(self.fields.mean().round() as u32)
+            .filter(|&size| kind == KeyType::Hash && size > 0 && size != FIELD_SIZE);
+        let elements = Some(self.elements.written(MOST_SIZES)).filter(|it| !it.is_null());
         json!({
-            "db": (family.db > 0).then_some(family.db),
-            "type": (family.kind != "string").then_some(family.kind),
-            "key_size": self.keys.written(1),
-            "value_size": (family.kind != "integer").then(|| self.values.written(MOST_SIZES)),
-            "field_size": (family.kind == "hash").then(|| (self.fields.mean().round() as u64).max(1)),
-            "elements": self.elements.written(MOST_SIZES),
+            "elements": kind.is_collection().then(|| elements.unwrap_or(1.into())),
+            "value_size": (kind != KeyType::Integer).then(|| self.values.written(MOST_SIZES)),
+            "field_size": field_size,
         })
     }
 }
@@ -108,9 +123,21 @@ impl Lifetimes {
         }
     }
 
+    /// Whether they could be drawn from the same `ttl` as `other`.
+    pub fn are_like(&self, other: &Self) -> bool {
+        let endless = |it: &Self| it.endless / (it.endless + it.millis.weight());
+        self.millis.is_like(&other.millis) && (endless(self) - endless(other)).abs() < 0.02
+    }
+
     /// A key group's `ttl` in at most `most` ranges; null if nothing expires.
     pub fn written(&self, most: usize) -> serde_json::Value {
-        let rounded = |ms: u64| if ms >= 30_000 { (ms + 500) / 1000 * 1000 } else { ms };
+        let rounded = |ms: u64| {
+            if ms >= 30_000 || (ms >= 3000 && self.millis.varies()) {
+                (ms + 500) / 1000 * 1000
+            } else {
+                ms
+            }
+        };
         let mut ranges: Vec<(String, f64)> = Vec::new();
         for (range, weight) in self.millis.ranges(most, |ms| exact_span(rounded(ms) * MILLISECOND))
         {

@@ -3,10 +3,8 @@
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
-use sim::infer::infer;
+use sim::infer::{ServerFiles, infer};
 use sim::scenario::config::Config;
-use sim::workload::Input;
-use sim::workload::trace::TraceOptions;
 
 use crate::dumps::{every_type, load};
 use crate::support::*;
@@ -86,7 +84,12 @@ proptest! {
         source in prop_oneof![traces(), damaged(std::fs::read(data("valkey-9.1.info")).unwrap())],
     ) {
         let file = saved(source);
-        if let Ok(text) = infer(&Input::new(file.path()).unwrap(), &TraceOptions::default(), &[]) {
+        let replay = |files: &ServerFiles| {
+            let fields = serde_json::json!({ "trace_file": files.trace, "dump_file": files.dump });
+            sim::scenario::Scenario::parse("damaged", &fields.to_string())
+        };
+        let mut files = ServerFiles::default();
+        if let Ok(text) = files.add(file.path()).and_then(|()| infer(&files, replay)) {
             let points = sim::scenario::Scenario::load(saved(&text).path()).and_then(|it| it.points());
             prop_assert!(points.is_ok(), "{:?} in {text}", points.err());
         }

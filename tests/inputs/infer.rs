@@ -14,7 +14,8 @@ const REQUESTS: u64 = 200_000;
 fn scenario_from(source: &Path) -> NamedTempFile {
     let scenario = User::new().sim(&format!("init --from '{}'", source.display()));
     assert_says(&scenario, &["GUESSED"]);
-    assert!(scenario.len() < 5000 && !scenario.contains("secret"));
+    let names_a_key = scenario.replace("secret:*", "").contains("secret");
+    assert!(scenario.lines().count() < 100 && !names_a_key, "{scenario}");
     saved(scenario)
 }
 
@@ -131,4 +132,107 @@ fn info_s_scenario_keeps_up_its_keys_memory_and_hit_rate() {
     }
     let hit_rate = run.column("summary.csv", "hit_rate")[0];
     assert!((hit_rate - 0.9).abs() < 0.02, "{hit_rate}");
+}
+
+/// A user with `capture.log`: 40 s of the commands that `send` gives for each 2 ms.
+fn with_capture(mut send: impl FnMut(u64, &mut Random) -> Vec<String>) -> User {
+    let (mut text, mut random) = (String::new(), Random::new(3, Purpose::Traffic, 0));
+    for turn in 0..20_000 {
+        let (seconds, micros) = (1_700_000_000 + turn / 500, turn % 500 * 2000);
+        for command in send(turn, &mut random) {
+            let words = command.replace(' ', "\" \"");
+            writeln!(text, "{seconds}.{micros:06} [0 client] \"{words}\"").unwrap();
+        }
+    }
+    let user = User::new();
+    user.write("capture.log", &text);
+    user
+}
+
+/// The scenario from the user's capture, and these columns at the end of a run of ten minutes.
+fn after_ten_minutes<const N: usize>(user: &User, columns: [&str; N]) -> (String, [f64; N]) {
+    user.sim("init --from capture.log mine.json");
+    user.sim("--scenario mine.json --set duration=10m --no-charts --out out");
+    let last = |name| user.column("out/timeseries.csv", name).pop().unwrap().parse().unwrap();
+    (user.read("mine.json"), columns.map(last))
+}
+
+#[track_caller]
+fn assert_within(share: f64, value: f64, expected: f64, scenario: &str) {
+    assert!((value / expected - 1.0).abs() < share, "{value} for {expected}\n{scenario}");
+}
+
+#[test]
+fn a_write_and_its_expire_go_to_one_key() {
+    let user = with_capture(|turn, _| {
+        vec![format!("HSET cart:{turn} item 7 note secret"), format!("EXPIRE cart:{turn} 10")]
+    });
+    let (text, [keys, with_ttl, stale]) =
+        after_ten_minutes(&user, ["keys", "keys_with_ttl", "stale_keys"]);
+    assert_says(&text, &[r#""cart:*""#, r#""expire"]"#]);
+    assert!(!text.contains("secret") && keys == with_ttl, "{text}");
+    assert_within(0.06, keys - stale, 500.0 * 10.0, &text);
+}
+
+#[test]
+fn lists_with_a_sliding_ttl_grow_unless_they_are_trimmed() {
+    let memory = |trim: bool| {
+        let user = with_capture(|_, random| {
+            let key = format!("feed:{}", random.below(200));
+            let mut commands = vec![format!("RPUSH {key} {}", "e".repeat(200))];
+            commands.extend(trim.then(|| format!("LTRIM {key} -300 -1")));
+            commands.push(format!("EXPIRE {key} 60"));
+            commands
+        });
+        after_ten_minutes(&user, ["used_memory"])
+    };
+    // An element takes 204 bytes of a listpack, and an empty server 1 MB.
+    let (text, [bytes]) = memory(false);
+    assert_within(0.06, bytes, 500.0 * 600.0 * 204.0 + 1e6, &text);
+    let (text, [bytes]) = memory(true);
+    assert_within(0.1, bytes, 200.0 * 300.0 * 204.0 + 1e6, &text);
+}
+
+#[test]
+fn keys_that_are_deleted_when_done_do_not_pile_up() {
+    let user = with_capture(|turn, _| {
+        let done = turn.checked_sub(1000).map(|turn| format!("DEL job:{turn}"));
+        [Some(format!("SET job:{turn} payload")), done].into_iter().flatten().collect()
+    });
+    let (text, [keys]) = after_ten_minutes(&user, ["keys"]);
+    assert!(keys <= 1500.0, "{keys}\n{text}");
+}
+
+#[test]
+fn a_collection_is_refilled_with_the_commands_that_were_seen() {
+    let mut cached = std::collections::HashSet::new();
+    let user = with_capture(|_, random| {
+        let key = format!("user:{}", random.below(8000));
+        let mut commands = vec![format!("HGETALL {key}")];
+        if cached.insert(key.clone()) {
+            commands.extend([format!("HSET {key} a 1 b 2 c 3"), format!("EXPIRE {key} 3600")]);
+        }
+        commands
+    });
+    let (text, [keys]) = after_ten_minutes(&user, ["keys_with_ttl"]);
+    assert_says(&text, &[r#""on_miss": ["hset", "expire"]"#, r#""elements": 3"#]);
+    assert_within(0.05, keys, 8000.0, &text);
+}
+
+#[test]
+fn files_are_told_apart_in_any_order() {
+    let user = with_capture(|turn, _| vec![format!("SET job:{turn} payload EX 5")]);
+    user.write("a", "# My server\nport 7000\nhz 25\nrequirepass secret\n");
+    user.write("b", "# Server\nredis_version:6.2.6\nused_memory:2000000\ndb0:keys=9,expires=0\n");
+    let text = user.sim("init --from a --from capture.log --from b");
+    assert_says(&text, &[r#""hz": 25"#, "6.2", "job:*"]);
+    assert!(!text.contains("secret"));
+    assert_eq!(text, user.sim("init --info b --trace capture.log --config a"));
+    assert_eq!(text, user.pipes(user.read("capture.log"), "init --from b --from - --from a"));
+    assert_says(user.sim("init --from b --from a"), &[r#""hz": 25"#, "Made from INFO"]);
+    user.is_refused("init --from a", 2, "settings alone");
+    user.is_refused("init --from capture.log --from capture.log", 2, "both taken for traces");
+    let rows = "1,item:1,10\n".repeat(9000);
+    user.write("bad.csv", &format!("time,key,size\n{rows}1,item:1,large\n{rows}"));
+    user.is_refused("init --from bad.csv", 2, "line 9002");
 }

@@ -109,6 +109,14 @@ fn tiers_get_their_shares_at_any_scale() {
 }
 
 #[test]
+fn recent_counts_its_places_from_the_newest_key() {
+    let traffic = r#""rate": 1000, "pick": { "recent": { "1": 3, "91..100": 1 } }"#;
+    let picked = indexes(&simple(r#""count": 100"#, traffic));
+    assert!(picked.iter().all(|&index| index == 99 || index < 10));
+    assert_near(picked.iter().filter(|&&index| index == 99).count() as f64, 7500.0, 0.04);
+}
+
+#[test]
 fn a_warm_start_hits_as_often_as_a_cache_that_has_run_for_long() {
     let traffic = r#""rate": 20000, "pick": { "zipf": 0.9 }, "on_miss": "set""#;
     let limit = [("maxkeys", "50000"), ("maxmemory-policy", "allkeys-lru")];

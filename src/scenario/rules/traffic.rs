@@ -168,11 +168,7 @@ fn check_closed_loop(traffic: &Traffic, WholeNumber(clients): WholeNumber) -> Ch
         "pipeline",
         "a pipeline holds 1 to {MOST_AT_ONCE} keys"
     );
-    require!(
-        !traffic.pick.is_recent(),
-        "pick",
-        "`recent` needs traffic with a `rate`"
-    );
+    require!(!traffic.pick.is_recent(), "pick", "`recent` needs traffic with a `rate`");
     Ok(())
 }
 

@@ -177,11 +177,6 @@ impl Dump {
         self.stats.describe_wave(self.written?, run)
     }
 
-    /// Shows each key to `visit`.
-    pub(crate) fn entries(&self, mut visit: impl FnMut(&DumpEntry) -> Result<()>) -> Result<()> {
-        self.read(false, |entry, _| visit(entry))
-    }
-
     fn read(
         &self,
         gathers: bool,

@@ -7,6 +7,7 @@ use super::history::{BACKEND_DELAY, History, State, Step, Visit};
 use super::idle;
 use super::model::{Application, Choice, Habit, KeySource, Note, Pattern};
 use super::reactions::{Reactions, Tails, When};
+use super::repeats::Repeats;
 use super::start::{self, NewValues};
 use crate::Result;
 use crate::command::{Framing, Key, KeyHasher};
@@ -115,6 +116,7 @@ impl Application {
                 slides: slides(&history, position),
                 is_refilled: reactions.refills(&history, position),
                 choice: chosen.choice,
+                repeats: Repeats::of(&history, position),
                 habits: habits(&history, &reactions, position),
                 keys_at_start,
                 start_sample: own.dump_sample.iter().chain(added.step_by(every)).copied().collect(),

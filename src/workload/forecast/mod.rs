@@ -22,6 +22,7 @@ mod model;
 mod popularity;
 mod presence;
 mod reactions;
+mod repeats;
 mod replay;
 mod sequences;
 mod start;
@@ -29,6 +30,9 @@ mod times;
 mod traffic;
 
 pub(crate) use learn::{Evidence, RealServer};
-pub(crate) use model::Application;
+pub(crate) use model::{Application, Choice, Habit, Pattern};
+pub(crate) use popularity::Tier;
+pub(crate) use reactions::When;
 pub(crate) use replay::{Forecast, Playing};
+pub(crate) use sequences::{Example, Node, NodeId, Sequences};
 pub(crate) use traffic::Traffic;

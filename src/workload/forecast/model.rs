@@ -4,6 +4,7 @@ use super::choice::{Heir, Pool};
 use super::members::Novelty;
 use super::popularity::Popularity;
 use super::reactions::{Reactions, Tails, When};
+use super::repeats::Repeats;
 use super::sequences::{NodeId, Sequences};
 use crate::command::{Framing, GroupId, Key, KeyHasher};
 use crate::engine::StoredKey;
@@ -58,6 +59,7 @@ pub(crate) struct Pattern {
     /// Whether a read that misses is usually followed by writes that create the key.
     pub is_refilled: bool,
     pub choice: Choice,
+    pub repeats: Repeats,
     /// Its sequences of commands, the commonest first.
     pub habits: Vec<Habit>,
     /// The number of its keys at time zero, and a random sample of them.
@@ -69,6 +71,15 @@ pub(crate) struct Pattern {
     pub(super) pool: Option<Pool>,
     /// The dump's keys that the capture leaves alone, by their age in seconds.
     pub(super) unvisited: Vec<(f32, Key)>,
+}
+
+impl Pattern {
+    /// How fast its collections gain members over twenty more laps, as a share of how fast they did.
+    pub fn lasting_novelty(&self) -> f64 {
+        const LAPS: u64 = 20;
+        let mean = |it: &Novelty| (1..=LAPS).map(|lap| it.chance(lap)).sum::<f64>() / LAPS as f64;
+        self.novelty.as_ref().map_or(1.0, mean)
+    }
 }
 
 /// Which key a visit goes to.

@@ -1,0 +1,63 @@
+//! Sums up the visits that come again sooner or more evenly than chance would have them. A replay
+//! keeps their order by itself; a scenario needs these figures.
+
+use rustc_hash::FxHashMap;
+
+use super::episodes::longest_gap_ms;
+use super::history::{History, KeyHistory};
+use super::popularity::{HOT, Tier};
+
+/// Fewer gaps than this show no loop.
+const FEWEST_GAPS: usize = 200;
+
+/// How the keys of a pattern come again, leaving aside the hot ones.
+#[derive(Debug, Default)]
+pub(crate) struct Repeats {
+    /// Keys that, asked for at random, would come at the same gaps as the visits within bursts.
+    pub bursts: Vec<Tier>,
+    /// If the keys are gone through in a loop: their number, and their share of all visits.
+    pub in_loop: Option<(u64, f64)>,
+}
+
+impl Repeats {
+    pub(super) fn of(history: &History, pattern: usize) -> Self {
+        let is_hot = |key: &KeyHistory| {
+            let span = history.seconds_to(history.last_visit(key).at)
+                - history.seconds_to(history.first_visit(key).at);
+            key.visits as usize >= HOT && span > history.seconds() / 2.0
+        };
+        let longest_ms = longest_gap_ms(history, pattern);
+        // Gaps are counted in the pattern's visits, so that a rate which varies does not bend them.
+        let (mut gaps, mut latest) = (Vec::new(), FxHashMap::default());
+        // The number of gaps within bursts and their sum, by powers of two.
+        let mut bands = [(0.0, 0.0); 32];
+        for (visit, nth) in history.visits_of(pattern).zip(0_u32..) {
+            let key = &history.keys[visit.key as usize];
+            if key.visits > 1
+                && !is_hot(key)
+                && let Some(before) = latest.insert(visit.key, nth)
+            {
+                gaps.push(nth - before);
+                if visit.gap_ms < longest_ms {
+                    let (count, sum) = &mut bands[(nth - before).ilog2() as usize];
+                    (*count, *sum) = (*count + 1.0, *sum + f64::from(nth - before));
+                }
+            }
+        }
+        let visits = history.patterns[pattern].visits.len() as f64;
+        let tier =
+            |&(count, sum): &(f64, f64)| Tier { rate: count * visits / sum, keys: sum / visits };
+        let keys = history.keys_of(pattern).filter(|key| !is_hot(key)).count();
+        let share = (keys + gaps.len()) as f64 / visits;
+        // In a loop, a key comes again only once all the others have.
+        let is_loop = gaps.len() >= FEWEST_GAPS && {
+            let round = keys as f64 / share;
+            let even = gaps.iter().filter(|&&gap| (f64::from(gap) / round - 1.0).abs() < 0.1);
+            2 * even.count() > gaps.len()
+        };
+        Self {
+            bursts: bands.iter().filter(|band| band.0 > 0.0).map(tier).collect(),
+            in_loop: is_loop.then_some((keys as u64, share)),
+        }
+    }
+}
