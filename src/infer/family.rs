@@ -48,9 +48,15 @@ impl<'a> Family<'a> {
             let examples = nodes.flat_map(|node| &application.sequences[node].examples);
             examples.filter_map(|it| it.after.map(|it| it.0).or(it.before)).take(64)
         };
-        // Commands on strings go to integers too, so with traffic those are one family.
-        let has_text = (pattern.habits.iter().flat_map(values_of))
-            .any(|value| type_of(value.kind) == KeyType::String);
+        // Commands on strings go to integers too. Among mostly text, their memory hardly differs.
+        let sampled =
+            |kind| pattern.start_sample.iter().filter(|it| type_of(it.value.kind) == kind).count();
+        let has_text = sampled(KeyType::String) > sampled(KeyType::Integer)
+            || pattern
+                .habits
+                .iter()
+                .flat_map(values_of)
+                .any(|it| type_of(it.kind) == KeyType::String);
         let kind_of = |value: Value| match type_of(value.kind) {
             KeyType::Integer if has_text => KeyType::String,
             kind => kind,
@@ -218,11 +224,7 @@ impl<'a> Family<'a> {
         let plan = self.plan(streams);
         let window = self.pattern.window.filter(|_| !self.habits.is_empty()).map(exact_span);
         let own = json!({ "count": (plan.count > 0).then_some(plan.count), "window": window });
-        let preload = if plan.is_loaded {
-            "steady".into()
-        } else {
-            self.preload(plan.count, defaults.ttl.is_some())
-        };
+        let preload = self.preload(plan.count, defaults.ttl.is_some());
         let group = joined(joined(own, &fields), &json!({ "preload": preload }));
         let name = builder.add_keys(&self.name(is_one_of_several), group, plan.comment);
         plan.streams.iter().for_each(|(stream, pick)| add_stream(builder, &name, stream, pick));
@@ -258,6 +260,9 @@ impl<'a> Family<'a> {
         let share = visits(&mut self.habits.iter().copied()) / all;
         let ranking = match &self.pattern.choice {
             _ if streams.is_empty() => return Plan { count: held, ..Plan::default() },
+            _ if let Some(in_loop) = &self.pattern.repeats.in_loop => {
+                return Plan::of_loop(streams, in_loop, held);
+            }
             Choice::New { gaps, .. }
                 if self.pattern.window.is_none() && streams.iter().any(|it| it.created > 0.0) =>
             {
@@ -265,11 +270,6 @@ impl<'a> Family<'a> {
             }
             Choice::New { .. } => Ranking::uniform(held),
             Choice::Same { keys } => Ranking::uniform(*keys),
-            Choice::Population { hot, .. }
-                if let Some((keys, share)) = self.pattern.repeats.in_loop =>
-            {
-                return Plan::of_loop(streams, (keys + hot.len() as u64).max(held), share, hot);
-            }
             Choice::Population { popularity, hot } => {
                 Ranking::new(&popularity.tiers, popularity.zipf, hot, &self.pattern.repeats.bursts)
             }
@@ -277,14 +277,21 @@ impl<'a> Family<'a> {
         let count = ranking.count() as f64 * share;
         let is_same = matches!(self.pattern.choice, Choice::Same { keys: 100.. });
         let held = if self.pattern.window.is_some() { 0 } else { held };
-        Plan::of_population(streams, ranking.with_count(count.max(1.0)), held, is_same)
+        Plan::of_population(
+            streams,
+            ranking.with_count(count.max(1.0)),
+            held,
+            self.application.seconds.filter(|_| is_same),
+        )
     }
 }
 
 fn add_stream(builder: &mut ScenarioBuilder, keys: &str, stream: &Stream, pick: &Json) {
     if stream.rate > 0.0 {
-        let fields =
-            joined(stream.commands(), &json!({ "rate": rounded(stream.rate, 3), "pick": pick }));
+        let fields = joined(
+            stream.commands(),
+            &json!({ "rate": rounded(stream.rate, 3), "pick": pick, "from": stream.from.map(exact_span), "until": stream.until.map(exact_span) }),
+        );
         builder.add_traffic(&format!("{keys} {}", stream.name()), keys, fields, "");
     }
 }

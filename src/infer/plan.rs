@@ -4,9 +4,16 @@ use serde_json::Value;
 
 use super::picks::{Ranking, recent};
 use super::streams::Stream;
+use crate::units::{MILLISECOND, Nanos, SECOND};
+use crate::workload::forecast::Loop;
 
 /// A part of a stream with less than this share of its visits is left out.
 const NEGLIGIBLE: f64 = 0.01;
+
+/// The share of the capture's length that a job which loads keys is given.
+const LOAD_SHARE: f64 = 0.01;
+/// Such a job sends a few more writes than there are keys, since their number is random.
+const LOAD_MARGIN: f64 = 1.03;
 
 /// The traffic of one key group.
 #[derive(Debug, Default)]
@@ -19,34 +26,42 @@ pub(super) struct Plan {
     pub absent: Vec<Stream>,
     /// The whole lives of keys that are deleted when their work is done.
     pub deleted: Vec<Stream>,
-    /// Whether all keys are preloaded, in place of a job that wrote them once.
-    pub is_loaded: bool,
     pub comment: &'static str,
 }
 
 impl Plan {
     /// For keys that are asked for again and again, of which so many are `held` at the start. If
-    /// they `may_be_loaded`, writes that nearly all create their key are a job that ran once.
+    /// they may have been `loaded_within` so many seconds, writes that nearly all create their key
+    /// are a job that ran once.
     pub fn of_population(
-        mut streams: Vec<Stream>,
+        streams: Vec<Stream>,
         mut ranking: Ranking,
         held: u64,
-        may_be_loaded: bool,
+        loaded_within: Option<f64>,
     ) -> Self {
-        let is_load = |it: &Stream| may_be_loaded && !it.is_read && it.created > 0.6 * it.rate;
-        let mut plan = Self { is_loaded: streams.iter().any(is_load), ..Self::default() };
-        if plan.is_loaded {
-            streams.retain(|it| !is_load(it));
-            plan.comment = "GUESSED: these keys were written in one go, which is not done again.";
-        }
+        let is_load =
+            |it: &Stream| loaded_within.is_some() && !it.is_read && it.created > 0.6 * it.rate;
+        let (loads, streams): (Vec<_>, Vec<_>) = streams.into_iter().partition(is_load);
+        let mut plan = Self::default();
         // Where traffic creates no keys, popularity says nothing of which ones exist.
-        let is_fixed = held > 0 && !plan.is_loaded && streams.iter().all(|it| it.created == 0.0);
+        let is_fixed = held > 0 && loads.is_empty() && streams.iter().all(|it| it.created == 0.0);
         if is_fixed && ranking.count() > held {
             ranking = ranking.with_count(held as f64);
         }
         plan.count = ranking.count().max(held);
         let pick = ranking.written(plan.count);
+        let mut from = None;
+        if let Some((load, seconds)) = loads.into_iter().next().zip(loaded_within) {
+            let span = ((seconds * LOAD_SHARE * SECOND as f64) as Nanos)
+                .max(1)
+                .next_multiple_of(MILLISECOND);
+            let rate = LOAD_MARGIN * plan.count as f64 * SECOND as f64 / span as f64;
+            from = Some(span);
+            plan.streams.push((Stream { rate, until: from, ..load }, "sequential".into()));
+            plan.comment = "GUESSED: these keys are written in one go at the start, and not again.";
+        }
         for mut stream in streams {
+            stream.from = from;
             if is_fixed || !stream.on_miss.is_empty() {
                 plan.set_misses_aside(&mut stream);
             }
@@ -55,9 +70,9 @@ impl Plan {
         plan
     }
 
-    /// For `count` keys that this `share` of the visits goes through in turn. The other visits go
-    /// to the `hot` ones.
-    pub fn of_loop(streams: Vec<Stream>, count: u64, share: f64, hot: &[u32]) -> Self {
+    /// For keys in a loop, of which so many are `held` at the start.
+    pub fn of_loop(streams: Vec<Stream>, Loop { keys, share, hot }: &Loop, held: u64) -> Self {
+        let count = held.max(keys + hot.len() as u64);
         let mut plan = Self { count, ..Self::default() };
         for stream in streams {
             plan.streams.push((stream.at(stream.rate * share), "sequential".into()));

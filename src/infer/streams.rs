@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::builder::joined;
 use super::steps::{Defaults, given_ttls, step};
+use crate::units::Nanos;
 use crate::workload::forecast::{Habit, NodeId, Sequences, When};
 
 /// A habit with less than this share of its opening command's visits joins the commonest one.
@@ -15,7 +16,7 @@ const RARE: f64 = 0.01;
 const NEGLIGIBLE: f64 = 0.001;
 const MOST_STREAMS: usize = 8;
 
-/// Visits that send the same commands. All figures are visits a second.
+/// Visits that send the same commands. Its rates are visits a second.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Stream {
     pub op: Vec<Value>,
@@ -27,6 +28,9 @@ pub(super) struct Stream {
     /// Whether it only reads, unless it finds its key or refills it.
     pub is_read: bool,
     pub renews: bool,
+    /// When it starts and stops, unless it goes on throughout.
+    pub from: Option<Nanos>,
+    pub until: Option<Nanos>,
 }
 
 impl Stream {

@@ -12,7 +12,11 @@ use crate::support::*;
 const REQUESTS: u64 = 200_000;
 
 fn scenario_from(source: &Path) -> NamedTempFile {
-    let scenario = User::new().sim(&format!("init --from '{}'", source.display()));
+    scenario_with(source, "")
+}
+
+fn scenario_with(source: &Path, options: &str) -> NamedTempFile {
+    let scenario = User::new().sim(&format!("init {options} --from '{}'", source.display()));
     assert_says(&scenario, &["GUESSED"]);
     let names_a_key = scenario.replace("secret:*", "").contains("secret");
     assert!(scenario.lines().count() < 100 && !names_a_key, "{scenario}");
@@ -36,14 +40,17 @@ fn assert_alike(
     } else {
         text
     });
-    let hit_rates = |option, path: &Path| {
+    let hit_rates = |options: &[&str], path: &Path| {
         let limits =
             ["--set", "maxmemory-policy=allkeys-lru", "--sweep", "maxmemory=1500kb,2500kb,5mb"];
-        Run::new(&[&[option, path.to_str().unwrap()], &limits[..]].concat(), b"")
+        Run::new(&[options, &[path.to_str().unwrap()], &limits[..]].concat(), b"")
             .column("summary.csv", "hit_rate")
     };
-    let replayed = hit_rates("--trace", trace.path());
-    let derived = hit_rates("--scenario", scenario_from(trace.path()).path());
+    let replayed = hit_rates(&["--refill", refill, "--trace"], trace.path());
+    let derived = hit_rates(
+        &["--scenario"],
+        scenario_with(trace.path(), &format!("--refill {refill}")).path(),
+    );
     assert!(replayed[0] + 0.05 < replayed[2], "memory makes no difference: {replayed:?}");
     for (wanted, got) in replayed.iter().zip(&derived) {
         assert!((wanted - got).abs() < 0.02, "{replayed:?} against {derived:?}");

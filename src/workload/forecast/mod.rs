@@ -33,6 +33,7 @@ pub(crate) use learn::{Evidence, RealServer};
 pub(crate) use model::{Application, Choice, Habit, Pattern};
 pub(crate) use popularity::Tier;
 pub(crate) use reactions::When;
+pub(crate) use repeats::Loop;
 pub(crate) use replay::{Forecast, Playing};
 pub(crate) use sequences::{Example, Node, NodeId, Sequences};
 pub(crate) use traffic::Traffic;

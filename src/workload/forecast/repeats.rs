@@ -15,8 +15,17 @@ const FEWEST_GAPS: usize = 200;
 pub(crate) struct Repeats {
     /// Keys that, asked for at random, would come at the same gaps as the visits within bursts.
     pub bursts: Vec<Tier>,
-    /// If the keys are gone through in a loop: their number, and their share of all visits.
-    pub in_loop: Option<(u64, f64)>,
+    pub in_loop: Option<Loop>,
+}
+
+/// Keys that are gone through in turn, again and again.
+#[derive(Debug)]
+pub(crate) struct Loop {
+    pub keys: u64,
+    /// Their share of all visits.
+    pub share: f64,
+    /// The visits of each of the pattern's other keys.
+    pub hot: Vec<u32>,
 }
 
 impl Repeats {
@@ -55,9 +64,14 @@ impl Repeats {
             let even = gaps.iter().filter(|&&gap| (f64::from(gap) / round - 1.0).abs() < 0.1);
             2 * even.count() > gaps.len()
         };
+        let hot = history.keys_of(pattern).filter(|key| is_hot(key));
         Self {
             bursts: bands.iter().filter(|band| band.0 > 0.0).map(tier).collect(),
-            in_loop: is_loop.then_some((keys as u64, share)),
+            in_loop: is_loop.then(|| Loop {
+                keys: keys as u64,
+                share,
+                hot: hot.map(|key| key.visits).collect(),
+            }),
         }
     }
 }
