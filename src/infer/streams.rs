@@ -89,6 +89,7 @@ pub(super) fn gather(habits: &[&Habit], sequences: &Sequences, defaults: &Defaul
             None => streams.extend((stream.rate > 0.0 && !stream.op.is_empty()).then_some(stream)),
         }
     }
+    split_coincidences(&mut streams);
     // A stream that creates or deletes keys matters more than its rate.
     let weight = |it: &Stream| it.rate + 20.0 * (it.created + f64::from(it.deletes()) * it.found);
     streams.sort_by(|one, other| weight(other).total_cmp(&weight(one)));
@@ -96,6 +97,32 @@ pub(super) fn gather(habits: &[&Habit], sequences: &Sequences, defaults: &Defaul
     streams.retain(|stream| weight(stream) >= NEGLIGIBLE * all);
     streams.truncate(MOST_STREAMS);
     streams
+}
+
+/// Two clients that meet on a busy key look like one sequence. Where both of its parts are far
+/// commoner on their own, it is counted with them.
+fn split_coincidences(streams: &mut [Stream]) {
+    for at in 0..streams.len() {
+        let Stream { op, on_hit, rate, found, created, .. } = streams[at].clone();
+        let commands = [&op[..], &on_hit].concat();
+        let alone = |part: &[Value]| {
+            streams
+                .iter()
+                .position(|it| it.op == part && it.on_hit.is_empty() && it.rate > 1.5 * rate)
+        };
+        if streams[at].on_miss.is_empty()
+            && let Some((first, rest)) = alone(&commands[..1]).zip(alone(&commands[1..]))
+        {
+            let followed = if on_hit.is_empty() { rate } else { found };
+            streams[at] = Stream::default();
+            streams[first].rate += rate;
+            streams[first].found += found;
+            streams[rest].rate += followed;
+            streams[rest].found += found;
+            let writer = if streams[first].is_read { rest } else { first };
+            streams[writer].created += created;
+        }
+    }
 }
 
 struct StreamWriter<'a> {
