@@ -271,7 +271,14 @@ impl<'a> Family<'a> {
             Choice::New { .. } => Ranking::uniform(held),
             Choice::Same { keys } => Ranking::uniform(*keys),
             Choice::Population { popularity, hot } => {
-                Ranking::new(&popularity.tiers, popularity.zipf, hot, &self.pattern.repeats.bursts)
+                // Visits that met by chance have been split again. Two meet as the square of a rate.
+                let split = (streams.iter().map(|it| it.rate).sum::<f64>() / share - all).max(0.0);
+                let squares: f64 = hot.iter().map(|&it| f64::from(it).powi(2)).sum();
+                let more = split * self.application.seconds.unwrap_or(0.0) / squares;
+                let hot = Vec::from_iter(
+                    hot.iter().map(|&it| it + (more * f64::from(it).powi(2)) as u32),
+                );
+                Ranking::new(&popularity.tiers, popularity.zipf, &hot, &self.pattern.repeats.bursts)
             }
         };
         let count = ranking.count() as f64 * share;

@@ -185,10 +185,10 @@ impl Defaults {
     /// A write of elements, of which so many were `added` each time that any were.
     fn write(&self, node: &Node, name: &str, added: &AmountHistogram, refills: bool) -> Json {
         let is_list = self.kind == KeyType::List;
+        let novelty = if is_list { 1.0 } else { self.novelty };
         let found = Vec::from_iter(node.examples.iter().filter(|it| it.before.is_some()));
         let grown = found.iter().filter(|it| growth(it) > 0 || is_list && adds_to_list(it)).count();
-        let new =
-            if found.is_empty() { 1.0 } else { self.novelty * grown as f64 / found.len() as f64 };
+        let new = if found.is_empty() { 1.0 } else { novelty * grown as f64 / found.len() as f64 };
         let is_whole = added.is_like(&self.sizes.elements) && added.mean() > 1.5;
         let creates = found.len() < node.examples.len();
         if is_whole && refills {

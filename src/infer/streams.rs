@@ -164,7 +164,8 @@ impl StreamWriter<'_> {
         let mut others: Vec<Stream> = Vec::new();
         for habit in habits {
             let path = self.sequences.path(habit.last);
-            let is_rare = habit.per_second < RARE * all && habit.created == 0.0;
+            let is_rare = habit.per_second < RARE * all
+                && (habit.created == 0.0 || others.first().is_some_and(|it| it.created > 0.0));
             if habit.when != When::Always || path.len() == 1 {
                 main.count(habit);
             } else if let Some(commonest) = others.first_mut().filter(|_| is_rare) {
