@@ -60,16 +60,8 @@ impl Plan {
             plan.streams.push((Stream { rate, until: from, ..load }, "sequential".into()));
             plan.comment = "GUESSED: these keys are written in one go at the start, and not again.";
         }
-        let reads = || streams.iter().filter(|it| it.is_read);
-        let hit_rate =
-            reads().map(|it| it.found).sum::<f64>() / reads().map(|it| it.rate).sum::<f64>();
         for mut stream in streams {
             stream.from = from;
-            // Deletes that find their key far less often than reads do go to other keys. Only so
-            // many are sent as remove the same number.
-            if stream.deletes() && !stream.is_read && stream.found < 0.5 * hit_rate * stream.rate {
-                stream.rate = stream.found / hit_rate;
-            }
             if is_fixed || !stream.on_miss.is_empty() {
                 plan.set_misses_aside(&mut stream);
             }

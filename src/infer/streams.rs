@@ -118,8 +118,8 @@ fn split_coincidences(streams: &mut [Stream]) {
             streams[first].rate += rate;
             streams[first].found += found;
             streams[rest].rate += followed;
-            streams[rest].found += found;
             let writer = if streams[first].is_read { rest } else { first };
+            streams[rest].found += found + if writer == first { created } else { 0.0 };
             streams[writer].created += created;
         }
     }
@@ -207,19 +207,24 @@ impl StreamWriter<'_> {
             ]
             .contains(&name_of(it))
         };
-        if !main.on_miss.is_empty() && main.on_hit.iter().any(removes) {
+        let followed =
+            |when| habits.iter().filter(|it| it.when == when).map(|it| it.per_second).sum::<f64>();
+        let after_hits = followed(When::OnHit);
+        if !main.on_miss.is_empty()
+            && (main.on_hit.iter().any(removes) || after_hits < main.found / 2.0)
+        {
+            let (op, renews) = (std::mem::take(&mut main.on_hit), std::mem::take(&mut main.renews));
             others.push(Stream {
-                op: std::mem::take(&mut main.on_hit),
-                rate: main.found,
-                found: main.found,
+                op,
+                rate: after_hits,
+                found: after_hits,
+                renews,
                 ..Stream::default()
             });
         }
         // Where only some hits or misses are followed up, only that share of the reads is.
-        let followed =
-            |when| habits.iter().filter(|it| it.when == when).map(|it| it.per_second).sum::<f64>();
         let share = match (main.on_hit.is_empty(), main.on_miss.is_empty()) {
-            (false, true) => followed(When::OnHit) / main.found,
+            (false, true) => after_hits / main.found,
             (true, false) => {
                 Some(main.created / (main.rate - main.found)).filter(|&it| it < 0.5).unwrap_or(1.0)
             }
