@@ -110,7 +110,9 @@ fn split_coincidences(streams: &mut [Stream]) {
                 .iter()
                 .position(|it| it.op == part && it.on_hit.is_empty() && it.rate > 1.5 * rate)
         };
+        // A key that has just been created is not a busy one.
         if streams[at].on_miss.is_empty()
+            && created < rate / 2.0
             && let Some((first, rest)) = alone(&commands[..1]).zip(alone(&commands[1..]))
         {
             let followed = if on_hit.is_empty() { rate } else { found };
