@@ -244,9 +244,42 @@ impl<'a> Chooser<'a> {
             }
         }
         self.find_heirs(&renewed, sources, random);
-        let born = self.keys().filter(|key| !is_old(key)).count();
+        let born = self.keys().filter(|key| !is_old(key)).count() as f64;
+        let per_second = self.pooled_rate(born).unwrap_or(born / history.seconds());
+        let needed = BTreeSet::from_iter(sources.heirs.iter().map(|heir| heir.from.1.hash));
+        let is_spare = |key: &KeyHistory| !is_old(key) && !needed.contains(&{ key.key.hash });
+        let spare = self.keys().filter(|key| is_spare(key)).count() as f64;
+        let change = ((per_second * history.seconds() - born) / spare.max(1.0)).clamp(-1.0, 1.0);
+        for &index in &history.patterns[self.pattern].visits {
+            if is_spare(&history.keys[history.visits[index as usize].key as usize]) {
+                sources.of_visits[index as usize] = KeySource::Spare;
+            }
+        }
         let gaps = gaps.iter().step_by(gaps.len() / 1000 + 1).copied().collect();
-        Choice::New { per_second: born as f64 / history.seconds(), gaps }
+        Choice::New { per_second, change, gaps }
+    }
+
+    /// The rate of new keys over the capture and the dump together. A dump holds those of a whole
+    /// TTL, and so evens out the chance in a short capture, unless keys go early or are renewed, or
+    /// the rate has changed by more than chance.
+    fn pooled_rate(&self, born: f64) -> Option<f64> {
+        let (history, length) = (self.history, self.history.seconds());
+        let stands_alone = |visit: &Visit| {
+            let opening = history.sequences[visit.sequence].opening;
+            history.sequences[opening].stands_alone()
+        };
+        let is_plain = |it: &Visit| !it.deletes() && (it.creates() || !it.renews) && stands_alone(it);
+        if self.server.evicts == Some(true) || !self.visits().all(is_plain) {
+            return None;
+        }
+        let span = match self.retention(1.0)? {
+            Retention::Recent(span) => span,
+            Retention::Ttl { ttl, uptime } => ttl.min(uptime),
+            Retention::Fixed => return None,
+        };
+        let live = history.dumped_of(self.pattern).filter(|key| key.left.is_some_and(|it| it > 0.0));
+        let pooled = (born + live.count() as f64) / (length + span);
+        ((born - pooled * length).abs() < 3.0 * born.sqrt()).then_some(pooled)
     }
 
     /// Pairs each key from before the capture with one that the capture leaves behind, and that will
@@ -313,26 +346,28 @@ impl<'a> Chooser<'a> {
         }
         // Each key with its class, and its place in the dump.
         let has_dump = self.counts_dump();
+        let is_live = |at: u32| history.dumped[at as usize].left.is_none_or(|left| left > 0.0);
         let was_there = |key: &KeyHistory| match own.window {
             Some(_) => has_dump && key.dumped.is_some(),
             None => history.first_visit(key).before == State::Present,
         };
         let visited = bursts.iter().map(|(&key, &(count, _))| {
             let key = &history.keys[key as usize];
-            let is_dumped = has_dump && history.knows_start && key.dumped.is_some();
+            let is_dumped = has_dump && history.knows_start && key.dumped.is_some_and(is_live);
             (key.key, usize::from(is_dumped || was_there(key)), count.min(HOT - 1), key.dumped)
         });
         let unvisited = own.dumped.iter().filter(|_| has_dump).filter_map(|&at| {
             let dumped = &history.dumped[at as usize];
-            (!dumped.is_visited && self.is_in_window(at)).then_some((dumped.key, 1, 0, Some(at)))
+            (!dumped.is_visited && is_live(at) && self.is_in_window(at)).then_some((dumped.key, 1, 0, Some(at)))
         });
         let classed = visited.chain(unvisited);
         let mut seen = Seen { keys: [[0.0; HOT + 1]; 2], has_dump };
         classed.clone().for_each(|(_, present, count, _)| seen.keys[present][count] += 1.0);
         let hot = self.keys().filter(|key| self.is_hot(key));
         hot.clone().for_each(|key| seen.keys[usize::from(was_there(key))][HOT] += 1.0);
-        let popularity = self.fit(&seen).refined(&seen);
+        let popularity = self.fit(&seen);
 
+        if std::env::var("DBG").is_ok() { eprintln!("DBG pop {} gap {} zipf {:?} N {:.0} {:?} abs {:?} pres {:?}", self.pattern, self.burst_gap_ms, popularity.zipf, popularity.tiers.iter().map(|t| t.keys).sum::<f64>(), popularity.presence, &seen.keys[0][..5], &seen.keys[1][..6]); } // DEBUG
         let chances = Vec::from_iter(popularity.tiers.iter().map(|it| popularity.chances(it.rate)));
         let posterior = |present: usize, count: usize| {
             let tiers = popularity.tiers.iter().zip(&chances).zip(0_u16..);
@@ -418,21 +453,24 @@ impl<'a> Chooser<'a> {
         let deciding = creating + share_of(State::Present, Visit::deletes);
         let [absent, present] = seen.keys.map(|counts| counts[1..].iter().sum::<f64>());
         if seen.keys[1].iter().sum::<f64>() == 0.0 {
-            return Popularity::fit(seen, Presence::NONE, false);
+            return Popularity::fit(seen, Presence::NONE, false).refined(seen);
         } else if creating < MOST_REPEATED || absent == 0.0 {
             let most = (present + 0.5) / (absent + present + 0.5);
-            return Popularity::fit(seen, Presence { most, ..Presence::NONE }, false);
+            return Popularity::fit(seen, Presence { most, ..Presence::NONE }, false).refined(seen);
         }
         let presence = |retention| Presence { retention, deciding, most: creating / deciding };
         let open = || Popularity::fit(seen, presence(Retention::Fixed), true);
         let known = self.retention(length).map(|it| Popularity::fit(seen, presence(it), false));
-        match (known, self.server.evicts) {
-            (None, _) | (_, Some(true)) => open(),
-            (Some(known), Some(false)) if seen.has_dump => known,
-            (Some(known), _) => Some(open())
-                .filter(|it| it.advantage_over(&known) > EVICTION_EVIDENCE)
-                .unwrap_or(known),
+        let Some(known) = known.filter(|_| self.server.evicts != Some(true)) else {
+            return open().refined(seen);
+        };
+        // A dump that no population explains was left by other traffic than the capture's.
+        let refined = known.clone().refined(seen);
+        if self.server.evicts == Some(false) && seen.has_dump && refined.fits(seen) {
+            return refined;
         }
+        let open = open();
+        if open.advantage_over(&known) > EVICTION_EVIDENCE { open.refined(seen) } else { refined }
     }
 
     /// What keeps a key on a server that does not evict, in units of `length` seconds.
@@ -444,11 +482,14 @@ impl<'a> Chooser<'a> {
         let (ttl, uptime) = (ttls.mean()?, self.server.uptime.unwrap_or(f64::INFINITY));
         let least_left =
             self.history.dumped_of(self.pattern).filter_map(|it| it.left).reduce(f32::min);
-        let oldest = least_left.map_or(uptime, |left| ttls.longest - f64::from(left));
-        Some(if oldest < 0.9 * ttl || slides(self.history, self.pattern) {
-            Retention::Recent(oldest.clamp(1e-3, ttl.max(1e-3)) / length)
-        } else {
-            Retention::Ttl { ttl: ttl / length, uptime: uptime.max(oldest.min(ttl)) / length }
+        // On a young server, no key is near its deadline yet.
+        let least_left = least_left.map(f64::from).filter(|&left| left > ttls.shortest / 10.0);
+        let oldest = least_left.map(|left| (ttls.shortest - left).max(1e-3));
+        Some(match oldest {
+            // Where TTLs vary, the oldest key is older than its deadline shows.
+            Some(oldest) => Retention::Recent(if uptime < 2.0 * oldest { uptime } else { oldest }.max(oldest) / length),
+            None if slides(self.history, self.pattern) => Retention::Recent(ttl.min(uptime) / length),
+            None => Retention::Ttl { ttl: ttl / length, uptime: uptime / length },
         })
     }
 }

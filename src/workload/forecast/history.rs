@@ -107,10 +107,16 @@ pub(super) struct DumpedKey {
 pub(super) struct GivenTtls {
     count: f64,
     sum: f64,
+    pub shortest: f64,
     pub longest: f64,
 }
 
 impl GivenTtls {
+    fn add(&mut self, ttl: f64) {
+        self.shortest = if self.count == 0.0 { ttl } else { self.shortest.min(ttl) };
+        (self.count, self.sum, self.longest) = (self.count + 1.0, self.sum + ttl, self.longest.max(ttl));
+    }
+
     pub fn mean(self) -> Option<f64> {
         (self.count > 0.0).then(|| self.sum / self.count)
     }
@@ -331,10 +337,7 @@ impl History {
         let pattern = &mut self.patterns[position];
         let deadline = after.and_then(|(_, deadline)| deadline);
         if let Some(deadline) = deadline.filter(|&it| before.is_none_or(|old| old.1 != Some(it))) {
-            let seconds = (deadline - now) as f64 / 1e3;
-            let GivenTtls { count, sum, longest } = pattern.ttls;
-            pattern.ttls =
-                GivenTtls { count: count + 1.0, sum: sum + seconds, longest: longest.max(seconds) };
+            pattern.ttls.add((deadline - now) as f64 / 1e3);
             *renews = true;
         }
         let sizes = before.zip(after).map(|((old, _), (new, _))| (old, new));

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::history::window_at;
-use super::model::{Application, KeySource, Note};
+use super::model::{Application, Choice, KeySource, Note};
 use crate::command::{Key, KeyHasher};
 use crate::random::Random;
 use crate::units::UnixMillis;
@@ -53,6 +53,18 @@ impl LapKeys {
         }
     }
 
+    /// How many keys stand for `captured` in this lap, which is not the first.
+    #[inline]
+    pub fn copies(&self, application: &Application, captured: Key, note: &Note) -> u64 {
+        if note.key != KeySource::Spare {
+            return u64::from(note.key != KeySource::Once);
+        }
+        let pattern = &application.patterns[application.sequences[note.node].pattern];
+        let Choice::New { change, .. } = pattern.choice else { return 1 };
+        let chance = (captured.in_window(!self.lap).hash >> 40) as f64 / f64::from(1 << 24);
+        u64::from(chance >= -change) + u64::from(chance < change)
+    }
+
     /// The key that stands in this lap for `captured`, in a request at the wall-clock time `now`.
     #[inline]
     pub fn key_for(
@@ -63,7 +75,7 @@ impl LapKeys {
         random: &mut Random,
     ) -> Key {
         let (KeySource::Drawn(slot) | KeySource::Slot(slot)) = note.key else {
-            return if note.key == KeySource::Fresh {
+            return if matches!(note.key, KeySource::Fresh | KeySource::Spare) {
                 captured.in_window(self.lap)
             } else {
                 captured

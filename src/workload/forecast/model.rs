@@ -97,6 +97,9 @@ pub(crate) enum Choice {
     /// New keys for ever, each of which may be visited again for a while.
     New {
         per_second: f64,
+        /// The share of the capture's spare keys that each lap doubles, or if negative leaves out,
+        /// to come to that rate.
+        change: f64,
         /// For a sample of those further visits, the seconds since the key was last renewed.
         gaps: Vec<f32>,
     },
@@ -122,6 +125,8 @@ pub(super) enum KeySource {
     Same,
     /// It is like the capture's, and new in each lap.
     Fresh,
+    /// The same, and no later lap needs it.
+    Spare,
     /// It is drawn from the pattern's pool, and kept in this slot.
     Drawn(u32),
     /// It is the one in this slot.

@@ -79,18 +79,25 @@ impl Popularity {
         let expected = population.expected();
         let factor = total(&seen.keys) / total(&expected);
         population.tiers.iter_mut().for_each(|tier| tier.keys *= factor);
-        population.log_likelihood = cells(&seen.keys)
-            .zip(cells(&expected))
-            .filter(|&(seen, _)| seen > 0.0)
-            .map(|(seen, expected)| seen * libm::log((expected * factor / seen).max(1e-12)))
-            .sum();
-        population
+        population.score(seen, &expected, factor)
     }
 
-    /// The same, or if the counts are further from it than chance explains, one that fits them.
-    pub(super) fn refined(mut self, seen: &Seen) -> Self {
+    /// With the likelihood of what was `seen`, where `factor` times `expected` keys are.
+    fn score(self, seen: &Seen, expected: &Classes, factor: f64) -> Self {
+        let classes = cells(&seen.keys).zip(cells(expected)).filter(|&(seen, _)| seen > 0.0);
+        let terms = classes.map(|(seen, expected)| seen * libm::log((expected * factor / seen).max(1e-12)));
+        Self { log_likelihood: terms.sum(), ..self }
+    }
+
+    /// Whether chance explains how far the counts are from it, by the G-test.
+    pub(super) fn fits(&self, seen: &Seen) -> bool {
         let classes = cells(&seen.keys).filter(|&keys| keys > 0.0).count() as f64;
-        if -2.0 * self.log_likelihood <= classes + 4.0 * (2.0 * classes).sqrt() {
+        -2.0 * self.log_likelihood <= classes + 4.0 * (2.0 * classes).sqrt()
+    }
+
+    /// The same, or if it does not fit the counts, one that does as far as any can.
+    pub(super) fn refined(mut self, seen: &Seen) -> Self {
+        if self.fits(seen) {
             return self;
         }
         // A tier that starts empty would stay so.
@@ -110,7 +117,8 @@ impl Popularity {
                 tier.keys *= shares.sum::<f64>() / total(chances);
             }
         }
-        Self { zipf: None, ..self }
+        let expected = self.expected();
+        Self { zipf: None, ..self }.score(seen, &expected, 1.0)
     }
 
     /// The chance that a key with this rate is seen in each class.

@@ -89,7 +89,9 @@ impl Reactions {
         let when = nodes().map(|(id, node)| {
             let (these, all) = (found[id as usize], found[node.opening as usize]);
             let opens_with_read = sequences[node.opening].is_read();
-            match node.branch == Some(id) {
+            // After a write, only a TTL is commonly left to depend on whether the key is new.
+            let may_depend = opens_with_read || node.sets_ttl();
+            match node.branch == Some(id) && may_depend {
                 true if follows_misses(these, all, opens_with_read) => When::OnMiss,
                 true if opens_with_read && follows_hits(these, all, created[node.pattern]) => {
                     When::OnHit
@@ -100,6 +102,13 @@ impl Reactions {
         let mut reactions = Self { when: when.collect(), after: Vec::new() };
         reactions.dismiss_polls(history);
         reactions.after = reactions.usual(history, &found);
+        // What follows only now and then is more likely another client's write.
+        for (id, node) in nodes() {
+            let (when, usual) = (&mut reactions.when[id as usize], &reactions.after[node.opening as usize]);
+            if (if *when == When::OnMiss { &usual.on_miss } else { &usual.on_hit }).is_none() {
+                *when = When::Always;
+            }
+        }
         reactions
     }
 

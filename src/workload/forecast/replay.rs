@@ -213,50 +213,53 @@ impl Writer {
 
     fn write(&mut self, segment: &Segment, batch: &mut Vec<Request>) {
         let application = self.application.clone();
-        let lap = usize::from(self.keys.lap > 0);
         for captured in &segment.requests {
-            let call = call_of(captured, &segment.calls);
-            let first_note = self.next_note;
+            let (call, first_note) = (call_of(captured, &segment.calls), self.next_note);
             self.next_note += keys_of(captured, call).count();
             let notes = application.notes.get(first_note..self.next_note).unwrap_or(&[]);
             let note = notes.first().unwrap_or(&Note::PLAIN);
-            let mut request = Request { at: captured.at + self.delay, ..*captured };
-            self.latest = request.at;
-            if lap > 0 && note.key == KeySource::Once {
-                continue;
-            }
-            let mut call = call.cloned();
-            if lap > 0 {
-                self.move_to_lap(&application, (&mut request, call.as_mut()), notes);
-            }
-            let pattern =
-                (note.node != Note::PLAIN.node).then(|| application.sequences[note.node].pattern);
-            let refill = pattern.map_or(Refill::AsRead, |pattern| self.refills[pattern]);
-            let is_learnt = matches!(refill, Refill::Learnt | Refill::Always(_));
-            if let Some(guard) = note.guards[lap].filter(|_| is_learnt) {
-                request.framing = guard;
-            }
-            if request.framing != Framing::SameCommand && !self.waiting.is_empty() {
-                batch.append(&mut self.waiting);
-            }
-            if lap > 0 && note.tests_creation && is_learnt {
-                let if_present = Request { framing: Framing::IfPresent, ..request };
-                batch.push(self.with_call(if_present, call.clone()));
-                request.framing = Framing::IfAbsent;
-            }
-            match refill {
-                Refill::Never => {
-                    if let Command::Get(read) = &mut request.command {
-                        read.refill = false;
-                    }
+            self.latest = captured.at + self.delay;
+            let copies = if self.keys.lap == 0 { 1 } else { self.keys.copies(&application, captured.key, note) };
+            for copy in 0..copies {
+                let key = captured.key.in_window(copy << 48);
+                let (mut request, mut call) = (Request { at: self.latest, key, ..*captured }, call.cloned());
+                if self.keys.lap > 0 {
+                    self.move_to_lap(&application, (&mut request, call.as_mut()), notes);
                 }
-                Refill::AsRead => {}
-                Refill::Learnt | Refill::Always(_) => {
-                    self.add_reactions(&application, &mut request, (note, lap), refill);
-                }
+                self.send(&application, (request, call), note, batch);
             }
-            batch.push(self.with_call(request, call));
         }
+    }
+
+    /// Writes a request with its guard, and the reactions to it.
+    #[inline]
+    fn send(
+        &mut self,
+        application: &Application,
+        (mut request, call): (Request, Option<Call>),
+        note: &Note,
+        batch: &mut Vec<Request>,
+    ) {
+        let lap = usize::from(self.keys.lap > 0);
+        let pattern = (note.node != Note::PLAIN.node).then(|| application.sequences[note.node].pattern);
+        let refill = pattern.map_or(Refill::AsRead, |pattern| self.refills[pattern]);
+        let reacts = matches!(refill, Refill::Learnt | Refill::Always(_));
+        request.framing = note.guards[lap].filter(|_| reacts).unwrap_or(request.framing);
+        if request.framing != Framing::SameCommand && !self.waiting.is_empty() {
+            batch.append(&mut self.waiting);
+        }
+        if reacts && lap > 0 && note.tests_creation {
+            // A guard looks at the key before its own command, so the write is there once for each case.
+            let if_present = Request { framing: Framing::IfPresent, ..request };
+            batch.push(self.with_call(if_present, call.clone()));
+            request.framing = Framing::IfAbsent;
+        }
+        if reacts {
+            self.add_reactions(application, &mut request, (note, lap), refill);
+        } else if let (Refill::Never, Command::Get(read)) = (refill, &mut request.command) {
+            read.refill = false;
+        }
+        batch.push(self.with_call(request, call));
     }
 
     /// Gives a request the keys, times and members of this lap.

@@ -93,13 +93,17 @@ impl Node {
         self.signature.is_read
     }
 
+    pub(super) fn sets_ttl(&self) -> bool {
+        matches!(self.examples[0].request.command, Command::Expire { .. })
+    }
+
     pub(super) fn deletes(&self) -> bool {
         use Command::*;
         matches!(self.examples[0].request.command, Del | Unlink | GetDel | Rename { .. })
     }
 
     /// Whether it can be sent for any key, as one that names further keys cannot.
-    fn stands_alone(&self) -> bool {
+    pub(super) fn stands_alone(&self) -> bool {
         let example = &self.examples[0];
         self.signature.kind != Kind::FurtherKey
             && example.call.as_ref().is_none_or(|call| call.keys.len() == 1)

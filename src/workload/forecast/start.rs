@@ -10,6 +10,8 @@ use crate::workload::trace::DEFAULT_VALUE_SIZE;
 
 /// A key with this many visits would be there on any server that has run for a while.
 const BUSY: u32 = 5;
+/// Fewer keys than this do not show that the server had any.
+const FEWEST: f64 = 20.0;
 
 /// Until when a key that was there at time zero is known to have lasted, and when it was gone.
 #[derive(Clone, Copy)]
@@ -42,7 +44,8 @@ pub(super) fn infer(
     let mut lifespans: Vec<Option<Lifespan>> = vec![None; history.keys.len()];
     let evidence: Vec<_> =
         (0..history.patterns.len()).map(|it| Evidence::of(history, reactions, it)).collect();
-    let is_warm = evidence.iter().any(Evidence::shows_warm_server);
+    let is_warm = evidence.iter().any(Evidence::shows_warm_cache)
+        || (evidence.iter().any(Evidence::shows_old_keys) && !evidence.iter().any(Evidence::has_cold_cache));
     for (lifespan, key) in lifespans.iter_mut().zip(&history.keys) {
         let first = history.first_visit(key);
         let existed = match late_dump {
@@ -53,7 +56,7 @@ pub(super) fn infer(
             }),
             // A key that the capture did not create, and that is there afterwards.
             Some(_) if key.dumped.is_some() && is_never_created(history, key) => true,
-            _ => evidence[key.pattern as usize].existed(history, reactions, key, is_warm),
+            _ => is_warm && evidence[key.pattern as usize].existed(history, reactions, key),
         };
         *lifespan = existed.then_some(Lifespan { seen: first.at, gone: NEVER });
     }
@@ -75,6 +78,7 @@ pub(super) fn infer(
             _ => {}
         }
     }
+    if std::env::var("DBG").is_ok() { for (p, e) in evidence.iter().enumerate() { let mut m = std::collections::BTreeMap::new(); for k in history.patterns[p].keys.iter().filter(|k| lifespans[**k as usize].is_some()) { let v = history.first_visit(&history.keys[*k as usize]); *m.entry((format!("{:?}", reactions.when(history, v)), history.sequences.path(v.sequence).iter().map(|n| { let x = &history.sequences[*n].examples[0]; x.call.as_ref().map_or(format!("{:?}", x.request.command)[..3].to_owned(), |c| c.spec.name.to_owned()) }).collect::<Vec<_>>())).or_insert(0) += 1; } eprintln!("DBG start g{} keys {} busy {:?} unref {} used {:?} created {} ttl {} {:?}", history.patterns[p].group, history.patterns[p].keys.len(), e.busy, e.unrefilled, e.used, e.created, e.longest_ttl, m); } } // DEBUG
     let makers: Vec<_> = (0..history.patterns.len()).map(|it| NewValues::of(history, it)).collect();
     let existed = history.keys.iter().zip(lifespans).filter_map(|(key, it)| Some((key, it?)));
     let missing = existed.filter(|(key, _)| key.dumped.is_none());
@@ -100,10 +104,14 @@ struct Evidence {
     /// Of the busy keys whose misses are refilled: those that needed no refill at first, and all.
     busy: (f64, f64),
     unrefilled: f64,
-    /// Keys that are used but never created, by the half of the capture in which they first are.
+    /// Keys that are used as if they were there, by the half of the capture in which they first are.
     used: [f64; 2],
     created: f64,
-    /// No key can be left from time zero after this many seconds.
+    /// Keys that are used first and created later, as happens where clients ask for absent keys.
+    awaited: f64,
+    /// Keys that seem to be there when it is too late for any from time zero to be left.
+    impossible: f64,
+    /// In seconds.
     longest_ttl: f64,
 }
 
@@ -120,54 +128,57 @@ impl Evidence {
             if first.before != State::Unknown {
                 continue;
             }
-            let sign = sign(history, reactions, first);
+            let (sign, at) = (sign(history, reactions, first), history.seconds_to(first.at));
             let is_unrefilled = f64::from(sign == Sign::NoRefill);
-            evidence.unrefilled += is_unrefilled;
-            evidence.created += f64::from(sign == Sign::Creation);
-            if key.visits >= BUSY && (sign == Sign::NoRefill || first.creates()) {
+            let is_used = sign == Sign::Hit || (sign == Sign::Use && is_never_created(history, key));
+            let is_refilled = reactions.when(history, first) == When::OnMiss;
+            if key.visits >= BUSY && (sign == Sign::NoRefill || is_refilled) {
                 evidence.busy = (evidence.busy.0 + is_unrefilled, evidence.busy.1 + 1.0);
             }
-            if sign == Sign::Use && is_never_created(history, key) {
-                let is_late = history.seconds_to(first.at) > history.seconds() / 2.0;
-                evidence.used[usize::from(is_late)] += 1.0;
-            }
+            evidence.unrefilled += is_unrefilled;
+            evidence.awaited += f64::from(sign == Sign::Use && !is_used);
+            evidence.created += f64::from(sign == Sign::Creation);
+            evidence.used[usize::from(at > history.seconds() / 2.0)] += f64::from(is_used);
+            evidence.impossible += f64::from(at > longest_ttl && (is_used || sign == Sign::NoRefill));
         }
         evidence
     }
 
     /// On an empty server, a read without a refill is of something that the backend lacks too.
     /// Most busy keys then begin with a refill.
-    fn has_warm_cache(&self) -> bool {
+    fn has_cold_cache(&self) -> bool {
         let (unrefilled, all) = self.busy;
-        unrefilled >= all / 2.0 || all < 5.0
+        unrefilled < all / 2.0 && all >= 5.0
+    }
+
+    fn is_possible(&self) -> bool {
+        self.impossible <= (self.unrefilled + self.used[0] + self.used[1]) / 4.0
+    }
+
+    fn uses_only_old_keys(&self) -> bool {
+        self.created > 0.0 && self.awaited <= (self.used[0] + self.used[1]) / 10.0
+    }
+
+    fn shows_warm_cache(&self) -> bool {
+        self.unrefilled >= FEWEST.max(self.created / 10.0) && !self.has_cold_cache() && self.is_possible()
     }
 
     /// Keys from before the capture are used less and less, as newer ones take their place.
-    fn old_keys_fade(&self) -> bool {
+    fn shows_old_keys(&self) -> bool {
         let [early, late] = self.used;
-        early > 1.5 * late + 3.0 * (early + late).sqrt()
+        let fades = early >= FEWEST && early > late + 3.0 * (early + late).sqrt();
+        fades && self.uses_only_old_keys() && self.is_possible()
     }
 
-    fn shows_warm_server(&self) -> bool {
-        self.unrefilled >= 20.0 && self.has_warm_cache()
-    }
-
-    fn existed(
-        &self,
-        history: &History,
-        reactions: &Reactions,
-        key: &KeyHistory,
-        is_warm: bool,
-    ) -> bool {
+    /// For a server that is known not to have been empty.
+    fn existed(&self, history: &History, reactions: &Reactions, key: &KeyHistory) -> bool {
         let (first, [early, late]) = (history.first_visit(key), self.used);
         history.seconds_to(first.at) < self.longest_ttl
+            && self.is_possible()
             && match sign(history, reactions, first) {
                 Sign::Hit => true,
-                Sign::NoRefill => self.has_warm_cache(),
-                Sign::Use => {
-                    let is_plausible = self.old_keys_fade() || (is_warm && late <= 1.5 * early);
-                    self.created > 0.0 && is_plausible && is_never_created(history, key)
-                }
+                Sign::NoRefill => !self.has_cold_cache(),
+                Sign::Use => self.uses_only_old_keys() && late <= 1.5 * early && is_never_created(history, key),
                 Sign::Creation => false,
             }
     }
