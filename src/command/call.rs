@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::saved::Saved;
 use super::{CommandSpec, Key, KeyNames, Ttl, Words};
 
@@ -11,9 +13,11 @@ pub struct Call {
     /// Which command it is. Its arity has been checked.
     pub spec: &'static CommandSpec,
     /// Its keys, in the order of its words.
-    pub keys: Vec<Key>,
+    pub keys: SmallVec<[Key; 1]>,
     /// Its words, the name included.
-    pub words: Words,
+    pub words: Arc<Words>,
+    /// Whether a forecast sends these same words again and again, for one key after another.
+    pub is_repeated: bool,
     /// Tells its connection from others.
     pub client: u64,
     /// Whether it is part of a script or transaction, and so cannot block.

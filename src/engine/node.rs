@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use super::calls::BlockedClients;
+use super::calls::{BlockedClients, MadeHashes};
 use rustc_hash::FxHashMap;
 
 use super::field_ttls::FieldLifetimes;
@@ -66,6 +66,7 @@ pub(super) struct Node {
     /// The calls that the current requests refer to.
     pub calls: Arc<[Call]>,
     pub blocked: BlockedClients,
+    pub made_hashes: MadeHashes,
     /// Where each SCAN has got to, by its database and a hash of its filters.
     pub scan_cursors: FxHashMap<(u16, u64), Cursor>,
     /// The names of keys with a TTL, once a SCAN has had a pattern.
@@ -100,6 +101,7 @@ impl Node {
             field_lifetimes: FieldLifetimes::of(setup),
             calls: Arc::default(),
             blocked: BlockedClients::default(),
+            made_hashes: MadeHashes::default(),
             scan_cursors: FxHashMap::default(),
             key_names: Notes::default(),
             known_strings: Notes::default(),
@@ -188,6 +190,7 @@ impl Node {
         new.iter().for_each(|&owner| self.show_keys_to(owner));
         self.stale_access =
             if is_primary { self.strategies.expiration.stale_access() } else { StaleAccess::Hide };
+        self.made_hashes = MadeHashes::default();
         self.store.clock.set_alarm(0);
     }
 }

@@ -126,11 +126,12 @@ impl Memory {
         let link = u64::from(self.replicated);
         let backlog = if self.replicated { self.backlog.bytes(settings) } else { 0 };
         let calls = self.calls_run.iter().filter(|&&has_run| has_run).count() as u64;
+        let histograms = (self.commands_run.count() + calls + link) * costs.command_histogram_bytes;
         let overhead = costs.empty_server_bytes
             + cluster
             + backlog
             + (clients - 1 + link) * costs.client_bytes
-            + (self.commands_run.count() + calls + link) * costs.command_histogram_bytes
+            + histograms.max(settings.histogram_memory)
             + other_memory;
         self.change_non_data(|memory| {
             memory.resize(memory.overhead, overhead);

@@ -158,7 +158,7 @@ impl Recorded {
         let unchanged = options.without_what_ifs();
         let reopen = move || TraceReader::open_for(&input, &unchanged, keying.clone(), replay);
         let capture = reopen()?;
-        let goes_on = options.goes_on()? && (replay.has_patterns || self.kind(setup)?.is_capture);
+        let goes_on = options.goes_on()? && application.can_go_on(replay.has_patterns);
         let playing = Playing {
             hasher: setup.hasher(),
             seed: setup.seed,

@@ -130,8 +130,9 @@ impl Point {
     /// The same with nothing but what its files hold, as real servers can be given it.
     pub(crate) fn without_inferences(&self) -> Self {
         let mut point = self.clone();
-        point.replace_other_memory(point.recorded.other_memory(), 0);
+        let inferred = point.recorded.other_memory();
         point.recorded.application = None;
+        point.replace_other_memory(inferred, 0);
         point
     }
 
@@ -141,7 +142,13 @@ impl Point {
             _ => None,
         });
         let all = later.chain([&mut self.setup.settings]);
-        all.filter(|it| it.other_memory == old).for_each(|it| it.other_memory = new);
+        let application = self.recorded.application.as_ref();
+        let histograms = application.map_or(0, |it| it.histogram_memory);
+        for settings in all.filter(|it| it.other_memory == old) {
+            settings.other_memory = new;
+            settings.histogram_memory =
+                histograms * u64::from(settings.costs.command_histogram_bytes > 0);
+        }
     }
 }
 

@@ -21,6 +21,7 @@ impl Settings {
         ];
         let limits = [
             &mut sample.other_memory,
+            &mut sample.histogram_memory,
             &mut sample.repl_backlog_size,
             &mut sample.maxmemory,
             &mut sample.maxkeys,

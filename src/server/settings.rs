@@ -23,6 +23,8 @@ pub struct Settings {
     pub databases: u64,
     pub clients: u64,
     pub other_memory: u64,
+    /// What the latency histograms of commands take already at time zero.
+    pub(crate) histogram_memory: u64,
     /// How many keys each simulated one stands for. The engine sets it.
     pub scale: u64,
 
@@ -81,6 +83,7 @@ impl Settings {
             databases: 16,
             clients: 1,
             other_memory: 0,
+            histogram_memory: 0,
             scale: 1,
             expiration: "combined".to_owned(),
             hz: 10,

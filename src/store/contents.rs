@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::Store;
 use crate::keyspace::Place;
 use crate::memory::Sizer;
-use crate::values::Contents;
+use crate::values::{Contents, Hash, Variant};
 
 /// By database and hash. A copy or a snapshot shares contents until either side changes them.
 pub(super) type ContentsByKey = FxHashMap<(u16, u64), Arc<Contents>>;
@@ -34,8 +34,10 @@ impl Store {
     pub fn set_contents(&mut self, place: Place, contents: Option<Arc<Contents>>) {
         match contents {
             Some(contents) => {
-                self.contents.insert(self.address(place), contents);
-                self.list_fields(place);
+                let has_ttls = Hash::of(&contents).is_some_and(|hash| hash.earliest().is_some());
+                if self.contents.insert(self.address(place), contents).is_some() || has_ttls {
+                    self.list_fields(place);
+                }
             }
             None => self.drop_contents(place),
         }

@@ -16,7 +16,10 @@ mod strings;
 
 use std::sync::LazyLock;
 
+use smallvec::SmallVec;
+
 pub(super) use self::blocking::BlockedClients;
+pub(super) use self::hashes::MadeHashes;
 use super::node::Node;
 use super::state::Role;
 use crate::command::{COMMANDS, Call, CommandSpec, Effect, Key, Reply, Request};
@@ -92,10 +95,13 @@ impl Node {
     }
 
     fn run_handler(&mut self, db: u16, key: Key, call: &Call) -> Reply {
-        let args: Vec<_> = call.words.iter().skip(1).collect();
-        let invocation = Invocation { db, call, keys: &call.keys, args: &args };
+        let run = |node: &mut Self| {
+            let args: SmallVec<[_; 8]> = call.words.iter().skip(1).collect();
+            handler_of(call.spec)?(node, &Invocation { db, call, keys: &call.keys, args: &args })
+        };
         let changes = self.store.dirty;
-        let done = handler_of(call.spec).and_then(|handler| handler(self, &invocation));
+        let is_repeated_hset = call.is_repeated && matches!(call.spec.name, "HSET" | "HMSET");
+        let done = if is_repeated_hset { self.repeat_hset(db, call, run) } else { run(self) };
         if call.spec.effect != Effect::Reads && self.store.dirty > changes {
             self.store.propagate_call(db, key, &call.words);
         }

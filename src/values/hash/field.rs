@@ -49,6 +49,12 @@ impl Element {
         Self::of(text.as_bytes())
     }
 
+    /// Whether it is as long as `other`, and as much of a number.
+    pub fn is_like(self, other: Self) -> bool {
+        let kind = std::mem::discriminant;
+        self.length == other.length && kind(&self.number) == kind(&other.number)
+    }
+
     fn packed_bytes(self, sizer: &Sizer) -> u32 {
         match self.number {
             Number::Integer(number) => sizer.packed_integer(number) as u32,

@@ -102,7 +102,7 @@ impl DumpStats {
         let history = match (self.with_idle_time, self.with_frequency) {
             (true, _) => "keys keep the idle times saved with them",
             (_, true) => "keys keep the LFU counters saved with them",
-            _ => "it has no idle times or LFU counters, so all keys start equally recent",
+            _ => "it has no idle times, so they are inferred from the TTLs and from any capture",
         };
         let mut lines = vec![
             format!("{keys} in {databases}, {with_ttl} with a TTL{stale}"),

@@ -268,7 +268,8 @@ impl<'a> Chooser<'a> {
             let opening = history.sequences[visit.sequence].opening;
             history.sequences[opening].stands_alone()
         };
-        let is_plain = |it: &Visit| !it.deletes() && (it.creates() || !it.renews) && stands_alone(it);
+        let is_plain =
+            |it: &Visit| !it.deletes() && (it.creates() || !it.renews) && stands_alone(it);
         if self.server.evicts == Some(true) || !self.visits().all(is_plain) {
             return None;
         }
@@ -277,7 +278,8 @@ impl<'a> Chooser<'a> {
             Retention::Ttl { ttl, uptime } => ttl.min(uptime),
             Retention::Fixed => return None,
         };
-        let live = history.dumped_of(self.pattern).filter(|key| key.left.is_some_and(|it| it > 0.0));
+        let live =
+            history.dumped_of(self.pattern).filter(|key| key.left.is_some_and(|it| it > 0.0));
         let pooled = (born + live.count() as f64) / (length + span);
         ((born - pooled * length).abs() < 3.0 * born.sqrt()).then_some(pooled)
     }
@@ -358,7 +360,12 @@ impl<'a> Chooser<'a> {
         });
         let unvisited = own.dumped.iter().filter(|_| has_dump).filter_map(|&at| {
             let dumped = &history.dumped[at as usize];
-            (!dumped.is_visited && is_live(at) && self.is_in_window(at)).then_some((dumped.key, 1, 0, Some(at)))
+            (!dumped.is_visited && is_live(at) && self.is_in_window(at)).then_some((
+                dumped.key,
+                1,
+                0,
+                Some(at),
+            ))
         });
         let classed = visited.chain(unvisited);
         let mut seen = Seen { keys: [[0.0; HOT + 1]; 2], has_dump };
@@ -367,7 +374,6 @@ impl<'a> Chooser<'a> {
         hot.clone().for_each(|key| seen.keys[usize::from(was_there(key))][HOT] += 1.0);
         let popularity = self.fit(&seen);
 
-        if std::env::var("DBG").is_ok() { eprintln!("DBG pop {} gap {} zipf {:?} N {:.0} {:?} abs {:?} pres {:?}", self.pattern, self.burst_gap_ms, popularity.zipf, popularity.tiers.iter().map(|t| t.keys).sum::<f64>(), popularity.presence, &seen.keys[0][..5], &seen.keys[1][..6]); } // DEBUG
         let chances = Vec::from_iter(popularity.tiers.iter().map(|it| popularity.chances(it.rate)));
         let posterior = |present: usize, count: usize| {
             let tiers = popularity.tiers.iter().zip(&chances).zip(0_u16..);
@@ -487,8 +493,12 @@ impl<'a> Chooser<'a> {
         let oldest = least_left.map(|left| (ttls.shortest - left).max(1e-3));
         Some(match oldest {
             // Where TTLs vary, the oldest key is older than its deadline shows.
-            Some(oldest) => Retention::Recent(if uptime < 2.0 * oldest { uptime } else { oldest }.max(oldest) / length),
-            None if slides(self.history, self.pattern) => Retention::Recent(ttl.min(uptime) / length),
+            Some(oldest) => Retention::Recent(
+                if uptime < 2.0 * oldest { uptime } else { oldest }.max(oldest) / length,
+            ),
+            None if slides(self.history, self.pattern) => {
+                Retention::Recent(ttl.min(uptime) / length)
+            }
             None => Retention::Ttl { ttl: ttl / length, uptime: uptime / length },
         })
     }

@@ -65,7 +65,8 @@ impl Pattern {
             Choice::Same { keys } => format!("the same {}", counted(*keys, "key")),
             Choice::Population { popularity, .. } => match popularity.zipf {
                 Some(..0.2) => "a fixed set of keys, about equally popular".to_owned(),
-                _ => "a fixed set of keys, some far more popular than others".to_owned(),
+                Some(_) => "a fixed set of keys, some far more popular than others".to_owned(),
+                None => "a fixed set of keys".to_owned(),
             },
             Choice::New { per_second, .. } => {
                 format!("new keys for ever, at {}", Unit::PerSecond.show(*per_second))

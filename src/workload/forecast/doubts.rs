@@ -81,8 +81,12 @@ impl Range {
     fn in_words(&self, pattern: &Pattern) -> String {
         let rough = |number: f64| format!("{number:.1e}").parse().unwrap_or(number);
         let [fewest, most] = self.keys.map(|keys| Unit::Count.show(rough(keys)));
-        let [horizon, evidence, needed] = [self.horizon, self.evidence, self.horizon / REACH]
-            .map(|seconds| Unit::Seconds.show(rough(seconds)));
+        let [horizon, evidence, needed] = [
+            self.horizon,
+            self.evidence,
+            (self.horizon / REACH).max(2.0 * self.evidence).min(self.horizon),
+        ]
+        .map(|seconds| Unit::Seconds.show(rough(seconds)));
         let [best, worst] = self.misses.map(|share| (100.0 * (1.0 - share)).round());
         let hit_rate = match pattern.is_refilled {
             true if best > worst => {
@@ -90,14 +94,10 @@ impl Range {
             }
             _ => String::new(),
         };
-        let remedy = match self.horizon / REACH > self.evidence {
-            true => format!("A capture of {needed}"),
-            false => format!("A capture of {horizon}"),
-        };
         format!(
-            "{}: the files cover {evidence} of traffic. In {horizon} it may ask for anything from \
-             {fewest} to {most} different keys; the run takes the likeliest number.{hit_rate} \
-             {remedy} would narrow this.",
+            "{}: the files do not show how many keys there are. They look back over {evidence} of \
+             traffic, and keys gather for {horizon}, to anything from {fewest} to {most}; the run \
+             takes the likeliest number.{hit_rate} A capture of {needed} would narrow this.",
             pattern.title()
         )
     }

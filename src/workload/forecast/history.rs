@@ -70,6 +70,8 @@ pub(super) struct Step {
     pub node: NodeId,
     /// Whether it added members to a collection that was there already.
     pub adds_members: bool,
+    /// Whether the key was there before it, and after it.
+    pub presence: [bool; 2],
 }
 
 impl Step {
@@ -114,7 +116,8 @@ pub(super) struct GivenTtls {
 impl GivenTtls {
     fn add(&mut self, ttl: f64) {
         self.shortest = if self.count == 0.0 { ttl } else { self.shortest.min(ttl) };
-        (self.count, self.sum, self.longest) = (self.count + 1.0, self.sum + ttl, self.longest.max(ttl));
+        (self.count, self.sum, self.longest) =
+            (self.count + 1.0, self.sum + ttl, self.longest.max(ttl));
     }
 
     pub fn mean(self) -> Option<f64> {
@@ -320,8 +323,9 @@ impl History {
         before: Option<(Value, Option<UnixMillis>)>,
         after: Option<(Value, Option<UnixMillis>)>,
     ) {
+        let presence = [before.is_some(), after.is_some()];
         if key.hash == 0 {
-            let step = Step { visit: Step::NO_VISIT, node: 0, adds_members: false };
+            let step = Step { visit: Step::NO_VISIT, node: 0, adds_members: false, presence };
             return self.steps.push(step);
         }
         let (now, position) = (self.wall_clock(request.at), self.pattern_of(key.group, request.db));
@@ -343,7 +347,7 @@ impl History {
         let sizes = before.zip(after).map(|((old, _), (new, _))| (old, new));
         let adds_members =
             nth == 0 && call.is_some_and(|call| pattern.members.add(key, call, sizes));
-        self.steps.push(Step { visit: visit as u32, node: *sequence, adds_members });
+        self.steps.push(Step { visit: visit as u32, node: *sequence, adds_members, presence });
         self.sequences.node_mut(*sequence).observe(&mut self.random, || Example {
             request: *request,
             call: call.cloned(),

@@ -47,7 +47,7 @@ pub(crate) struct Evidence<'a> {
 
 impl Application {
     pub fn learn(evidence: Evidence) -> Result<Self> {
-        let Evidence { server, dump, mut trace, keying, hasher, names } = evidence;
+        let Evidence { mut server, dump, mut trace, keying, hasher, names } = evidence;
         let written = dump.and_then(|dump| dump.written);
         let started =
             trace.as_ref().map(TraceReader::started).or(written).unwrap_or(Setup::MIDNIGHT);
@@ -56,7 +56,7 @@ impl Application {
         let mut history = History::new(keying.clone(), hasher.is_for_cluster(), started);
         history.early_by = early_by;
         let mut servers = unlimited(&server.settings, &names, started)?;
-        let mut dump_bytes = 0;
+        let (mut dump_bytes, mut idle_bytes) = (0, 0);
         if let Some(dump) = dump {
             dump.databases.iter().for_each(|&(db, keys)| servers.reserve(db, keys));
             dump.load(&keying, trace.is_some(), |keys, saved| {
@@ -65,7 +65,9 @@ impl Application {
                 servers.load(keys);
                 servers.load_saved(&saved);
             })?;
-            (dump_bytes, history.knows_start) = (servers.memory().1, late_dump.is_none());
+            let (used, data) = servers.memory();
+            (dump_bytes, idle_bytes, history.knows_start) =
+                (data, used - data, late_dump.is_none());
             if late_dump.is_some() {
                 servers = unlimited(&server.settings, &names, started)?;
             }
@@ -89,6 +91,7 @@ impl Application {
             visit.before = State::Absent;
         }
         let reactions = Reactions::learn(&history);
+        server.evicts = server.evicts.or(reactions.show_eviction(&history).then_some(true));
         let mut sources = Sources {
             of_visits: vec![KeySource::Same; history.visits.len()],
             dumped_rates: vec![0.0; history.dumped.len()],
@@ -144,6 +147,9 @@ impl Application {
             sequences: history.sequences,
             started,
             other_memory,
+            histogram_memory: reported.map_or(0, |it| {
+                (used - data).min(it.saturating_sub(dump_bytes)).saturating_sub(idle_bytes)
+            }),
             hasher,
             reactions,
             slots: sources.slots,
@@ -231,6 +237,19 @@ fn notes(
     evicts: Option<bool>,
 ) -> Vec<Note> {
     let sequences = &history.sequences;
+    // Visits whose key came or went before the client's first write, so that no guard would hold.
+    let mut is_disturbed = vec![false; history.visits.len()];
+    let mut found = vec![false; history.visits.len()];
+    for step in history.steps.iter().filter(|step| step.visit != Step::NO_VISIT) {
+        let (node, visit, [before, after]) =
+            (&sequences[step.node], step.visit as usize, step.presence);
+        if node.parent.is_none() {
+            found[visit] = before;
+        }
+        if node.branch.is_none_or(|branch| branch == step.node) {
+            is_disturbed[visit] |= before != found[visit] || (node.is_read() && after != before);
+        }
+    }
     let note = |step: &Step| {
         let Some(visit) = history.visits.get(step.visit as usize) else {
             return Note::PLAIN;
@@ -248,6 +267,7 @@ fn notes(
         let opens_with_read = sequences[node.opening].is_read();
         let guard = match reactions.when(history, visit) {
             When::OnMiss if !opens_with_read => Some((Framing::Then, false)),
+            _ if is_disturbed[step.visit as usize] => None,
             When::OnMiss if !was_hit => Some((Framing::IfAbsent, true)),
             When::OnMiss if may_be_evicted(visit) && evicts != Some(false) => {
                 Some((Framing::IfAbsent, evicts == Some(true)))
@@ -262,7 +282,8 @@ fn notes(
         }
         if is_opening {
             let own = guard.map(|(framing, _)| framing);
-            let is_bare = last.branch.is_none();
+            let is_bare =
+                last.branch.is_none() && !(opens_with_read && is_disturbed[step.visit as usize]);
             let adds_on_miss = reaction.on_miss.is_some()
                 && was_hit
                 && (is_bare || own == Some(Framing::IfPresent));

@@ -23,6 +23,8 @@ pub(crate) struct Application {
     pub started: UnixMillis,
     /// What the real server used beyond its keys and an idle server's own needs, if it said.
     pub other_memory: Option<u64>,
+    /// What it had allocated already for the commands of the capture.
+    pub histogram_memory: u64,
     /// The memory that holds every key which the files show.
     pub(super) seen_bytes: u64,
     /// What its keys were hashed with.
@@ -181,6 +183,15 @@ impl Application {
         let has_unseen =
             self.patterns.iter().any(|it| matches!(it.choice, Choice::Population { .. }));
         has_unseen.then_some(self.seen_bytes)
+    }
+
+    /// Whether the capture shows enough for its traffic to go on. Without patterns, it must be to a
+    /// few keys.
+    pub fn can_go_on(&self, has_patterns: bool) -> bool {
+        const FEWEST_REQUESTS: usize = 100;
+        let has_few_keys = |it: &Pattern| matches!(it.choice, Choice::Same { .. });
+        self.notes.len() >= FEWEST_REQUESTS
+            && (has_patterns || self.patterns.iter().all(has_few_keys))
     }
 
     /// Gives the dump's `nth` key what the dump does not say.

@@ -85,7 +85,8 @@ impl Popularity {
     /// With the likelihood of what was `seen`, where `factor` times `expected` keys are.
     fn score(self, seen: &Seen, expected: &Classes, factor: f64) -> Self {
         let classes = cells(&seen.keys).zip(cells(expected)).filter(|&(seen, _)| seen > 0.0);
-        let terms = classes.map(|(seen, expected)| seen * libm::log((expected * factor / seen).max(1e-12)));
+        let terms =
+            classes.map(|(seen, expected)| seen * libm::log((expected * factor / seen).max(1e-12)));
         Self { log_likelihood: terms.sum(), ..self }
     }
 
@@ -109,7 +110,7 @@ impl Popularity {
         for (tier, chances) in self.tiers.iter_mut().zip(&chances) {
             tier.keys += seed / total(chances).max(0.01);
         }
-        for _ in 0..ROUNDS {
+        for _ in 0..10 * ROUNDS {
             let expected = mixed(self.tiers.iter().map(|it| it.keys).zip(chances.iter().copied()));
             for (tier, chances) in self.tiers.iter_mut().zip(&chances) {
                 let classes = cells(chances).zip(cells(&seen.keys)).zip(cells(&expected));

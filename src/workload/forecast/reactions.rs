@@ -104,7 +104,8 @@ impl Reactions {
         reactions.after = reactions.usual(history, &found);
         // What follows only now and then is more likely another client's write.
         for (id, node) in nodes() {
-            let (when, usual) = (&mut reactions.when[id as usize], &reactions.after[node.opening as usize]);
+            let (when, usual) =
+                (&mut reactions.when[id as usize], &reactions.after[node.opening as usize]);
             if (if *when == When::OnMiss { &usual.on_miss } else { &usual.on_hit }).is_none() {
                 *when = When::Always;
             }
@@ -124,6 +125,26 @@ impl Reactions {
             let node = &history.sequences[id];
             node.pattern == pattern && node.is_read() && reaction.on_miss.is_some()
         })
+    }
+
+    /// Whether keys that should have been there are refilled, far more often after a long idle time
+    /// than after a short one.
+    pub fn show_eviction(&self, history: &History) -> bool {
+        let soon_ms = (history.seconds() * 100.0) as u32;
+        // Visits and refills, of those that came soon and of the others.
+        let mut counts = [(0.0, 0.0); 2];
+        for visit in history.visits.iter().filter(|visit| visit.before == State::Present) {
+            let opening = history.sequences[visit.sequence].opening;
+            if history.sequences[opening].is_read()
+                && self.after[opening as usize].on_miss.is_some()
+            {
+                let (visits, refills) = &mut counts[usize::from(visit.gap_ms >= soon_ms)];
+                *visits += 1.0;
+                *refills += f64::from(self.when(history, visit) == When::OnMiss);
+            }
+        }
+        let [soon, late] = counts.map(|(visits, refills)| refills / f64::max(visits, 1.0));
+        counts[1].1 >= 20.0 && late > 4.0 * soon
     }
 
     /// A client that polls for a key until another one writes it is not refilling a cache. Its

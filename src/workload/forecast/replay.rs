@@ -219,10 +219,15 @@ impl Writer {
             let notes = application.notes.get(first_note..self.next_note).unwrap_or(&[]);
             let note = notes.first().unwrap_or(&Note::PLAIN);
             self.latest = captured.at + self.delay;
-            let copies = if self.keys.lap == 0 { 1 } else { self.keys.copies(&application, captured.key, note) };
+            let copies = if self.keys.lap == 0 {
+                1
+            } else {
+                self.keys.copies(&application, captured.key, note)
+            };
             for copy in 0..copies {
                 let key = captured.key.in_window(copy << 48);
-                let (mut request, mut call) = (Request { at: self.latest, key, ..*captured }, call.cloned());
+                let (mut request, mut call) =
+                    (Request { at: self.latest, key, ..*captured }, call.cloned());
                 if self.keys.lap > 0 {
                     self.move_to_lap(&application, (&mut request, call.as_mut()), notes);
                 }
@@ -241,7 +246,8 @@ impl Writer {
         batch: &mut Vec<Request>,
     ) {
         let lap = usize::from(self.keys.lap > 0);
-        let pattern = (note.node != Note::PLAIN.node).then(|| application.sequences[note.node].pattern);
+        let pattern =
+            (note.node != Note::PLAIN.node).then(|| application.sequences[note.node].pattern);
         let refill = pattern.map_or(Refill::AsRead, |pattern| self.refills[pattern]);
         let reacts = matches!(refill, Refill::Learnt | Refill::Always(_));
         request.framing = note.guards[lap].filter(|_| reacts).unwrap_or(request.framing);
@@ -369,7 +375,8 @@ impl Writer {
 /// Moves the times among a call's words, and gives its members the names of a `lap`.
 fn rewrite(call: &mut Call, shift: Shift, lap: Option<u64>) {
     let has_times = reads_times(call);
-    if !has_times && lap.is_none() {
+    call.is_repeated = !has_times && lap.is_none();
+    if call.is_repeated {
         return;
     }
     let (mut words, mut members) = (Words::default(), members::added(call).peekable());
@@ -381,5 +388,5 @@ fn rewrite(call: &mut Call, shift: Shift, lap: Option<u64>) {
         };
         words.push(changed.as_deref().unwrap_or(word));
     }
-    call.words = words;
+    call.words = words.into();
 }

@@ -45,7 +45,8 @@ pub(super) fn infer(
     let evidence: Vec<_> =
         (0..history.patterns.len()).map(|it| Evidence::of(history, reactions, it)).collect();
     let is_warm = evidence.iter().any(Evidence::shows_warm_cache)
-        || (evidence.iter().any(Evidence::shows_old_keys) && !evidence.iter().any(Evidence::has_cold_cache));
+        || (evidence.iter().any(Evidence::shows_old_keys)
+            && !evidence.iter().any(Evidence::has_cold_cache));
     for (lifespan, key) in lifespans.iter_mut().zip(&history.keys) {
         let first = history.first_visit(key);
         let existed = match late_dump {
@@ -78,7 +79,6 @@ pub(super) fn infer(
             _ => {}
         }
     }
-    if std::env::var("DBG").is_ok() { for (p, e) in evidence.iter().enumerate() { let mut m = std::collections::BTreeMap::new(); for k in history.patterns[p].keys.iter().filter(|k| lifespans[**k as usize].is_some()) { let v = history.first_visit(&history.keys[*k as usize]); *m.entry((format!("{:?}", reactions.when(history, v)), history.sequences.path(v.sequence).iter().map(|n| { let x = &history.sequences[*n].examples[0]; x.call.as_ref().map_or(format!("{:?}", x.request.command)[..3].to_owned(), |c| c.spec.name.to_owned()) }).collect::<Vec<_>>())).or_insert(0) += 1; } eprintln!("DBG start g{} keys {} busy {:?} unref {} used {:?} created {} ttl {} {:?}", history.patterns[p].group, history.patterns[p].keys.len(), e.busy, e.unrefilled, e.used, e.created, e.longest_ttl, m); } } // DEBUG
     let makers: Vec<_> = (0..history.patterns.len()).map(|it| NewValues::of(history, it)).collect();
     let existed = history.keys.iter().zip(lifespans).filter_map(|(key, it)| Some((key, it?)));
     let missing = existed.filter(|(key, _)| key.dumped.is_none());
@@ -130,7 +130,8 @@ impl Evidence {
             }
             let (sign, at) = (sign(history, reactions, first), history.seconds_to(first.at));
             let is_unrefilled = f64::from(sign == Sign::NoRefill);
-            let is_used = sign == Sign::Hit || (sign == Sign::Use && is_never_created(history, key));
+            let is_used =
+                sign == Sign::Hit || (sign == Sign::Use && is_never_created(history, key));
             let is_refilled = reactions.when(history, first) == When::OnMiss;
             if key.visits >= BUSY && (sign == Sign::NoRefill || is_refilled) {
                 evidence.busy = (evidence.busy.0 + is_unrefilled, evidence.busy.1 + 1.0);
@@ -139,7 +140,8 @@ impl Evidence {
             evidence.awaited += f64::from(sign == Sign::Use && !is_used);
             evidence.created += f64::from(sign == Sign::Creation);
             evidence.used[usize::from(at > history.seconds() / 2.0)] += f64::from(is_used);
-            evidence.impossible += f64::from(at > longest_ttl && (is_used || sign == Sign::NoRefill));
+            evidence.impossible +=
+                f64::from(at > longest_ttl && (is_used || sign == Sign::NoRefill));
         }
         evidence
     }
@@ -160,7 +162,9 @@ impl Evidence {
     }
 
     fn shows_warm_cache(&self) -> bool {
-        self.unrefilled >= FEWEST.max(self.created / 10.0) && !self.has_cold_cache() && self.is_possible()
+        self.unrefilled >= FEWEST.max(self.created / 10.0)
+            && !self.has_cold_cache()
+            && self.is_possible()
     }
 
     /// Keys from before the capture are used less and less, as newer ones take their place.
@@ -178,7 +182,11 @@ impl Evidence {
             && match sign(history, reactions, first) {
                 Sign::Hit => true,
                 Sign::NoRefill => !self.has_cold_cache(),
-                Sign::Use => self.uses_only_old_keys() && late <= 1.5 * early && is_never_created(history, key),
+                Sign::Use => {
+                    self.uses_only_old_keys()
+                        && late <= 1.5 * early
+                        && is_never_created(history, key)
+                }
                 Sign::Creation => false,
             }
     }

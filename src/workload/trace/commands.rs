@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::arguments::{self, after, count};
@@ -158,7 +159,7 @@ impl CommandReader {
         client: &[u8],
         words: &[&[u8]],
     ) -> Option<(Key, Command)> {
-        let keys: Vec<_> =
+        let keys: SmallVec<_> =
             spec.key_positions(words).map(|at| self.keying.named(words[at])).collect();
         if !spec.accepts(words.len()) || (spec.has_keys() && keys.is_empty()) {
             return None;
@@ -173,7 +174,7 @@ impl CommandReader {
             _ => None,
         };
         let key_namer = spec.name.starts_with("SORT").then(|| self.key_namer.clone());
-        let words = Words::new(words);
+        let words = Words::new(words).into();
         Some((
             key,
             self.calls.add(Call {
@@ -182,6 +183,7 @@ impl CommandReader {
                 words,
                 client,
                 is_nested,
+                is_repeated: false,
                 names,
                 payload,
                 key_namer,

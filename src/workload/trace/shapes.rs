@@ -1,6 +1,6 @@
 //! The commands that become requests without their words, sorted by the shape of their arguments.
 
-use crate::command::Kind::{self, List, Set, SortedSet, Text};
+use crate::command::Kind::{self, Hash, List, Set, SortedSet, Text};
 use crate::command::{Command, Presence, Timing};
 
 /// What a command's arguments mean.
@@ -93,6 +93,7 @@ pub(super) fn shape_of(name: &[u8]) -> Option<Shape> {
         b"FLUSHDB" => Shape::Flush { all: false },
         b"FLUSHALL" => Shape::Flush { all: true },
 
+        b"HGETALL" | b"HKEYS" | b"HVALS" | b"HLEN" => read(Hash),
         b"SMEMBERS" | b"SCARD" | b"SRANDMEMBER" | b"SSCAN" => read(Set),
         b"ZCARD" | b"ZSCAN" | b"ZRANDMEMBER" => read(SortedSet),
 

@@ -95,7 +95,7 @@ impl WhatIf {
             changed.push(if matches!(ttl, Ttl::In(_)) { b"PX" } else { b"PXAT" });
             changed.push(ms.to_string().as_bytes());
         }
-        call.words = changed;
+        call.words = changed.into();
         Some(())
     }
 

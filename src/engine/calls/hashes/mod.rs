@@ -1,9 +1,11 @@
 //! The commands on hashes (t_hash.c).
 
 mod editor;
+mod repeated;
 mod ttls;
 
 use self::editor::Editor;
+pub(in crate::engine) use self::repeated::MadeHashes;
 use super::{Handler, Invocation};
 use crate::command::{Timing, float, integer, is_option};
 use crate::engine::node::Node;
@@ -17,13 +19,10 @@ pub(super) const HANDLERS: &[(&str, Handler)] = &[
     ("HEXPIREAT", |node, call| ttls::expire(node, call, Timing::AT_SECOND)),
     ("HEXPIRETIME", ttls::inspect),
     ("HGET", get),
-    ("HGETALL", read),
     ("HGETDEL", ttls::get_and_delete),
     ("HGETEX", ttls::get_and_expire),
     ("HINCRBY", increment),
     ("HINCRBYFLOAT", increment_by_float),
-    ("HKEYS", read),
-    ("HLEN", read),
     ("HMGET", get),
     ("HMSET", set),
     ("HPERSIST", ttls::persist),
@@ -38,7 +37,6 @@ pub(super) const HANDLERS: &[(&str, Handler)] = &[
     ("HSETNX", set_if_absent),
     ("HSTRLEN", get),
     ("HTTL", ttls::inspect),
-    ("HVALS", read),
 ];
 
 /// Changes the call's hash, which is created if need be.
@@ -59,10 +57,6 @@ fn write_existing(
 ) -> Option<()> {
     let place = node.find_for_write(call.db, call.keys[0])?;
     node.edit_hash((call.db, call.keys[0]), Some(place), change)
-}
-
-fn read(node: &mut Node, call: &Invocation) -> Option<()> {
-    node.read(call.db, call.keys[0]).map(drop)
 }
 
 /// The hash at `place`, if its fields are known.
