@@ -153,7 +153,7 @@ impl Client {
                     client,
                     node,
                     db,
-                    keys,
+                    keys: keys.to_vec(),
                     attempts,
                     until,
                     is_ready: true,

@@ -34,8 +34,8 @@ pub(super) struct PlayablePoint<'a> {
 impl<'a> PlayablePoint<'a> {
     /// Fails on what real servers cannot play.
     pub fn new(binary: &'a ServerBinary, point: &Point) -> Result<Self> {
-        check(binary, point)?;
         let mut point = point.without_inferences();
+        check(binary, &point)?;
         let duration = point.setup.duration.map_or_else(|| length_of_trace(&point), Ok)?;
         let usual_step =
             (duration / 500).next_multiple_of(100 * MILLISECOND).max(100 * MILLISECOND);

@@ -8,16 +8,16 @@ use super::spec::Spec;
 use crate::Result;
 use crate::command::{GroupId, KeyHasher};
 use crate::engine::{Setup, StoredKey};
-use crate::workload::RequestSource;
 use crate::workload::forecast::{Application, Evidence, Forecast, Playing, RealServer, Traffic};
 use crate::workload::trace::{Refill, Replay, TraceKind, TraceOptions, TraceReader, WhatIf};
+use crate::workload::{Keying, RequestSource};
 
 /// A server this close to its limit is taken to evict.
 const FULL: f64 = 0.9;
 
 impl Recorded {
     /// Learns from the files, unless an earlier point has. With `always`, the trace is learnt from
-    /// even if the run could do without.
+    /// even if the run could do without, and by the groups that are shown.
     pub(super) fn learn(&mut self, spec: &Spec, setup: &Setup, always: bool) -> Result<()> {
         let uses_trace = self.has_trace() && (always || self.needs_application(setup)?);
         if !uses_trace && self.dump.is_none() {
@@ -31,10 +31,18 @@ impl Recorded {
         });
         let dump = self.dump.as_ref().map(|dump| dump.written);
         let subject = format!("{:?}", (&server, &options, dump, &spec.trace_file, &spec.dump_file));
-        let subject = format!("{subject} {} {}", setup.topology.is_cluster(), databases(setup));
+        let prefixes = self.prefixes.as_deref().filter(|_| always);
+        let subject =
+            format!("{subject} {:?}", (setup.topology.is_cluster(), databases(setup), prefixes));
         self.application = Some(self.files.application(subject, || {
             let hasher = KeyHasher::new(0, setup.topology.is_cluster());
-            let (keying, names) = self.pattern_keying(hasher, databases(setup));
+            let (keying, names) = match prefixes {
+                None => self.pattern_keying(hasher, databases(setup)),
+                Some(prefixes) => {
+                    let names = Keying::groups(prefixes)?.into_iter().map(|group| group.name);
+                    (Keying::new(hasher, 0, prefixes, databases(setup)), names.collect())
+                }
+            };
             let replay = Replay { duration: None, ..self.replay(setup)? };
             let open = |options| {
                 self.kept_trace()
@@ -43,7 +51,7 @@ impl Recorded {
             let (dump, trace) = (self.dump.as_deref(), options.as_ref().map(open).transpose()?);
             Application::learn(Evidence { server, dump, trace, keying, hasher, names })
         })?);
-        self.refills(setup).map(drop)
+        if always { Ok(()) } else { self.refills(setup).map(drop) }
     }
 
     /// Whether the trace's refills are learnt, or its traffic has to go on after it.

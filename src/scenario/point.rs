@@ -221,7 +221,8 @@ fn field_ttls_of(spec: &Spec) -> Vec<FieldTtl> {
 
 fn groups_of(spec: &Spec, recorded: &Recorded) -> Checked<Vec<Group>> {
     let own = |(name, group): (&str, &KeyGroup)| {
-        let is_indexed = group.size() / spec.scale.0 <= Point::MOST_INDEXED;
+        let is_indexed =
+            group.window.is_none() && group.size() / spec.scale.0 <= Point::MOST_INDEXED;
         let naming = if is_indexed { KeyNaming::Indexed } else { KeyNaming::Arbitrary };
         Group { name: name.to_owned(), naming }
     };

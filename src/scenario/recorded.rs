@@ -129,7 +129,7 @@ pub struct Recorded {
     pub(crate) application: Option<Arc<Application>>,
     trace: Option<(String, TraceOptions)>,
     /// What `group_by` gives. Without it, the patterns are the groups.
-    prefixes: Option<Vec<String>>,
+    pub(super) prefixes: Option<Vec<String>>,
     patterns: Arc<Patterns>,
     first_group: GroupId,
     own_groups: Vec<String>,

@@ -24,7 +24,8 @@ pub struct Settings {
     pub clients: u64,
     pub other_memory: u64,
     /// What the latency histograms of commands take already at time zero.
-    pub(crate) histogram_memory: u64,
+    #[doc(hidden)]
+    pub histogram_memory: u64,
     /// How many keys each simulated one stands for. The engine sets it.
     pub scale: u64,
 

@@ -7,6 +7,7 @@ mod common;
 mod config;
 mod damage;
 mod dumps;
+mod forecasts;
 mod hashes;
 mod infer;
 mod info;

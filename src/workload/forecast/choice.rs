@@ -119,6 +119,8 @@ impl<'a> Chooser<'a> {
                 }
             }
             return plain(same);
+        } else if self.is_exhausted() {
+            return plain(same);
         } else if self.brings_new_keys() {
             return plain(self.new_keys(sources, random));
         }
@@ -173,6 +175,15 @@ impl<'a> Chooser<'a> {
         let loading = self.visits().find(is_load).map(openings);
         let alike = self.visits().filter(|visit| Some(openings(visit)) == loading).count();
         stretch < self.history.seconds() / 5.0 && alike < times.len() * 3 / 2
+    }
+
+    /// Whether the first half of the capture has met all of its keys, as in a loop over them.
+    fn is_exhausted(&self) -> bool {
+        let is_late =
+            |visit: &&Visit| self.history.seconds_to(visit.at) > self.history.seconds() / 2.0;
+        let late = self.visits().filter(is_late);
+        late.clone().count() > 100 * (1 + late.filter(|visit| visit.is_first()).count())
+            && !self.keys().any(|key| key.visits == 1)
     }
 
     /// Whether the command that creates most of its keys almost never meets a key again, or the

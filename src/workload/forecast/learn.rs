@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::choice::{Chooser, Sources, slides};
+use super::choice::{Chooser, Sources};
 use super::history::{BACKEND_DELAY, History, State, Step, Visit};
 use super::idle;
 use super::model::{Application, Choice, Habit, KeySource, Note, Pattern};
@@ -116,7 +116,6 @@ impl Application {
                 db: own.db,
                 window: own.window,
                 ttl: own.ttls.mean(),
-                slides: slides(&history, position),
                 is_refilled: reactions.refills(&history, position),
                 choice: chosen.choice,
                 repeats: Repeats::of(&history, position),

@@ -56,8 +56,6 @@ pub(crate) struct Pattern {
     pub window: Option<Nanos>,
     /// The mean TTL that its keys are given, in seconds.
     pub ttl: Option<f64>,
-    /// Whether most visits to a key renew its TTL.
-    pub slides: bool,
     /// Whether a read that misses is usually followed by writes that create the key.
     pub is_refilled: bool,
     pub choice: Choice,

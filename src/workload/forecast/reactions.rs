@@ -44,6 +44,8 @@ struct Found {
     present: f64,
     /// Those of them that came so soon after the one before that no eviction is likely between.
     surely_present: f64,
+    /// Those that came so long after it that another client is unlikely to write just then.
+    quiet: f64,
     absent: f64,
     unknown: f64,
     created: f64,
@@ -57,6 +59,8 @@ impl Found {
             State::Unknown => &mut self.unknown,
         } += 1.0;
         self.surely_present += f64::from(visit.before == State::Present && visit.gap_ms < soon_ms);
+        let is_quiet = u64::from(visit.gap_ms) * MILLISECOND > BACKEND_DELAY;
+        self.quiet += f64::from(visit.before == State::Present && is_quiet);
         self.created += f64::from(visit.creates());
     }
 
@@ -90,10 +94,15 @@ impl Reactions {
             let (these, all) = (found[id as usize], found[node.opening as usize]);
             let opens_with_read = sequences[node.opening].is_read();
             // After a write, only a TTL is commonly left to depend on whether the key is new.
+            let alone = sequences.alone(id).map_or(0.0, |opening| found[opening as usize].present);
+            let is_independent = alone > these.present / 4.0;
             let may_depend = opens_with_read || node.sets_ttl();
             match node.branch == Some(id) && may_depend {
                 true if follows_misses(these, all, opens_with_read) => When::OnMiss,
-                true if opens_with_read && follows_hits(these, all, created[node.pattern]) => {
+                true if opens_with_read
+                    && !is_independent
+                    && follows_hits(these, all, created[node.pattern]) =>
+                {
                     When::OnHit
                 }
                 _ => When::Always,
@@ -186,6 +195,7 @@ impl Reactions {
             }
             if branch == id {
                 let (sum, more) = (branches.entry(habit).or_default(), found[id as usize]);
+                sum.quiet += more.quiet;
                 (sum.present, sum.absent) = (sum.present + more.present, sum.absent + more.absent);
             }
         }
@@ -193,7 +203,10 @@ impl Reactions {
             let (these, all) = (*branches.get(&(opening, when))?, found[opening as usize]);
             let is_usual = match when {
                 When::OnMiss => all.absent < 10.0 || these.absent >= all.absent / 2.0,
-                _ => these.present >= all.present / 2.0,
+                _ => {
+                    these.present >= all.present / 2.0
+                        && (all.quiet < 20.0 || these.quiet >= all.quiet / 2.0)
+                }
             };
             tails.remove(&(opening, when)).filter(|_| is_usual).map(Weighted::new)
         };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::history::{call_of, keys_of};
 use super::laps::LapKeys;
 use super::members;
-use super::model::{Application, KeySource, Note};
+use super::model::{Application, Note};
 use super::reactions::Tails;
 use super::times::{Shift, reads_times};
 use crate::Result;

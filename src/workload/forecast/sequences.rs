@@ -167,6 +167,11 @@ impl Sequences {
         })
     }
 
+    /// The node of the same command at the start of a sequence, if it ever is.
+    pub(super) fn alone(&self, node: NodeId) -> Option<NodeId> {
+        self.children.get(&(self[node].pattern, None, self[node].signature)).copied()
+    }
+
     pub fn len(&self) -> usize {
         self.nodes.len()
     }

@@ -150,7 +150,7 @@ impl Evidence {
     /// Most busy keys then begin with a refill.
     fn has_cold_cache(&self) -> bool {
         let (unrefilled, all) = self.busy;
-        unrefilled < all / 2.0 && all >= 5.0
+        unrefilled < all / 4.0 && all >= 5.0
     }
 
     fn is_possible(&self) -> bool {

@@ -59,6 +59,10 @@ fn write_existing(
     node.edit_hash((call.db, call.keys[0]), Some(place), change)
 }
 
+fn read(node: &mut Node, call: &Invocation) -> Option<()> {
+    node.read(call.db, call.keys[0]).map(drop)
+}
+
 /// The hash at `place`, if its fields are known.
 fn known(node: &Node, place: Place) -> Option<&Hash> {
     Hash::of(node.store.contents(place)?)
