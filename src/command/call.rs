@@ -16,8 +16,8 @@ pub struct Call {
     pub keys: SmallVec<[Key; 1]>,
     /// Its words, the name included.
     pub words: Arc<Words>,
-    /// Whether a forecast sends these same words again and again, for one key after another.
-    pub is_repeated: bool,
+    /// Whether the same words are sent for other keys too.
+    pub repetition: Repetition,
     /// Tells its connection from others.
     pub client: u64,
     /// Whether it is part of a script or transaction, and so cannot block.
@@ -28,6 +28,17 @@ pub struct Call {
     pub payload: Option<Arc<Payload>>,
     /// For a SORT, what makes keys of the names that its BY and GET give.
     pub key_namer: Option<KeyNamer>,
+}
+
+/// How often the words of a call are sent.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Repetition {
+    /// As in a capture.
+    Once,
+    /// A forecast sends them again and again, for one key after another.
+    Often,
+    /// The same, and no command will ask for the members of a key that they create.
+    Unread,
 }
 
 /// Turns a name into a key as the reader of a call does.

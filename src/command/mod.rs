@@ -13,7 +13,7 @@ mod table;
 mod value;
 mod words;
 
-pub use call::{Call, KeyNamer, Payload};
+pub use call::{Call, KeyNamer, Payload, Repetition};
 pub use digest::Digest;
 pub(crate) use digest::Known;
 pub use key::{GroupId, Key, KeyHasher, MAX_GROUPS, SLOTS, slot_of_name, synthetic_name};

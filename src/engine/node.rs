@@ -64,7 +64,7 @@ pub(super) struct Node {
     /// By group.
     pub field_lifetimes: Vec<Option<FieldLifetimes>>,
     /// The calls that the current requests refer to.
-    pub calls: Arc<[Call]>,
+    pub calls: Option<Arc<[Call]>>,
     pub blocked: BlockedClients,
     pub made_hashes: MadeHashes,
     /// Where each SCAN has got to, by its database and a hash of its filters.
@@ -99,7 +99,7 @@ impl Node {
             running: Running::NONE,
             passed_guards: Box::new([u64::MAX; 1024]),
             field_lifetimes: FieldLifetimes::of(setup),
-            calls: Arc::default(),
+            calls: None,
             blocked: BlockedClients::default(),
             made_hashes: MadeHashes::default(),
             scan_cursors: FxHashMap::default(),

@@ -101,7 +101,7 @@ impl Servers {
     }
 
     #[inline]
-    fn prefetch(&self, db: u16, key: Key) {
+    pub(crate) fn prefetch(&self, db: u16, key: Key) {
         self.sets[self.slots.owner(key)].primary.store.keyspace.prefetch(db, key);
     }
 
@@ -122,7 +122,7 @@ impl Servers {
     #[doc(hidden)]
     pub fn set_calls(&mut self, calls: &Arc<[Call]>) {
         let calls = self.sampler.as_mut().map_or(calls.clone(), |sampler| sampler.set_calls(calls));
-        self.nodes().for_each(|node| node.calls = calls.clone());
+        self.nodes().for_each(|node| node.calls = Some(calls.clone()));
     }
 
     /// Serves requests in order.

@@ -22,7 +22,7 @@ pub(super) use self::blocking::BlockedClients;
 pub(super) use self::hashes::MadeHashes;
 use super::node::Node;
 use super::state::Role;
-use crate::command::{COMMANDS, Call, CommandSpec, Effect, Key, Reply, Request};
+use crate::command::{COMMANDS, Call, CommandSpec, Effect, Key, Repetition, Reply, Request};
 use crate::memory::CommandSet;
 
 /// A call as its handler sees it.
@@ -70,7 +70,7 @@ pub(crate) fn is_modelled(spec: &'static CommandSpec) -> bool {
 impl Node {
     #[inline(never)]
     pub(super) fn dispatch_call(&mut self, request: &Request, index: u32) -> Reply {
-        let calls = std::mem::take(&mut self.calls);
+        let Some(calls) = self.calls.take() else { return Reply::Nothing };
         let call = &calls[index as usize];
         if !call.is_nested {
             self.unblock(call.client);
@@ -79,7 +79,7 @@ impl Node {
         if !call.is_nested {
             self.serve_blocked_clients();
         }
-        self.calls = calls;
+        self.calls = Some(calls);
         reply
     }
 
@@ -100,7 +100,8 @@ impl Node {
             handler_of(call.spec)?(node, &Invocation { db, call, keys: &call.keys, args: &args })
         };
         let changes = self.store.dirty;
-        let is_repeated_hset = call.is_repeated && matches!(call.spec.name, "HSET" | "HMSET");
+        let is_repeated_hset =
+            call.repetition != Repetition::Once && matches!(call.spec.name, "HSET" | "HMSET");
         let done = if is_repeated_hset { self.repeat_hset(db, call, run) } else { run(self) };
         if call.spec.effect != Effect::Reads && self.store.dirty > changes {
             self.store.propagate_call(db, key, &call.words);

@@ -142,7 +142,9 @@ impl Node {
     #[inline(never)]
     fn refuses(&mut self, request: &Request) -> bool {
         let effect = match &request.command {
-            &Command::Call(index) => self.calls[index as usize].spec.effect,
+            &Command::Call(index) => {
+                self.calls.as_ref().map_or(Effect::Reads, |it| it[index as usize].spec.effect)
+            }
             command if command.is_denyoom() => Effect::Grows,
             command if command.only_reads() => Effect::Reads,
             _ => Effect::Writes,

@@ -19,6 +19,8 @@ const COMMAND_GAP: Nanos = 20 * MILLISECOND;
 /// A write may follow a read by this much, since a backend is asked between the two.
 pub(super) const BACKEND_DELAY: Nanos = SECOND;
 
+const PREFETCH_AHEAD: usize = 8;
+
 /// Whether a key was there.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum State {
@@ -83,6 +85,8 @@ impl Step {
 pub(super) struct KeyHistory {
     pub key: Key,
     pub pattern: u32,
+    /// Its position among the keys of its pattern.
+    pub nth: u32,
     pub first_visit: u32,
     pub last_visit: u32,
     pub visits: u32,
@@ -290,7 +294,8 @@ impl History {
     pub fn play(&mut self, servers: &mut Servers, requests: &[Request], calls: &Arc<[Call]>) {
         servers.set_calls(calls);
         let mut before = Vec::new();
-        for request in requests {
+        for (request, later) in requests.iter().zip(requests.iter().cycle().skip(PREFETCH_AHEAD)) {
+            servers.prefetch(later.db, later.key);
             self.span = Some((self.span.map_or(request.at, |(first, _)| first), request.at));
             let (call, now) = (call_of(request, calls), self.wall_clock(request.at));
             let live = |servers: &Servers, key| {
@@ -374,6 +379,7 @@ impl History {
                 self.keys.push(KeyHistory {
                     key,
                     pattern: position as u32,
+                    nth: pattern.keys.len() as u32 - 1,
                     first_visit: next,
                     last_visit: next,
                     visits: 0,

@@ -3,18 +3,19 @@
 use std::collections::BTreeMap;
 
 use super::choice::{Chooser, Sources};
-use super::history::{BACKEND_DELAY, History, State, Step, Visit};
+use super::history::{History, State};
 use super::idle;
-use super::model::{Application, Choice, Habit, KeySource, Note, Pattern};
-use super::reactions::{Reactions, Tails, When};
+use super::model::{Application, Choice, Habit, KeySource, Pattern};
+use super::notes::{may_be_evicted, notes};
+use super::reactions::{Reactions, Tails};
 use super::repeats::Repeats;
 use super::start::{self, NewValues};
 use crate::Result;
-use crate::command::{Framing, Key, KeyHasher};
+use crate::command::{Key, KeyHasher};
 use crate::engine::{Group, KeyNaming, Servers, Setup, Strategies};
 use crate::random::{Purpose, Random, Weighted};
 use crate::server::Settings;
-use crate::units::{MILLISECOND, Nanos, SECOND, UnixMillis};
+use crate::units::{SECOND, UnixMillis};
 use crate::workload::dump::Dump;
 use crate::workload::trace::TraceReader;
 use crate::workload::{Keying, RequestSource};
@@ -59,10 +60,14 @@ impl Application {
         let (mut dump_bytes, mut idle_bytes) = (0, 0);
         if let Some(dump) = dump {
             dump.databases.iter().for_each(|&(db, keys)| servers.reserve(db, keys));
-            dump.load(&keying, trace.is_some(), |keys, saved| {
+            let (keying, keeps_members) = (&keying, trace.is_some());
+            let read = |send: &dyn Fn(_)| {
+                dump.load(keying, keeps_members, |keys, saved| send((keys.to_vec(), saved)))
+            };
+            overlapped(read, |(keys, saved)| {
                 let all = keys.iter().chain(saved.iter().map(|key| &key.stored));
                 all.for_each(|stored| history.add_dumped(stored, started));
-                servers.load(keys);
+                servers.load(&keys);
                 servers.load_saved(&saved);
             })?;
             let (used, data) = servers.memory();
@@ -75,7 +80,7 @@ impl Application {
         let is_partial =
             trace.as_mut().is_some_and(|trace| play(trace, &mut servers, &mut history));
         let (used, data) = servers.memory();
-        drop(servers);
+        rayon::spawn(move || drop(servers));
         history.match_dump();
         // By now the server has also allocated what each kind of command needs once.
         let reported = server.used_memory.filter(|_| dump.is_some());
@@ -140,6 +145,8 @@ impl Application {
         }
         Ok(Self {
             notes: notes(&history, &reactions, &sources, server.evicts),
+            unread: reactions
+                .unread(&history, |it| may_be_evicted(it) && server.evicts == Some(true)),
             seconds: history.span.map(|_| history.seconds()),
             seen_bytes: used + other_memory.unwrap_or(0) + late_dump.map_or(0, |_| dump_bytes),
             patterns,
@@ -176,16 +183,32 @@ fn unlimited(like: &Settings, groups: &[String], started: UnixMillis) -> Result<
 
 /// Says whether the trace goes on. A fault in it is left for the run to report, if that gets so far.
 fn play(trace: &mut TraceReader, servers: &mut Servers, history: &mut History) -> bool {
-    let mut requests = Vec::new();
-    while history.steps.len() < MOST_REQUESTS {
-        requests.clear();
-        if trace.fill(&mut requests).is_err() || requests.is_empty() {
-            return false;
+    let read = |send: &dyn Fn(_)| {
+        let mut count = 0;
+        while count < MOST_REQUESTS {
+            let mut requests = Vec::new();
+            if trace.fill(&mut requests).is_err() || requests.is_empty() {
+                return false;
+            }
+            count += requests.len();
+            send((trace.take_calls(&mut requests).into(), requests));
         }
-        let calls = trace.take_calls(&mut requests).into();
-        history.play(servers, &requests, &calls);
-    }
-    true
+        true
+    };
+    overlapped(read, |(calls, requests)| history.play(servers, &requests, &calls))
+}
+
+/// Runs `read` on a thread of its own, and hands what it sends to `take` on this one.
+fn overlapped<T: Send, R: Send>(
+    read: impl FnOnce(&dyn Fn(T)) -> R + Send,
+    take: impl FnMut(T),
+) -> R {
+    let (sender, receiver) = std::sync::mpsc::sync_channel(16);
+    std::thread::scope(|scope| {
+        let reader = scope.spawn(move || read(&|batch| drop(sender.send(batch))));
+        receiver.into_iter().for_each(take);
+        reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
 }
 
 fn habits(history: &History, reactions: &Reactions, pattern: usize) -> Vec<Habit> {
@@ -225,84 +248,4 @@ fn unvisited(history: &History, pattern: usize) -> Vec<(f32, Key)> {
     let mut keys = Vec::from_iter(aged);
     keys.sort_by(|one, other| one.0.total_cmp(&other.0));
     keys
-}
-
-/// In the first lap a command is guarded only where the guard held in production, and a reaction is
-/// added only where it would not have been sent. So an unchanged server gets the capture as it is.
-fn notes(
-    history: &History,
-    reactions: &Reactions,
-    sources: &Sources,
-    evicts: Option<bool>,
-) -> Vec<Note> {
-    let sequences = &history.sequences;
-    // Visits whose key came or went before the client's first write, so that no guard would hold.
-    let mut is_disturbed = vec![false; history.visits.len()];
-    let mut found = vec![false; history.visits.len()];
-    for step in history.steps.iter().filter(|step| step.visit != Step::NO_VISIT) {
-        let (node, visit, [before, after]) =
-            (&sequences[step.node], step.visit as usize, step.presence);
-        if node.parent.is_none() {
-            found[visit] = before;
-        }
-        if node.branch.is_none_or(|branch| branch == step.node) {
-            is_disturbed[visit] |= before != found[visit] || (node.is_read() && after != before);
-        }
-    }
-    let note = |step: &Step| {
-        let Some(visit) = history.visits.get(step.visit as usize) else {
-            return Note::PLAIN;
-        };
-        let (node, last) = (&sequences[step.node], &sequences[visit.sequence]);
-        let reaction = &reactions.after[node.opening as usize];
-        let (is_opening, was_hit) = (step.node == node.opening, visit.before == State::Present);
-        let key = match sources.of_visits[step.visit as usize] {
-            KeySource::Drawn(slot) if !is_opening => KeySource::Slot(slot),
-            source => source,
-        };
-        let Step { node: id, adds_members, .. } = *step;
-        let mut note =
-            Note { key, node: id, adds_members, windows_ago: visit.windows_ago, ..Note::PLAIN };
-        let opens_with_read = sequences[node.opening].is_read();
-        let guard = match reactions.when(history, visit) {
-            When::OnMiss if !opens_with_read => Some((Framing::Then, false)),
-            _ if is_disturbed[step.visit as usize] => None,
-            When::OnMiss if !was_hit => Some((Framing::IfAbsent, true)),
-            When::OnMiss if may_be_evicted(visit) && evicts != Some(false) => {
-                Some((Framing::IfAbsent, evicts == Some(true)))
-            }
-            When::OnHit if was_hit => Some((Framing::IfPresent, true)),
-            _ => None,
-        };
-        if let Some((framing, holds)) = guard.filter(|_| node.branch.is_some()) {
-            let framing = if node.branch == Some(step.node) { framing } else { Framing::Then };
-            // A script or a command on several keys is one command, whatever it finds.
-            note.guards = [(holds && !visit.has_joined_tail).then_some(framing), Some(framing)];
-        }
-        if is_opening {
-            let own = guard.map(|(framing, _)| framing);
-            let is_bare =
-                last.branch.is_none() && !(opens_with_read && is_disturbed[step.visit as usize]);
-            let adds_on_miss = reaction.on_miss.is_some()
-                && was_hit
-                && (is_bare || own == Some(Framing::IfPresent));
-            let adds_on_hit = reaction.on_hit.is_some()
-                && !was_hit
-                && (is_bare || own == Some(Framing::IfAbsent));
-            note.adds_on_miss = [adds_on_miss && opens_with_read, adds_on_miss];
-            note.adds_on_hit = [adds_on_hit; 2];
-            note.tests_creation = !opens_with_read && (adds_on_miss || own.is_some());
-        }
-        note
-    };
-    let mut notes = Vec::from_iter(history.steps.iter().map(note));
-    if let [only] = history.flushes[..] {
-        notes[only].key = KeySource::Once;
-    }
-    notes
-}
-
-/// Whether a refill of a key that was last known to be there can be more than another client's write.
-fn may_be_evicted(visit: &Visit) -> bool {
-    Nanos::from(visit.gap_ms) * MILLISECOND > BACKEND_DELAY
 }

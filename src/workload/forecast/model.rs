@@ -1,12 +1,13 @@
 //! What has been learnt of an application.
 
-use super::choice::{Heir, Pool};
 use super::members::Novelty;
+use super::new_keys::Heir;
 use super::popularity::Popularity;
+use super::population::Pool;
 use super::reactions::{Reactions, Tails, When};
 use super::repeats::Repeats;
 use super::sequences::{NodeId, Sequences};
-use crate::command::{Framing, GroupId, Key, KeyHasher};
+use crate::command::{Framing, GroupId, Key, KeyHasher, Repetition};
 use crate::engine::StoredKey;
 use crate::units::{Nanos, UnixMillis};
 
@@ -30,6 +31,8 @@ pub(crate) struct Application {
     /// What its keys were hashed with.
     pub(super) hasher: KeyHasher,
     pub(super) reactions: Reactions,
+    /// For each node, whether it is a refill and the only command of its pattern that has members.
+    pub(super) unread: Vec<bool>,
     /// One for each key of each request.
     pub(super) notes: Vec<Note>,
     /// The keys that notes refer to, as they are in the capture.
@@ -190,6 +193,13 @@ impl Application {
         let has_few_keys = |it: &Pattern| matches!(it.choice, Choice::Same { .. });
         self.notes.len() >= FEWEST_REQUESTS
             && (has_patterns || self.patterns.iter().all(has_few_keys))
+    }
+
+    /// How a call of this node is repeated.
+    #[inline]
+    pub(super) fn repetition(&self, node: NodeId) -> Repetition {
+        let is_unread = self.unread.get(node as usize).is_some_and(|&it| it);
+        if is_unread { Repetition::Unread } else { Repetition::Often }
     }
 
     /// Gives the dump's `nth` key what the dump does not say.

@@ -156,6 +156,25 @@ impl Reactions {
         counts[1].1 >= 20.0 && late > 4.0 * soon
     }
 
+    /// For each node, whether it is a refill and no other command of its pattern needs members.
+    pub fn unread(&self, history: &History, is_guarded: impl Fn(&Visit) -> bool) -> Vec<bool> {
+        let nodes =
+            || (0..history.sequences.len() as NodeId).map(|id| (id, &history.sequences[id]));
+        let is_refill = |id: NodeId| self.when[id as usize] == When::OnMiss;
+        let mut needs_members = vec![false; history.patterns.len()];
+        for (id, node) in
+            nodes().filter(|(_, it)| it.examples[0].call.is_some() || !it.stands_alone())
+        {
+            needs_members[node.pattern] |= !is_refill(id);
+        }
+        // A refill without a guard may meet a key, whose members then matter.
+        for visit in history.visits.iter().filter(|it| it.before == State::Present) {
+            let node = &history.sequences[visit.sequence];
+            needs_members[node.pattern] |= node.branch.is_some_and(is_refill) && !is_guarded(visit);
+        }
+        nodes().map(|(id, node)| is_refill(id) && !needs_members[node.pattern]).collect()
+    }
+
     /// A client that polls for a key until another one writes it is not refilling a cache. Its
     /// first read of a key is followed by nothing, and yet that key is created soon after.
     fn dismiss_polls(&mut self, history: &History) {

@@ -10,7 +10,7 @@ use super::reactions::Tails;
 use super::times::{Shift, reads_times};
 use crate::Result;
 use crate::command::{
-    Call, Command, Framing, Key, KeyHasher, OnHit, Presence, Request, Ttl, Words,
+    Call, Command, Framing, Key, KeyHasher, OnHit, Presence, Repetition, Request, Ttl, Words,
 };
 use crate::random::{Purpose, Random};
 use crate::units::{MILLISECOND, Nanos, UnixMillis};
@@ -298,7 +298,9 @@ impl Writer {
         let renames = notes.first().filter(|note| note.adds_members).is_some_and(|note| {
             self.random.fraction() < self.novelty[application.sequences[note.node].pattern]
         });
-        rewrite(call, shift, renames.then_some(self.keys.lap));
+        let repetition =
+            notes.first().map_or(Repetition::Often, |note| application.repetition(note.node));
+        rewrite(call, shift, renames.then_some(self.keys.lap), repetition);
     }
 
     /// Adds what the client would do if the read ended otherwise than it did in production.
@@ -358,7 +360,7 @@ impl Writer {
             let mut call = example.call.clone();
             if let Some(call) = &mut call {
                 (call.keys[0], call.is_nested) = (read.key, false);
-                rewrite(call, shift, None);
+                rewrite(call, shift, None, application.repetition(node));
             }
             let framing = if nth == 0 { guard } else { Framing::Then };
             let request = self.with_call(Request { command, framing, ..*read }, call);
@@ -373,10 +375,10 @@ impl Writer {
 }
 
 /// Moves the times among a call's words, and gives its members the names of a `lap`.
-fn rewrite(call: &mut Call, shift: Shift, lap: Option<u64>) {
+fn rewrite(call: &mut Call, shift: Shift, lap: Option<u64>, repetition: Repetition) {
     let has_times = reads_times(call);
-    call.is_repeated = !has_times && lap.is_none();
-    if call.is_repeated {
+    if !has_times && lap.is_none() {
+        call.repetition = repetition;
         return;
     }
     let (mut words, mut members) = (Words::default(), members::added(call).peekable());

@@ -11,8 +11,8 @@ use super::scripts::Scripts;
 use super::shapes::{Shape, shape_of};
 use crate::Result;
 use crate::command::{
-    Call, Command, CommandSpec, Framing, Key, KeyNamer, KeyNames, OnHit, Presence, Read, Request,
-    SetOptions, Ttl, TtlCondition, Value, Words, integer, is_option as is,
+    Call, Command, CommandSpec, Framing, Key, KeyNamer, KeyNames, OnHit, Presence, Read,
+    Repetition, Request, SetOptions, Ttl, TtlCondition, Value, Words, integer, is_option as is,
 };
 use crate::engine::is_modelled;
 use crate::units::Nanos;
@@ -183,7 +183,7 @@ impl CommandReader {
                 words,
                 client,
                 is_nested,
-                is_repeated: false,
+                repetition: Repetition::Once,
                 names,
                 payload,
                 key_namer,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::known;
-use crate::command::{Call, Value, Words};
+use crate::command::{Call, Repetition, Value, Words};
 use crate::engine::node::Node;
 use crate::keyspace::NO_DEADLINE;
 use crate::values::{Contents, Element, field_id};
@@ -44,10 +44,13 @@ impl Node {
             self.store.clock.spend(self.store.settings.costs.write_ns);
             self.update(place, record.value, record.deadline);
         } else if let Some((_, value, contents)) = self.made_hashes.0.get(&address) {
-            let (value, contents) = (*value, contents.clone());
+            let (value, contents) =
+                (*value, (call.repetition == Repetition::Often).then(|| contents.clone()));
             self.spend_on_writing(value);
             let place = self.insert(db, key, value, NO_DEADLINE);
-            self.store.set_contents(place, Some(contents));
+            if contents.is_some() {
+                self.store.set_contents(place, contents);
+            }
         } else {
             run(self)?;
             let place = self.store.keyspace.find(db, key)?;
