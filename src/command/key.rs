@@ -91,9 +91,15 @@ impl KeyHasher {
     /// The same, with a hash that may leave out part of the name.
     #[inline]
     pub(crate) fn hashed(&self, name: &[u8], hash: u64, group: GroupId) -> Key {
-        let hash = (hash ^ self.salt).min(u64::MAX - 1);
-        let key = Key { hash, size: name.len().try_into().unwrap_or(u16::MAX), group };
-        if self.clustered { key.in_slot(slot_of_name(name)) } else { key }
+        let size = name.len().try_into().unwrap_or(u16::MAX);
+        self.salted(Key { hash, size, group }, || slot_of_name(name))
+    }
+
+    /// The same, for a name of which only a hash, the size and the slot are known.
+    #[inline]
+    pub(crate) fn salted(&self, key: Key, slot: impl FnOnce() -> u16) -> Key {
+        let key = Key { hash: (key.hash ^ self.salt).min(u64::MAX - 1), ..key };
+        if self.clustered { key.in_slot(slot()) } else { key }
     }
 
     /// What [`named`](Self::named) gives for the name that `other` made `key` from. Both must be

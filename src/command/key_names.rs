@@ -10,11 +10,11 @@ pub struct KeyNames {
 }
 
 impl KeyNames {
-    /// Adds one, unless it is longer than a key can say.
+    /// Adds one, unless it is longer than a key can be.
     #[inline]
     pub(crate) fn push(&mut self, db: u16, key: Key, name: &[u8]) {
-        if name.len() == usize::from(key.size) {
-            let head = u128::from(key.hash) | u128::from(db) << 64 | u128::from(key.size) << 80;
+        if let Ok(length) = u16::try_from(name.len()) {
+            let head = u128::from(key.hash) | u128::from(db) << 64 | u128::from(length) << 80;
             self.bytes.extend_from_slice(&head.to_le_bytes()[..12]);
             self.bytes.extend_from_slice(name);
         }
@@ -30,7 +30,7 @@ impl KeyNames {
         self.bytes.clear();
     }
 
-    /// Each database and key, without its group, and its name.
+    /// Each database and key, of which only the hash counts, and its name.
     pub(crate) fn iter(&self) -> impl Iterator<Item = ((u16, Key), &[u8])> {
         let mut rest = &self.bytes[..];
         std::iter::from_fn(move || {

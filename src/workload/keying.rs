@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::patterns::{Classified, Pattern, Patterns};
+use super::patterns::{Classified, Pattern, Patterns, Pseudonym};
 use crate::command::{GroupId, Key, KeyHasher};
 use crate::engine::{Group, KeyNaming};
 use crate::units::Nanos;
@@ -145,6 +145,9 @@ impl Keying {
     /// The key with this name, in the group of its pattern or of its longest prefix.
     #[inline(always)]
     pub(crate) fn named(&self, name: &[u8]) -> Key {
+        if let Some(pseudonym) = Pseudonym::read(name) {
+            return self.of_pseudonym(name, pseudonym);
+        }
         match &self.naming {
             Naming::Plain => {}
             Naming::Observed(observer) => observer.0(name),
@@ -161,6 +164,22 @@ impl Keying {
     fn group_by_prefix(&self, name: &[u8]) -> GroupId {
         let found = self.prefixes.iter().find(|(prefix, _)| name.starts_with(prefix));
         found.map_or(self.rest, |&(_, group)| group)
+    }
+
+    #[inline(never)]
+    fn of_pseudonym(&self, name: &[u8], pseudonym: Pseudonym) -> Key {
+        let Pseudonym { label, hash, size, slot, window } = pseudonym;
+        if let Naming::Observed(observer) = &self.naming {
+            observer.0(name);
+        }
+        let group = match &self.naming {
+            Naming::Patterns { patterns, first_group: Some(first) } => {
+                patterns.labelled(label).map_or(self.rest, |pattern| first + pattern as GroupId)
+            }
+            _ => self.group_by_prefix(&pseudonym.plain_label()),
+        };
+        let key = self.hasher.salted(Key { hash, size, group }, || slot);
+        window.map_or(key, |(_, number)| key.in_window(number))
     }
 
     #[inline(never)]

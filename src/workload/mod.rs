@@ -9,6 +9,7 @@ mod input;
 mod keying;
 mod patterns;
 mod pipe;
+pub(crate) mod pseudonyms;
 mod source;
 pub mod spec;
 pub(crate) mod stream;

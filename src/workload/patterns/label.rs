@@ -25,6 +25,21 @@ pub(super) fn labels(patterns: &[&[Part]]) -> Vec<String> {
     labels
 }
 
+/// A label that comes from a file, made as safe as the others. Theirs stay as they are.
+pub(super) fn given(label: &[u8]) -> String {
+    let mut safe = String::new();
+    for character in String::from_utf8_lossy(label).chars() {
+        safe.push(if character == '*' { character } else { shown(character, safe.is_empty()) });
+    }
+    safe
+}
+
+fn shown(character: char, is_first: bool) -> char {
+    // A spreadsheet or a shell would act on the others.
+    let allowed = if is_first { ":._/{[" } else { ":._/{}[]()|#@=+-~ " };
+    if character.is_alphanumeric() || allowed.contains(character) { character } else { '?' }
+}
+
 fn spell(parts: &[Part]) -> String {
     let mut label = String::new();
     for part in parts {
@@ -35,10 +50,7 @@ fn spell(parts: &[Part]) -> String {
             Part::Wildcard(_) => label.push('*'),
             Part::Text(text) => {
                 for character in String::from_utf8_lossy(text).chars() {
-                    // A spreadsheet or a shell would act on the others.
-                    let allowed = if label.is_empty() { ":._/{[" } else { ":._/{}[]()|#@=+-~ " };
-                    let is_safe = character.is_alphanumeric() || allowed.contains(character);
-                    label.push(if is_safe { character } else { '?' });
+                    label.push(shown(character, label.is_empty()));
                 }
             }
         }

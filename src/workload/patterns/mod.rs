@@ -1,13 +1,15 @@
 //! Finds the patterns of key names, such as `user:*:profile`, and tells which one a name has.
 //!
 //! A `NameSample` keeps some of the names. `search` finds the text that many of them share, with
-//! wildcards between, and a `Matcher` then classifies any name.
+//! wildcards between, and a `Matcher` then classifies any name. A `Pseudonym` brings its
+//! pattern with it.
 
 mod addresses;
 mod clock;
 mod label;
 mod matcher;
 mod position;
+mod pseudonym;
 mod sample;
 mod search;
 #[cfg(test)]
@@ -16,8 +18,11 @@ mod tokens;
 
 use std::ops::{Range, RangeInclusive};
 
+use rustc_hash::FxHashMap;
+
 use self::clock::ClockFormat;
 use self::matcher::{Matcher, Part};
+pub(crate) use self::pseudonym::{Pseudonym, escaped};
 pub(crate) use self::sample::NameSample;
 use crate::units::{MILLISECOND, Nanos, UnixMillis};
 
@@ -31,6 +36,8 @@ const MOST_PATTERNS: usize = 62;
 pub(crate) struct Patterns {
     patterns: Vec<Pattern>,
     matcher: Matcher,
+    /// The place of each label, as pseudonyms spell it.
+    by_label: FxHashMap<Vec<u8>, usize>,
 }
 
 /// One kind of name.
@@ -41,6 +48,7 @@ pub(crate) struct Pattern {
     pub example: Box<[u8]>,
     /// Which of its wildcards is a time window, and how that is written.
     clock: Option<(usize, ClockFormat)>,
+    window: Option<Nanos>,
 }
 
 /// What a name's pattern says of it.
@@ -74,13 +82,34 @@ impl Patterns {
         let mut found: Vec<(Pattern, Vec<Part>)> = (kept.into_iter().zip(labels))
             .map(|((parts, members), label)| {
                 let clock = clock::find(&parts, &members, times);
-                (Pattern { label, example: members[0].text.into(), clock }, parts)
+                let window = clock.map(|(_, format)| format.window_ms as Nanos * MILLISECOND);
+                (Pattern { label, example: members[0].text.into(), clock, window }, parts)
             })
             .collect();
+        for example in samples.iter().flat_map(|sample| sample.pseudonyms.values()) {
+            let Some(pseudonym) = Pseudonym::read(example) else { continue };
+            let label = label::given(&pseudonym.plain_label());
+            let window = pseudonym.window.map(|(length, _)| length);
+            if let Some((known, _)) = found.iter_mut().find(|(it, _)| it.label == label) {
+                known.window = known.window.or(window);
+            } else if !matches!(&*label, "" | "other") && found.len() < MOST_PATTERNS {
+                // No ordinary name is a pseudonym, so the matcher never finds this one.
+                let parts = vec![Part::Text(example.to_vec())];
+                found.push((
+                    Pattern { label, example: example.clone(), clock: None, window },
+                    parts,
+                ));
+            }
+        }
         found.sort_by(|(one, _), (other, _)| one.label.cmp(&other.label));
         let captures = found.iter().map(|(it, parts)| (&parts[..], it.clock.map(|(at, _)| at)));
         let matcher = Matcher::new(captures);
-        Self { patterns: found.into_iter().map(|(pattern, _)| pattern).collect(), matcher }
+        let by_label = found.iter().map(|(it, _)| escaped(it.label.as_bytes())).zip(0..).collect();
+        Self {
+            patterns: found.into_iter().map(|(pattern, _)| pattern).collect(),
+            matcher,
+            by_label,
+        }
     }
 
     pub fn list(&self) -> &[Pattern] {
@@ -91,6 +120,11 @@ impl Patterns {
     pub fn group_names(&self) -> Vec<String> {
         let rest = if self.patterns.is_empty() { "all" } else { "other" };
         self.patterns.iter().map(|it| it.label.clone()).chain([rest.to_owned()]).collect()
+    }
+
+    /// The pattern of the pseudonyms with this label.
+    pub fn labelled(&self, label: &[u8]) -> Option<usize> {
+        self.by_label.get(label).copied()
     }
 
     /// The pattern of this name, if it has one.
@@ -107,7 +141,7 @@ impl Patterns {
 impl Pattern {
     /// The length of the time windows that its keys are named after, if they are.
     pub fn window(&self) -> Option<Nanos> {
-        self.clock.map(|(_, format)| format.window_ms as Nanos * MILLISECOND)
+        self.window
     }
 }
 

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use super::pseudonym::Pseudonym;
 use super::tokens::{is_hex, is_number, is_word, leading_letters};
 
 const MOST_NAMES: usize = 100_000;
@@ -31,6 +32,8 @@ pub(crate) struct NameSample {
     kept: usize,
     /// How often the room in each stratum has been halved.
     halvings: u32,
+    /// For each label of a pseudonym, one that has it, and a time window if any does.
+    pub(super) pseudonyms: BTreeMap<Box<[u8]>, Box<[u8]>>,
 }
 
 #[derive(Clone, Default)]
@@ -50,6 +53,9 @@ pub(super) struct Name<'a> {
 
 impl NameSample {
     pub fn add(&mut self, name: &[u8]) {
+        if let Some(pseudonym) = Pseudonym::read(name) {
+            return self.add_pseudonym(name, pseudonym);
+        }
         let (hash, room, stratum) = (xxh3_64(name), self.room(), self.stratum_of(name));
         let stratum = self.strata.entry(stratum).or_default();
         if stratum.dropped.is_some_and(|it| hash >= it) || stratum.names.contains_key(&hash) {
@@ -65,9 +71,21 @@ impl NameSample {
         }
     }
 
-    /// Whether any name has had a word. Numbers and hashes have none.
+    fn add_pseudonym(&mut self, name: &[u8], Pseudonym { label, window, .. }: Pseudonym) {
+        let lacks_window =
+            |known: &[u8]| Pseudonym::read(known).is_some_and(|it| it.window.is_none());
+        let is_wanted = match self.pseudonyms.get(label) {
+            Some(known) => window.is_some() && lacks_window(known),
+            None => self.pseudonyms.len() <= super::MOST_PATTERNS,
+        };
+        if is_wanted {
+            self.pseudonyms.insert(label.into(), name.into());
+        }
+    }
+
+    /// Whether any name has had a word, or may have. Numbers and hashes have none.
     pub fn has_words(&self) -> bool {
-        self.first_words > 0
+        self.first_words > 0 || !self.pseudonyms.is_empty()
     }
 
     fn room(&self) -> usize {

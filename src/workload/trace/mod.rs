@@ -33,9 +33,11 @@ mod verbs;
 mod what_if;
 
 pub use commands::CommandReader;
+pub(super) use monitor::{CapturedCommand, each_command, shown_name};
 pub(crate) use options::DEFAULT_VALUE_SIZE;
 pub use options::{Scalar, TraceOptions};
 pub(crate) use refill::Refill;
+pub(super) use scripts::branches_before_first_command;
 pub(crate) use unmodelled::INCOMPLETE_REPLAY;
 pub(crate) use what_if::{WhatIf, ttl_of};
 

@@ -1,5 +1,7 @@
 //! The output of `redis-cli monitor`: `1700000000.000120 [0 10.0.0.5:50112] "GET" "user:1"`.
 
+use std::io::{BufRead, BufReader, Read};
+
 use super::FormatReader;
 use super::block::{RequestBlock, RowDetails};
 use super::commands::CommandReader;
@@ -12,7 +14,7 @@ use super::summary::{CommandId, CommandName, SentCommand, TraceSummary};
 use super::unmodelled::{Handling, can_touch_keys};
 use crate::command::{Call, Command, CommandSpec, Effect, Request};
 use crate::units::{MICROSECOND, NEVER, Nanos};
-use crate::workload::stream::Stream;
+use crate::workload::stream::{Stream, read_failure};
 use crate::{Error, Result};
 
 /// Values are written out in full, a byte taking up to four characters.
@@ -24,6 +26,48 @@ const NO_PREFIX: &str = "it is not like `1700000000.000120 [0 client] \"GET\"`";
 pub(super) fn recognises(head: &[u8]) -> bool {
     let mut lines = head.split(|byte| b"\r\n".contains(byte));
     lines.any(|line| LinePrefix::find(without_escape_codes(&mut line.to_vec())).is_some())
+}
+
+/// One line of a capture.
+pub(crate) struct CapturedCommand<'a> {
+    /// Its Unix time.
+    pub micros: u64,
+    pub db: u64,
+    pub client: &'a [u8],
+    pub words: &'a [&'a [u8]],
+}
+
+/// Visits the commands in what a server has sent to a monitor, and passes over all else.
+pub(crate) fn each_command(
+    capture: impl Read,
+    mut visit: impl FnMut(CapturedCommand) -> Result<()>,
+) -> Result<()> {
+    let (mut capture, mut line) = (BufReader::new(capture), Vec::new());
+    loop {
+        line.clear();
+        let mut limited = capture.by_ref().take(LONGEST_LINE as u64);
+        if limited.read_until(b'\n', &mut line).map_err(read_failure)? == 0 {
+            return Ok(());
+        }
+        if !line.ends_with(b"\n") {
+            capture.skip_until(b'\n').map_err(read_failure)?;
+        } else if let Some(prefix) = LinePrefix::find(&line) {
+            let ((start, rest), mut words) = (line.split_at_mut(prefix.end()), Vec::new());
+            if split_arguments(rest, &mut words).is_ok() {
+                let LinePrefix { micros, db, client } = prefix;
+                visit(CapturedCommand { micros, db, client: &start[client], words: &words })?;
+            }
+        }
+    }
+}
+
+/// The name of a command in capitals, if it is one that may be shown.
+pub(crate) fn shown_name(spelling: &[u8]) -> Option<String> {
+    command_name(spelling).map(|name| name.to_string())
+}
+
+fn command_name(spelling: &[u8]) -> Option<CommandName> {
+    CommandName::new(spelling).filter(|name| is_known(name) || is_of_module(name))
 }
 
 /// Unescapes the quoted arguments in place.
@@ -246,8 +290,7 @@ impl LineParser {
         if let Some(&(_, id)) = self.spellings.iter().find(|(it, _)| it.iter().eq(spelling)) {
             return id;
         }
-        let name = CommandName::new(spelling);
-        let name = name.filter(|name| is_known(name) || is_of_module(name));
+        let name = command_name(spelling);
         let writes = CommandSpec::named(spelling).is_some_and(|spec| spec.effect != Effect::Reads);
         let id =
             (summary.command_id(name), if writes { Handling::Write } else { Handling::NoWrite });

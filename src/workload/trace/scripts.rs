@@ -107,7 +107,7 @@ impl Run {
 }
 
 /// Whether a script's text shows that it may end without a command.
-fn branches_before_first_command(script: &[u8]) -> bool {
+pub(crate) fn branches_before_first_command(script: &[u8]) -> bool {
     let words = script.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
     let mut before = words.take_while(|word| !matches!(*word, b"call" | b"pcall"));
     before.any(|word| matches!(word, b"if" | b"for" | b"while" | b"and" | b"function"))

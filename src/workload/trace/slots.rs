@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use crate::command::{CommandSpec, slot_of_name};
+use crate::workload::patterns::Pseudonym;
 use crate::{Error, Result};
 
 /// Follows the slots that a capture's commands use.
@@ -15,6 +16,10 @@ pub(super) struct CrossSlotCheck {
     script_client: Vec<u8>,
 }
 
+fn slot_of(name: &[u8]) -> u16 {
+    Pseudonym::read(name).map_or_else(|| slot_of_name(name), |pseudonym| pseudonym.slot)
+}
+
 impl CrossSlotCheck {
     /// Fails if `command` has keys in two slots, or leaves the slot of its script or transaction.
     pub fn check(&mut self, client: &[u8], command: &[&[u8]]) -> Result<()> {
@@ -23,7 +28,7 @@ impl CrossSlotCheck {
         };
         let keys = Vec::from_iter(spec.key_positions(command).map(|at| command[at]));
         let stays_in = |slot: &mut Option<u16>, what: &dyn std::fmt::Display| {
-            if keys.iter().map(|key| slot_of_name(key)).all(|it| *slot.get_or_insert(it) == it) {
+            if keys.iter().map(|key| slot_of(key)).all(|it| *slot.get_or_insert(it) == it) {
                 return Ok(());
             }
             Err(Error::input(format!(
