@@ -106,6 +106,13 @@ impl<R: Read> Decoder<R> {
         Ok(self.take(1)?[0])
     }
 
+    /// Passes over the next byte if it is this one, and says whether it was.
+    pub fn skip_if(&mut self, byte: u8) -> Result<bool> {
+        let is_next = self.byte()? == byte;
+        self.next -= usize::from(!is_next);
+        Ok(is_next)
+    }
+
     #[inline]
     pub fn skip(&mut self, mut count: u64) -> Result<()> {
         while count > (self.filled - self.next) as u64 {

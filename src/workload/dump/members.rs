@@ -10,7 +10,7 @@ use crate::command::{Kind, Value, Words};
 /// The memory that a run spends on the members of a dump's collections.
 pub(super) const BUDGET: u64 = 1 << 30;
 /// The most data of one value that is gathered. A bigger one is known by its mean element.
-const MOST_GATHERED: u64 = 256 << 20;
+pub(super) const MOST_GATHERED: u64 = 256 << 20;
 const BYTES_PER_MEMBER: u64 = 64;
 const BYTES_PER_KEY: u64 = 256;
 

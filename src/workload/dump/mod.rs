@@ -1,20 +1,23 @@
-//! Reads keys from RDB files.
+//! Reads keys from RDB files and key lists.
 //!
 //! One value at a time is held, so a dump of any size streams through.
 
 mod elements;
 mod encoding;
 mod file;
+mod list;
 mod lzf;
 mod members;
 mod opaque;
 mod packed;
+mod rdb;
 mod stats;
 mod streams;
 mod unsupported;
 mod values;
 
 pub(crate) use file::{DumpEntry, recognises};
+pub(crate) use list::{Sample, SampledDatabase, SampledKey, names_in, write_dump, write_sample};
 pub(crate) use unsupported::refuse_append_only;
 pub(crate) use values::value_of_payload;
 
@@ -59,7 +62,7 @@ impl Dump {
         let mut file = DumpFile::open(input.open()?).map_err(placed)?;
         let read = file.read(false, |entry, _| {
             stats.add(entry);
-            names.add(entry.name);
+            entry.own_name().into_iter().for_each(|name| names.add(name));
             Ok(())
         });
         read.map_err(|error| file.diagnose(error)).and_then(|()| file.finish()).map_err(placed)?;
@@ -76,6 +79,11 @@ impl Dump {
             stats,
             remarks,
         })
+    }
+
+    /// Whether most of its keys are copies of a few that were sampled, without names of their own.
+    pub fn is_sample(&self) -> bool {
+        self.stats.is_sample
     }
 
     /// The same dump, taken to have been written at a time in UTC or at a Unix time.
@@ -127,7 +135,7 @@ impl Dump {
         let (mut plain, mut with_members, mut bytes) = (Vec::with_capacity(BATCH), Vec::new(), 0);
         self.read(true, |entry, saved| {
             let stored = StoredKey {
-                key: keying.named(entry.name),
+                key: entry.key(keying),
                 db: keying.database(entry.db.into())?,
                 value: entry.value,
                 deadline: entry.deadline,

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::RangeInclusive;
 use std::time::{Duration, UNIX_EPOCH};
 
+use super::file::Origin;
 use super::{DumpEntry, members};
 use crate::command::{Kind, Value};
 use crate::measure::{Deadlines, Measurements};
@@ -27,6 +28,8 @@ pub(super) struct DumpStats {
     with_idle_time: bool,
     with_frequency: bool,
     fields_with_ttl: u64,
+    /// Whether any key comes from a sample.
+    pub is_sample: bool,
     /// What it costs to keep the members of hashes with field TTLs, and of the other collections.
     pub cost_with_ttls: u64,
     cost_of_others: u64,
@@ -58,12 +61,14 @@ impl DumpStats {
             let second = self.deadlines.entry(deadline / 1000).or_default();
             *second = second.plus(KeysAndBytes { keys: 1, bytes });
         }
-        if self.biggest.get(BIGGEST_SHOWN - 1).is_none_or(|&(least, _)| bytes > least) {
+        let is_big = self.biggest.get(BIGGEST_SHOWN - 1).is_none_or(|&(least, _)| bytes > least);
+        if is_big && entry.own_name().is_some() {
             self.biggest.push((bytes, entry.value));
             self.biggest.sort_by_key(|&(bytes, _)| Reverse(bytes));
             self.biggest.truncate(BIGGEST_SHOWN);
         }
-        if !entry.value.kind.is_string() {
+        self.is_sample |= entry.origin != Origin::Dumped;
+        if !entry.value.kind.is_string() && entry.origin == Origin::Dumped {
             let has_ttls = entry.fields_with_ttl > 0;
             let cost = if has_ttls { &mut self.cost_with_ttls } else { &mut self.cost_of_others };
             *cost = cost.saturating_add(members::cost(entry.value));
@@ -107,9 +112,12 @@ impl DumpStats {
         let mut lines = vec![
             format!("{keys} in {databases}, {with_ttl} with a TTL{stale}"),
             format!("types: {}", types.join(", ")),
-            format!("biggest keys, by their data: {}", biggest.join(", ")),
-            history.to_owned(),
         ];
+        if !biggest.is_empty() {
+            let keys = if self.is_sample { "sampled keys" } else { "keys" };
+            lines.push(format!("biggest {keys}, by their data: {}", biggest.join(", ")));
+        }
+        lines.push(history.to_owned());
         if self.fields_with_ttl > 0 {
             lines.push(format!("{} with a TTL", counted(self.fields_with_ttl, "hash field")));
         }
@@ -183,17 +191,20 @@ pub(super) fn date(instant: UnixMillis) -> String {
 }
 
 fn data_bytes(value: Value) -> u64 {
+    if let Some((_, bytes)) = value.measurement() {
+        return bytes;
+    }
     let each = u64::from(value.size) + u64::from(value.field_size);
     each.saturating_mul(if value.kind.is_string() { 1 } else { value.elements.into() })
 }
 
 fn type_name(kind: Kind) -> &'static str {
     match kind {
-        Kind::Hash | Kind::UnpackedHash => "hash",
-        Kind::Set | Kind::IntegerSet | Kind::UnpackedSet => "set",
-        Kind::SortedSet | Kind::UnpackedSortedSet => "zset",
-        Kind::List => "list",
-        Kind::Opaque => "stream or other",
+        Kind::Hash | Kind::UnpackedHash | Kind::MeasuredHash => "hash",
+        Kind::Set | Kind::IntegerSet | Kind::UnpackedSet | Kind::MeasuredSet => "set",
+        Kind::SortedSet | Kind::UnpackedSortedSet | Kind::MeasuredSortedSet => "zset",
+        Kind::List | Kind::MeasuredList => "list",
+        Kind::Opaque | Kind::MeasuredStream => "stream or other",
         _ => "string",
     }
 }

@@ -4,6 +4,11 @@ use crate::{Error, Result};
 
 const SAVE_A_DUMP: &str = "start a server on it, and save a dump with `redis-cli --rdb dump.rdb`";
 
+/// The remark on the base file of a multi-part append-only file.
+pub(super) const BASE_FILE: &str = "it is only the base of an append-only file (AOF), and lacks every \
+    write since the time above: those are in the .incr.aof files beside it, which are not read; for \
+    today's keys, take a dump with `redis-cli --rdb dump.rdb`";
+
 /// Fails if `head` is the start of an append-only file, or of the manifest of one.
 pub(crate) fn refuse_append_only(head: &[u8]) -> Result<()> {
     let head = String::from_utf8_lossy(head);
