@@ -72,7 +72,7 @@ const GRAMMARS: &[(&str, &str, &str, &str)] = &[
     ("LCS", "", "LEN IDX MINMATCHLEN:n WITHMATCHLEN", ""),
     ("EVAL EVALSHA EVAL_RO EVALSHA_RO FCALL FCALL_RO", "cn", "", ""),
 
-    ("SETBIT", "bw", "", ""),
+    ("SETBIT", "bn", "", ""),
     ("BITCOUNT BITPOS", "", "BYTE BIT", ""),
     ("BITOP", "", "AND OR XOR NOT DIFF DIFF1 ANDOR ONE", ""),
     ("BITFIELD BITFIELD_RO", "", "GET:tb SET:tbi INCRBY:tbi OVERFLOW WRAP SAT FAIL", ""),

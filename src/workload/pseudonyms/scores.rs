@@ -71,5 +71,7 @@ fn smallest_like(real: f64, below: f64) -> f64 {
     // Rounding may have reached the next step already, and a last zero would not be written.
     steps += f64::from(steps / scale <= below);
     steps += f64::from(decimals > 0 && steps % 10.0 == 0.0);
-    (steps / scale).max(below.next_up()).min(real)
+    // With 17 digits, a step may be too small to change the number.
+    let above = if decimals > 0 { below.max(least) } else { below };
+    (steps / scale).max(above.next_up()).min(real)
 }
