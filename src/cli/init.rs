@@ -80,8 +80,8 @@ impl InitOptions {
 
     fn replay_of(&self, files: &ServerFiles) -> Result<Scenario> {
         let overrides = Overrides {
-            dump: files.dump.clone(),
-            trace: files.trace.clone(),
+            dump: Vec::from_iter(files.dump.clone()),
+            trace: Vec::from_iter(files.trace.clone()),
             info: files.infos.clone(),
             config: files.config.clone(),
             set: self.set.clone(),

@@ -37,13 +37,15 @@ pub struct Overrides {
     /// One run for each value; several sweeps give their product
     #[arg(long, value_name = "NAME=A,B,C", value_parser = axis, help_heading = "Scenario")]
     pub sweep: Vec<(String, Vec<String>)>,
-    /// Replay this trace (- for the standard input); plain, gzip or zstd
+    /// Replay this trace (- for the standard input); plain, gzip or zstd. For a cluster, one capture
+    /// of each primary
     #[arg(long, value_name = "FILE", help_heading = "Your own server")]
-    pub trace: Option<PathBuf>,
-    /// Start from the keys of this RDB file
+    pub trace: Vec<PathBuf>,
+    /// Start from the keys of this RDB file. For a cluster, one of each primary
     #[arg(long, value_name = "FILE", help_heading = "Your own server")]
-    pub dump: Option<PathBuf>,
-    /// Saved output of INFO, for the server's memory and settings; twice for its rates
+    pub dump: Vec<PathBuf>,
+    /// Saved output of INFO, for the server's memory and settings; twice for its rates. For a
+    /// cluster, that of each primary
     #[arg(long, value_name = "FILE", help_heading = "Your own server")]
     pub info: Vec<PathBuf>,
     /// Take settings from this redis.conf, or saved output of CONFIG GET *
@@ -119,11 +121,15 @@ impl Overrides {
     fn fields(&self) -> Vec<(String, String, Value)> {
         let path = |path: &Option<PathBuf>| json!(path.as_ref().map(|it| it.to_string_lossy()));
         let InputOptions { group_by, trace } = &self.inputs;
-        let infos: Vec<_> = self.info.iter().map(|path| path.to_string_lossy()).collect();
+        let paths = |paths: &[PathBuf]| match paths {
+            [] => Value::Null,
+            [path] => json!(path.to_string_lossy()),
+            several => several.iter().map(|path| path.to_string_lossy()).collect(),
+        };
         let own = [
-            ("trace", "trace_file", path(&self.trace)),
-            ("dump", "dump_file", path(&self.dump)),
-            ("info", "info_file", json!(Some(infos).filter(|it| !it.is_empty()))),
+            ("trace", "trace_file", paths(&self.trace)),
+            ("dump", "dump_file", paths(&self.dump)),
+            ("info", "info_file", paths(&self.info)),
             ("costs", "costs", path(&self.costs)),
             ("group-by", "group_by", json!(Some(group_by).filter(|it| !it.is_empty()))),
             ("seed", "seed", json!(self.seed)),

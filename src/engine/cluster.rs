@@ -25,12 +25,11 @@ pub(super) struct SlotMap {
 }
 
 impl SlotMap {
-    /// Equal ranges, rounded as `redis-cli --cluster create` rounds them.
-    pub fn new(primaries: usize) -> Self {
-        let owners =
-            (0..SLOTS).map(|slot| ((2 * slot + 1) * primaries / (2 * SLOTS)) as u16).collect();
+    /// Without `owners`, equal ranges, rounded as `redis-cli --cluster create` rounds them.
+    pub fn new(primaries: usize, owners: Option<&[u16]>) -> Self {
+        let even = |slot| ((2 * slot + 1) * primaries / (2 * SLOTS)) as u16;
         Self {
-            owners,
+            owners: owners.map_or_else(|| (0..SLOTS).map(even).collect(), <[u16]>::to_vec),
             moves: VecDeque::new(),
             waiting_keys: FxHashMap::default(),
             next_move: NEVER,

@@ -31,5 +31,7 @@ pub(crate) use calls::is_modelled;
 pub use replication::Served;
 pub(crate) use sampling::{Census, Margins};
 pub use servers::Servers;
-pub use setup::{Action, FieldTtl, Group, SavedKey, Setup, StoredKey, Topology};
+pub use setup::{
+    Action, FieldTtl, Group, OwnSetting, OwnSettings, SavedKey, Setup, StoredKey, Topology,
+};
 pub use strategies::Strategies;

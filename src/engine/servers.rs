@@ -49,7 +49,7 @@ impl Servers {
             sets: (0..primaries)
                 .map(|index| ReplicaSet::new(&setup, strategies, index))
                 .collect::<Result<_>>()?,
-            slots: SlotMap::new(primaries),
+            slots: SlotMap::new(primaries, setup.slot_owners.as_deref()),
             joint: ClusterTotals::new(primaries, setup.groups.len()),
             command_id: 0,
             sampler,
@@ -108,10 +108,17 @@ impl Servers {
     #[inline]
     fn start(&mut self) {
         if !std::mem::replace(&mut self.started, true) {
-            let (settings, saved) = (self.setup.settings.clone(), self.setup.loaded_from_snapshot);
-            for node in self.nodes() {
+            self.start_nodes();
+        }
+    }
+
+    #[cold]
+    fn start_nodes(&mut self) {
+        for (index, set) in self.sets.iter_mut().enumerate() {
+            let settings = self.setup.settings_of(index, &self.setup.settings, 0);
+            for node in set.nodes() {
                 node.start(&settings);
-                if saved {
+                if self.setup.loaded_from_snapshot {
                     node.mark_saved();
                 }
             }
@@ -214,9 +221,11 @@ impl Servers {
                 continue;
             }
             match &action {
-                Action::Configure(settings) => set.nodes().for_each(|node| {
-                    node.reconfigure(&settings.for_scaled_run(self.setup.scale), &self.strategies)
-                }),
+                Action::Configure(settings) => {
+                    let common = settings.for_scaled_run(self.setup.scale);
+                    let own = self.setup.settings_of(index, &common, at);
+                    set.nodes().for_each(|node| node.reconfigure(&own, &self.strategies));
+                }
                 Action::JumpClock(millis) => {
                     set.nodes().for_each(|node| node.store.jump_clock(*millis))
                 }
@@ -268,11 +277,11 @@ impl Servers {
         [total(Count::Hits), total(Count::Misses), expired]
     }
 
-    /// The first primary's `used_memory`, and the part of that which is keys, values and dicts.
-    pub(crate) fn memory(&mut self) -> (u64, u64) {
+    /// Each primary's `used_memory`, and the part of that which is keys, values and dicts.
+    pub(crate) fn memory(&mut self) -> Vec<(u64, u64)> {
         self.start();
-        let memory = &self.sets[0].primary.store.memory;
-        (memory.used(), memory.data())
+        let memories = self.sets.iter().map(|set| &set.primary.store.memory);
+        memories.map(|memory| (memory.used(), memory.data())).collect()
     }
 
     /// A key as its primary holds it, stale or not. Looking has no effect.

@@ -23,6 +23,10 @@ pub struct Setup {
     pub settings: Settings,
     /// The nodes.
     pub topology: Topology,
+    /// The primary of each slot, counted from 0; none for equal ranges.
+    pub slot_owners: Option<Arc<[u16]>>,
+    /// Where the primaries differ from `settings`: an entry for each, or none at all.
+    pub own_settings: Vec<OwnSettings>,
     /// The key groups, by [`GroupId`]. There is at least one.
     pub groups: Vec<Group>,
     /// The groups of synthetic hashes whose fields have TTLs.
@@ -59,6 +63,8 @@ impl Setup {
         Self {
             settings,
             topology: Topology::default(),
+            slot_owners: None,
+            own_settings: Vec::new(),
             groups: vec![Group { name: "all".to_owned(), naming: KeyNaming::Arbitrary }],
             field_ttls: Vec::new(),
             seed: 1,
@@ -71,6 +77,19 @@ impl Setup {
             log_notifications: false,
             restarts: true,
             loaded_from_snapshot: false,
+        }
+    }
+
+    /// The settings of a primary and its replicas once all nodes are given `common` ones at `at`.
+    pub(super) fn settings_of(&self, primary: usize, common: &Settings, at: Nanos) -> Settings {
+        let own = self.own_settings.get(primary).copied().unwrap_or_default();
+        let value = |own: Option<OwnSetting>, common| {
+            own.filter(|it| at < it.until).map_or(common, |it| it.value.div_ceil(self.scale))
+        };
+        Settings {
+            maxmemory: value(own.maxmemory, common.maxmemory),
+            other_memory: value(own.other_memory, common.other_memory),
+            ..common.clone()
         }
     }
 
@@ -107,11 +126,31 @@ impl Setup {
     }
 }
 
+/// The settings in which one primary and its replicas differ from the others.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct OwnSettings {
+    /// Their `maxmemory`.
+    pub maxmemory: Option<OwnSetting>,
+    /// Their `other-memory`.
+    pub other_memory: Option<OwnSetting>,
+}
+
+/// One of those.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct OwnSetting {
+    /// In bytes.
+    pub value: u64,
+    /// The time of the first [`Action::Configure`] that replaces it.
+    pub until: Nanos,
+}
+
 /// How many servers there are.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Topology {
-    /// Primaries. More than one make a cluster, with equal ranges of slots.
+    /// Primaries. More than one make a cluster.
     pub primaries: usize,
+    /// Whether even a single primary runs in cluster mode.
+    pub cluster_enabled: bool,
     /// Replicas of each primary.
     pub replicas: usize,
     /// How long a primary's change takes to reach its replicas.
@@ -121,13 +160,13 @@ pub struct Topology {
 impl Topology {
     /// Whether keys are spread by slot.
     pub fn is_cluster(self) -> bool {
-        self.primaries > 1
+        self.primaries > 1 || self.cluster_enabled
     }
 }
 
 impl Default for Topology {
     fn default() -> Self {
-        Self { primaries: 1, replicas: 0, replica_lag: MILLISECOND }
+        Self { primaries: 1, cluster_enabled: false, replicas: 0, replica_lag: MILLISECOND }
     }
 }
 

@@ -1,5 +1,6 @@
 //! How a scenario departs from the real server that its files were taken from.
 
+use super::cluster::RealCluster;
 use super::names::setting_name;
 use super::spec::{Spec, to_json};
 use crate::server::{Directive, Settings, Version};
@@ -17,6 +18,7 @@ pub(super) fn departures(
     spec: &Spec,
     dump: Option<&Dump>,
     info: Option<&ServerInfo>,
+    cluster: Option<&RealCluster>,
 ) -> Vec<String> {
     let mut found = Vec::new();
     let version = given(&spec.server, "version").and_then(|text| text.parse::<Version>().ok());
@@ -37,7 +39,14 @@ pub(super) fn departures(
         value => !value.is_null(),
     });
     found.extend(what_ifs.map(|name| format!("--{name}")));
-    found.extend((spec.nodes.0 > 1).then(|| format!("{} primaries", spec.nodes.0)));
+    found.extend(match (spec.primaries(), cluster.map_or(1, |it| it.primaries as u64)) {
+        (own, real) if own == real => {
+            cluster.filter(|it| it.is_resharded).map(|_| "other slots".to_owned())
+        }
+        (1, real) => Some(format!("one server in place of {real} primaries")),
+        (own, 1) => Some(format!("{own} primaries")),
+        (own, real) => Some(format!("{own} primaries in place of {real}")),
+    });
     found.extend((!spec.keys.is_empty()).then(|| "keys of its own".to_owned()));
     found
 }

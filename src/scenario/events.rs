@@ -1,6 +1,5 @@
 //! Turns a scenario's events into actions and workload changes, and checks each before the run.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -10,9 +9,9 @@ use serde_json::Value;
 use super::fault::{Checked, Path, Within, require, typed};
 use super::names::{assign, path_of};
 use super::rules::Validator;
+use super::slots::slot_range;
 use super::spec::{Event, Migration, Operation, to_json};
 use crate::Error;
-use crate::command::SLOTS;
 use crate::engine::Action;
 use crate::server::{Directive, Settings};
 use crate::units::{MILLISECOND, NEVER, Nanos, parse_count, parse_span};
@@ -229,11 +228,4 @@ fn change<T: Clone + Serialize + DeserializeOwned>(
     let changed: T = typed(&json)?;
     timeline.changes.push((at, changed.clone()));
     Ok(changed)
-}
-
-fn slot_range(text: &str) -> Checked<Range<usize>> {
-    let (first, last) = text.split_once("..").or(text.split_once('-')).unwrap_or((text, text));
-    let (first, last) = (parse_count(first)?, parse_count(last)?);
-    require!(first <= last && last < SLOTS as u64, "", "give slots within 0-{}", SLOTS - 1);
-    Ok(first as usize..last as usize + 1)
 }

@@ -7,8 +7,10 @@ use super::recorded::Recorded;
 use super::spec::Spec;
 use crate::Result;
 use crate::command::{GroupId, KeyHasher};
-use crate::engine::{Setup, StoredKey};
+use crate::engine::{Setup, StoredKey, Topology};
+use crate::workload::dump::Dump;
 use crate::workload::forecast::{Application, Evidence, Forecast, Playing, RealServer, Traffic};
+use crate::workload::info::ServerInfo;
 use crate::workload::trace::{Refill, Replay, TraceKind, TraceOptions, TraceReader, WhatIf};
 use crate::workload::{Keying, RequestSource};
 
@@ -23,7 +25,7 @@ impl Recorded {
         if !uses_trace && self.dump.is_none() {
             return Ok(());
         }
-        let server = self.real_server(spec)?;
+        let server = self.real_server(spec, setup)?;
         let options = self.options().filter(|_| uses_trace).map(|options| TraceOptions {
             speed: None,
             after_trace: None,
@@ -89,7 +91,7 @@ impl Recorded {
     }
 
     /// The server as the files describe it, without the changes that the scenario tries.
-    fn real_server(&self, spec: &Spec) -> Result<RealServer> {
+    fn real_server(&self, spec: &Spec, setup: &Setup) -> Result<RealServer> {
         let (dump, info) = (self.dump.as_deref(), self.info.as_deref());
         let reported = info.and_then(|info| info.first.version().ok().flatten());
         let version = dump.and_then(|dump| dump.version).or(reported);
@@ -99,25 +101,42 @@ impl Recorded {
         if let Some((name, value)) = allocator.filter(|_| info.is_none()) {
             settings.set(name, &value.0)?;
         }
-        let of_dump = dump.and_then(|dump| dump.used_memory);
-        let written = dump.and_then(|dump| dump.written);
         let is_beside_dump = |time: Option<f64>| time.is_none_or(|seconds| seconds.abs() < 60.0);
-        let beside_dump = info.map(|info| &info.first);
-        let beside_dump =
-            beside_dump.filter(|it| is_beside_dump(written.and_then(|at| it.seconds_after(at))));
-        let used_memory = beside_dump.map(|it| it.used_memory()).or(of_dump);
-        let is_full =
-            |used: u64| settings.maxmemory > 0 && used as f64 > FULL * settings.maxmemory as f64;
-        let by_limit = used_memory.filter(|_| !spec.config.is_empty()).map(is_full);
+        let is_full = |used: u64, limit: u64| limit > 0 && used as f64 > FULL * limit as f64;
+        let of_primary = |(position, dump): (usize, &Dump)| {
+            let reply = info.and_then(|info| info.nodes().get(position)).map(|node| &node.first);
+            let reply =
+                reply.filter(|it| is_beside_dump(dump.written.and_then(|at| it.seconds_after(at))));
+            reply.map(|it| it.used_memory()).or(dump.used_memory)
+        };
+        let dumps = dump.map_or(&[][..], Dump::parts);
+        let used_memory: Option<Vec<_>> = dumps.iter().enumerate().map(of_primary).collect();
+        let fullest = used_memory.iter().flatten().max().filter(|_| !spec.config.is_empty());
+        let by_limit = fullest.map(|&used| is_full(used, settings.maxmemory));
+        let is_at_limit = |node: &ServerInfo| {
+            let own = Some(node.first.limit()).filter(|_| self.cluster.is_some());
+            is_full(
+                node.first.used_memory(),
+                own.filter(|&it| it > 0).unwrap_or(settings.maxmemory),
+            )
+        };
+        // Keys have no slots in a run on one server, so one node then holds them all.
+        let cluster = self.cluster.as_ref().filter(|_| setup.topology.is_cluster());
         Ok(RealServer {
+            topology: Topology {
+                primaries: cluster.map_or(1, |it| it.primaries),
+                cluster_enabled: self.cluster.is_some(),
+                ..Topology::default()
+            },
+            slot_owners: cluster.and_then(|it| it.owners.clone()),
             evicts: match info {
                 Some(info) if !info.has_evicted() => Some(false),
                 // Evictions long ago say nothing of the keys that are there now.
-                Some(info) => Some(is_full(info.first.used_memory()) || settings.maxmemory == 0),
+                Some(info) => Some(info.nodes().iter().any(is_at_limit) || settings.maxmemory == 0),
                 None => by_limit,
             },
             uptime: info.and_then(|info| info.first.uptime()),
-            used_memory,
+            used_memory: used_memory.unwrap_or_default(),
             settings,
         })
     }

@@ -3,6 +3,7 @@
 //! A [`Scenario`] is a JSON document. Overrides edit that document, and each [`Point`] of the sweep
 //! is read from it anew, so a value is checked in the same way wherever it comes from.
 
+mod cluster;
 #[doc(hidden)]
 pub mod config;
 mod cost_file;
@@ -15,6 +16,7 @@ mod learning;
 mod names;
 mod old_costs;
 mod overrides;
+mod own_settings;
 mod point;
 mod reading;
 mod recorded;
@@ -23,6 +25,7 @@ mod sample_limits;
 mod scale;
 mod schema;
 mod shipped;
+mod slots;
 mod spec;
 mod sweep;
 

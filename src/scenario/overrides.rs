@@ -41,7 +41,7 @@ impl Scenario {
         }
         let path = path_of(name, &self.document.tree).map_err(|error| error.at(place))?;
         let mut value = typed_value(value).map_err(|error| error.at(place))?;
-        if let ["costs" | "config" | "trace_file" | "dump_file"] | ["info_file", ..] =
+        if let ["costs" | "config"] | ["trace_file" | "dump_file" | "info_file", ..] =
             as_strs(&path)[..]
         {
             make_absolute(&mut value)?;

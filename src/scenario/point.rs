@@ -9,9 +9,11 @@ use serde_json::Value;
 use super::events::EventPlanner;
 use super::fault::{Checked, Within, require};
 use super::names::setting_name;
+use super::own_settings::own_settings;
 use super::recorded::{Files, Recorded};
 use super::rules::{SettingsCheck, Validator, check_name};
 use super::scale::Scale;
+use super::slots::given_owners;
 use super::spec::{Operation, Spec};
 use crate::Error;
 use crate::command::{GroupId, MAX_GROUPS};
@@ -23,7 +25,7 @@ use crate::workload::forecast::Application;
 use crate::workload::spec::{KeyGroup, Named, Preload, Span};
 use crate::workload::synthetic::{Synthetic, TimeVarying};
 
-const MOST_NODES: u64 = 1000;
+pub(super) const MOST_NODES: u64 = 1000;
 const MOST_REPLICAS: u64 = 16;
 
 /// A scenario with one value for each swept name.
@@ -110,13 +112,16 @@ impl Point {
             files.keep_pipes().within(&["trace_file"])?;
         }
         workload.keep_one_in(spec.scale.0);
-        let remarks = remarks_on(spec, &setup, &workload);
+        let remarks = [recorded.remarks.clone(), remarks_on(spec, &setup, &workload)].concat();
         recorded.learn(spec, &setup, false)?;
         let mut point = Self { labels: Vec::new(), setup, workload, recorded, actions, remarks };
         let mut given = spec.config.iter().chain(spec.server.iter());
         if !given.any(|(name, _)| setting_name(name) == Ok("other-memory")) {
             point.replace_other_memory(0, point.recorded.other_memory());
         }
+        let (own, remark) = own_settings(spec, &point.recorded, &point.setup);
+        point.setup.own_settings = own;
+        point.remarks.extend(remark);
         Ok(point)
     }
 
@@ -132,6 +137,7 @@ impl Point {
         let mut point = self.clone();
         let inferred = point.recorded.other_memory();
         point.recorded.application = None;
+        (point.setup.slot_owners, point.setup.own_settings) = (None, Vec::new());
         point.replace_other_memory(inferred, 0);
         point
     }
@@ -162,7 +168,11 @@ fn timelines<T: Clone>(members: &Named<T>) -> Vec<TimeVarying<T>> {
 }
 
 fn setup_of(spec: &Spec, recorded: &Recorded) -> Checked<Setup> {
-    require!((1..=MOST_NODES).contains(&spec.nodes.0), "nodes", "give 1 to {MOST_NODES} primaries");
+    require!(
+        (1..=MOST_NODES).contains(&spec.primaries()),
+        "nodes",
+        "give 1 to {MOST_NODES} primaries"
+    );
     require!(spec.replicas.0 <= MOST_REPLICAS, "replicas", "at most {MOST_REPLICAS} fit");
     require!(spec.sample_every != Some(Span(0)), "sample_every", "the step must be above 0");
     let written = recorded.dump.as_ref().and_then(|dump| dump.written);
@@ -173,12 +183,18 @@ fn setup_of(spec: &Spec, recorded: &Recorded) -> Checked<Setup> {
         "the trace or dump says when time zero is"
     );
     let time_of_day = spec.start_at.map_or(0, |time| (time.0 / MILLISECOND) as i64);
+    let primaries = spec.primaries() as usize;
+    let real = recorded.cluster.as_ref().filter(|it| it.primaries == primaries);
+    let given = spec.slots.as_ref().filter(|slots| slots.len() == primaries);
+    let given = given.map(|slots| given_owners(slots)).transpose().within(&["slots"])?;
     Ok(Setup {
         topology: Topology {
-            primaries: spec.nodes.0 as usize,
+            primaries,
+            cluster_enabled: real.is_some() || given.is_some(),
             replicas: spec.replicas.0 as usize,
             replica_lag: spec.replica_lag.0,
         },
+        slot_owners: given.or_else(|| real?.owners.clone()),
         duration: duration_of(spec)?,
         groups: groups_of(spec, recorded)?,
         field_ttls: field_ttls_of(spec),

@@ -10,11 +10,13 @@ use super::document::{Document, OverrideSource};
 use super::fault::{Checked, Within, require, typed};
 use super::names::setting_name;
 use super::old_costs;
+use super::point::MOST_NODES;
 use super::recorded::Files;
-use super::spec::{Paths, Spec, check_format, to_json};
-use crate::server::Version;
-use crate::workload::info::Snapshot;
-use crate::workload::spec::Text;
+use super::spec::{Paths, Spec, check_format, paths, to_json};
+use crate::server::{Settings, Version};
+use crate::units::exact_bytes;
+use crate::workload::info::{ServerInfo, Snapshot};
+use crate::workload::spec::{Text, WholeNumber};
 use crate::{Error, Result};
 
 /// Where a scenario finds the files that it names.
@@ -49,16 +51,33 @@ impl FileContext {
             let is_plain = !name.contains(['/', '\\', '\0']) && !name.trim_matches('.').is_empty();
             require!(is_plain, "name", "it names a folder, so it cannot be empty or hold a slash");
         }
-        let infos = spec.info_file.iter_mut().flat_map(Paths::as_mut_slice);
-        for path in [&mut spec.trace_file, &mut spec.dump_file].into_iter().flatten().chain(infos) {
+        let fields = [&mut spec.trace_file, &mut spec.dump_file, &mut spec.info_file];
+        for path in fields.into_iter().flatten().flat_map(Paths::as_mut_slice) {
             *path = if path == "-" { continue } else { absolute(&self.folder.join(&path))? };
         }
-        let dump = spec.dump_file.as_ref().map(|path| self.files.dump(path)).transpose();
+        for (name, field) in [("trace_file", &spec.trace_file), ("dump_file", &spec.dump_file)] {
+            let all = paths(field);
+            require!(field.is_none() || !all.is_empty(), name, "give at least one file");
+            require!(all.len() as u64 <= MOST_NODES, name, "at most {MOST_NODES} primaries fit");
+            let twice = (0..all.len()).find(|&at| all[..at].contains(&all[at])).map(|at| &all[at]);
+            require!(
+                twice.is_none(),
+                name,
+                "{} is given twice; give each file once",
+                twice.map_or("", |it| it)
+            );
+        }
+        let dump = paths(&spec.dump_file).first().map(|path| self.files.dump(path)).transpose();
         let writer = dump.within(&["dump_file"])?.and_then(|dump| dump.version);
         let info = self.files.info(&spec)?;
         let reported = info.as_ref().map(|info| &info.first);
         spec.resolve_version(writer, reported.and_then(|it| it.version().ok().flatten()));
         reported.into_iter().for_each(|reported| spec.take_defaults(reported));
+        info.iter().for_each(|info| spec.take_mean_limit(info));
+        let files = [paths(&spec.dump_file).len(), paths(&spec.trace_file).len(), 1];
+        let shown = files.into_iter().chain(info.map(|info| info.nodes().len())).max();
+        let primaries = spec.slots.as_ref().map(Vec::len).filter(|&it| it > 0).or(shown);
+        spec.nodes = spec.nodes.or(primaries.map(|it| WholeNumber(it as u64)));
         Ok(spec)
     }
 }
@@ -78,6 +97,21 @@ impl Spec {
                 _ => Text(of_dump.or(of_info).unwrap_or_default().to_string()),
             };
             self.server.0.insert(0, ("version".to_owned(), version));
+        }
+    }
+
+    /// One node's configuration does not speak for a cluster whose limits differ. It is given their
+    /// mean, which stands for each node's own.
+    fn take_mean_limit(&mut self, info: &ServerInfo) {
+        let limits = self.config.0.iter_mut().filter(|it| setting_name(&it.0) == Ok("maxmemory"));
+        for (name, value) in limits {
+            let mut given = Settings::default();
+            if given.set(name, &value.0).is_ok()
+                && given.maxmemory != info.first.limit()
+                && info.nodes().iter().any(|node| node.first.limit() == given.maxmemory)
+            {
+                *value = Text(exact_bytes(info.first.limit()));
+            }
         }
     }
 

@@ -4,10 +4,12 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use super::cluster::{RealCluster, Sources};
 use super::departures::departures;
 use super::fault::{Checked, Within, require};
 use super::learning::databases;
-use super::spec::Spec;
+use super::slots::given_owners;
+use super::spec::{Spec, paths};
 use crate::Result;
 use crate::command::{GroupId, KeyHasher};
 use crate::engine::{Group, KeyNaming, Setup};
@@ -31,20 +33,39 @@ struct Opened {
     traces: HashMap<String, Input>,
     dumps: HashMap<String, Arc<Dump>>,
     infos: HashMap<Vec<String>, Arc<ServerInfo>>,
+    sources: HashMap<String, Arc<Sources>>,
     patterns: Vec<(NameSources, Arc<Patterns>)>,
     applications: HashMap<String, Arc<Application>>,
 }
 
 /// What patterns depend on: a trace and how it is read, and a dump and when it was written.
-type NameSources = (Option<(String, TraceOptions)>, Option<(String, Option<UnixMillis>)>);
+type NameSources = (Option<(Vec<String>, TraceOptions)>, Vec<String>, Option<UnixMillis>);
 
 impl Files {
     fn opened(&self) -> MutexGuard<'_, Opened> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn trace(&self, path: &str) -> Result<Input> {
-        cached(&mut self.opened().traces, path, Ok)
+    fn trace(&self, paths: &[String]) -> Result<Input> {
+        let parts = paths.iter().map(|path| cached(&mut self.opened().traces, path, Ok));
+        Ok(Input::joined(parts.collect::<Result<_>>()?, "captures"))
+    }
+
+    /// The files that `spec` names, sorted by primary.
+    fn sources(&self, spec: &Spec) -> Checked<Arc<Sources>> {
+        let subject =
+            format!("{:?}", (&spec.dump_file, &spec.trace_file, &spec.info_file, &spec.slots));
+        if let Some(known) = self.opened().sources.get(&subject) {
+            return Ok(known.clone());
+        }
+        let traces = self.trace(paths(&spec.trace_file)).within(&["trace_file"])?;
+        let dumps: Result<Vec<_>> = paths(&spec.dump_file).iter().map(|it| self.dump(it)).collect();
+        let given =
+            spec.slots.as_ref().map(|slots| given_owners(slots).map(|it| (it, slots.len())));
+        let (dumps, given) = (dumps.within(&["dump_file"])?, given.transpose().within(&["slots"])?);
+        let sources = Arc::new(Sources::new(&dumps, traces.parts(), self.info(spec)?, given)?);
+        self.opened().sources.insert(subject, sources.clone());
+        Ok(sources)
     }
 
     pub fn dump(&self, path: &str) -> Result<Arc<Dump>> {
@@ -58,7 +79,7 @@ impl Files {
         if !known.contains_key(paths) {
             let inputs: Result<Vec<_>> = paths.iter().map(|it| Input::new(Path::new(it))).collect();
             let info =
-                inputs.and_then(|inputs| ServerInfo::read(&inputs)).within(&["info_file"])?;
+                inputs.and_then(|inputs| ServerInfo::read_nodes(&inputs)).within(&["info_file"])?;
             known.insert(paths.to_vec(), info.into());
         }
         Ok(known.get(paths).cloned())
@@ -67,8 +88,8 @@ impl Files {
     /// The patterns of the names in the dump and at the start of the trace.
     fn patterns(&self, spec: &Spec, dump: Option<&Dump>) -> Result<Arc<Patterns>> {
         let options = TraceNames::options_to_read(&spec.trace.clone().unwrap_or_default());
-        let trace = spec.trace_file.clone().map(|path| (path, options));
-        let sources = (trace, spec.dump_file.clone().zip(dump.map(|dump| dump.written)));
+        let trace = spec.trace_file.as_ref().map(|it| (it.as_slice().to_vec(), options));
+        let sources = (trace, paths(&spec.dump_file).to_vec(), dump.and_then(|dump| dump.written));
         if let Some((_, known)) = self.opened().patterns.iter().find(|(it, _)| *it == sources) {
             return Ok(known.clone());
         }
@@ -77,7 +98,8 @@ impl Files {
             Some((path, options)) => TraceNames::sample(&self.trace(path)?, options, duration),
             None => TraceNames::default(),
         };
-        let samples = Vec::from_iter(dump.map(|it| &*it.names).into_iter().chain([&traced.sample]));
+        let dumped = dump.into_iter().flat_map(Dump::parts).map(|it| &*it.names);
+        let samples = Vec::from_iter(dumped.chain([&traced.sample]));
         let written = dump.and_then(|dump| dump.written).map(|time| time..=time);
         let times = Vec::from_iter(written.into_iter().chain(traced.sent.clone()));
         let patterns = Arc::new(Patterns::find(&samples, &times));
@@ -127,7 +149,11 @@ pub struct Recorded {
     pub departures: Vec<String>,
     /// What the dump and the trace show of the application, if the run needs that.
     pub(crate) application: Option<Arc<Application>>,
-    trace: Option<(String, TraceOptions)>,
+    /// The primaries that the files come from, if they are of a cluster.
+    pub(crate) cluster: Option<RealCluster>,
+    /// What the user should know of whose the files are.
+    pub(super) remarks: Vec<String>,
+    trace: Option<(Vec<String>, TraceOptions)>,
     /// What `group_by` gives. Without it, the patterns are the groups.
     pub(super) prefixes: Option<Vec<String>>,
     patterns: Arc<Patterns>,
@@ -140,14 +166,13 @@ impl Recorded {
     pub(super) fn new(spec: &Spec, files: &Files) -> Checked<Self> {
         let options = spec.trace.clone().unwrap_or_default();
         options.check().within(&["trace"])?;
-        match &spec.trace_file {
-            Some(path) => drop(files.trace(path).within(&["trace_file"])?),
-            None => {
-                require!(spec.trace.is_none(), "trace", "there is no trace; give `--trace FILE`")
-            }
-        }
-        let dump = spec.dump_file.as_ref().map(|path| files.dump(path)).transpose();
-        let mut dump = dump.within(&["dump_file"])?;
+        require!(
+            spec.trace_file.is_some() || spec.trace.is_none(),
+            "trace",
+            "there is no trace; give `--trace FILE`"
+        );
+        let sources = files.sources(spec)?;
+        let mut dump = sources.dump.clone();
         require!(
             dump.is_some() || spec.dump_time.is_none(),
             "dump_time",
@@ -160,14 +185,16 @@ impl Recorded {
             let remedy = |first: &str| format!("give the time, as in `--set dump_time={first}`");
             dump.require_time(remedy).within(&["dump_file"])?;
         }
-        let info = files.info(spec)?;
+        let (info, cluster) = (sources.info.clone(), sources.cluster.clone());
         let recorded = Self {
-            departures: departures(spec, dump.as_deref(), info.as_deref()),
+            departures: departures(spec, dump.as_deref(), info.as_deref(), cluster.as_ref()),
             patterns: files.patterns(spec, dump.as_deref()).within(&["trace_file"])?,
             dump,
             info,
             application: None,
-            trace: spec.trace_file.clone().map(|path| (path, options)),
+            cluster,
+            remarks: sources.remarks.clone(),
+            trace: spec.trace_file.as_ref().map(|it| (it.as_slice().to_vec(), options)),
             prefixes: match &spec.group_by[..] {
                 [] => None,
                 [only] if only == NO_GROUPS => Some(Vec::new()),
@@ -198,7 +225,8 @@ impl Recorded {
 
     /// Whether another point of the scenario reads the same files in the same way.
     pub(crate) fn reads_like(&self, other: &Self) -> bool {
-        let dump = |it: &Self| it.dump.as_ref().map(|dump| (dump.input.to_string(), dump.written));
+        let files = |dump: &Dump| Vec::from_iter(dump.input.parts().iter().map(Input::to_string));
+        let dump = |it: &Self| it.dump.as_ref().map(|dump| (files(dump), dump.written));
         (&self.trace, &self.prefixes, self.first_group)
             == (&other.trace, &other.prefixes, other.first_group)
             && dump(self) == dump(other)
@@ -222,6 +250,7 @@ impl Recorded {
         self.trace_input()
             .into_iter()
             .chain(self.dump.iter().map(|dump| dump.input.clone()))
+            .flat_map(|input| input.parts().to_vec())
             .chain(infos)
     }
 
@@ -269,7 +298,7 @@ impl Recorded {
     /// The trace's file, in a form that can be read many times.
     pub(super) fn kept_trace(&self) -> Result<Input> {
         self.files.keep_pipes()?;
-        self.files.trace(self.trace.as_ref().map_or("", |(path, _)| path))
+        self.files.trace(self.trace.as_ref().map_or(&[], |(paths, _)| paths))
     }
 
     /// What the trace's reader must know of the run with this setup.
@@ -287,8 +316,15 @@ impl Recorded {
         Ok(Replay { seed, time_zero, duration, clustered, has_patterns })
     }
 
-    /// The bytes that the real server used beside its keys and an idle server's needs.
+    /// The bytes that a real primary used beside its keys and an idle server's needs, on average.
     pub(crate) fn other_memory(&self) -> u64 {
-        self.application.as_ref().and_then(|it| it.other_memory).unwrap_or(0)
+        let each = self.application.as_ref().map_or(&[][..], |it| &it.other_memory);
+        each.iter().map(|bytes| bytes / each.len() as u64).sum()
+    }
+
+    /// Whether the primaries of a run are the real cluster's, one for one.
+    pub(crate) fn has_real_nodes(&self, setup: &Setup) -> bool {
+        let primaries = setup.topology.primaries;
+        primaries > 1 && self.cluster.as_ref().is_some_and(|it| it.primaries == primaries)
     }
 }

@@ -60,8 +60,10 @@ pub(super) struct Spec {
     pub repeats: WholeNumber,
     /// Simulates this share of the keys, such as "1/100", and reports full-size figures.
     pub scale: Scale,
-    /// Primaries. More than one make a cluster.
-    pub nodes: WholeNumber,
+    /// Primaries. More than one make a cluster. As many as the files or `slots` show unless given.
+    pub nodes: Option<WholeNumber>,
+    /// The slots of each primary, such as "0-5460,16000", in the order of the dumps.
+    pub slots: Option<Vec<Text>>,
     /// Replicas of each primary.
     pub replicas: WholeNumber,
     /// How long a primary's change takes to reach its replicas.
@@ -79,11 +81,12 @@ pub(super) struct Spec {
     pub keys: Named<KeyGroup>,
     /// Streams of requests by name.
     pub traffic: Named<Traffic>,
-    /// The path of an RDB file, whose keys exist at time zero.
-    pub dump_file: Option<String>,
-    /// The path of a trace to replay, or "-" for the standard input.
-    pub trace_file: Option<String>,
-    /// The path of the server's saved INFO, or a list of paths. Two replies give rates.
+    /// The path of an RDB file, whose keys exist at time zero. Or a list, with one for each primary.
+    pub dump_file: Option<Paths>,
+    /// The path of a trace to replay, or "-" for the standard input. Or a list of captures, one for
+    /// each primary.
+    pub trace_file: Option<Paths>,
+    /// The path of the server's saved INFO, or a list of paths. Two replies of a server give rates.
     pub info_file: Option<Paths>,
     /// How to read the trace, and what to change about it.
     pub trace: Option<TraceOptions>,
@@ -115,7 +118,8 @@ impl Default for Spec {
             seed: WholeNumber(1),
             repeats: WholeNumber(1),
             scale: Scale(1),
-            nodes: WholeNumber(1),
+            nodes: None,
+            slots: None,
             replicas: WholeNumber(0),
             replica_lag: Span(MILLISECOND),
             server: Named::default(),
@@ -134,6 +138,18 @@ impl Default for Spec {
             expect: Vec::new(),
         }
     }
+}
+
+impl Spec {
+    /// The number of primaries.
+    pub fn primaries(&self) -> u64 {
+        self.nodes.map_or(1, |nodes| nodes.0)
+    }
+}
+
+/// The paths in a field.
+pub(super) fn paths(field: &Option<Paths>) -> &[String] {
+    field.as_ref().map_or(&[], Paths::as_slice)
 }
 
 /// One path, or several.

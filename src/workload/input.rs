@@ -31,6 +31,8 @@ enum Origin {
     File,
     Pipe(Pipe),
     Copy(Arc<NamedTempFile>),
+    /// A file of each node.
+    Parts(Arc<[Input]>),
 }
 
 impl Input {
@@ -48,15 +50,36 @@ impl Input {
         Ok(Self { path: path.to_owned(), origin, bytes_read: Arc::default(), head: None })
     }
 
+    /// The `files` of several nodes, as one input. One file stays as it is.
+    pub(crate) fn joined(mut parts: Vec<Self>, files: &str) -> Self {
+        if parts.len() == 1 {
+            return parts.remove(0);
+        }
+        let path = format!("the {} {files}", parts.len()).into();
+        Self { path, origin: Origin::Parts(parts.into()), bytes_read: Arc::default(), head: None }
+    }
+
+    /// The file of each node.
+    pub(crate) fn parts(&self) -> &[Self] {
+        if let Origin::Parts(parts) = &self.origin { parts } else { std::slice::from_ref(self) }
+    }
+
     /// Its first `bytes`, or fewer once `is_enough` is set. What this reads of a pipe is kept in
     /// memory for the reader of the whole.
     pub(super) fn head(&self, bytes: u64, is_enough: Arc<AtomicBool>) -> Self {
+        if let Origin::Parts(parts) = &self.origin {
+            let heads = parts.iter().map(|part| part.head(bytes, is_enough.clone()));
+            return Self { origin: Origin::Parts(heads.collect()), ..self.clone() };
+        }
         Self { bytes_read: Arc::default(), head: Some((bytes, is_enough)), ..self.clone() }
     }
 
     /// The same input in a form that can be read many times: a pipe is copied to a temporary file.
     pub fn keep(&self) -> Result<Self> {
-        if !matches!(self.origin, Origin::Pipe(_)) {
+        if let Origin::Parts(parts) = &self.origin {
+            let kept = parts.iter().map(Self::keep).collect::<Result<_>>()?;
+            return Ok(Self { origin: Origin::Parts(kept), ..self.clone() });
+        } else if !matches!(self.origin, Origin::Pipe(_)) {
             return Ok(self.clone());
         }
         let unwritable = |cause| Error::writing(&std::env::temp_dir(), cause);
@@ -79,7 +102,7 @@ impl Input {
 
     /// Its size as it is stored; none for a pipe.
     pub fn size(&self) -> Option<u64> {
-        Some(self.stored_at()?.metadata().ok()?.len())
+        self.parts().iter().map(|part| Some(part.stored_at()?.metadata().ok()?.len())).sum()
     }
 
     /// Its size and a hash of blocks from its start to its end, which cover all of a small file.
@@ -99,7 +122,7 @@ impl Input {
 
     /// The stored bytes that all readers of it and of its clones have read so far.
     pub fn bytes_read(&self) -> u64 {
-        self.bytes_read.load(Ordering::Relaxed)
+        self.parts().iter().map(|part| part.bytes_read.load(Ordering::Relaxed)).sum()
     }
 
     /// Its bytes, unpacked.
@@ -124,7 +147,7 @@ impl Input {
         match &self.origin {
             Origin::File => Some(&self.path),
             Origin::Copy(copy) => Some(copy.path()),
-            Origin::Pipe(_) => None,
+            Origin::Pipe(_) | Origin::Parts(_) => None,
         }
     }
 
@@ -134,6 +157,7 @@ impl Input {
             Origin::Pipe(pipe) => pipe.take()?,
             Origin::Copy(copy) => Box::new(copy.reopen()?),
             Origin::File => Box::new(File::open(&self.path)?),
+            Origin::Parts(_) => return Err(io::Error::other("each is read on its own")),
         })
     }
 }

@@ -123,6 +123,11 @@ impl DumpFile {
         }
     }
 
+    /// Whether it says that it comes from a node of a cluster.
+    pub fn has_slots(&self) -> bool {
+        matches!(self, Self::Rdb(file) if file.has_slots)
+    }
+
     pub fn used_memory(&self) -> Option<u64> {
         match self {
             Self::Rdb(file) => file.used_memory(),

@@ -8,6 +8,7 @@ mod file;
 mod list;
 mod lzf;
 mod members;
+mod nodes;
 mod opaque;
 mod packed;
 mod rdb;
@@ -25,6 +26,7 @@ use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
 use self::file::DumpFile;
+use self::nodes::SlotCoverage;
 use self::stats::DumpStats;
 use super::patterns::NameSample;
 use super::{BATCH, Input, Keying};
@@ -49,6 +51,10 @@ pub struct Dump {
     pub(crate) input: Input,
     /// Some of its names, to find patterns in.
     pub(crate) names: Arc<NameSample>,
+    pub(crate) is_of_cluster_node: bool,
+    /// The dump of each primary, if it is joined from several.
+    parts: Vec<Self>,
+    member_budget: u64,
     stats: DumpStats,
     remarks: Vec<String>,
 }
@@ -60,9 +66,13 @@ impl Dump {
         let (mut stats, mut names) = (DumpStats::default(), NameSample::default());
         let placed = |error: Error| error.at(&input);
         let mut file = DumpFile::open(input.open()?).map_err(placed)?;
+        let mut slots = SlotCoverage::default();
         let read = file.read(false, |entry, _| {
             stats.add(entry);
-            entry.own_name().into_iter().for_each(|name| names.add(name));
+            if let Some(name) = entry.own_name() {
+                names.add(name);
+                slots.add(name);
+            }
             Ok(())
         });
         read.map_err(|error| file.diagnose(error)).and_then(|()| file.finish()).map_err(placed)?;
@@ -75,6 +85,9 @@ impl Dump {
             used_memory,
             databases: stats.databases(),
             names: names.into(),
+            is_of_cluster_node: file.has_slots() || slots.is_partial(),
+            parts: Vec::new(),
+            member_budget: members::BUDGET,
             input,
             stats,
             remarks,
@@ -128,9 +141,18 @@ impl Dump {
         commands_follow: bool,
         mut store: impl FnMut(&[StoredKey], Vec<SavedKey>),
     ) -> Result<()> {
+        self.parts().iter().try_for_each(|part| part.load_file(keying, commands_follow, &mut store))
+    }
+
+    fn load_file(
+        &self,
+        keying: &Keying,
+        commands_follow: bool,
+        mut store: impl FnMut(&[StoredKey], Vec<SavedKey>),
+    ) -> Result<()> {
         const MEMBER_BYTES_PER_BATCH: u64 = 1 << 20;
-        let mut room_with_ttls = members::BUDGET;
-        let left = members::BUDGET.saturating_sub(self.stats.cost_with_ttls);
+        let mut room_with_ttls = self.member_budget;
+        let left = self.member_budget.saturating_sub(self.stats.cost_with_ttls);
         let mut room_for_others = if commands_follow { left } else { 0 };
         let (mut plain, mut with_members, mut bytes) = (Vec::with_capacity(BATCH), Vec::new(), 0);
         self.read(true, |entry, saved| {
@@ -177,6 +199,7 @@ impl Dump {
         let mut lines = vec![format!("{}: dump written{writer}{when}", self.input)];
         lines.extend(self.stats.describe(self.written.unwrap_or(0)));
         lines.extend(self.remarks.iter().cloned());
+        lines.extend(self.describe_parts());
         lines
     }
 

@@ -59,6 +59,8 @@ pub(super) struct RdbFile<R> {
     written: Option<UnixMillis>,
     used_memory: Option<u64>,
     remarks: Vec<String>,
+    /// Whether it lists slots, as the nodes of a cluster do since Redis 7.4.
+    pub has_slots: bool,
 }
 
 impl<R: Read> RdbFile<R> {
@@ -88,6 +90,7 @@ impl<R: Read> RdbFile<R> {
             written: None,
             used_memory: None,
             remarks: Vec::new(),
+            has_slots: false,
         })
     }
 
@@ -126,7 +129,10 @@ impl<R: Read> RdbFile<R> {
                 }
                 PROPERTY => self.read_property()?,
                 TABLE_SIZES => decoder.skip_lengths(2)?,
-                SLOT_SIZES => decoder.skip_lengths(3)?,
+                SLOT_SIZES => {
+                    self.has_slots = true;
+                    decoder.skip_lengths(3)?;
+                }
                 FUNCTIONS => drop(decoder.measure()?),
                 MODULE_STATE => drop(decoder.skip_lengths(3).and_then(|()| module_data(decoder))?),
                 KEY_METADATA if !self.values.valkey => {
@@ -217,6 +223,7 @@ impl<R: Read> RdbFile<R> {
             b"used-mem" => {
                 self.used_memory = integer(&value).filter(|&it| it > 0).map(|it| it as u64);
             }
+            b"slot-info" => self.has_slots = true,
             b"keydb-subexpire-when" => self.members_with_ttl += 1,
             // Before 7.0 the name was `aof-preamble`.
             b"aof-base" | b"aof-preamble" if value == b"1" => {

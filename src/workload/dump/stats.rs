@@ -78,6 +78,33 @@ impl DumpStats {
         self.with_frequency |= entry.frequency.is_some();
     }
 
+    /// Adds what another dump holds.
+    pub fn add_all(&mut self, other: &Self) {
+        other
+            .databases
+            .iter()
+            .for_each(|(&db, keys)| *self.databases.entry(db).or_default() += keys);
+        for &(name, keys) in &other.types {
+            match self.types.iter_mut().find(|(other, _)| *other == name) {
+                Some((_, count)) => *count += keys,
+                None => self.types.push((name, keys)),
+            }
+        }
+        for (&second, &due) in &other.deadlines {
+            let sum = self.deadlines.entry(second).or_default();
+            *sum = sum.plus(due);
+        }
+        self.biggest.extend(&other.biggest);
+        self.biggest.sort_by_key(|&(bytes, _)| Reverse(bytes));
+        self.biggest.truncate(BIGGEST_SHOWN);
+        self.is_sample |= other.is_sample;
+        self.with_idle_time |= other.with_idle_time;
+        self.with_frequency |= other.with_frequency;
+        self.fields_with_ttl += other.fields_with_ttl;
+        self.cost_with_ttls = self.cost_with_ttls.saturating_add(other.cost_with_ttls);
+        self.cost_of_others = self.cost_of_others.saturating_add(other.cost_of_others);
+    }
+
     pub fn databases(&self) -> Vec<(u16, u64)> {
         self.databases.iter().map(|(&db, &keys)| (db, keys)).collect()
     }

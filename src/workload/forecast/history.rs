@@ -146,6 +146,15 @@ pub(super) struct PatternHistory {
     by_hash: ByHash<u32>,
 }
 
+impl PatternHistory {
+    /// What tells its keys apart. A key's slot may differ from one time window to the next.
+    #[inline]
+    fn identity(&self, key: Key, clustered: bool) -> u64 {
+        let moves = clustered && self.window.is_some();
+        if moves { key.in_slot((key.hash >> 20) as u16 % SLOTS as u16).hash } else { key.hash }
+    }
+}
+
 /// All that the files show.
 pub(super) struct History {
     /// The wall clock at time zero.
@@ -165,7 +174,7 @@ pub(super) struct History {
     /// By how much the capture's own clock is behind the run's.
     pub early_by: Nanos,
     keying: Keying,
-    clustered: bool,
+    pub clustered: bool,
     positions: FxHashMap<(GroupId, u16), u32>,
     random: Random,
 }
@@ -268,7 +277,7 @@ impl History {
             *place = *stored;
         }
         self.dumped.push(DumpedKey {
-            key: window.map_or(stored.key, |it| self.stem(stored.key, window_at(written, it))),
+            key: window.map_or(stored.key, |it| stored.key.in_window(window_at(written, it))),
             pattern: position as u32,
             left: stored.deadline.map(|deadline| (deadline - written) as f32 / 1e3),
             idle_seconds: stored.idle_seconds,
@@ -280,9 +289,8 @@ impl History {
     /// Joins the dump's keys to the capture's, once both have been read.
     pub fn match_dump(&mut self) {
         for (dumped, position) in self.dumped.iter_mut().zip(0..) {
-            if let Some(&key) =
-                self.patterns[dumped.pattern as usize].by_hash.get(&{ dumped.key.hash })
-            {
+            let pattern = &self.patterns[dumped.pattern as usize];
+            if let Some(&key) = pattern.by_hash.get(&pattern.identity(dumped.key, self.clustered)) {
                 self.keys[key as usize].dumped = Some(position);
                 dumped.is_visited = true;
             }
@@ -372,7 +380,7 @@ impl History {
     ) -> usize {
         let (key, windows_ago) = self.without_window(position, key, at);
         let (pattern, next) = (&mut self.patterns[position], self.visits.len() as u32);
-        let index = match pattern.by_hash.entry(key.hash) {
+        let index = match pattern.by_hash.entry(pattern.identity(key, self.clustered)) {
             Entry::Occupied(known) => *known.get(),
             Entry::Vacant(place) => {
                 pattern.keys.push(self.keys.len() as u32);
@@ -425,23 +433,16 @@ impl History {
         next as usize
     }
 
-    /// A key without this window in its name. Its slot would differ from window to window.
-    fn stem(&self, key: Key, window: u64) -> Key {
-        let stem = key.in_window(window);
-        if self.clustered { stem.in_slot((stem.hash >> 20) as u16 % SLOTS as u16) } else { stem }
-    }
-
     /// A key without the time window in its name, and how many windows ago that was. A limiter also
     /// reads the window before, and a client's clock may be a little ahead.
     fn without_window(&self, position: usize, key: Key, at: Nanos) -> (Key, i8) {
         let pattern = &self.patterns[position];
         let Some(window) = pattern.window else { return (key, 0) };
         let now = window_at(self.wall_clock(at) - (self.early_by / MILLISECOND) as i64, window);
-        let stems =
-            [0, 1, -1].map(|ago| (self.stem(key, now.wrapping_sub_signed(ago.into())), ago));
+        let stems = [0, 1, -1].map(|ago| (key.in_window(now.wrapping_sub_signed(ago.into())), ago));
         *stems
             .iter()
-            .find(|(it, _)| pattern.by_hash.contains_key(&{ it.hash }))
+            .find(|(it, _)| pattern.by_hash.contains_key(&pattern.identity(*it, self.clustered)))
             .unwrap_or(&stems[0])
     }
 }

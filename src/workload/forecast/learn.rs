@@ -1,18 +1,20 @@
 //! Learns an application from its files.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::choice::{Chooser, Sources};
 use super::history::{History, State};
 use super::idle;
 use super::model::{Application, Choice, Habit, KeySource, Pattern};
 use super::notes::{may_be_evicted, notes};
+use super::overhead::Overhead;
 use super::reactions::{Reactions, Tails};
 use super::repeats::Repeats;
 use super::start::{self, NewValues};
 use crate::Result;
 use crate::command::{Key, KeyHasher};
-use crate::engine::{Group, KeyNaming, Servers, Setup, Strategies};
+use crate::engine::{Group, KeyNaming, Servers, Setup, Strategies, Topology};
 use crate::random::{Purpose, Random, Weighted};
 use crate::server::Settings;
 use crate::units::{SECOND, UnixMillis};
@@ -27,8 +29,10 @@ pub(super) const MOST_REQUESTS: usize = 20_000_000;
 #[derive(Debug, Clone)]
 pub(crate) struct RealServer {
     pub settings: Settings,
-    /// Its `used_memory` when the dump was written.
-    pub used_memory: Option<u64>,
+    /// The `used_memory` of each primary when its dump was written; empty if that is not known.
+    pub used_memory: Vec<u64>,
+    pub topology: Topology,
+    pub slot_owners: Option<Arc<[u16]>>,
     /// In seconds.
     pub uptime: Option<f64>,
     pub evicts: Option<bool>,
@@ -56,8 +60,8 @@ impl Application {
         let late_dump = Some(early_by).filter(|&it| it > 0);
         let mut history = History::new(keying.clone(), hasher.is_for_cluster(), started);
         history.early_by = early_by;
-        let mut servers = unlimited(&server.settings, &names, started)?;
-        let (mut dump_bytes, mut idle_bytes) = (0, 0);
+        let mut servers = unlimited(&server, &names, started)?;
+        let mut loaded = Vec::new();
         if let Some(dump) = dump {
             dump.databases.iter().for_each(|&(db, keys)| servers.reserve(db, keys));
             let (keying, keeps_members) = (&keying, trace.is_some());
@@ -70,21 +74,21 @@ impl Application {
                 servers.load(&keys);
                 servers.load_saved(&saved);
             })?;
-            let (used, data) = servers.memory();
-            (dump_bytes, idle_bytes, history.knows_start) =
-                (data, used - data, late_dump.is_none());
+            (loaded, history.knows_start) = (servers.memory(), late_dump.is_none());
             if late_dump.is_some() {
-                servers = unlimited(&server.settings, &names, started)?;
+                servers = unlimited(&server, &names, started)?;
             }
         }
         let is_partial =
             trace.as_mut().is_some_and(|trace| play(trace, &mut servers, &mut history));
-        let (used, data) = servers.memory();
+        let played = servers.memory();
         rayon::spawn(move || drop(servers));
         history.match_dump();
-        // By now the server has also allocated what each kind of command needs once.
-        let reported = server.used_memory.filter(|_| dump.is_some());
-        let other_memory = reported.map(|bytes| bytes.saturating_sub(dump_bytes + used - data));
+        let Overhead { other_memory, histogram_memory } =
+            Overhead::infer(&server.used_memory, &loaded, &played);
+        let late_bytes = loaded.iter().filter(|_| late_dump.is_some()).map(|(_, data)| data);
+        let seen_bytes =
+            played.iter().map(|(used, _)| used).chain(&other_memory).chain(late_bytes).sum();
 
         let mut random = Random::new(0, Purpose::Preload, 0);
         let mut inferred = Vec::new();
@@ -148,14 +152,12 @@ impl Application {
             unread: reactions
                 .unread(&history, |it| may_be_evicted(it) && server.evicts == Some(true)),
             seconds: history.span.map(|_| history.seconds()),
-            seen_bytes: used + other_memory.unwrap_or(0) + late_dump.map_or(0, |_| dump_bytes),
+            seen_bytes,
             patterns,
             sequences: history.sequences,
             started,
             other_memory,
-            histogram_memory: reported.map_or(0, |it| {
-                (used - data).min(it.saturating_sub(dump_bytes)).saturating_sub(idle_bytes)
-            }),
+            histogram_memory,
             hasher,
             reactions,
             slots: sources.slots,
@@ -170,14 +172,16 @@ impl Application {
 }
 
 /// A server like the real one that evicts nothing.
-fn unlimited(like: &Settings, groups: &[String], started: UnixMillis) -> Result<Servers> {
-    let mut settings = like.clone();
+fn unlimited(like: &RealServer, groups: &[String], started: UnixMillis) -> Result<Servers> {
+    let mut settings = like.settings.clone();
     for (name, value) in [("maxmemory", "0"), ("maxmemory-policy", "noeviction"), ("save", "")] {
         settings.set(name, value)?;
     }
     let group = |name: &String| Group { name: name.clone(), naming: KeyNaming::Arbitrary };
     let groups = groups.iter().map(group).collect();
-    let setup = Setup { groups, started, restarts: false, ..Setup::new(settings) };
+    let (topology, slot_owners) = (like.topology, like.slot_owners.clone());
+    let setup =
+        Setup { topology, slot_owners, groups, started, restarts: false, ..Setup::new(settings) };
     Servers::new(setup, &Strategies::default())
 }
 

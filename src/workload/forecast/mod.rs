@@ -21,6 +21,7 @@ mod members;
 mod model;
 mod new_keys;
 mod notes;
+mod overhead;
 mod popularity;
 mod population;
 mod presence;

@@ -22,8 +22,8 @@ pub(crate) struct Application {
     pub seconds: Option<f64>,
     /// The wall clock at time zero.
     pub started: UnixMillis,
-    /// What the real server used beyond its keys and an idle server's own needs, if it said.
-    pub other_memory: Option<u64>,
+    /// What each real primary used beyond its keys and an idle server's own needs, if it said.
+    pub other_memory: Vec<u64>,
     /// What it had allocated already for the commands of the capture.
     pub histogram_memory: u64,
     /// The memory that holds every key which the files show.

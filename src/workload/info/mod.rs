@@ -1,5 +1,6 @@
 //! Reads the saved output of INFO: one reply, or several of one server, which give rates.
 
+mod nodes;
 mod snapshot;
 
 pub use snapshot::{Counter, Database, Snapshot};
@@ -7,6 +8,7 @@ pub use snapshot::{Counter, Database, Snapshot};
 use super::Input;
 use super::stream::read_text;
 use crate::server::Settings;
+use crate::units::UnixMillis;
 use crate::{Error, Result};
 
 const REMEDY: &str = "save all of `redis-cli info`";
@@ -20,7 +22,7 @@ pub(crate) fn recognises(head: &[u8]) -> bool {
         .any(|line| FIELDS.iter().any(|field| line.trim_start().starts_with(field)))
 }
 
-/// What one server reported of itself.
+/// What one server reported of itself, or the primaries of a cluster together.
 #[derive(Debug, Clone)]
 pub struct ServerInfo {
     /// The earliest reply.
@@ -28,17 +30,31 @@ pub struct ServerInfo {
     /// The latest, if there is a later one.
     pub last: Option<Snapshot>,
     pub(crate) inputs: Vec<Input>,
+    /// Each primary, if there are several.
+    nodes: Vec<Self>,
+    /// The files of replicas that add nothing.
+    left_out: Vec<Input>,
 }
 
 impl ServerInfo {
     /// Reads the replies in `inputs`, which may come in any order.
     pub fn read(inputs: &[Input]) -> Result<Self> {
+        let (replies, inputs) = Self::replies(inputs)?;
+        Self::of_replies(replies, inputs)
+    }
+
+    /// Each reply with its file, and all the files.
+    fn replies(inputs: &[Input]) -> Result<(Vec<(Snapshot, Input)>, Vec<Input>)> {
         let inputs = inputs.iter().map(Input::keep).collect::<Result<Vec<_>>>()?;
         let mut replies = Vec::new();
         for input in &inputs {
             let found = checked_replies(&read_text(input)?).map_err(|error| error.at(input))?;
-            replies.extend(found.into_iter().map(|reply| (reply, input)));
+            replies.extend(found.into_iter().map(|reply| (reply, input.clone())));
         }
+        Ok((replies, inputs))
+    }
+
+    fn of_replies(mut replies: Vec<(Snapshot, Input)>, inputs: Vec<Input>) -> Result<Self> {
         let order = |reply: &Snapshot| (reply.uptime().map(|it| it as u64), reply.time());
         replies.sort_by_key(|(reply, _)| order(reply));
         for ((earlier, one), (later, other)) in replies.iter().zip(replies.iter().skip(1)) {
@@ -49,12 +65,22 @@ impl ServerInfo {
         let mut replies = replies.into_iter().map(|(reply, _)| reply);
         let first = replies.next().ok_or_else(|| Error::input("give at least one file of INFO"))?;
         let last = replies.next_back().filter(|last| seconds_between(&first, last).is_some());
-        Ok(Self { first, last, inputs })
+        Ok(Self { first, last, inputs, nodes: Vec::new(), left_out: Vec::new() })
     }
 
     /// The latest reply, which may be the only one.
     pub fn latest(&self) -> &Snapshot {
         self.last.as_ref().unwrap_or(&self.first)
+    }
+
+    /// The reply that is nearest to `time`, as far as that is known.
+    pub(crate) fn nearest_to(&self, time: Option<UnixMillis>) -> &Snapshot {
+        let distance =
+            |it: &Snapshot| time.and_then(|at| it.seconds_after(at)).map_or(f64::MAX, f64::abs);
+        self.last
+            .as_ref()
+            .filter(|last| distance(last) < distance(&self.first))
+            .unwrap_or(&self.first)
     }
 
     /// Whether the server has evicted a key since it started.
@@ -73,13 +99,19 @@ impl ServerInfo {
 
     /// How much a counter rose in that [`span`](Self::span).
     pub fn count(&self, counter: Counter) -> Option<u64> {
+        if !self.nodes.is_empty() {
+            return self
+                .nodes
+                .iter()
+                .try_fold(0, |sum, it| Some(it.count(counter)?.saturating_add(sum)));
+        }
         let before = if self.last.is_some() { self.first.total(counter)? } else { 0 };
         self.latest().total(counter)?.checked_sub(before)
     }
 
     /// The same for each second.
     pub fn rate(&self, counter: Counter) -> Option<f64> {
-        Some(self.count(counter)? as f64 / self.span()?)
+        self.nodes().iter().map(|node| Some(node.count(counter)? as f64 / node.span()?)).sum()
     }
 
     /// The share of reads that found their key in that span, if there were any.
@@ -120,18 +152,23 @@ fn seconds_between(earlier: &Snapshot, later: &Snapshot) -> Option<f64> {
     Some(by_clock.unwrap_or(by_uptime)).filter(|&seconds| seconds > 0.0)
 }
 
-/// Fails unless the counters of `later` go on from those of `earlier`.
-fn check_sequence(earlier: &Snapshot, later: &Snapshot) -> Result<()> {
+/// Whether the replies are of two servers, or of one before and after a restart.
+fn is_other_server(earlier: &Snapshot, later: &Snapshot) -> bool {
     /// Uptime is in whole seconds, of a clock that the server reads only now and then.
     const SLACK: f64 = 5.0;
     let differ = |name| earlier.text(name).zip(later.text(name)).is_some_and(|(a, b)| a != b);
     let started = |reply: &Snapshot| Some(reply.time()? as f64 / 1e3 - reply.uptime()?);
     let started_apart =
         started(earlier).zip(started(later)).is_some_and(|(a, b)| (a - b).abs() > SLACK);
-    if started_apart || ["run_id", "redis_version", "valkey_version"].into_iter().any(differ) {
+    started_apart || ["run_id", "redis_version", "valkey_version"].into_iter().any(differ)
+}
+
+/// Fails unless the counters of `later` go on from those of `earlier`.
+fn check_sequence(earlier: &Snapshot, later: &Snapshot) -> Result<()> {
+    if is_other_server(earlier, later) {
         return Err(Error::input(
             "these INFOs are of different servers, or the server restarted between them; give \
-             those of one server since its last start",
+             those of one server since its last start, or of the primaries of one cluster",
         ));
     }
     if earlier != later && earlier.uptime().and(later.uptime()).is_none() {

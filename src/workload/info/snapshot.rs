@@ -69,9 +69,9 @@ pub struct Database {
 /// What a server reported at one moment.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Snapshot {
-    fields: BTreeMap<String, String>,
+    pub(super) fields: BTreeMap<String, String>,
     /// None if the keyspace section is missing.
-    databases: Option<Vec<Database>>,
+    pub(super) databases: Option<Vec<Database>>,
 }
 
 impl Snapshot {

@@ -3,6 +3,7 @@
 use super::columns::ColumnRole;
 use super::commands::CommandReader;
 use super::layout::{self, TableLayout};
+use super::merged::MergedCaptures;
 use super::monitor::{self, MonitorReader};
 use super::options::{Format, ParsedOptions, RefillRule};
 use super::oracle::{self, OracleReader};
@@ -11,10 +12,10 @@ use super::summary::TraceSummary;
 use super::table::TableReader;
 use super::{FormatReader, Replay};
 use crate::workload::stream::{NOT_TEXT, Stream, as_text, peek, read_failure};
-use crate::workload::{Keying, dump};
+use crate::workload::{Input, Keying, dump};
 use crate::{Error, Result};
 
-const HEAD: usize = 64 << 10;
+pub(super) const HEAD: usize = 64 << 10;
 
 /// The error for a file that is no trace, with the formats that are.
 pub(super) fn refusal(cause: &str) -> Error {
@@ -29,16 +30,39 @@ pub(super) fn refusal(cause: &str) -> Error {
     ))
 }
 
-/// The reader for `stream`, a summary for it to fill in, and what refills its reads.
+/// A reader, a summary for it to fill in, and what refills its reads.
+type Opened = (Box<dyn FormatReader>, TraceSummary, Refiller);
+
 pub(super) fn open(
+    input: &Input,
+    options: &ParsedOptions,
+    keying: Keying,
+    replay: Replay,
+) -> Result<Opened> {
+    if let [file] = input.parts() {
+        return open_file(file.open()?, options, keying, replay).map_err(|error| error.at(file));
+    }
+    let (learned, given) = refill_rules(options, replay);
+    let (rows, refill) =
+        (MergedCaptures::open(input.parts(), &keying, replay)?, given.unwrap_or(learned));
+    let refiller = Refiller::new(refill, options.value_size);
+    Ok((Box::new(rows), TraceSummary::new(Format::Monitor, refill), refiller))
+}
+
+/// What `learned` comes to, and the rule that the user gave.
+fn refill_rules(options: &ParsedOptions, replay: Replay) -> (RefillRule, Option<RefillRule>) {
+    // Without patterns there is nothing to learn a habit of.
+    let learned = if replay.has_patterns { RefillRule::Learned } else { RefillRule::Never };
+    (learned, options.refill.map(|rule| if rule == RefillRule::Learned { learned } else { rule }))
+}
+
+fn open_file(
     stream: Stream,
     options: &ParsedOptions,
     keying: Keying,
     replay: Replay,
-) -> Result<(Box<dyn FormatReader>, TraceSummary, Refiller)> {
-    // Without patterns there is nothing to learn a habit of.
-    let learned = if replay.has_patterns { RefillRule::Learned } else { RefillRule::Never };
-    let given = options.refill.map(|rule| if rule == RefillRule::Learned { learned } else { rule });
+) -> Result<Opened> {
+    let (learned, given) = refill_rules(options, replay);
     let is = |format, seems: bool| options.format.map_or(seems, |given| given == format);
     let (head, stream) = peek(stream, HEAD).map_err(read_failure)?;
     if dump::recognises(&head) {

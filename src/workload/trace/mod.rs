@@ -13,6 +13,7 @@ mod detect;
 mod layout;
 mod line_prefix;
 mod lines;
+mod merged;
 mod monitor;
 mod names;
 mod options;
@@ -71,6 +72,11 @@ trait FormatReader: Send {
         "line"
     }
 
+    /// One of those places, for a message.
+    fn place(&self, place: u64) -> String {
+        format!("{} {place}", self.noun())
+    }
+
     /// As [`RequestSource::take_calls`].
     fn take_calls(&mut self, _requests: &mut [Request]) -> Vec<Call> {
         Vec::new()
@@ -110,8 +116,8 @@ impl TraceKind {
     /// Leaves a pipe to be read whole. Faults are left for that reading to report.
     pub fn of(input: &Input, options: &TraceOptions, keying: Keying, replay: Replay) -> Self {
         let open = || {
-            let head = input.head(1 << 20, Default::default()).open()?;
-            detect::open(head, &ParsedOptions::new(options)?, keying, replay)
+            let head = input.head(1 << 20, Default::default());
+            detect::open(&head, &ParsedOptions::new(options)?, keying, replay)
         };
         open().map_or(Self::default(), |(_, summary, _)| Self {
             is_capture: summary.format == Format::Monitor,
@@ -160,8 +166,7 @@ impl TraceReader {
         replay: Replay,
     ) -> Result<Self> {
         let (options, placed) = (ParsedOptions::new(options)?, |error: Error| error.at(input));
-        let (rows, mut summary, refiller) =
-            detect::open(input.open()?, &options, keying, replay).map_err(placed)?;
+        let (rows, mut summary, refiller) = detect::open(input, &options, keying, replay)?;
         let by_time = rows.tick().is_some() && options.rate.is_none();
         let mut order = ReorderWindow::new(rows, by_time);
         let first = order.peek(&mut summary).map_err(placed)?;
@@ -190,6 +195,11 @@ impl TraceReader {
         self.started
     }
 
+    /// Whether its times are those of a server's clock.
+    pub(crate) fn has_wall_clock(&self) -> bool {
+        self.order.rows.has_wall_clock()
+    }
+
     /// By how much it begins before the dump was written.
     pub(crate) fn begins_early_by(&self) -> Nanos {
         self.early_by
@@ -211,9 +221,9 @@ impl TraceReader {
         let mut lines = self.summary.describe(&self.input, span, self.cut.is_none());
         if let Some(place) = self.cut {
             let end = Unit::Seconds.show(self.end as f64 / SECOND as f64);
-            let noun = self.order.rows.noun();
+            let place = self.order.rows.place(place);
             let cut = format!(
-                "the trace was cut at {end} by `duration`: it is not played from {noun} {place} on"
+                "the trace was cut at {end} by `duration`: it is not played from {place} on"
             );
             lines.insert(1, cut);
         }

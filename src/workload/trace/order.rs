@@ -108,9 +108,9 @@ impl ReorderWindow {
             if at >= self.latest {
                 self.latest = at;
             } else if let Some((_, place)) = self.last.filter(|&(released, _)| at < released) {
-                let (noun, late) = (self.rows.noun(), block.places[index]);
+                let (place, late) = (self.rows.place(place), self.rows.place(block.places[index]));
                 return Err(self.unsorted(format!(
-                    "{noun} {late}: its time is before that of {noun} {place}, too far up to put \
+                    "{late}: its time is before that of {place}, too far up to put \
                      them in order. If that time is wrong, correct or delete the row. If the file \
                      is joined from several, reversed or sorted by key"
                 )));
@@ -161,9 +161,10 @@ impl ReorderWindow {
                     true => (before.1, "before", entry.place),
                     false => (entry.place, "after", before.1),
                 };
-                let (noun, gap) = (self.rows.noun(), Unit::Seconds.show((gap / SECOND) as f64));
+                let (stray, other) = (self.rows.place(stray), self.rows.place(other));
+                let gap = Unit::Seconds.show((gap / SECOND) as f64);
                 return Err(Error::input(format!(
-                    "{noun} {stray}: its time is {gap} {side} that of {noun} {other}, with nothing \
+                    "{stray}: its time is {gap} {side} that of {other}, with nothing \
                      between them. Correct or delete the row, or set the times aside with --rate"
                 )));
             }

@@ -46,10 +46,13 @@ impl Display for CommandName {
 pub(super) struct TraceSummary {
     pub format: Format,
     pub refill: RefillRule,
+    /// The one of several files that is being read.
+    pub file: Option<String>,
     /// The rows that were played.
     pub rows: u64,
     /// A capture's lines that are no commands, and the number of the first.
     passed_over: (u64, u64),
+    passed_over_in: Option<String>,
     /// Rows that were left out for their size of 0.
     pub empty_objects: u64,
     /// The first is for commands beyond the most names, or with a name that cannot be shown.
@@ -84,7 +87,9 @@ impl TraceSummary {
         Self {
             format,
             refill,
+            file: None,
             rows: 0,
+            passed_over_in: None,
             passed_over: (0, 0),
             empty_objects: 0,
             commands,
@@ -121,6 +126,9 @@ impl TraceSummary {
     /// Counts a line of a capture that is no command.
     pub fn pass_over(&mut self, line: u64) {
         let (count, first) = self.passed_over;
+        if count == 0 {
+            self.passed_over_in = self.file.clone();
+        }
         self.passed_over = (count + 1, if count == 0 { line } else { first });
     }
 
@@ -130,7 +138,8 @@ impl TraceSummary {
 
     /// Notes something once.
     pub fn remark(&mut self, remark: impl Into<String>) {
-        let remark = remark.into();
+        let file = self.file.as_ref().map_or_else(String::new, |file| format!("{file}: "));
+        let remark = file + &remark.into();
         if !self.remarks.contains(&remark) {
             self.remarks.push(remark);
         }
@@ -169,8 +178,11 @@ impl TraceSummary {
         }
         if let (count @ 1.., first) = self.passed_over {
             let count = counted(count, "line");
-            lines
-                .push(format!("{count} without a command passed over (the first is line {first})"));
+            let file =
+                self.passed_over_in.as_ref().map_or_else(String::new, |it| format!(" of {it}"));
+            lines.push(format!(
+                "{count} without a command passed over (the first is line {first}{file})"
+            ));
         }
         lines.extend(self.remarks.iter().cloned());
         lines

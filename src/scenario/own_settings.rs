@@ -1,0 +1,47 @@
+//! The settings in which the primaries of a real cluster differ from each other.
+
+use super::names::setting_name;
+use super::recorded::Recorded;
+use super::spec::{Event, Spec};
+use crate::engine::{OwnSetting, OwnSettings, Setup};
+use crate::units::{NEVER, Unit};
+
+/// Each primary's own limit and other memory, unless the scenario gives one for all. With them
+/// comes a remark if the limits differ.
+pub(super) fn own_settings(
+    spec: &Spec,
+    recorded: &Recorded,
+    setup: &Setup,
+) -> (Vec<OwnSettings>, Option<String>) {
+    if !recorded.has_real_nodes(setup) {
+        return (Vec::new(), None);
+    }
+    let own = |setting: &str, value: Option<u64>| {
+        let is_it = |name: &str| setting_name(name.trim_start_matches("server.")) == Ok(setting);
+        let sets_it = |event: &&Event| event.set.iter().any(|it| it.iter().any(|it| is_it(it.0)));
+        let until = spec.events.iter().filter(sets_it).map(Event::first_at).min().unwrap_or(NEVER);
+        let value = value.filter(|_| !spec.server.iter().any(|(name, _)| is_it(name)));
+        value.map(|value| OwnSetting { value, until })
+    };
+    let settings = &setup.settings;
+    let info = recorded.info.as_ref().filter(|info| info.first.limit() == settings.maxmemory);
+    let application =
+        recorded.application.as_ref().filter(|_| recorded.other_memory() == settings.other_memory);
+    let of = |primary: usize| OwnSettings {
+        maxmemory: own("maxmemory", info.map(|info| info.nodes()[primary].first.limit())),
+        other_memory: own(
+            "other-memory",
+            application.and_then(|it| it.other_memory.get(primary).copied()),
+        ),
+    };
+    let each = Vec::from_iter((0..setup.topology.primaries).map(of));
+    let limits = Vec::from_iter(each.iter().filter_map(|it| Some(it.maxmemory?.value)));
+    let remark = limits.iter().any(|&limit| limit != settings.maxmemory).then(|| {
+        let show = |&limit: &u64| {
+            if limit == 0 { "none".to_owned() } else { Unit::Bytes.show(limit as f64) }
+        };
+        let limits = Vec::from_iter(limits.iter().map(show)).join(", ");
+        format!("each primary keeps its own maxmemory ({limits}); the results list their mean")
+    });
+    (each, remark)
+}
