@@ -1,10 +1,10 @@
-//! Adds up what the nodes record as the run goes, so that none of them keeps a history of its own.
+//! Adds up what the nodes record as the run goes, so that many need not each keep a history.
 
 use std::collections::VecDeque;
 
 use super::replication::ReplicaSet;
 use super::state::{GroupSecond, Second};
-use crate::measure::{Deadlines, Peak, Sample, Totals};
+use crate::measure::{Deadlines, MOST_NODE_SERIES, Peak, Sample, Totals};
 use crate::memory::MemoryPeaks;
 use crate::units::{Nanos, SECOND};
 
@@ -40,6 +40,8 @@ impl JointPeaks {
 #[derive(Default)]
 pub(super) struct ClusterTotals {
     pub samples: Vec<Sample>,
+    /// Those of each primary, in a cluster that is small enough.
+    pub node_samples: Vec<Vec<Sample>>,
     /// The seconds that some primaries have yet to finish, each with the number that have.
     open_seconds: VecDeque<(Second, usize)>,
     closed_seconds: usize,
@@ -52,13 +54,28 @@ pub(super) struct ClusterTotals {
 
 impl ClusterTotals {
     pub fn new(primaries: usize, groups: usize) -> Self {
-        Self { primaries, groups: vec![JointPeaks::default(); groups], ..Self::default() }
+        let kept = if (2..=MOST_NODE_SERIES).contains(&primaries) { primaries } else { 0 };
+        Self {
+            primaries,
+            node_samples: vec![Vec::new(); kept],
+            groups: vec![JointPeaks::default(); groups],
+            ..Self::default()
+        }
     }
 
-    /// Takes over what the nodes of `set` have recorded since the last call.
-    pub fn collect(&mut self, set: &mut ReplicaSet) {
+    /// Takes over what the nodes have recorded since the last call.
+    pub fn collect_all(&mut self, sets: &mut [ReplicaSet]) {
+        sets.iter_mut().enumerate().for_each(|(position, set)| self.collect(position, set));
+    }
+
+    /// The same for the set at this position.
+    pub fn collect(&mut self, position: usize, set: &mut ReplicaSet) {
         for (index, sample) in set.primary.recorder.take_samples() {
             self.add_sample(index, &sample);
+            self.node_samples
+                .get_mut(position)
+                .into_iter()
+                .for_each(|own| own.push(sample.clone()));
         }
         for replica in &mut set.replicas {
             for (index, sample) in replica.recorder.take_samples() {

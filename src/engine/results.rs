@@ -49,7 +49,15 @@ pub(super) fn measurements(
         .iter()
         .zip(&joint.groups)
         .map(|(group, it)| (group.name.clone(), unless_unmeasured(it.group_row())));
+    let node_series = cluster.node_samples.iter().zip(1..).flat_map(|(samples, number)| {
+        series(samples, 1).into_iter().map(move |row| (format!("primary-{number}"), row))
+    });
+    let with_series = sets.iter().take(cluster.node_samples.len());
     Measurements {
+        node_series: node_series.collect(),
+        node_checkpoints: with_series
+            .map(|it| series(&it.primary.recorder.checkpoints, 1))
+            .collect(),
         summary: unless_unmeasured(joint.whole.row()),
         series: series(&cluster.samples, sets.len() as u64),
         checkpoints: series(&checkpoints(&sets), sets.len() as u64),

@@ -141,7 +141,7 @@ impl Servers {
             self.command_id += u64::from(request.framing != Framing::SameCommand);
             sampler.serve(request, |request| self.execute(request).reply);
         }
-        self.sets.iter_mut().for_each(|set| self.joint.collect(set));
+        self.joint.collect_all(&mut self.sets);
         self.sampler = Some(sampler);
     }
 
@@ -155,7 +155,7 @@ impl Servers {
             later.iter().for_each(|request| self.prefetch(request.db, request.key));
             requests.iter().for_each(|request| _ = self.execute(request));
         }
-        self.sets.iter_mut().for_each(|set| self.joint.collect(set));
+        self.joint.collect_all(&mut self.sets);
     }
 
     /// Serves one request. As a cluster's client would, it takes the primaries in turn for SCAN
@@ -200,9 +200,9 @@ impl Servers {
     pub fn advance(&mut self, at: Nanos) {
         self.start();
         self.move_slots_until(at);
-        for set in &mut self.sets {
+        for (position, set) in self.sets.iter_mut().enumerate() {
             set.advance(at);
-            self.joint.collect(set);
+            self.joint.collect(position, set);
         }
     }
 
@@ -309,7 +309,7 @@ impl Servers {
         self.nodes().for_each(|node| node.recorder.end_at(end));
         self.advance(end);
         self.nodes().for_each(|node| _ = node.record_until(NEVER));
-        self.sets.iter_mut().for_each(|set| self.joint.collect(set));
+        self.joint.collect_all(&mut self.sets);
         let groups = self.sampler.map_or(self.setup.groups.len(), |it| it.reported_groups());
         results::measurements(self.sets, &self.joint, &self.setup.groups[..groups])
             .at_full_size(self.setup.scale)

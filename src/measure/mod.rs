@@ -20,6 +20,9 @@ pub use summary::SUMMARY;
 pub use totals::Stall;
 pub(crate) use totals::{Count, Counts, Levels, Peak, Sample, Totals, add_counts};
 
+/// With more primaries than this, a series for each would outgrow the keys.
+pub const MOST_NODE_SERIES: usize = 64;
+
 /// Everything that one run measured.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Measurements {
@@ -33,6 +36,11 @@ pub struct Measurements {
     pub groups: Vec<(String, Row)>,
     /// Each node's name and summary, if there are several.
     pub nodes: Vec<(String, Row)>,
+    /// Each primary's name with each row of its own series, in a cluster of up to
+    /// [`MOST_NODE_SERIES`] primaries.
+    pub node_series: Vec<(String, Row)>,
+    /// The checkpoints of each of those primaries. No file keeps these.
+    pub node_checkpoints: Vec<Vec<Row>>,
 }
 
 impl Measurements {
@@ -57,8 +65,17 @@ impl Measurements {
     /// What the whole would have measured, if these are of one key in `scale`.
     #[must_use]
     pub(crate) fn at_full_size(mut self, scale: u64) -> Self {
-        let named = self.groups.iter_mut().chain(&mut self.nodes).map(|(_, row)| row);
-        let samples = self.series.iter_mut().chain(&mut self.checkpoints);
+        let named = self
+            .groups
+            .iter_mut()
+            .chain(&mut self.nodes)
+            .chain(&mut self.node_series)
+            .map(|(_, row)| row);
+        let samples = self
+            .series
+            .iter_mut()
+            .chain(&mut self.checkpoints)
+            .chain(self.node_checkpoints.iter_mut().flatten());
         for row in named.chain(samples).chain([&mut self.summary]).filter(|_| scale > 1) {
             row.scale_up(scale as f64);
         }

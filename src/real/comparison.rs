@@ -220,6 +220,8 @@ mod tests {
             summary: SUMMARY.row(|_| None),
             series,
             checkpoints: Vec::new(),
+            node_series: Vec::new(),
+            node_checkpoints: Vec::new(),
             groups: vec![],
             nodes: vec![],
         }

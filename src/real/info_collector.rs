@@ -136,6 +136,8 @@ impl InfoCollector {
             summary: row(&summary),
             series: self.series,
             checkpoints: Vec::new(),
+            node_series: Vec::new(),
+            node_checkpoints: Vec::new(),
             groups: Vec::new(),
             nodes,
         }

@@ -22,10 +22,12 @@ pub enum CsvFile {
     Series,
     Groups,
     Nodes,
+    NodeSeries,
 }
 
 impl CsvFile {
-    pub const ALL: [Self; 4] = [Self::Summary, Self::Series, Self::Groups, Self::Nodes];
+    pub const ALL: [Self; 5] =
+        [Self::Summary, Self::Series, Self::Groups, Self::Nodes, Self::NodeSeries];
 
     pub fn file_name(self) -> &'static str {
         match self {
@@ -33,6 +35,7 @@ impl CsvFile {
             Self::Series => "timeseries.csv",
             Self::Groups => "groups.csv",
             Self::Nodes => "nodes.csv",
+            Self::NodeSeries => "nodes_timeseries.csv",
         }
     }
 
@@ -40,13 +43,13 @@ impl CsvFile {
     fn name_column(self) -> Option<&'static str> {
         match self {
             Self::Groups => Some("group"),
-            Self::Nodes => Some("node"),
+            Self::Nodes | Self::NodeSeries => Some("node"),
             Self::Summary | Self::Series => None,
         }
     }
 
     fn table(self) -> &'static Table {
-        if self == Self::Series { &SERIES } else { &SUMMARY }
+        if matches!(self, Self::Series | Self::NodeSeries) { &SERIES } else { &SUMMARY }
     }
 
     fn has(self, metric: &Metric) -> bool {
@@ -59,6 +62,7 @@ impl CsvFile {
             Self::Series => return measured.series.iter().map(|row| (None, row)).collect(),
             Self::Groups => &measured.groups,
             Self::Nodes => &measured.nodes,
+            Self::NodeSeries => &measured.node_series,
         };
         named.iter().map(|(name, row)| (Some(name.as_str()), row)).collect()
     }
@@ -120,11 +124,12 @@ fn original_text(cell: &str) -> String {
     cell.strip_prefix('\'').unwrap_or(cell).to_owned()
 }
 
-/// Stages the CSV files; `nodes.csv` only if a run has several nodes.
+/// Stages the CSV files; those of nodes only if a run has rows for them.
 pub(super) fn write_csv_files(results: &Results, folder: &mut Folder) -> Result<()> {
-    let has_nodes = results.runs.iter().any(|run| !run.measured.nodes.is_empty());
+    let has_rows =
+        |csv_file: CsvFile| results.runs.iter().any(|it| !csv_file.rows(&it.measured).is_empty());
     let mut csv_files =
-        CsvFile::ALL.into_iter().filter(|&csv_file| csv_file != CsvFile::Nodes || has_nodes);
+        CsvFile::ALL.into_iter().filter(|&it| it.name_column() != Some("node") || has_rows(it));
     csv_files.try_for_each(|csv_file| {
         folder.write_with(csv_file.file_name(), |to| csv_file.write(results, to))
     })
@@ -195,6 +200,8 @@ impl ResultsReader {
                 summary: row,
                 series: vec![],
                 checkpoints: Vec::new(),
+                node_series: Vec::new(),
+                node_checkpoints: Vec::new(),
                 groups: vec![],
                 nodes: vec![],
             };
@@ -209,6 +216,9 @@ impl ResultsReader {
         match csv_file {
             CsvFile::Groups => measured.groups.push((original_text(&cells[seed + 1]), row)),
             CsvFile::Nodes => measured.nodes.push((original_text(&cells[seed + 1]), row)),
+            CsvFile::NodeSeries => {
+                measured.node_series.push((original_text(&cells[seed + 1]), row))
+            }
             CsvFile::Series | CsvFile::Summary => measured.series.push(row),
         }
         Ok(())
@@ -251,7 +261,10 @@ mod tests {
             let measured = Measurements {
                 summary: SUMMARY.row(|metric| value.filter(|_| !metric.censored)),
                 series: vec![SERIES.row(|_| value)],
-                checkpoints: Vec::new(), groups: vec![(text.clone(), SUMMARY.row(|metric| value.filter(|_| metric.per_group)))],
+                checkpoints: Vec::new(),
+                node_checkpoints: Vec::new(),
+                node_series: vec![(text.clone(), SERIES.row(|_| value))],
+                groups: vec![(text.clone(), SUMMARY.row(|metric| value.filter(|_| metric.per_group)))],
                 nodes: vec![(text.clone(), SUMMARY.row(|_| value))],
             };
             let runs = vec![Run { number: 1, point: vec![text.clone()], seed, measured }];

@@ -74,7 +74,7 @@ impl<'a> ReportContents<'a> {
         Self {
             info: overview.info,
             trust: overview.trust(),
-            forecasts: overview.forecasts(),
+            forecasts: overview.hot_node().into_iter().chain(overview.forecasts()).collect(),
             first_findings,
             findings,
             algorithms: overview.algorithms(),
@@ -115,10 +115,11 @@ fn causes(tables: &Tables, has_files: bool) -> Vec<(String, TextTable)> {
         ("Why each group's reads missed", GROUPS, MISSES),
         ("How each group's keys expired", GROUPS, EXPIRY),
         ("What the memory limit did to each group", GROUPS, EVICTION),
-        ("Nodes", NODES, BREAKDOWN_METRICS),
     ];
-    let by_part = by_part.into_iter().filter_map(|(title, breakdown, metrics)| {
-        let table = tables.of_breakdown(breakdown, metrics)?;
+    let by_part = by_part.map(|(title, of, metrics)| (title, of, tables.of_breakdown(of, metrics)));
+    let by_part = by_part.into_iter().chain([("Nodes", NODES, tables.nodes())]);
+    let by_part = by_part.filter_map(|(title, breakdown, table)| {
+        let table = table?;
         let (shown, all) = (table.rows.len(), breakdown.rows(tables.points));
         let cut = format!(
             " (the first {shown} of {all} rows; {} has all)",

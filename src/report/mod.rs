@@ -9,6 +9,7 @@ mod evidence;
 mod findings;
 mod folder;
 mod group_table;
+mod node_table;
 mod notifications;
 mod overview;
 mod plots;

@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 use super::algorithms;
 use super::evidence::Evidence;
 use super::findings::{Finding, findings};
+use super::node_table::{Busiest, describe_hot_node};
 use super::point::{PointRuns, labels};
 use super::scenario_info::ScenarioInfo;
 use super::tables::{BREAKDOWN_METRICS, CAUSES, GROUPS, MOST_ROWS, NODES, Tables};
@@ -80,6 +81,7 @@ impl<'a> Overview<'a> {
         blocks.extend(shown.iter().map(TextTable::terminal));
         let footnotes = lines([self.footnotes(&Vec::from_iter(&shown)), left_out].concat());
         blocks.extend((!footnotes.is_empty()).then(|| styled(dim, footnotes)));
+        blocks.extend(self.hot_node().map(|text| paragraph("", &text)));
         blocks.extend(self.forecasts().iter().map(|forecast| paragraph("", forecast)));
         blocks.extend(others.into_iter().map(highlighted));
         blocks.join("\n\n")
@@ -98,12 +100,16 @@ impl<'a> Overview<'a> {
         let run = |run: &Run| {
             let groups =
                 run.measured.groups.iter().map(|(name, row)| (name.clone(), figures(row, true)));
+            let nodes =
+                run.measured.nodes.iter().map(|(name, row)| (name.clone(), figures(row, false)));
             json!({
                 "run": run.number,
                 "point": setting(&run.point),
                 "seed": run.seed,
                 "summary": figures(&run.measured.summary, false),
                 "groups": groups.collect::<Map<_, _>>(),
+                "nodes": nodes.collect::<Map<_, _>>(),
+                "hot_node": Busiest::of(&run.measured).filter(Busiest::is_hot).map(|it| it.name),
             })
         };
         let point = |point: &PointRuns| {
@@ -170,7 +176,10 @@ impl<'a> Overview<'a> {
             if breakdown.csv_file == GROUPS.csv_file && self.info.has_files() {
                 shown.extend(tables.biggest_groups(MOST_GROUP_ROWS));
             } else if breakdown.rows(&self.points) <= MOST_SECONDARY_ROWS {
-                shown.extend(tables.of_breakdown(breakdown, BREAKDOWN_METRICS));
+                shown.extend(match breakdown.csv_file == NODES.csv_file {
+                    true => tables.nodes(),
+                    false => tables.of_breakdown(breakdown, BREAKDOWN_METRICS),
+                });
             } else {
                 let (title, file) = (breakdown.title, breakdown.csv_file.file_name());
                 notes.push(format!("The {title}s are too many to list here; {file} has them."));
@@ -225,6 +234,11 @@ impl<'a> Overview<'a> {
             ),
         ];
         notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note).collect()
+    }
+
+    /// The primary with most of the load. Of a real cluster, that there is none is news too.
+    pub(super) fn hot_node(&self) -> Option<String> {
+        describe_hot_node(&self.points, self.info.has_files())
     }
 
     /// For runs from a dump, the worst wave to come at each of the first points.

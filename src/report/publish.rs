@@ -8,6 +8,7 @@ use super::document::ReportContents;
 use super::shards::{SHARD_FILE, write_shard_record};
 use super::{Folder, Overview, Plot, ScenarioInfo, notifications};
 use crate::Result;
+use crate::measure::MOST_NODE_SERIES;
 use crate::study::Results;
 
 /// The job that owns the files of a run, whether it was whole, merged or drawn again.
@@ -35,8 +36,14 @@ pub fn open_results_folder(
     optional_files: OptionalFiles,
 ) -> Result<Folder> {
     let has_nodes = info.points.iter().any(|point| point.has_nodes);
-    let csv_files = CsvFile::ALL
-        .map(|csv_file| (csv_file.file_name(), csv_file != CsvFile::Nodes || has_nodes));
+    let is_written = |csv_file| match csv_file {
+        CsvFile::Nodes => has_nodes,
+        CsvFile::NodeSeries => {
+            info.points.iter().any(|it| (2..=MOST_NODE_SERIES).contains(&it.primaries))
+        }
+        _ => true,
+    };
+    let csv_files = CsvFile::ALL.map(|csv_file| (csv_file.file_name(), is_written(csv_file)));
     let others = [
         (RUN_FILE, true),
         (SHARD_FILE, optional_files.shard),

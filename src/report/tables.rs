@@ -87,8 +87,6 @@ pub const BREAKDOWN_METRICS: &[&str] = &[
     "expired_keys",
     "evicted_keys",
     "expiry_lag_p99_ms",
-    "used_memory_peak",
-    "latency_max_ms",
 ];
 
 /// Makes tables of at most `width` terminal columns.
@@ -167,7 +165,13 @@ impl<'a> Tables<'a> {
 
     /// A row for each point and part, if there are several parts.
     pub fn of_breakdown(&self, breakdown: Breakdown, metrics: &[&str]) -> Option<TextTable> {
-        let Breakdown { title, of: parts, .. } = breakdown;
+        let entries = self.breakdown_entries(breakdown)?;
+        self.filled(self.named(Some(breakdown.title), &entries), &entries, metrics)
+    }
+
+    /// The data of those rows.
+    pub fn breakdown_entries(&self, breakdown: Breakdown) -> Option<Vec<RowData<'a>>> {
+        let parts = breakdown.of;
         let names =
             |point: &PointRuns<'a>| parts(&point.runs[0].measured).iter().map(|part| &part.0);
         self.points.iter().find(|point| names(point).len() > 1)?;
@@ -178,8 +182,7 @@ impl<'a> Tables<'a> {
                 (point.values().iter().chain([name]).cloned().collect(), rows)
             })
         });
-        let entries: Vec<RowData> = entries.take(MOST_ROWS).collect();
-        self.filled(self.named(Some(title), &entries), &entries, metrics)
+        Some(entries.take(MOST_ROWS).collect())
     }
 
     /// The longest stall of each point and its cause, followed by these metrics.
@@ -252,7 +255,8 @@ impl<'a> Tables<'a> {
         }
     }
 
-    fn filled(
+    /// Adds those of these metrics that are not all zero, while there is room.
+    pub fn filled(
         &self,
         mut table: TextTable,
         entries: &[RowData],

@@ -59,6 +59,8 @@ fn read(path: &Path) -> Measurements {
         summary: SUMMARY.row(|_| None),
         series,
         checkpoints: Vec::new(),
+        node_series: Vec::new(),
+        node_checkpoints: Vec::new(),
         groups: vec![],
         nodes: vec![],
     }

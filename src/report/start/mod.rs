@@ -17,6 +17,9 @@ pub struct StartComparison {
     pub departures: Vec<String>,
     /// What the files let be compared.
     pub figures: Vec<ComparedFigure>,
+    /// The same for each primary, if they are those of a real cluster.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub nodes: Vec<Vec<ComparedFigure>>,
     /// Where the figures come from, a sentence each.
     pub sources: Vec<String>,
     /// What disagrees and the likely cause, if anything does.

@@ -2,11 +2,12 @@
 
 use super::{ComparedFigure, Figure, StartComparison, wording};
 use crate::Result;
-use crate::measure::Row;
+use crate::measure::{Measurements, Row};
 use crate::scenario::{Point, Scenario};
 use crate::study::Results;
 use crate::units::{MILLISECOND, Nanos, SECOND};
 use crate::workload::RequestSource;
+use crate::workload::dump::Dump;
 use crate::workload::info::{Counter, ServerInfo, Snapshot};
 
 /// A dump's time is in whole seconds, and a person starts one command after another.
@@ -92,21 +93,54 @@ impl StartPlan {
         // A run that ends with its last request may stop just short of the last instant.
         let (checkpoints, last) = (&run.measured.checkpoints, run.measured.series.last());
         let row = |at| checkpoints.get(instants.binary_search(&at).ok()?).or(last);
-        let mut figures = self.levels.compare(point, row(self.levels.at)?);
+        let mut figures = compare_levels(
+            point,
+            (self.levels.reply.as_ref(), point.recorded.dump.as_deref()),
+            row(self.levels.at)?,
+        );
         let mut departures = point.recorded.departures.clone();
         if let Some((window, info)) = self.window.zip(point.recorded.info.as_ref()) {
             let rows = [row(window.from)?, row(window.until)?];
             figures.extend(window.compare(info, rows, point.setup.scale as f64));
             departures.extend(window.has_event.then(|| "an event at its start".to_owned()));
         }
+        let has_real_nodes = point.recorded.has_real_nodes(&point.setup);
+        let primaries = 0..if has_real_nodes { run.measured.node_checkpoints.len() } else { 0 };
+        let nodes =
+            Vec::from_iter(primaries.filter_map(|it| self.compare_node(point, &run.measured, it)));
         let is_alike = departures.is_empty();
         Some(StartComparison {
             run: run.number,
             sources: wording::sources(self, point, &figures),
-            disagreement: wording::disagreement(self, point, &figures).filter(|_| is_alike),
+            disagreement: wording::disagreement(self, point, &figures, &nodes).filter(|_| is_alike),
             departures,
             figures,
+            nodes,
         })
+    }
+
+    /// The figures of one primary, beside its own INFO or dump.
+    fn compare_node(
+        &self,
+        point: &Point,
+        measured: &Measurements,
+        primary: usize,
+    ) -> Option<Vec<ComparedFigure>> {
+        let (instants, checkpoints) = (self.checkpoints(), &measured.node_checkpoints[primary]);
+        let samples = measured.node_series.len() / measured.node_checkpoints.len();
+        let last = measured.node_series[..(primary + 1) * samples].last().map(|(_, row)| row);
+        let row = |at| checkpoints.get(instants.binary_search(&at).ok()?).or(last);
+        let all = point.recorded.info.as_deref();
+        let is_first = all.map(|it| &it.first) == self.levels.reply.as_ref();
+        let info = all.map(|all| &all.nodes()[primary]);
+        let reply = info.map(|info| if is_first { &info.first } else { info.latest() });
+        let dump = point.recorded.dump.as_ref().map(|dump| &dump.parts()[primary]);
+        let mut figures = compare_levels(point, (reply, dump), row(self.levels.at)?);
+        if let Some((window, info)) = self.window.zip(info) {
+            let rows = [row(window.from)?, row(window.until)?];
+            figures.extend(window.compare(info, rows, point.setup.scale as f64));
+        }
+        Some(figures)
     }
 }
 
@@ -163,29 +197,33 @@ impl Levels {
             apart: after.filter(|_| within.is_none()),
         }
     }
+}
 
-    fn compare(&self, point: &Point, row: &Row) -> Vec<ComparedFigure> {
-        let dump = point.recorded.dump.as_ref();
-        let dumped = dump.map(|dump| dump.databases.iter().map(|(_, keys)| keys).sum());
-        let (memory, keys) = match &self.reply {
-            Some(reply) => (Some(reply.used_memory()), reply.keys()),
-            None => (dump.and_then(|dump| dump.used_memory), dumped),
-        };
-        // The keys vary by chance between two moments, and between a sample and the whole.
-        let count = keys.or(dumped).unwrap_or(0).max(1) as f64;
-        let share = LEVEL_ALLOWANCE + DEVIATIONS * (point.setup.scale as f64 / count).sqrt();
-        let figure = |name, column, real: Option<u64>, share: f64, least: f64| {
-            let real = real? as f64;
-            Some(ComparedFigure::new(name, real, row.get(column)?, (real * share).max(least)))
-        };
-        // A few keys that come and go do not move the memory of an empty server.
-        let of_memory = if point.setup.scale > 1 { share } else { LEVEL_ALLOWANCE };
-        let figures = [
-            figure(Figure::UsedMemory, "used_memory", memory, of_memory, BUFFER_BYTES),
-            figure(Figure::Keys, "keys", keys, share, DEVIATIONS),
-        ];
-        figures.into_iter().flatten().collect()
-    }
+/// Memory and keys, beside those of the reply or else of the dump.
+fn compare_levels(
+    point: &Point,
+    (reply, dump): (Option<&Snapshot>, Option<&Dump>),
+    row: &Row,
+) -> Vec<ComparedFigure> {
+    let dumped = dump.map(Dump::keys);
+    let (memory, keys) = match reply {
+        Some(reply) => (Some(reply.used_memory()), reply.keys()),
+        None => (dump.and_then(|dump| dump.used_memory), dumped),
+    };
+    // The keys vary by chance between two moments, and between a sample and the whole.
+    let count = keys.or(dumped).unwrap_or(0).max(1) as f64;
+    let share = LEVEL_ALLOWANCE + DEVIATIONS * (point.setup.scale as f64 / count).sqrt();
+    let figure = |name, column, real: Option<u64>, share: f64, least: f64| {
+        let real = real? as f64;
+        Some(ComparedFigure::new(name, real, row.get(column)?, (real * share).max(least)))
+    };
+    // A few keys that come and go do not move the memory of an empty server.
+    let of_memory = if point.setup.scale > 1 { share } else { LEVEL_ALLOWANCE };
+    let figures = [
+        figure(Figure::UsedMemory, "used_memory", memory, of_memory, BUFFER_BYTES),
+        figure(Figure::Keys, "keys", keys, share, DEVIATIONS),
+    ];
+    figures.into_iter().flatten().collect()
 }
 
 impl Window {

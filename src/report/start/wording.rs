@@ -5,6 +5,9 @@ use crate::report::text::{TextTable, list};
 use crate::scenario::Point;
 use crate::units::{SECOND, Unit};
 
+/// The others are in the JSON.
+const MOST_NODES_SHOWN: usize = 8;
+
 impl Figure {
     fn label(self) -> &'static str {
         match self {
@@ -35,13 +38,21 @@ impl StartComparison {
     pub fn table(&self, label: Option<&str>) -> TextTable {
         let titles = self.figures.iter().map(|figure| figure.name.label());
         let mut table = TextTable::new(["At the start"].into_iter().chain(titles), 1);
-        let mut push = |title: String, value: fn(&ComparedFigure) -> f64| {
-            let cells = self.figures.iter().map(|figure| figure.name.unit().show(value(figure)));
+        let mut push = |title: String, of: &[ComparedFigure], value: fn(&ComparedFigure) -> f64| {
+            let cells = self.figures.iter().map(|column| {
+                let figure = of.iter().find(|figure| figure.name == column.name);
+                figure.map_or("–".to_owned(), |figure| figure.name.unit().show(value(figure)))
+            });
             table.push([title].into_iter().chain(cells));
         };
-        push("On your server".to_owned(), |figure| figure.real);
+        let whole = if self.nodes.is_empty() { "On your server" } else { "On your cluster" };
+        push(whole.to_owned(), &self.figures, |figure| figure.real);
         let title = label.map_or_else(|| "Simulated".to_owned(), |it| format!("Simulated, {it}"));
-        push(title, |figure| figure.simulated);
+        push(title, &self.figures, |figure| figure.simulated);
+        for (figures, number) in self.nodes.iter().zip(1..).take(MOST_NODES_SHOWN) {
+            push(format!("On primary-{number}"), figures, |figure| figure.real);
+            push("Simulated".to_owned(), figures, |figure| figure.simulated);
+        }
         table
     }
 
@@ -75,9 +86,14 @@ pub(super) fn sources(plan: &StartPlan, point: &Point, figures: &[ComparedFigure
     let fitted = point.recorded.other_memory();
     if fitted > 0 && point.setup.settings.other_memory == fitted {
         let bytes = Unit::Bytes.show(fitted as f64);
-        sources.push(format!(
-            "The run has {bytes} of other-memory, inferred from the server's figure."
-        ));
+        sources.push(match point.setup.own_settings.is_empty() {
+            true => {
+                format!("The run has {bytes} of other-memory, inferred from the server's figure.")
+            }
+            false => format!(
+                "Each primary has the other-memory that its own figure shows, {bytes} on average."
+            ),
+        });
     }
     let has_rates = figures.iter().any(|figure| !figure.name.is_level());
     if let Some((window, info)) =
@@ -105,6 +121,20 @@ pub(super) fn disagreement(
     plan: &StartPlan,
     point: &Point,
     figures: &[ComparedFigure],
+    nodes: &[Vec<ComparedFigure>],
+) -> Option<String> {
+    let of_node = |(figures, number): (&Vec<_>, usize)| {
+        disagreement_of(&format!("The simulated primary-{number}"), plan, point, figures)
+    };
+    disagreement_of("The simulation", plan, point, figures)
+        .or_else(|| nodes.iter().zip(1..).find_map(of_node))
+}
+
+fn disagreement_of(
+    subject: &str,
+    plan: &StartPlan,
+    point: &Point,
+    figures: &[ComparedFigure],
 ) -> Option<String> {
     let mut off: Vec<_> = figures.iter().filter(|figure| !figure.agrees).collect();
     let causal_order = [
@@ -117,7 +147,7 @@ pub(super) fn disagreement(
     off.sort_by_key(|figure| causal_order.iter().position(|name| *name == figure.name));
     let cause = cause(off.first()?, plan, point);
     let phrases: Vec<_> = off.into_iter().map(phrase).collect();
-    Some(format!("The simulation has {}, probably because {cause}.", list(&phrases, usize::MAX)))
+    Some(format!("{subject} has {}, probably because {cause}.", list(&phrases, usize::MAX)))
 }
 
 fn phrase(figure: &ComparedFigure) -> String {
