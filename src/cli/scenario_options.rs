@@ -97,7 +97,9 @@ impl Overrides {
                 (Some(path), _) => Scenario::load(path)?,
                 (None, Some(recording)) => Scenario::parse(&name_after(recording), "{}")?,
                 (None, None) => {
-                    return Err(Error::input("nothing to run; give --scenario, --trace or --dump"));
+                    return Err(Error::input(
+                        "nothing to run; give --scenario, --trace, --dump or --info",
+                    ));
                 }
             };
         if let Some(path) = &self.config {

@@ -6,6 +6,8 @@ use serde_json::{Map, Value};
 
 use crate::server::{DIRECTIVES, Settings};
 use crate::units::{Nanos, exact_span};
+use crate::workload::estimate::NamedFields;
+pub(super) use crate::workload::estimate::{joined, rounded};
 
 const WIDTH: usize = 100;
 
@@ -16,17 +18,11 @@ pub(super) struct ScenarioBuilder {
     pub preface: Vec<String>,
     pub description: String,
     pub duration: Nanos,
+    /// The primaries of a cluster, if more than one.
+    pub nodes: usize,
     pub server: Map<String, Value>,
     pub keys: Vec<NamedFields>,
     pub traffic: Vec<NamedFields>,
-}
-
-/// A key group or a stream of traffic.
-#[derive(Debug, Clone)]
-pub(super) struct NamedFields {
-    pub name: String,
-    pub fields: Value,
-    pub comment: String,
 }
 
 impl ScenarioBuilder {
@@ -77,21 +73,6 @@ fn add(items: &mut Vec<NamedFields>, name: &str, fields: Value, comment: &str) -
     name
 }
 
-/// The fields of both objects, without those that are null.
-pub(super) fn joined(first: Value, second: &Value) -> Value {
-    let fields = [&first, second].into_iter().filter_map(Value::as_object).flatten();
-    fields
-        .filter(|(_, value)| !value.is_null())
-        .map(|(name, it)| (name.clone(), it.clone()))
-        .collect()
-}
-
-/// A number to this many digits, without a fraction if it has none.
-pub(super) fn rounded(number: f64, digits: usize) -> Value {
-    let number: f64 = format!("{number:.*e}", digits - 1).parse().unwrap_or(number);
-    if number.fract() == 0.0 { (number as u64).into() } else { number.into() }
-}
-
 /// Weights that are shares, as percentages; a lone choice stands for itself.
 pub(super) fn weighted(choices: Vec<(String, f64)>) -> Value {
     let total: f64 = choices.iter().map(|(_, weight)| weight).sum();
@@ -110,6 +91,9 @@ impl fmt::Display for ScenarioBuilder {
         self.preface.iter().try_for_each(|paragraph| write_comment(out, "", paragraph))?;
         writeln!(out, "{{\n  \"description\": {},", Value::from(self.description.as_str()))?;
         write!(out, "  \"duration\": \"{}\"", exact_span(self.duration))?;
+        if self.nodes > 1 {
+            write!(out, ",\n  \"nodes\": {}", self.nodes)?;
+        }
         if !self.server.is_empty() {
             write!(out, ",\n  \"server\": ")?;
             write_fields(out, "  ", 12, &self.server.clone().into())?;

@@ -37,7 +37,9 @@ impl ServerFiles {
         self.kept.push(input);
         let (place, what) = if dump::recognises(&head) {
             (&mut self.dump, "dumps")
-        } else if info::recognises(&head[..head.len().min(INFO_HEAD)]) {
+        } else if info::recognises(&head[..head.len().min(INFO_HEAD)])
+            || info::prometheus::recognises(&String::from_utf8_lossy(&head))
+        {
             self.infos.push(readable);
             return Ok(());
         } else if is_config(&String::from_utf8_lossy(&head)) {

@@ -1,6 +1,7 @@
 //! Writes a small scenario that behaves like a server, from its dump, trace, INFO and settings.
 //!
-//! What the application does is learnt in `workload::forecast`. This module only puts that in the
+//! What the application does is learnt in `workload::forecast`, or estimated in `workload::estimate`.
+//! This module only puts that in the
 //! words of a scenario.
 
 mod amounts;
@@ -8,26 +9,22 @@ mod application;
 mod builder;
 mod family;
 mod files;
-mod info;
 mod largest;
 mod picks;
 mod plan;
 mod steps;
 mod streams;
-mod turnover;
 mod values;
 
 pub use files::ServerFiles;
 
-use tempfile::NamedTempFile;
-
 use self::builder::ScenarioBuilder;
 use crate::scenario::Scenario;
 use crate::scenario::config::Config;
-use crate::server::{Directive, Settings, Version};
+use crate::server::Directive;
 use crate::workload::Input;
+use crate::workload::estimate::{Estimate, settings_of};
 use crate::workload::info::ServerInfo;
-use crate::workload::stream::read_text;
 use crate::{Error, Result};
 
 /// The text of a scenario that behaves like the server of these `files`. It holds none of their
@@ -49,28 +46,28 @@ pub fn infer(
 
 /// A scenario with the totals of INFO, and with any settings beside it.
 fn from_info(files: &ServerFiles) -> Result<ScenarioBuilder> {
-    let inputs = files.infos.iter().map(|path| Input::new(path)?.keep());
-    let inputs = inputs.collect::<Result<Vec<_>>>()?;
-    let mut builder = match &inputs[..] {
-        [only] => info::infer(only)?,
-        several => {
-            ServerInfo::read(several)?;
-            let texts = several.iter().map(read_text).collect::<Result<Vec<_>>>()?;
-            let unwritable = |cause| Error::writing(&std::env::temp_dir(), cause);
-            let joined = NamedTempFile::new().map_err(unwritable)?;
-            std::fs::write(joined.path(), texts.join("\n")).map_err(unwritable)?;
-            info::infer(&Input::new(joined.path())?)?
+    let inputs = files.infos.iter().map(|path| Input::new(path)).collect::<Result<Vec<_>>>()?;
+    let info = ServerInfo::read_nodes(&inputs)?;
+    let estimate = Estimate::from_info(&info).map_err(|error| error.at(&inputs[0]))?;
+    let mut settings = settings_of(&info)?;
+    settings.other_memory = estimate.other_memory;
+    settings.databases = estimate.databases().unwrap_or(settings.databases);
+    for setting in
+        files.config.as_deref().map(Config::read).transpose()?.iter().flat_map(|it| &it.settings)
+    {
+        if Directive::named(setting.name)?.releases.contains(settings.version) {
+            settings.set(setting.name, &setting.value)?;
         }
-    };
-    if let Some(path) = &files.config {
-        let version = builder.server["version"].as_str().unwrap_or_default().parse::<Version>()?;
-        let mut settings = Settings::new(version);
-        for setting in Config::read(path)?.settings {
-            if Directive::named(setting.name)?.releases.contains(version) {
-                settings.set(setting.name, &setting.value)?;
-            }
-        }
-        builder.configure(&settings);
     }
+    let mut builder = ScenarioBuilder {
+        preface: estimate.doubts,
+        description: "The totals of a server's INFO".to_owned(),
+        duration: estimate.duration,
+        nodes: info.nodes().len(),
+        keys: estimate.keys,
+        traffic: estimate.traffic,
+        ..ScenarioBuilder::default()
+    };
+    builder.configure(&settings);
     Ok(builder)
 }

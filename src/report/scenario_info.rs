@@ -83,6 +83,8 @@ pub struct PointSettings {
     pub last_maxmemory: (f64, u64),
     /// Whether the keys or the traffic come from a user's dump or trace.
     pub has_files: bool,
+    /// Whether they are estimated from INFO alone.
+    pub is_estimated: bool,
     /// Where the evidence for its hit rate ends, if its traffic is forecast from files.
     pub evidence: Option<Evidence>,
     /// The number of primaries.
@@ -195,6 +197,7 @@ impl PointSettings {
                 },
             ),
             has_files: point.recorded.dump.is_some() || point.recorded.has_trace(),
+            is_estimated: point.recorded.estimate.is_some() && !point.recorded.has_files(),
             evidence: Evidence::of(point),
             primaries: point.setup.topology.primaries,
             postpones_table_growth: tables.refuse_growth_below > 0,
@@ -211,7 +214,11 @@ impl PointSettings {
             is_sample: point.setup.scale > 1,
             has_nodes: point.setup.topology.is_cluster() || point.setup.topology.replicas > 0,
             jumps_forward: point.actions.iter().any(|(_, it)| matches!(it, Action::JumpClock(1..))),
-            groups: point.workload.groups.iter().map(GroupSettings::new).collect(),
+            // The groups that are estimated beside a dump are not there for `--set` to change.
+            groups: match point.recorded.estimate.is_some() && point.recorded.has_files() {
+                true => Vec::new(),
+                false => point.workload.groups.iter().map(GroupSettings::new).collect(),
+            },
         }
     }
 }
@@ -234,7 +241,9 @@ pub(crate) fn doubts(points: &[Point]) -> Vec<String> {
     let learnt =
         points.iter().filter_map(|it| Some((it.recorded.application.as_ref()?, it.setup.duration)));
     let longest = learnt.rev().max_by_key(|(_, duration)| *duration);
-    longest.map(|(application, duration)| application.doubts(duration)).unwrap_or_default()
+    let learnt = longest.map(|(application, duration)| application.doubts(duration));
+    let estimate = points.iter().find_map(|it| it.recorded.estimate.as_ref());
+    estimate.map(|it| it.doubts.clone()).or(learnt).unwrap_or_default()
 }
 
 fn fingerprints(points: &[Point]) -> BTreeMap<String, String> {

@@ -10,6 +10,7 @@ mod cost_file;
 mod definition;
 mod departures;
 mod document;
+mod estimated;
 mod events;
 mod fault;
 mod learning;

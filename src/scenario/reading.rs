@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::CostFile;
 use super::config::Config;
 use super::document::{Document, OverrideSource};
+use super::estimated::Estimates;
 use super::fault::{Checked, Within, require, typed};
 use super::names::setting_name;
 use super::old_costs;
@@ -25,6 +26,7 @@ pub(super) struct FileContext {
     /// What relative paths start from.
     pub folder: PathBuf,
     pub files: Files,
+    pub estimates: Estimates,
 }
 
 impl FileContext {
@@ -78,6 +80,7 @@ impl FileContext {
         let shown = files.into_iter().chain(info.map(|info| info.nodes().len())).max();
         let primaries = spec.slots.as_ref().map(Vec::len).filter(|&it| it > 0).or(shown);
         spec.nodes = spec.nodes.or(primaries.map(|it| WholeNumber(it as u64)));
+        self.estimates.complete(&mut spec, tree, &self.files)?;
         Ok(spec)
     }
 }

@@ -15,6 +15,7 @@ use crate::command::{GroupId, KeyHasher};
 use crate::engine::{Group, KeyNaming, Setup};
 use crate::units::UnixMillis;
 use crate::workload::dump::Dump;
+use crate::workload::estimate::Estimate;
 use crate::workload::forecast::Application;
 use crate::workload::info::ServerInfo;
 use crate::workload::trace::{Replay, TraceOptions, TraceReader};
@@ -153,6 +154,8 @@ pub struct Recorded {
     pub(crate) cluster: Option<RealCluster>,
     /// What the user should know of whose the files are.
     pub(super) remarks: Vec<String>,
+    /// The keys and traffic that are estimated from INFO, for want of a trace.
+    pub(crate) estimate: Option<Arc<Estimate>>,
     trace: Option<(Vec<String>, TraceOptions)>,
     /// What `group_by` gives. Without it, the patterns are the groups.
     pub(super) prefixes: Option<Vec<String>>,
@@ -195,6 +198,7 @@ impl Recorded {
             cluster,
             remarks: sources.remarks.clone(),
             trace: spec.trace_file.as_ref().map(|it| (it.as_slice().to_vec(), options)),
+            estimate: None,
             prefixes: match &spec.group_by[..] {
                 [] => None,
                 [only] if only == NO_GROUPS => Some(Vec::new()),
@@ -208,12 +212,6 @@ impl Recorded {
             recorded.has_files() || spec.group_by.is_empty(),
             "group_by",
             "it groups the keys of a trace or dump, and there is neither"
-        );
-        require!(
-            recorded.has_files() || recorded.info.is_none(),
-            "info_file",
-            "INFO goes with a dump or a trace of the same server; add `--dump FILE` or \
-             `--trace FILE`, or make a scenario of it with `sim init --from FILE`"
         );
         Ok(recorded)
     }

@@ -75,7 +75,7 @@ impl Scenario {
         }
         let mut remarks = Vec::new();
         let spec = self.file_context.read(&mut document, &mut remarks)?;
-        let point = Point::resolve(&spec, &document.tree, &self.file_context.files, check);
+        let point = self.file_context.resolve(spec, &mut document.tree, check);
         let mut point = point.map_err(|fault| document.explain(fault))?;
         point.labels = choices.iter().map(|choice| choice.label.clone()).collect();
         point.remarks.extend(remarks);

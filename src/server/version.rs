@@ -15,16 +15,16 @@ type Number = (u8, u8);
 
 const LATEST: Number = (u8::MAX, u8::MAX);
 
-/// The first release with each profile's mechanisms.
+/// The first release with each profile's mechanisms. Older ones run the oldest profile.
 const LINEAGE: [(Product, Number, &Profile); 10] = [
-    (Product::Redis, (4, 0), &REDIS_5_0),
+    (Product::Redis, (1, 0), &REDIS_5_0),
     (Product::Redis, (6, 0), &REDIS_6_0),
     (Product::Redis, (6, 2), &REDIS_6_2),
     (Product::Redis, (7, 0), &REDIS_7_0),
     (Product::Redis, (7, 2), &REDIS_7_2),
     (Product::Redis, (7, 4), &REDIS_7_4),
     (Product::Redis, (8, 2), &REDIS_8_8),
-    (Product::Valkey, (7, 2), &REDIS_7_2),
+    (Product::Valkey, (7, 0), &REDIS_7_2),
     (Product::Valkey, (8, 0), &REDIS_7_4),
     (Product::Valkey, (8, 1), &VALKEY_9_1),
 ];
@@ -63,9 +63,29 @@ impl Version {
         PROFILES.iter().filter_map(|profile| profile.name.parse().ok())
     }
 
+    /// The release that a server reports, such as `redis-6.2.6-v2` or `redis-7.x`. One that is
+    /// newer than all known ones counts as the newest.
+    pub fn nearest(reported: &str) -> Option<Self> {
+        let (name, rest) = reported.split_at(reported.find(|c: char| c.is_ascii_digit())?);
+        let mut parts = rest.split(|c: char| !c.is_ascii_digit()).map(|it| it.parse::<u8>().ok());
+        let (major, minor) = (parts.next()??, parts.next().flatten().unwrap_or(0));
+        let product = if name.starts_with("valkey") { Product::Valkey } else { Product::Redis };
+        let newest =
+            || Self::modelled().filter(|it| it.product == product).max_by_key(|it| it.number);
+        let name = if product == Product::Valkey { "valkey" } else { "redis" };
+        let known = format!("{name}-{major}.{minor}").parse().ok();
+        known.or_else(|| newest().filter(|it| it.number.0 < major))
+    }
+
     /// What to tell the user, if this release runs under another's profile.
     pub fn stand_in_remark(self) -> Option<String> {
         let profile = self.profile.name;
+        if self.number < (4, 0) {
+            return Some(format!(
+                "{self} is older than any profile; it runs with the mechanisms of the nearest, \
+                 {profile}, so its memory and eviction may differ"
+            ));
+        }
         (self.to_string() != profile).then(|| {
             format!("{self} has no profile of its own; it runs with the mechanisms of {profile}")
         })
@@ -175,13 +195,18 @@ mod tests {
             assert_eq!(text.parse(), Ok(Version::default()), "{text}");
         }
         assert_eq!(profile_of("9.1"), "valkey-9.1");
-        for text in ["", "memcached-1.6", "redis-2.8", "7.x", "redis-72"] {
+        for text in ["", "memcached-1.6", "redis-0.9", "7.x", "redis-72"] {
             assert!(text.parse::<Version>().is_err(), "{text}");
         }
     }
 
     #[test]
     fn a_version_without_a_profile_runs_the_one_with_its_mechanisms() {
+        assert_eq!(profile_of("2.8.24"), "redis-5.0");
+        let reported = |text| Version::nearest(text).map(|it| it.to_string());
+        assert_eq!(reported("redis-6.2-v2").as_deref(), Some("redis-6.2"));
+        assert_eq!(reported("redis-7.x").as_deref(), Some("redis-7.0"));
+        assert_eq!(reported("redis-255.255.255").as_deref(), Some("redis-8.8"));
         assert_eq!(profile_of("valkey-8.0"), "redis-7.4");
         assert_eq!(profile_of("valkey-8.1"), "valkey-9.1");
         assert_eq!(profile_of("redis-8.10"), "redis-8.8");

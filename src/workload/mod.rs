@@ -3,6 +3,7 @@
 mod broadcast;
 mod call_store;
 pub mod dump;
+pub(crate) mod estimate;
 pub(crate) mod forecast;
 pub mod info;
 mod input;

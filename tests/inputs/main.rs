@@ -11,6 +11,7 @@ mod forecasts;
 mod hashes;
 mod infer;
 mod info;
+mod monitoring;
 mod old_dumps;
 mod patterns;
 mod queues;

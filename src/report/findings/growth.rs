@@ -118,7 +118,10 @@ pub fn limit_reached(case: &Case) -> Option<(f64, String)> {
     let series = &series[series.iter().rposition(|row| row.get("time_s") <= Some(since))?..];
     // An empty cache is expected to fill, and a full one has no time left to tell.
     let (first, used) = (&series[0], series[0].get("used_memory")?);
-    if first.get("keys")? == 0.0 || used >= 0.95 * limit || !case.config.has_files {
+    if first.get("keys")? == 0.0
+        || used >= 0.95 * limit
+        || !(case.config.has_files || case.config.is_estimated)
+    {
         return None;
     }
     let refused = |row: &Row| Some(row.get("evicted_keys")? + row.get("rejected_writes")?);

@@ -53,11 +53,23 @@ const RULES: &[(&str, Rule)] = &[
     ("Not settled", capacity::unsettled),
 ];
 
+/// The findings that rest on single keys, deadlines or commands, which INFO does not show.
+const BEYOND_INFO: [&str; 6] = [
+    "Overload",
+    "Passing overload",
+    "Shared deadline",
+    "Big values expire",
+    "Long stall",
+    "Not settled",
+];
+
 /// One finding for each rule that holds for any point.
 pub(super) fn findings(info: &ScenarioInfo, points: &[PointRuns]) -> Vec<Finding> {
     let cases: Vec<Case> = points.iter().zip(&info.points).map(Case::from).collect();
     let apply = |&(title, rule): &(&'static str, Rule)| {
-        let holding = cases.iter().filter_map(|case| Some((*case, rule(case)?.0)));
+        let borne =
+            cases.iter().filter(|it| !(it.config.is_estimated && BEYOND_INFO.contains(&title)));
+        let holding = borne.filter_map(|case| Some((*case, rule(case)?.0)));
         let (found, severity): (Vec<Case>, Vec<f64>) = holding.unzip();
         let worst = (0..found.len()).rev().max_by(|&a, &b| severity[a].total_cmp(&severity[b]))?;
         let (_, text) = rule(&Case { others: &found, ..found[worst] })?;

@@ -53,7 +53,10 @@ impl StartPlan {
     /// None if the files hold nothing that the server reported.
     pub fn new(scenario: &Scenario, points: &[Point]) -> Result<Option<Self>> {
         let has_figures = |(_, Point { recorded, .. }): &(usize, &Point)| {
-            recorded.info.is_some() || recorded.dump.iter().any(|it| it.used_memory.is_some())
+            // What is estimated from INFO alone agrees with it by design, which proves nothing.
+            let is_fitted = recorded.estimate.is_some() && !recorded.has_files();
+            (recorded.info.is_some() && !is_fitted)
+                || recorded.dump.iter().any(|it| it.used_memory.is_some())
         };
         let candidates = points.iter().enumerate().filter(has_figures);
         let distance = |(_, it): &(_, &Point)| (it.recorded.departures.len(), limit_distance(it));

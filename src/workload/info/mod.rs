@@ -1,6 +1,7 @@
 //! Reads the saved output of INFO: one reply, or several of one server, which give rates.
 
 mod nodes;
+pub(crate) mod prometheus;
 mod snapshot;
 
 pub use snapshot::{Counter, Database, Snapshot};

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::prometheus;
 use crate::server::{Releases, Version};
 use crate::units::{UnixMillis, exact_bytes};
 use crate::{Error, Result};
@@ -75,8 +76,12 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    /// Each reply in `text`. Lines that are not fields, such as prompts, are passed over.
+    /// Each reply in `text`, or each scrape of redis_exporter. Lines that are not fields, such as prompts, are passed over.
     pub fn parse_all(text: &str) -> Result<Vec<Self>> {
+        if prometheus::recognises(text) {
+            let replies = prometheus::as_replies(text)?.into_iter().map(|it| Self::parse_all(&it));
+            return Ok(replies.collect::<Result<Vec<_>>>()?.concat());
+        }
         let (mut replies, mut reply) = (Vec::new(), Self::default());
         for (line, number) in text.lines().zip(1..) {
             // Clients that quote a reply write its line ends as escapes.
@@ -179,11 +184,12 @@ impl Snapshot {
         self.text("role").is_some_and(|role| role != "master")
     }
 
-    /// The release, if it names one. Fails if that is not a known one.
+    /// The release, if it names one.
     pub fn version(&self) -> Result<Option<Version>> {
         let release =
             |product| Some(format!("{product}-{}", self.text(&format!("{product}_version"))?));
-        release("valkey").or_else(|| release("redis")).map(|text| text.parse()).transpose()
+        let named = release("valkey").or_else(|| release("redis"));
+        Ok(named.as_deref().and_then(Version::nearest))
     }
 
     /// The settings that it shows, besides the version, by the names that `--set` takes. Limits and
@@ -194,7 +200,12 @@ impl Snapshot {
             ("hz", whole("configured_hz").or(whole("hz")).map(|hz| hz.to_string())),
             ("clients", whole("connected_clients").map(|clients| clients.to_string())),
             ("maxmemory", whole("maxmemory").map(exact_bytes)),
-            ("maxmemory-policy", self.text("maxmemory_policy").map(str::to_owned)),
+            (
+                "maxmemory-policy",
+                self.text("maxmemory_policy")
+                    .filter(|it| !it.is_empty())
+                    .map(|it| it.replace('_', "-")),
+            ),
             ("allocator", self.allocator().map(str::to_owned)),
             ("appendonly", whole("aof_enabled").map(|_| "yes".to_owned())),
         ];
