@@ -60,7 +60,7 @@ fn from_info(files: &ServerFiles) -> Result<ScenarioBuilder> {
         }
     }
     let mut builder = ScenarioBuilder {
-        preface: estimate.doubts,
+        preface: [vec!["Made from INFO. Much is GUESSED:".to_owned()], estimate.doubts].concat(),
         description: "The totals of a server's INFO".to_owned(),
         duration: estimate.duration,
         nodes: info.nodes().len(),

@@ -117,9 +117,9 @@ fn the_exporters_metrics_give_what_info_does() {
 }
 
 #[test]
-fn the_instances_of_a_cluster_are_its_nodes() {
+fn several_instances_are_several_nodes() {
     let scrapes = scrape(9000, "a:9121") + &scrape(9000, "b:9121");
-    let run = run(&scrapes.replace("role=", "redis_mode=\"cluster\",role="), "--set duration=1m");
+    let run = run(&scrapes, "--set duration=1m");
     assert_near(run.column("summary.csv", "keys_end")[0], 20_000.0, 0.05);
     assert_says(&run.printed, &["nodes=2"]);
 }
@@ -143,7 +143,7 @@ fn a_run_from_info_can_be_changed_checked_and_run_again() {
     assert_ne!(user.column("a/summary.csv", "expired_keys"), ["0"]);
     user.is_told("--scenario a/run.json --no-charts --out b", 0, "guessed");
     assert_eq!(user.read("a/timeseries.csv"), user.read("b/timeseries.csv"));
-    user.sees("check --info info.txt --set duration=1m --expect 'evicted_keys <= 10'", 1);
+    user.sees("check --info info.txt --set duration=1m --set 'expect=[\"evicted_keys <= 10\"]'", 1);
 }
 
 #[test]

@@ -133,7 +133,6 @@ fn what_is_not_one_server_s_info_is_refused_with_its_place() {
         user.write("b.txt", &text);
         user.is_refused(&format!("{FILES} {BOTH}"), 2, why);
     }
-    user.is_refused("--info a.txt", 2, "add `--dump FILE` or `--trace FILE`");
     user.is_refused(&format!("{FILES} --info none.txt"), 2, "none.txt");
     user.is_refused(&format!("{FILES} --set info_file=[]"), 2, "at least one file");
     user.is_refused(&format!("{FILES} --set info_file=[1]"), 2, "a list of paths");

@@ -1,11 +1,13 @@
 //! Sorts the keys that INFO counts into groups, and shares its memory among them.
 
-use super::sizes::{LARGEST, Sizes};
+use super::sizes::{KEY_SIZE, LARGEST, Sizes};
 use super::skew::{Population, solve};
 use super::stale::stale_share;
 use super::totals::{Keyspace, Totals};
 use super::turnover::{Cohort, DEFAULT_TTL, Kind, Observed};
+use crate::command::Value;
 use crate::engine::{Servers, Setup, Strategies};
+use crate::memory::Sizer;
 use crate::server::Settings;
 use crate::{Error, Result};
 
@@ -36,9 +38,7 @@ impl Groups {
                 "this INFO shows no keys; save all of `redis-cli info`, with its keyspace section",
             ));
         }
-        let idle = Servers::new(Setup::new(settings.clone()), &Strategies::default())?.finish();
-        let idle = idle.summary.get("used_memory_peak").unwrap_or(0.0) * totals.nodes;
-        let bytes = (totals.used_memory - idle - totals.buffers).max(0.0);
+        let bytes = (totals.used_memory - overhead(totals, settings)?).max(0.0);
         let mut groups = Self { list: cohorts(totals, settings), unit: 1.0, bytes };
         groups.size_short_lived(totals, settings);
         let all = |unit| groups.list.iter().map(|it| it.bytes(settings, unit)).sum::<f64>();
@@ -56,7 +56,9 @@ impl Groups {
         if short_created <= (DISTINCT - 1.0) * (created - short_created) {
             return None;
         }
-        let size = totals.written_bytes()? / totals.writes()?.max(created);
+        // Means since the start include the writes that first stored the other keys.
+        let filling = if totals.interval.is_none() { keys / totals.uptime.max(1.0) } else { 0.0 };
+        let size = totals.written_bytes()? / (totals.writes()? - filling).max(created);
         let each = Sizes::around(size).bytes(settings, 1.0, true);
         if (1.0 / DISTINCT..DISTINCT).contains(&(each * keys / self.bytes)) {
             return None;
@@ -99,6 +101,20 @@ impl Group {
     pub fn bytes(&self, settings: &Settings, unit: f64) -> f64 {
         self.cohort.count * self.sizes.bytes(settings, unit, self.cohort.ttl.is_some())
     }
+}
+
+/// The memory that is not that of keys on a standalone server.
+fn overhead(totals: &Totals, settings: &Settings) -> Result<f64> {
+    let mut setup = Setup::new(settings.clone());
+    (setup.topology.primaries, setup.topology.cluster_enabled) =
+        (totals.nodes as usize, totals.is_cluster);
+    let idle = Servers::new(setup, &Strategies::default())?.finish();
+    let key = |clustered| {
+        Sizer::new(settings, clustered, true).key(KEY_SIZE, Value::text(100), false).bytes
+    };
+    let for_slots = key(totals.is_cluster).saturating_sub(key(false)) as f64;
+    let keys: f64 = totals.databases.values().map(|it| it.lasting + it.expiring).sum();
+    Ok(idle.summary.get("used_memory_peak").unwrap_or(0.0) + totals.buffers + keys * for_slots)
 }
 
 /// Shares the server's expiries and evictions among its databases.

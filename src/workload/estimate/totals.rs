@@ -15,6 +15,7 @@ const MEMORY_NOISE: (f64, f64) = (512.0 * 1024.0, 0.05);
 #[derive(Debug, Default)]
 pub(super) struct Totals {
     pub nodes: f64,
+    pub is_cluster: bool,
     pub databases: BTreeMap<u16, Keyspace>,
     pub used_memory: f64,
     /// The backlog and the scripts.
@@ -62,6 +63,7 @@ impl Totals {
         let memory = |reply: &Snapshot| reply.used_memory() as f64;
         let mut totals = Self {
             nodes: count,
+            is_cluster: info.first.is_cluster_node(),
             databases: BTreeMap::new(),
             used_memory: nodes.iter().map(|node| memory(node.latest())).sum(),
             buffers: level("mem_replication_backlog") + level("used_memory_scripts"),

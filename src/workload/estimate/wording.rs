@@ -9,6 +9,9 @@ use super::turnover::Kind;
 use crate::server::Settings;
 use crate::units::Unit::{Bytes, Count, Seconds, Share};
 
+/// The factor by which a few seconds of the cycle's samples may miss the number of stale keys.
+const COUNT_ERROR: f64 = 1.5;
+
 pub(super) fn doubts(
     totals: &Totals,
     settings: &Settings,
@@ -50,8 +53,8 @@ fn stale(totals: &Totals, settings: &Settings, groups: &Groups) -> Option<String
     let sent = totals.input_bytes.zip(totals.expired).filter(|_| !is_behind(totals));
     let sent = sent.map_or(LARGEST, |(bytes, expired)| (bytes / expired).min(LARGEST));
     let most = (groups.bytes - (all - keys) * least)
-        .min(keys * memory_of(settings, sent as u32, true))
-        .min(largest_strings(totals, settings, keys).unwrap_or(f64::MAX));
+        .min(COUNT_ERROR * keys * memory_of(settings, sent as u32, true))
+        .min(largest_strings(totals, settings, COUNT_ERROR * keys).unwrap_or(f64::MAX));
     let behind = if is_behind(totals) && totals.timeouts > 0.0 {
         " The active cycle is behind, and has run out of time."
     } else {
@@ -66,7 +69,7 @@ fn stale(totals: &Totals, settings: &Settings, groups: &Groups) -> Option<String
             None => "the rate of expiries".to_owned(),
         },
         Bytes.show(bytes),
-        Bytes.show(bytes.min(keys * least)),
+        Bytes.show(bytes.min(keys * least / COUNT_ERROR)),
         Bytes.show(bytes.max(most)),
     ))
 }
@@ -90,7 +93,7 @@ fn largest_strings(totals: &Totals, settings: &Settings, mut keys: f64) -> Optio
 fn hit_rate(totals: &Totals, groups: &Groups, reads: &Reads) -> Option<String> {
     if groups.list.iter().all(|it| it.population.is_none()) {
         return (totals.misses > 0.0).then(|| {
-            "Keys are not created at the rate of the misses, so misses are taken to write \
+            "No group of keys is created at the rate of the misses, so misses are taken to write \
              nothing, and more memory gives no more hits."
                 .to_owned()
         });

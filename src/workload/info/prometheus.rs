@@ -97,15 +97,26 @@ pub(super) fn as_replies(text: &str) -> Result<Vec<String>> {
     if scrapes.values().any(is_primary) {
         scrapes.retain(|_, scrape| is_primary(scrape));
     }
-    Ok(scrapes.into_iter().map(|((instance, _), scrape)| scrape.into_reply(&instance)).collect())
+    let list = Vec::from_iter(
+        scrapes.iter().map(|((instance, _), it)| (instance, it.fields.get("run_id"))),
+    );
+    if list.windows(2).any(|pair| pair[0].0 == pair[1].0 && pair[0].1 != pair[1].1) {
+        return Err(Error::input(
+            "an instance's `run_id` changes between these scrapes; give those since its last start",
+        ));
+    }
+    let is_sharded = list.windows(2).any(|pair| pair[0].0 != pair[1].0);
+    let reply =
+        |((instance, _), scrape): ((String, _), Scrape)| scrape.into_reply(&instance, is_sharded);
+    Ok(scrapes.into_iter().map(reply).collect())
 }
 
 impl Scrape {
-    fn into_reply(mut self, instance: &str) -> String {
+    fn into_reply(mut self, instance: &str, is_sharded: bool) -> String {
         if !instance.trim().is_empty() {
             self.fields.entry("run_id").or_insert_with(|| instance.to_owned());
         }
-        if self.fields.get("redis_mode").is_some_and(|mode| mode == "cluster") {
+        if is_sharded {
             self.fields.insert("cluster_enabled", "1".to_owned());
         }
         let fields = self.fields.iter().map(|(name, value)| format!("{name}:{value}\n"));
