@@ -86,9 +86,12 @@ impl Setup {
         let value = |own: Option<OwnSetting>, common| {
             own.filter(|it| at < it.until).map_or(common, |it| it.value.div_ceil(self.scale))
         };
+        let room = Some(own.backlog_room.div_ceil(self.scale)).filter(|&bytes| bytes > 0);
         Settings {
             maxmemory: value(own.maxmemory, common.maxmemory),
             other_memory: value(own.other_memory, common.other_memory),
+            keeps_backlog: room.is_some(),
+            repl_backlog_size: room.unwrap_or(common.repl_backlog_size),
             ..common.clone()
         }
     }
@@ -133,6 +136,8 @@ pub struct OwnSettings {
     pub maxmemory: Option<OwnSetting>,
     /// Their `other-memory`.
     pub other_memory: Option<OwnSetting>,
+    /// The bytes that its replication backlog has yet to grow by, in a run without replicas.
+    pub backlog_room: u64,
 }
 
 /// One of those.

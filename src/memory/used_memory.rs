@@ -124,7 +124,11 @@ impl Memory {
         let cluster = if self.clustered { costs.cluster_bytes } else { 0 };
         // Replication takes a connection, on which one more command runs.
         let link = u64::from(self.replicated);
-        let backlog = if self.replicated { self.backlog.bytes(settings) } else { 0 };
+        let backlog = if self.replicated || settings.keeps_backlog {
+            self.backlog.bytes(settings)
+        } else {
+            0
+        };
         let calls = self.calls_run.iter().filter(|&&has_run| has_run).count() as u64;
         let histograms = (self.commands_run.count() + calls + link) * costs.command_histogram_bytes;
         let overhead = costs.empty_server_bytes

@@ -104,7 +104,9 @@ impl Recorded {
         let is_beside_dump = |time: Option<f64>| time.is_none_or(|seconds| seconds.abs() < 60.0);
         let is_full = |used: u64, limit: u64| limit > 0 && used as f64 > FULL * limit as f64;
         let of_primary = |(position, dump): (usize, &Dump)| {
-            let reply = info.and_then(|info| info.nodes().get(position)).map(|node| &node.first);
+            let reply = info
+                .and_then(|info| info.nodes().get(position))
+                .map(|node| node.nearest_to(dump.written));
             let reply =
                 reply.filter(|it| is_beside_dump(dump.written.and_then(|at| it.seconds_after(at))));
             reply.map(|it| it.used_memory()).or(dump.used_memory)

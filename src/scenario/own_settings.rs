@@ -1,10 +1,12 @@
-//! The settings in which the primaries of a real cluster differ from each other.
+//! The settings that each primary takes from its own files.
 
 use super::names::setting_name;
 use super::recorded::Recorded;
 use super::spec::{Event, Spec};
 use crate::engine::{OwnSetting, OwnSettings, Setup};
 use crate::units::{NEVER, Unit};
+use crate::workload::dump::Dump;
+use crate::workload::info::ServerInfo;
 
 /// Each primary's own limit and other memory, unless the scenario gives one for all. With them
 /// comes a remark if the limits differ.
@@ -13,8 +15,13 @@ pub(super) fn own_settings(
     recorded: &Recorded,
     setup: &Setup,
 ) -> (Vec<OwnSettings>, Option<String>) {
+    let rooms = backlog_rooms(recorded, setup);
     if !recorded.has_real_nodes(setup) {
-        return (Vec::new(), None);
+        let backlog_room = rooms.iter().map(|room| room / rooms.len() as u64).sum();
+        return (
+            vec![OwnSettings { backlog_room, ..OwnSettings::default() }; setup.topology.primaries],
+            None,
+        );
     }
     let own = |setting: &str, value: Option<u64>| {
         let is_it = |name: &str| setting_name(name.trim_start_matches("server.")) == Ok(setting);
@@ -28,6 +35,7 @@ pub(super) fn own_settings(
     let application =
         recorded.application.as_ref().filter(|_| recorded.other_memory() == settings.other_memory);
     let of = |primary: usize| OwnSettings {
+        backlog_room: rooms.get(primary).copied().unwrap_or(0),
         maxmemory: own("maxmemory", info.map(|info| info.nodes()[primary].first.limit())),
         other_memory: own(
             "other-memory",
@@ -44,4 +52,20 @@ pub(super) fn own_settings(
         format!("each primary keeps its own maxmemory ({limits}); the results list their mean")
     });
     (each, remark)
+}
+
+/// What each real primary's replication backlog had yet to grow by when its dump was written.
+/// `redis-cli --rdb` starts one, which then takes room from the keys.
+fn backlog_rooms(recorded: &Recorded, setup: &Setup) -> Vec<u64> {
+    let files = recorded.info.as_ref().zip(recorded.dump.as_ref());
+    let Some((info, dump)) = files.filter(|_| setup.topology.replicas == 0) else {
+        return Vec::new();
+    };
+    let room = |(node, dump): (&ServerInfo, &Dump)| {
+        let latest =
+            Some(node.latest()).filter(|it| it.text("repl_backlog_active") == Some("1"))?;
+        let held = node.nearest_to(dump.written).number("mem_replication_backlog")?;
+        Some((latest.number("repl_backlog_size")? - held) as u64)
+    };
+    info.nodes().iter().zip(dump.parts()).map(|it| room(it).unwrap_or(0)).collect()
 }

@@ -67,6 +67,8 @@ pub struct Settings {
     pub appendonly: bool,
     pub replica_ignore_maxmemory: bool,
     pub repl_backlog_size: u64,
+    /// Whether it keeps a replication backlog even without replicas, as after `redis-cli --rdb`.
+    pub keeps_backlog: bool,
     pub notify_keyspace_events: String,
     pub notify_within: Nanos,
 }
@@ -119,6 +121,7 @@ impl Settings {
             save: Vec::new(),
             appendonly: false,
             replica_ignore_maxmemory: true,
+            keeps_backlog: false,
             repl_backlog_size: if valkey_defaults { 10 << 20 } else { 1 << 20 },
             notify_keyspace_events: String::new(),
             notify_within: SECOND,

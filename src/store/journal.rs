@@ -41,10 +41,16 @@ impl Store {
         }
     }
 
-    /// Writes a command that has taken effect to the backlog, if there are replicas.
+    /// Whether writes go to a replication backlog.
+    #[inline(always)]
+    pub fn has_backlog(&self) -> bool {
+        self.journal.is_some() || self.settings.keeps_backlog
+    }
+
+    /// Writes a command that has taken effect to the backlog, if there is one.
     #[inline(always)]
     pub fn propagate(&mut self, db: u16, key: Key, command: &Command) {
-        if self.journal.is_some()
+        if self.has_backlog()
             && let Some(bytes) = propagated_bytes(command, key)
         {
             self.write_backlog(db, key, bytes);
@@ -53,7 +59,7 @@ impl Store {
 
     /// The same for a call.
     pub fn propagate_call(&mut self, db: u16, key: Key, words: &Words) {
-        if self.journal.is_some() {
+        if self.has_backlog() {
             self.write_backlog(db, key, call_bytes(words));
         }
     }

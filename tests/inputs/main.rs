@@ -1,6 +1,7 @@
 //! Reading a user's own server: traces, dumps, configuration and INFO.
 
 mod captures;
+mod clusters;
 mod commands;
 #[path = "../common/mod.rs"]
 mod common;

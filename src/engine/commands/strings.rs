@@ -40,7 +40,7 @@ impl Node {
         let old = self.find_for_write(db, key);
         self.set_key(db, key, content, old);
         self.store.memory.note_command(db, CommandSet::SET, &self.store.settings);
-        if self.store.journal.is_some() {
+        if self.store.has_backlog() {
             self.store.propagate(db, key, &Command::set(content.0, content.1));
         }
     }

@@ -86,7 +86,7 @@ pub(super) fn sources(plan: &StartPlan, point: &Point, figures: &[ComparedFigure
     let fitted = point.recorded.other_memory();
     if fitted > 0 && point.setup.settings.other_memory == fitted {
         let bytes = Unit::Bytes.show(fitted as f64);
-        sources.push(match point.setup.own_settings.is_empty() {
+        sources.push(match !point.recorded.has_real_nodes(&point.setup) {
             true => {
                 format!("The run has {bytes} of other-memory, inferred from the server's figure.")
             }
