@@ -206,7 +206,8 @@ impl PointSettings {
             bucket_bytes: 8 * tables.bucket_capacity.next_power_of_two(),
             events_s: point.actions.iter().map(|&(at, _)| seconds(at)).collect(),
             warmup_s: seconds(point.setup.warmup),
-            is_steady: !traffic.is_empty()
+            is_steady: point.recorded.estimate.is_none()
+                && !traffic.is_empty()
                 && !varies
                 && !point.recorded.has_trace()
                 && point.actions.is_empty()

@@ -11,6 +11,7 @@ use super::names::setting_name;
 use super::reading::FileContext;
 use super::recorded::Files;
 use super::rules::SettingsCheck;
+use super::scale::Scale;
 use super::spec::Spec;
 use crate::units::exact_bytes;
 use crate::workload::estimate::{Estimate, duration_for, settings_of};
@@ -66,6 +67,9 @@ impl Estimates {
             spec.add_estimate(&estimate, tree)?;
         }
         spec.duration.get_or_insert(Span(estimate.duration));
+        if tree["scale"].is_null() {
+            spec.scale = Scale(estimate.scale);
+        }
         let other_memory = (estimate.other_memory > 0).then(|| exact_bytes(estimate.other_memory));
         let databases = estimate.databases().map(|count| count.to_string());
         for (setting, value) in [("other-memory", other_memory), ("databases", databases)] {

@@ -125,6 +125,14 @@ fn several_instances_are_several_nodes() {
 }
 
 #[test]
+fn a_large_server_runs_on_a_sample() {
+    let lines = "used_memory:4000000000 db0:keys=6000000,expires=0";
+    let run = run(&info(100, lines), "--set duration=1s");
+    assert_says(&run.printed, &["scale=1/10"]);
+    assert_near(run.column("summary.csv", "used_memory_end")[0], 4e9, 0.03);
+}
+
+#[test]
 fn old_and_managed_servers_run_the_nearest_profile() {
     for (version, said) in
         [("3.2.12", "nearest, redis-5.0"), ("6.2-v2", "redis-6.2"), ("7.x", "redis-7.0")]

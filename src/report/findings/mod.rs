@@ -54,14 +54,8 @@ const RULES: &[(&str, Rule)] = &[
 ];
 
 /// The findings that rest on single keys, deadlines or commands, which INFO does not show.
-const BEYOND_INFO: [&str; 6] = [
-    "Overload",
-    "Passing overload",
-    "Shared deadline",
-    "Big values expire",
-    "Long stall",
-    "Not settled",
-];
+const BEYOND_INFO: [&str; 5] =
+    ["Overload", "Passing overload", "Shared deadline", "Big values expire", "Long stall"];
 
 /// One finding for each rule that holds for any point.
 pub(super) fn findings(info: &ScenarioInfo, points: &[PointRuns]) -> Vec<Finding> {

@@ -24,6 +24,8 @@ use crate::units::{HOUR, MILLISECOND, MINUTE, Nanos, exact_span};
 
 /// Above this many requests a second, an hour takes long to simulate.
 const BUSY: f64 = 10_000.0;
+/// A server with more keys than this is run on a sample of a tenth of that, or more.
+const MOST_KEYS: f64 = 5e6;
 /// The length of the items that stand for the growth of values.
 const ITEM_SIZE: f64 = 1000.0;
 
@@ -34,6 +36,8 @@ pub(crate) struct Estimate {
     pub traffic: Vec<NamedFields>,
     /// A length of run that suits it.
     pub duration: Nanos,
+    /// One key in this many is enough to simulate.
+    pub scale: u64,
     /// Each node's memory beside its keys and an idle server's needs.
     pub other_memory: u64,
     /// What is guessed and how far that may be off, a sentence or two each.
@@ -55,7 +59,9 @@ impl Estimate {
         let totals = Totals::of(info);
         let mut groups = Groups::new(&totals, &settings)?;
         let reads = Reads::new(&totals, &settings, &mut groups.list);
+        let keys: f64 = groups.list.iter().map(|it| it.cohort.count).sum();
         let mut estimate = Self {
+            scale: 10u64.pow((keys / MOST_KEYS).log10().ceil().clamp(0.0, 4.0) as u32),
             duration: duration_for(info).unwrap_or(HOUR),
             other_memory: (totals.buffers / totals.nodes) as u64,
             doubts: wording::doubts(&totals, &settings, &groups, &reads),
