@@ -26,6 +26,8 @@ use crate::units::{HOUR, MILLISECOND, MINUTE, Nanos, exact_span};
 const BUSY: f64 = 10_000.0;
 /// A server with more keys than this is run on a sample of a tenth of that, or more.
 const MOST_KEYS: f64 = 5e6;
+/// The keys that such a sample keeps of each group.
+const FEWEST_SAMPLED: f64 = 200.0;
 /// The length of the items that stand for the growth of values.
 const ITEM_SIZE: f64 = 1000.0;
 
@@ -59,9 +61,8 @@ impl Estimate {
         let totals = Totals::of(info);
         let mut groups = Groups::new(&totals, &settings)?;
         let reads = Reads::new(&totals, &settings, &mut groups.list);
-        let keys: f64 = groups.list.iter().map(|it| it.cohort.count).sum();
         let mut estimate = Self {
-            scale: 10u64.pow((keys / MOST_KEYS).log10().ceil().clamp(0.0, 4.0) as u32),
+            scale: if totals.value_growth() > 0.0 { 1 } else { scale_for(&groups.list) },
             duration: duration_for(info).unwrap_or(HOUR),
             other_memory: (totals.buffers / totals.nodes) as u64,
             doubts: wording::doubts(&totals, &settings, &groups, &reads),
@@ -156,6 +157,14 @@ impl Estimate {
             (title, members.iter().map(|it| (it.name.clone(), it.fields.clone())).collect())
         })
     }
+}
+
+/// The power of ten that brings the keys down to a quick run, as far as the smallest group allows.
+fn scale_for(groups: &[Group]) -> u64 {
+    let counts = groups.iter().map(|it| it.cohort.count);
+    let wanted = (counts.clone().sum::<f64>() / MOST_KEYS).log10().ceil();
+    let allowed = (counts.fold(f64::MAX, f64::min) / FEWEST_SAMPLED).log10().floor();
+    10u64.pow(wanted.min(allowed).clamp(0.0, 3.0) as u32)
 }
 
 /// A length of run that suits the server's rates, if it writes any keys.
