@@ -22,6 +22,7 @@ mod model;
 mod new_keys;
 mod notes;
 mod overhead;
+mod placement;
 mod popularity;
 mod population;
 mod presence;

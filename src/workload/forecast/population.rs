@@ -3,9 +3,10 @@
 use super::choice::{Chooser, Chosen, MOST_REPEATED, Sources, slides};
 use super::history::{KeyHistory, State, Visit};
 use super::model::{Choice, KeySource};
+use super::placement::unseen_slots;
 use super::popularity::{HOT, Popularity, Seen};
 use super::presence::{Presence, Retention};
-use crate::command::{Key, KeyHasher, SLOTS};
+use crate::command::{Key, KeyHasher};
 use crate::random::{Random, Weighted};
 use crate::units::MILLISECOND;
 
@@ -20,8 +21,8 @@ pub(super) struct Pool {
     members: Vec<(Vec<Key>, u64)>,
     /// Unseen keys take their sizes and group from these.
     like: Vec<Key>,
-    /// And their slots from these, unless the seen keys are spread evenly over all slots.
-    slots: Vec<u16>,
+    /// In a cluster, they take their slots from these.
+    slots: Option<Weighted<u16>>,
     number: u64,
 }
 
@@ -42,23 +43,9 @@ impl Pool {
             size,
             group,
         );
-        match self.slots.len() {
-            0 => key,
-            seen => key.in_slot(self.slots[(key.hash >> 20) as usize % seen]),
-        }
+        // The top bits place a key within its slot, so others choose the slot.
+        self.slots.as_ref().map_or(key, |it| key.in_slot(*it.choose(key.hash.rotate_left(40))))
     }
-}
-
-/// Whether chance explains how these fall on single slots, and on ranges of them. Hash tags do not
-/// pass, nor do the keys of only some of a cluster's nodes.
-fn are_even(slots: &[u16]) -> bool {
-    [16, SLOTS].into_iter().all(|ranges| {
-        let mut counts = vec![0.0_f64; ranges];
-        slots.iter().for_each(|&slot| counts[usize::from(slot) * ranges / SLOTS] += 1.0);
-        let (mean, ranges) = (slots.len() as f64 / ranges as f64, ranges as f64);
-        let chi_squared: f64 = counts.iter().map(|count| (count - mean).powi(2) / mean).sum();
-        chi_squared <= ranges + 5.0 * (2.0 * ranges).sqrt()
-    })
 }
 
 impl Chooser<'_> {
@@ -142,9 +129,20 @@ impl Chooser<'_> {
         }
         let weights =
             members.iter().zip(&popularity.tiers).map(|((_, all), it)| *all as f64 * it.rate);
-        let slots = self.keys().take_while(|_| history.clustered).map(|it| it.key.slot() as u16);
+        let slots = history.clustered.then(|| {
+            let tiers = members.iter().zip(popularity.tiers.iter().map(|it| -(-it.rate).exp_m1()));
+            let expected = tiers.clone().map(|((_, all), chance)| *all as f64 * chance).sum();
+            let known =
+                tiers.flat_map(|((keys, _), chance)| keys.iter().map(move |&it| (it, chance)));
+            unseen_slots(
+                self.keys().map(|it| it.key),
+                known,
+                expected,
+                self.server.slot_owners.as_deref(),
+            )
+        });
         let pool = Pool {
-            slots: Some(Vec::from_iter(slots)).filter(|it| !are_even(it)).unwrap_or_default(),
+            slots: slots.flatten(),
             tiers: Weighted::new((0..).zip(weights).collect()),
             members,
             like: self.keys().take(1024).map(|key| key.key).collect(),
