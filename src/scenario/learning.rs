@@ -50,8 +50,9 @@ impl Recorded {
                 self.kept_trace()
                     .and_then(|it| TraceReader::open_for(&it, options, keying.clone(), replay))
             };
-            let (dump, trace) = (self.dump.as_deref(), options.as_ref().map(open).transpose()?);
-            Application::learn(Evidence { server, dump, trace, keying, hasher, names })
+            let (dump, keying) = (self.dump.as_deref(), keying.clone());
+            let open_trace = &|| options.as_ref().map(open).transpose();
+            Application::learn(Evidence { server, dump, open_trace, keying, hasher, names })
         })?);
         if always { Ok(()) } else { self.refills(setup).map(drop) }
     }

@@ -100,9 +100,12 @@ impl<'a> Feed<'a> {
                 self.batch.clear().keys.extend_from_slice(keys);
                 self.batch.saved = saved;
                 let Batch { keys, saved, .. } = &mut self.batch;
-                let all = keys.iter_mut().chain(saved.iter_mut().map(|key| &mut key.stored));
                 if let Some(application) = &recorded.application {
-                    all.zip(&mut numbers).for_each(|(key, nth)| application.complete(nth, key));
+                    let mut complete = |key: &mut _| {
+                        numbers.next().is_none_or(|nth| application.complete(nth, key))
+                    };
+                    keys.retain_mut(&mut complete);
+                    saved.retain_mut(|key| complete(&mut key.stored));
                 }
                 send(&mut self.batch);
             })?;

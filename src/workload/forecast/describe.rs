@@ -18,8 +18,11 @@ impl Application {
         }
         if !self.inferred.is_empty() {
             let keys = counted(self.inferred.len() as u64, "key");
-            lines
-                .push(format!("its hits imply {keys} on the server at the start, which are added"));
+            lines.push(if self.is_dump_sampled {
+                format!("it names {keys} that the server seems to have had, which replace copies in the sample")
+            } else {
+                format!("its hits imply {keys} on the server at the start, which are added")
+            });
         }
         if self.is_partial {
             let requests = counted(self.notes.len() as u64, "request");

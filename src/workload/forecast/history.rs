@@ -92,6 +92,8 @@ pub(super) struct KeyHistory {
     pub visits: u32,
     /// Its position in [`History::dumped`].
     pub dumped: Option<u32>,
+    /// That of its first name, which `key` has lost if the name has a time window.
+    pub slot: u16,
     last_command: Nanos,
     is_written: bool,
 }
@@ -378,6 +380,7 @@ impl History {
         signature: Signature,
         is_present: bool,
     ) -> usize {
+        let slot = key.slot() as u16;
         let (key, windows_ago) = self.without_window(position, key, at);
         let (pattern, next) = (&mut self.patterns[position], self.visits.len() as u32);
         let index = match pattern.by_hash.entry(pattern.identity(key, self.clustered)) {
@@ -392,6 +395,7 @@ impl History {
                     last_visit: next,
                     visits: 0,
                     dumped: None,
+                    slot,
                     last_command: at,
                     is_written: false,
                 });

@@ -44,7 +44,7 @@ pub(super) fn notes(history: &History, rates: &[f32], random: &mut Random) -> Ve
             Some(count) => Some((i64::from(count) + minutes).min(255) as u8),
             None => (rate > 0.0).then(|| counter(rate, age.filter(|_| !slides[pattern]))),
         };
-        DumpedNote { idle_seconds, frequency, is_stand_in: false }
+        DumpedNote { idle_seconds, frequency, is_stand_in: false, is_taken_over: false }
     };
     history.dumped.iter().zip(rates).map(note).collect()
 }

@@ -11,6 +11,7 @@ use super::notes::{may_be_evicted, notes};
 use super::overhead::Overhead;
 use super::reactions::{Reactions, Tails};
 use super::repeats::Repeats;
+use super::sample::Takeovers;
 use super::start::{self, NewValues};
 use crate::Result;
 use crate::command::{Key, KeyHasher};
@@ -42,8 +43,8 @@ pub(crate) struct RealServer {
 pub(crate) struct Evidence<'a> {
     pub server: RealServer,
     pub dump: Option<&'a Dump>,
-    /// A reader whose keys come from `keying`, and that changes nothing about the trace.
-    pub trace: Option<TraceReader>,
+    /// Opens a reader whose keys come from `keying`, and that changes nothing about the trace.
+    pub open_trace: &'a dyn Fn() -> Result<Option<TraceReader>>,
     /// Has a group for each pattern.
     pub keying: Keying,
     pub hasher: KeyHasher,
@@ -52,14 +53,33 @@ pub(crate) struct Evidence<'a> {
 
 impl Application {
     pub fn learn(evidence: Evidence) -> Result<Self> {
-        let Evidence { mut server, dump, mut trace, keying, hasher, names } = evidence;
+        let Evidence { mut server, dump, open_trace, keying, hasher, names } = evidence;
+        let mut trace = open_trace()?;
         let written = dump.and_then(|dump| dump.written);
         let started =
             trace.as_ref().map(TraceReader::started).or(written).unwrap_or(Setup::MIDNIGHT);
         let early_by = trace.as_ref().map_or(0, TraceReader::begins_early_by);
-        let late_dump = Some(early_by).filter(|&it| it > 0);
-        let mut history = History::new(keying.clone(), hasher.is_for_cluster(), started);
-        history.early_by = early_by;
+        // A sample describes the server at time zero, whenever the capture was taken.
+        let sample = dump.filter(|dump| dump.is_sample());
+        let late_dump = Some(early_by).filter(|&it| it > 0 && sample.is_none());
+        let new_history = || {
+            let mut history = History::new(keying.clone(), hasher.is_for_cluster(), started);
+            history.early_by = early_by;
+            history
+        };
+        let mut takeovers = Takeovers::default();
+        if let Some((sample, trace)) = sample.zip(trace.as_mut()) {
+            let mut history = new_history();
+            sample.load(&keying, false, |keys, saved| {
+                let all = keys.iter().chain(saved.iter().map(|key| &key.stored));
+                all.for_each(|stored| history.add_dumped(stored, started));
+            })?;
+            play(trace, &mut unlimited(&server.settings, &names, started)?, &mut history);
+            history.match_dump();
+            takeovers = Takeovers::find(&history, &sample.stands_for()?, server.evicts);
+            *trace = open_trace()?.expect("it has been opened before");
+        }
+        let mut history = new_history();
         let mut servers = unlimited(&server, &names, started)?;
         let mut loaded = Vec::new();
         if let Some(dump) = dump {
@@ -68,9 +88,11 @@ impl Application {
             let read = |send: &dyn Fn(_)| {
                 dump.load(keying, keeps_members, |keys, saved| send((keys.to_vec(), saved)))
             };
-            overlapped(read, |(keys, saved)| {
-                let all = keys.iter().chain(saved.iter().map(|key| &key.stored));
-                all.for_each(|stored| history.add_dumped(stored, started));
+            overlapped(read, |(mut keys, mut saved)| {
+                for stored in keys.iter_mut().chain(saved.iter_mut().map(|key| &mut key.stored)) {
+                    takeovers.apply(history.dumped.len(), stored);
+                    history.add_dumped(stored, started);
+                }
                 servers.load(&keys);
                 servers.load_saved(&saved);
             })?;
@@ -147,6 +169,7 @@ impl Application {
                     first.before == State::Absent && (is_read || is_new);
             }
         }
+        inferred.extend(takeovers.finish(&mut dumped));
         Ok(Self {
             notes: notes(&history, &reactions, &sources, server.evicts),
             unread: reactions
@@ -165,6 +188,7 @@ impl Application {
             dumped,
             inferred,
             has_dump: dump.is_some(),
+            is_dump_sampled: sample.is_some(),
             is_dump_late: late_dump.is_some(),
             is_partial,
         })

@@ -5,6 +5,9 @@
 //! what follows a hit or a miss (`reactions`), which keys were there at the start (`start`), and
 //! how keys are chosen (`choice`, `popularity`). The result is an [`Application`].
 //!
+//! A sample's keys are mostly copies without names, so the capture is first played to find which of
+//! its keys stand in their place (`sample`).
+//!
 //! A run replays the capture with the reactions made to depend on the simulated server, then plays
 //! it again, lap after lap, with its keys chosen anew (`replay`). So rates, sizes, TTLs and the
 //! order of commands are the capture's own, and only the keys come from a model.
@@ -29,6 +32,7 @@ mod presence;
 mod reactions;
 mod repeats;
 mod replay;
+mod sample;
 mod sequences;
 mod start;
 mod times;

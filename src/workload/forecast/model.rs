@@ -43,6 +43,7 @@ pub(crate) struct Application {
     /// The keys of time zero that no dump holds.
     pub(super) inferred: Vec<StoredKey>,
     pub(super) has_dump: bool,
+    pub(super) is_dump_sampled: bool,
     /// Whether the dump was written after the capture began.
     pub(super) is_dump_late: bool,
     /// Whether the capture goes on beyond what was learnt from.
@@ -175,6 +176,13 @@ pub(super) struct DumpedNote {
     /// Whether the capture creates it, though a later dump holds it. It then stands for one of the
     /// keys that went between the two, under another name.
     pub is_stand_in: bool,
+    /// Whether it is a key of a sample in whose place one of the capture's is loaded.
+    pub is_taken_over: bool,
+}
+
+/// A key like this one that no request names.
+pub(super) fn stand_in(key: Key) -> Key {
+    key.in_window(u64::MAX)
 }
 
 impl Application {
@@ -202,14 +210,14 @@ impl Application {
         if is_unread { Repetition::Unread } else { Repetition::Often }
     }
 
-    /// Gives the dump's `nth` key what the dump does not say.
-    pub fn complete(&self, nth: usize, stored: &mut StoredKey) {
-        if let Some(note) = self.dumped.get(nth) {
-            (stored.idle_seconds, stored.frequency) = (note.idle_seconds, note.frequency);
-            if note.is_stand_in {
-                stored.key = stored.key.in_window(u64::MAX);
-            }
+    /// Gives the dump's `nth` key what the dump does not say, and tells whether it is to be loaded.
+    pub fn complete(&self, nth: usize, stored: &mut StoredKey) -> bool {
+        let Some(note) = self.dumped.get(nth) else { return true };
+        (stored.idle_seconds, stored.frequency) = (note.idle_seconds, note.frequency);
+        if note.is_stand_in {
+            stored.key = stand_in(stored.key);
         }
+        !note.is_taken_over
     }
 
     /// The keys of time zero that no dump holds, for a run with this hasher. `groups` has the run's

@@ -9,20 +9,20 @@ use crate::units::{NEVER, Nanos, SECOND};
 use crate::workload::trace::DEFAULT_VALUE_SIZE;
 
 /// A key with this many visits would be there on any server that has run for a while.
-const BUSY: u32 = 5;
+pub(super) const BUSY: u32 = 5;
 /// Fewer keys than this do not show that the server had any.
 const FEWEST: f64 = 20.0;
 
 /// Until when a key that was there at time zero is known to have lasted, and when it was gone.
 #[derive(Clone, Copy)]
-struct Lifespan {
-    seen: Nanos,
-    gone: Nanos,
+pub(super) struct Lifespan {
+    pub seen: Nanos,
+    pub gone: Nanos,
 }
 
 /// What a visit to a key that has not been written yet suggests.
 #[derive(Clone, Copy, PartialEq)]
-enum Sign {
+pub(super) enum Sign {
     /// The client did what it does after a hit.
     Hit,
     /// It left out what it does after a miss.
@@ -87,7 +87,7 @@ pub(super) fn infer(
         .collect()
 }
 
-fn sign(history: &History, reactions: &Reactions, visit: &Visit) -> Sign {
+pub(super) fn sign(history: &History, reactions: &Reactions, visit: &Visit) -> Sign {
     let node = &history.sequences[visit.sequence];
     match reactions.when(history, visit) {
         When::OnHit => Sign::Hit,
@@ -100,7 +100,7 @@ fn sign(history: &History, reactions: &Reactions, visit: &Visit) -> Sign {
 
 /// What the first visits to one pattern's keys show together.
 #[derive(Default)]
-struct Evidence {
+pub(super) struct Evidence {
     /// Of the busy keys whose misses are refilled: those that needed no refill at first, and all.
     busy: (f64, f64),
     unrefilled: f64,
@@ -116,7 +116,7 @@ struct Evidence {
 }
 
 impl Evidence {
-    fn of(history: &History, reactions: &Reactions, pattern: usize) -> Self {
+    pub fn of(history: &History, reactions: &Reactions, pattern: usize) -> Self {
         let ttls = history.patterns[pattern].ttls;
         let longest_ttl = ttls.mean().map_or(f64::INFINITY, |_| ttls.longest);
         let mut evidence = Self { longest_ttl, ..Self::default() };
@@ -175,7 +175,7 @@ impl Evidence {
     }
 
     /// For a server that is known not to have been empty.
-    fn existed(&self, history: &History, reactions: &Reactions, key: &KeyHistory) -> bool {
+    pub fn existed(&self, history: &History, reactions: &Reactions, key: &KeyHistory) -> bool {
         let (first, [early, late]) = (history.first_visit(key), self.used);
         history.seconds_to(first.at) < self.longest_ttl
             && self.is_possible()
@@ -220,7 +220,8 @@ impl NewValues {
         self.stored(history, key, None, random)
     }
 
-    fn stored(
+    /// The same, with a deadline within `lifespan`.
+    pub fn stored(
         &self,
         history: &History,
         key: Key,

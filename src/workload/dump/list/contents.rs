@@ -8,12 +8,12 @@ use super::format::{Bytes, is_default};
 use crate::command::{Encoding, Words, float, integer};
 use crate::units::UnixMillis;
 use crate::values::{
-    Saved, SavedConsumer, SavedGroup, SavedHash, SavedId, SavedList, SavedSet, SavedSortedSet,
+    HyperLogLog, Saved, SavedConsumer, SavedGroup, SavedHash, SavedId, SavedList, SavedSet, SavedSortedSet,
     SavedStream, SavedStreamNode,
 };
 
-const SKETCH_HEADER: usize = 16;
-const DENSE_SKETCH: usize = 12_304;
+/// Gives what stands in place of a name or a member.
+pub(super) type Replace<'a> = &'a dyn Fn(&[u8]) -> Vec<u8>;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
@@ -26,7 +26,7 @@ pub(super) enum Contents {
         lengths: Vec<u32>,
         /// For each 0 among the lengths, a number that takes the room of the real one, or "".
         #[serde(default, skip_serializing_if = "is_default")]
-        numbers_like: Vec<String>,
+        numbers_like: Vec<Bytes>,
         #[serde(default, skip_serializing_if = "is_default")]
         deadlines_ms: Vec<Option<UnixMillis>>,
     },
@@ -51,7 +51,8 @@ pub(super) enum Contents {
         groups: Vec<Group>,
     },
     Hyperloglog {
-        is_dense: bool,
+        /// Without the zeros at its end.
+        text: Bytes,
         length: u32,
     },
 }
@@ -88,15 +89,16 @@ enum EncodingName {
 }
 
 impl Contents {
-    /// With `word` of each member, and of each score.
-    pub fn replacing(saved: Saved, word: &dyn Fn(&[u8]) -> Vec<u8>) -> Self {
+    /// With `word` of each member and number, and `score` of each score.
+    pub fn replacing(saved: Saved, word: Replace, score: &dyn Fn(f64) -> f64) -> Self {
         let one = |text: &[u8]| Bytes(word(text));
         let all = |words: &Words| Vec::from_iter(words.iter().map(one));
         match saved {
             Saved::Hash(SavedHash { encoding, pairs, deadlines }) => {
                 let (mut lengths, mut numbers_like) = (Vec::new(), Vec::new());
                 for value in pairs.iter().skip(1).step_by(2) {
-                    let number = number_like(value).or(value.is_empty().then(String::new));
+                    let is_number = value.is_empty() || float(value).is_some();
+ let number = is_number.then(|| one(value));
                     lengths.push(if number.is_some() { 0 } else { value.len() as u32 });
                     numbers_like.extend(number);
                 }
@@ -107,7 +109,7 @@ impl Contents {
             Saved::SortedSet(set) => Self::SortedSet {
                 encoding: set.encoding,
                 members: all(&set.members),
-                scores_like: set.scores.iter().map(|&score| score_like(score, word)).collect(),
+                scores_like: set.scores.iter().map(|&it| score(it).to_string()).collect(),
             },
             Saved::List(list) => Self::List { nodes: list.nodes.iter().map(all).collect() },
             Saved::Stream(stream) => {
@@ -132,7 +134,9 @@ impl Contents {
                 }
             }
             Saved::HyperLogLog(text) => {
-                Self::Hyperloglog { is_dense: text[4] == 0, length: text.len() as u32 }
+                let mut made_up = word(&text);
+made_up.truncate(made_up.iter().rposition(|&byte| byte != 0).map_or(0, |at| at + 1));
+Self::Hyperloglog { text: Bytes(made_up), length: text.len() as u32 }
             }
         }
     }
@@ -160,7 +164,7 @@ impl Contents {
                 for (field, length) in fields.iter().zip(lengths) {
                     pairs.push(&field.0);
                     pairs.push(match length {
-                        0 => numbers.next()?.as_bytes(),
+                        0 => &numbers.next()?.0,
                         _ => &text[..length as usize],
                     });
                 }
@@ -211,58 +215,13 @@ impl Contents {
                     is_restored: false,
                 })
             }
-            Self::Hyperloglog { is_dense, length } => {
+            Self::Hyperloglog { text: Bytes(mut text), length } => {
                 unspelled = length.into();
                 (unspelled <= MOST_GATHERED).then_some(())?;
-                Saved::HyperLogLog(sketch(is_dense, length as usize)?)
+                text.resize(length as usize, 0);
+HyperLogLog::is_one(&text).then_some(Saved::HyperLogLog(text))?
             }
         };
         Some((saved, unspelled))
     }
-}
-
-/// The number nearest to zero that is as long as `text`, both spelled and packed, if that is one.
-fn number_like(text: &[u8]) -> Option<String> {
-    /// Where a ziplist or listpack begins to spend more bytes on an integer.
-    const WIDER: [u64; 7] = [0, 13, 1 << 7, 1 << 12, 1 << 15, 1 << 23, 1 << 31];
-    let Some(number) = integer(text) else {
-        let is_fraction = text.len() > 2 && text.contains(&b'.') && float(text).is_some();
-        return is_fraction.then(|| format!("0.{}", "1".repeat(text.len() - 2)));
-    };
-    let (size, is_negative) = (number.unsigned_abs(), number < 0);
-    let as_wide = WIDER.iter().map(|it| it + u64::from(is_negative)).rfind(|&it| it <= size)?;
-    let as_long = size.checked_ilog10().map_or(0, |digits| 10_u64.pow(digits));
-    Some(format!("{}{}", if is_negative { "-" } else { "" }, as_wide.max(as_long)))
-}
-
-/// What a capture has in place of this score.
-fn score_like(score: f64, word: &dyn Fn(&[u8]) -> Vec<u8>) -> String {
-    let spelled = score.to_string();
-    if score.is_infinite() {
-        return spelled;
-    }
-    let replaced = String::from_utf8(word(spelled.as_bytes())).ok();
-    let replaced = replaced.filter(|it| float(it.as_bytes()).is_some());
-    replaced.or_else(|| number_like(spelled.as_bytes())).unwrap_or_else(|| "1e30".to_owned())
-}
-
-/// A HyperLogLog of this length. A sparse one has as many registers set as that takes, evenly apart.
-fn sketch(is_dense: bool, length: usize) -> Option<Vec<u8>> {
-    const REGISTERS: usize = 1 << 14;
-    const RANK_ONE: u8 = 0x80;
-    const LONG_RUN: u16 = 0x4000;
-    let mut text = b"HYLL".to_vec();
-    text.push(u8::from(!is_dense));
-    text.resize(if is_dense { DENSE_SKETCH } else { SKETCH_HEADER }, 0);
-    if !is_dense {
-        // Each register follows a short run of zeros, and one long run ends the string.
-        let opcodes = length.checked_sub(SKETCH_HEADER + 2)?.min(REGISTERS - 2);
-        let zeros = ((REGISTERS - 2) / (opcodes / 2).max(1) - 1).min(64);
-        (0..opcodes / 2).for_each(|_| text.extend([zeros as u8 - 1, RANK_ONE]));
-        text.extend((opcodes % 2 == 1).then_some(0));
-        let left = REGISTERS - opcodes / 2 * (zeros + 1) - opcodes % 2;
-        text.extend((LONG_RUN | (left - 1) as u16).to_be_bytes());
-        text.resize(length, 0);
-    }
-    Some(text)
 }

@@ -133,7 +133,7 @@ pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 }
 
 /// Any bytes, as a JSON string with a character for each (Latin-1).
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub(super) struct Bytes(pub Vec<u8>);
 
 impl Serialize for Bytes {

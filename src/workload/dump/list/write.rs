@@ -7,14 +7,12 @@ use serde::Serialize;
 
 use super::super::elements::saturated;
 use super::super::rdb::RdbFile;
-use super::contents::Contents;
+use super::contents::{Contents, Replace};
 use super::format::{Bytes, Database, DumpedLine, End, FORMAT, Header, SampledLine};
 use crate::server::Version;
 use crate::units::UnixMillis;
+use crate::values::Saved;
 use crate::{Error, Result};
-
-/// Gives what stands in place of a name or a member.
-type Replace<'a> = &'a dyn Fn(&[u8]) -> Vec<u8>;
 
 /// Keys that were drawn at random from one server.
 #[derive(Debug, Clone, Default)]
@@ -91,11 +89,13 @@ pub(crate) fn write_sample(sample: &Sample, name: Replace, output: impl Write) -
     list.end()
 }
 
-/// Writes every key of an RDB file, with `name` of its name and `word` of its members and scores.
+/// Writes every key of an RDB file, with `name` of its name, `word` of its members and `score` of
+/// its scores.
 pub(crate) fn write_dump(
     rdb: impl Read,
     name: Replace,
     word: Replace,
+    score: &dyn Fn(f64) -> f64,
     output: impl Write,
 ) -> Result<()> {
     let mut file = RdbFile::open(rdb)?;
@@ -120,18 +120,22 @@ pub(crate) fn write_dump(
             deadline_ms: entry.deadline,
             idle_seconds: entry.idle_seconds,
             frequency: entry.frequency,
-            contents: saved.take().map(|(saved, _)| Contents::replacing(saved, word)),
+            contents: saved.take().map(|(saved, _)| Contents::replacing(saved, word, score)),
         })
     })?;
     file.finish()?;
     list.end()
 }
 
-/// Shows `visit` the name of each key of an RDB file, and checks the file.
-pub(crate) fn names_in(rdb: impl Read, visit: &mut dyn FnMut(&[u8])) -> Result<()> {
+/// Shows `visit` the name of each key of an RDB file, with its scores if it is a sorted set, and
+/// checks the file.
+pub(crate) fn names_in(rdb: impl Read, visit: &mut dyn FnMut(&[u8], &[f64])) -> Result<()> {
     let mut file = RdbFile::open(rdb)?;
-    let read = file.read(false, |entry, _| {
-        visit(entry.name);
+    let read = file.read(true, |entry, saved| {
+        match saved.take() {
+            Some((Saved::SortedSet(set), _)) => visit(entry.name, &set.scores),
+            _ => visit(entry.name, &[]),
+        }
         Ok(())
     });
     read.map_err(|error| file.diagnose(error)).and_then(|()| file.finish())
