@@ -43,7 +43,8 @@ impl Takeovers {
         let reactions = &Reactions::learn(history);
         let lifespans = &lifespans(history, reactions);
         let mut random = Random::new(0, Purpose::Preload, 1);
-        let (mut changes, mut without_copy, mut spare) = (FxHashMap::default(), Vec::new(), Vec::new());
+        let (mut changes, mut without_copy, mut spare) =
+            (FxHashMap::default(), Vec::new(), Vec::new());
         for pattern in 0..history.patterns.len() {
             let census = Census::of(history, reactions, stands_for, pattern);
             let mut existed = census.existed(&mut random);
@@ -61,7 +62,8 @@ impl Takeovers {
             });
             let mut copies = Copies::of(history, pattern);
             for (index, is_certain) in existed {
-                let (key, mut lifespan) = (&history.keys[index as usize], lifespans[index as usize]);
+                let (key, mut lifespan) =
+                    (&history.keys[index as usize], lifespans[index as usize]);
                 if evicts == Some(true) {
                     lifespan.gone = NEVER;
                 }
@@ -95,9 +97,11 @@ impl Takeovers {
     pub fn apply(&mut self, nth: usize, stored: &mut StoredKey) {
         *stored = match self.changes.get(&(nth as u32)) {
             None => return,
-            Some(&Change::Renamed(key, later)) => {
-                StoredKey { key, deadline: stored.deadline.map(|it| later.unwrap_or(it)), ..*stored }
-            }
+            Some(&Change::Renamed(key, later)) => StoredKey {
+                key,
+                deadline: stored.deadline.map(|it| later.unwrap_or(it)),
+                ..*stored
+            },
             Some(&Change::Replaced(other)) => other,
             Some(Change::StandIn) => StoredKey { key: stand_in(stored.key), ..*stored },
         };
@@ -166,7 +170,12 @@ struct Census<'a> {
 }
 
 impl<'a> Census<'a> {
-    fn of(history: &'a History, reactions: &'a Reactions, stands_for: &'a [u32], pattern: usize) -> Self {
+    fn of(
+        history: &'a History,
+        reactions: &'a Reactions,
+        stands_for: &'a [u32],
+        pattern: usize,
+    ) -> Self {
         let dumped = history.patterns[pattern].dumped.iter().map(|&at| at as usize);
         let live = dumped.filter(|&at| is_live(&history.dumped[at]));
         let (sampled, live) = (live.clone().filter(|&at| stands_for[at] > 0).count(), live.count());

@@ -8,8 +8,8 @@ use super::format::{Bytes, is_default};
 use crate::command::{Encoding, Words, float, integer};
 use crate::units::UnixMillis;
 use crate::values::{
-    HyperLogLog, Saved, SavedConsumer, SavedGroup, SavedHash, SavedId, SavedList, SavedSet, SavedSortedSet,
-    SavedStream, SavedStreamNode,
+    HyperLogLog, Saved, SavedConsumer, SavedGroup, SavedHash, SavedId, SavedList, SavedSet,
+    SavedSortedSet, SavedStream, SavedStreamNode,
 };
 
 /// Gives what stands in place of a name or a member.
@@ -98,7 +98,7 @@ impl Contents {
                 let (mut lengths, mut numbers_like) = (Vec::new(), Vec::new());
                 for value in pairs.iter().skip(1).step_by(2) {
                     let is_number = value.is_empty() || float(value).is_some();
- let number = is_number.then(|| one(value));
+                    let number = is_number.then(|| one(value));
                     lengths.push(if number.is_some() { 0 } else { value.len() as u32 });
                     numbers_like.extend(number);
                 }
@@ -135,8 +135,9 @@ impl Contents {
             }
             Saved::HyperLogLog(text) => {
                 let mut made_up = word(&text);
-made_up.truncate(made_up.iter().rposition(|&byte| byte != 0).map_or(0, |at| at + 1));
-Self::Hyperloglog { text: Bytes(made_up), length: text.len() as u32 }
+                made_up
+                    .truncate(made_up.iter().rposition(|&byte| byte != 0).map_or(0, |at| at + 1));
+                Self::Hyperloglog { text: Bytes(made_up), length: text.len() as u32 }
             }
         }
     }
@@ -219,7 +220,7 @@ Self::Hyperloglog { text: Bytes(made_up), length: text.len() as u32 }
                 unspelled = length.into();
                 (unspelled <= MOST_GATHERED).then_some(())?;
                 text.resize(length as usize, 0);
-HyperLogLog::is_one(&text).then_some(Saved::HyperLogLog(text))?
+                HyperLogLog::is_one(&text).then_some(Saved::HyperLogLog(text))?
             }
         };
         Some((saved, unspelled))

@@ -193,6 +193,8 @@ impl Estimate {
         let of_stale = missing * part(doubts / 10.0, noise);
         for stratum in self.strata.iter_mut().filter(|stratum| stratum.stale_for.is_some()) {
             let factor = 1.0 + of_stale * stratum.leeway / doubts;
+            // Far beyond the leeway, something else has the memory.
+            let factor = if factor > 2.0 * stratum.leeway { 1.0 } else { factor };
             let factor = factor.clamp(1.0 / stratum.leeway, stratum.leeway);
             stratum.templates.iter_mut().for_each(|it| it.resize(factor, &self.sizes));
         }
