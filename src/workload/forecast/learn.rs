@@ -74,7 +74,7 @@ impl Application {
                 let all = keys.iter().chain(saved.iter().map(|key| &key.stored));
                 all.for_each(|stored| history.add_dumped(stored, started));
             })?;
-            play(trace, &mut unlimited(&server.settings, &names, started)?, &mut history);
+            play(trace, &mut unlimited(&server, &names, started)?, &mut history);
             history.match_dump();
             takeovers = Takeovers::find(&history, &sample.stands_for()?, server.evicts);
             *trace = open_trace()?.expect("it has been opened before");

@@ -255,7 +255,7 @@ impl<'a> Census<'a> {
         if self.reactions.when(history, first) == When::OnMiss {
             // Those that were there have expired or been evicted since.
             if is_blind { 0.0 } else { estimate }
-        } else if is_blind || all * self.sampled < FEWEST_MET {
+        } else if is_blind || (all * self.sampled < FEWEST_MET && self.sampled < 0.5) {
             (keys.iter().filter(|key| key.visits >= BUSY).count() as f64).min(self.live)
         } else if met > 0.0 && self.allows_all(all, met, 2.0) {
             all

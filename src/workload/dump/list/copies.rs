@@ -1,11 +1,33 @@
 //! Makes the keys that a sample stands for. They are the same each time.
 
+use super::super::Dump;
 use super::super::file::{DumpEntry, Origin};
 use super::deadlines;
 use super::estimate::{Estimate, Stratum};
 use crate::Result;
 use crate::random::{Purpose, Random};
 use crate::units::UnixMillis;
+
+impl Dump {
+    /// For each key in the order of loading: 0 for a copy, or else 1 and the number of its copies.
+    pub(crate) fn stands_for(&self) -> Result<Vec<u32>> {
+        let (mut counts, mut original) = (Vec::new(), (0, Vec::new(), 0));
+        for part in self.parts() {
+            part.read(false, |entry, _| {
+                counts.push(0);
+                if entry.own_name().is_some() {
+                    original = (counts.len() - 1, entry.name.to_vec(), entry.db);
+                }
+                // Stale keys borrow a name, but are no copies of a key that is there.
+                let is_stale = entry.deadline.is_some_and(|it| Some(it) < part.written);
+                let is_alike = (entry.name, entry.db) == (&original.1, original.2) && !is_stale;
+                counts[original.0] += u32::from(is_alike);
+                Ok(())
+            })?;
+        }
+        Ok(counts)
+    }
+}
 
 /// Shows each key to `visit`: a sampled one under its name, then its copies.
 pub(super) fn each(

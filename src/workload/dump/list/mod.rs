@@ -11,6 +11,8 @@ mod estimate;
 mod format;
 mod read;
 mod sizes;
+#[cfg(test)]
+mod tests;
 mod write;
 
 pub(super) use read::{HEAD, KeyList, recognises};

@@ -111,7 +111,10 @@ fn a_sample_gives_the_servers_counts_in_the_slots_of_its_keys() {
     assert!(keys.iter().all(|it| slots.contains(&it.key.slot())));
     let deadlines = keys.iter().filter_map(|it| it.deadline);
     // 10 of the 40 keys with a TTL that were drawn.
-    assert_eq!((deadlines.clone().count(), deadlines.filter(|&it| it < NOW).count()), (20_002, 5000));
+    assert_eq!(
+        (deadlines.clone().count(), deadlines.filter(|&it| it < NOW).count()),
+        (20_002, 5000)
+    );
     let lines = dump.describe().join("\n");
     assert!(lines.contains("sample of 100 keys") && lines.contains("10.0% ± 5."), "{lines}");
 }
