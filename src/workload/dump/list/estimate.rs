@@ -18,6 +18,8 @@ const EMPTY_SERVER: f64 = 1.1e6;
 const MARGIN: f64 = 1.96;
 /// Keys that are due within this time show what has just gone stale.
 const SOON: UnixMillis = 600_000;
+/// How many times larger or smaller than those keys the stale ones may be.
+const USUAL_LEEWAY: f64 = 3.0;
 /// The TTL of keys that are known to have one, where no such key was drawn.
 const UNKNOWN_TTL: UnixMillis = 86_400_000;
 
@@ -157,7 +159,7 @@ impl Estimate {
             template.is_drawn = false;
         }
         // Stale keys that outnumber those soon due may be of a kind that has no live key left.
-        stratum.leeway = if met >= FEWEST.max(soon) { 1e4 } else { 3.0 };
+        stratum.leeway = if met >= FEWEST.max(soon) { 1e4 } else { USUAL_LEEWAY };
         Stratum { stale_for: Some((gap * met as f64).min(LONGEST_STALE)), ..stratum }
     }
 
@@ -185,17 +187,18 @@ impl Estimate {
         // Buffers and the like are not known, and may be far more than this.
         let (of_others, of_sample) = (3e5 + 0.01 * room.abs(), self.live_bytes.1);
         let noise = libm::hypot(of_others, of_sample);
+        let missing = room - self.bytes();
+        // Only a gap beyond chance shows that stale keys are of another kind.
+        let leeway =
+            |it: &Stratum| if missing.abs() > 2.0 * noise { it.leeway } else { USUAL_LEEWAY };
         let stale = self.strata.iter().filter(|stratum| stratum.stale_for.is_some());
-        let doubt = |it: &Stratum| it.bytes() * it.leeway;
-        let (doubts, missing) = (stale.map(doubt).sum::<f64>(), room - self.bytes());
+        let most: f64 = stale.map(|it| it.bytes() * leeway(it)).sum();
         // Of two explanations, each takes a part in proportion to its variance.
         let part = |doubt: f64, other: f64| doubt * doubt / (doubt * doubt + other * other);
-        let of_stale = missing * part(doubts / 10.0, noise);
+        let of_stale = if missing > 2.0 * most { 0.0 } else { missing * part(most / 10.0, noise) };
         for stratum in self.strata.iter_mut().filter(|stratum| stratum.stale_for.is_some()) {
-            let factor = 1.0 + of_stale * stratum.leeway / doubts;
-            // Far beyond the leeway, something else has the memory.
-            let factor = if factor > 2.0 * stratum.leeway { 1.0 } else { factor };
-            let factor = factor.clamp(1.0 / stratum.leeway, stratum.leeway);
+            let leeway = leeway(stratum);
+            let factor = (1.0 + of_stale * leeway / most).clamp(1.0 / leeway, leeway);
             stratum.templates.iter_mut().for_each(|it| it.resize(factor, &self.sizes));
         }
         let missing = room - self.bytes();

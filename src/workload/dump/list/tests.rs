@@ -84,14 +84,16 @@ fn a_list_has_what_its_dump_has_but_for_names() {
         let (dump, (list, _file)) = (Dump::survey(&input).unwrap(), surveyed(&bytes).unwrap());
         let header = |it: &Dump| (it.version, it.written, it.used_memory, it.databases.clone());
         assert_eq!(header(&list), header(&dump));
-        for (real, listed) in keys_of(&dump, true).into_iter().zip(keys_of(&list, true)) {
+        let (real, listed) = (keys_of(&dump, true), keys_of(&list, true));
+        let error = memory(listed.iter().copied()) / memory(real.iter().copied()) - 1.0;
+        assert!(error.abs() < 0.002, "{server}: {error}");
+        for (real, listed) in real.into_iter().zip(listed) {
             let kept = |it: StoredKey| {
                 (it.key.size, it.key.slot(), it.deadline, it.idle_seconds, it.value.kind)
             };
             assert_eq!(kept(listed), kept(real), "{server}");
             assert_ne!({ listed.key.hash }, { real.key.hash });
-            let error = memory([listed].into_iter()) / memory([real].into_iter()) - 1.0;
-            assert!(error.abs() < 0.01, "{server}: {real:?} {listed:?}");
+            assert_eq!({ listed.value.elements }, { real.value.elements });
         }
     }
 }
@@ -132,8 +134,9 @@ fn copies_make_no_wave_and_keep_a_real_one() {
         for key in copies_of(0, all_with_ttl(180_000, 0, sampled)) {
             *seconds.entry((key.deadline.unwrap() - NOW) / 1000).or_default() += 1;
         }
-        let wave = seconds.remove(&600).unwrap() as f64 - 50.0;
-        assert!((wave - 180.0 * in_wave as f64).abs() < 400.0, "{seed}: {wave}");
+        // 50 keys a second, and 180 for each sampled key of the wave. Its edges are not known.
+        let peak = seconds[&600] as f64 / (50.0 + 180.0 * in_wave as f64);
+        assert!((0.75..1.1).contains(&peak), "{seed}: {peak}");
         seconds.retain(|second, _| !(595..605).contains(second));
         assert!(seconds.values().all(|&keys| keys < 100), "{seed}");
     }
