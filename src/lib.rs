@@ -60,6 +60,7 @@ pub mod check;
 pub mod infer;
 mod tune;
 
+mod capture;
 #[doc(hidden)]
 pub mod real;
 

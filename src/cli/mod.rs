@@ -1,6 +1,7 @@
 //! The command line.
 
 mod calibrate;
+mod capture;
 mod check;
 mod completions;
 mod init;
@@ -28,6 +29,7 @@ const EXAMPLES: &str = "\
 Examples:
   sim --scenario mass_expiry                         compare the expiration strategies
   sim --scenario cold_keys --sweep hz=1,10,100       compare settings
+  sim capture redis://host:6379 --out mine           take what is needed from a live server
   sim --trace monitor.log --config redis.conf        replay your own traffic
   sim --dump dump.rdb                                forecast the next 24 hours
   sim init > mine.json                               start a scenario of your own
@@ -48,6 +50,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum CliCommand {
+    Capture(capture::CaptureOptions),
     Check(check::CheckOptions),
     Tune(tune::TuneOptions),
     Verify(verify::VerifyOptions),
@@ -74,6 +77,7 @@ pub fn main() -> ExitCode {
             let tip = "to run a scenario, write `sim --scenario NAME`";
             error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
         }
+        capture::hide_passwords(&mut error);
         error.exit()
     });
     out_of_memory::watch();
@@ -82,6 +86,7 @@ pub fn main() -> ExitCode {
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
     let outcome = match cli.job {
         None => cli.run.execute(),
+        Some(CliCommand::Capture(job)) => job.execute(),
         Some(CliCommand::Check(job)) => job.execute(),
         Some(CliCommand::Tune(job)) => job.execute(),
         Some(CliCommand::Verify(job)) => job.execute(),
