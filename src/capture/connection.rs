@@ -151,7 +151,8 @@ impl<'a> Connection<'a> {
         let socket = self.socket.get_mut();
         loop {
             // A write waits for the TLS handshake, and so can meet the timeout of reads.
-            let step = if left.is_empty() { socket.flush().map(|()| 0) } else { socket.write(left) };
+            let step =
+                if left.is_empty() { socket.flush().map(|()| 0) } else { socket.write(left) };
             match step {
                 Ok(0) if left.is_empty() => return Ok(()),
                 Ok(written) if written > 0 => left = &left[written..],

@@ -7,7 +7,7 @@ use redis::{Cmd, Value};
 use super::connection::{Connection, Fault, command, number, text};
 use super::pace::Pace;
 use crate::units::UnixMillis;
-use crate::workload::dump::list::SampledKey;
+use crate::workload::dump::SampledKey;
 
 const TYPE: &str = "TYPE";
 const PTTL: &str = "PTTL";
@@ -58,7 +58,7 @@ impl Describer {
         let commands = names.iter().flat_map(|name| questions.iter().map(|it| about(it, name)));
         let replies = ask(commands.collect())?;
         let mut keys = Vec::new();
-        let mut answered = BTreeSet::new();
+        let mut answered = BTreeSet::<&str>::new();
         for (name, replies) in names.into_iter().zip(replies.chunks(questions.len())) {
             let reply = |question| Some(&replies[questions.iter().position(|&it| it == question)?]);
             let count = |question| reply(question).and_then(number).filter(|&it| it >= 0);
@@ -66,7 +66,8 @@ impl Describer {
                 self.refused.extend(is_error(&replies[0]).then_some(TYPE));
                 continue;
             };
-            answered.extend(questions.iter().zip(replies).filter(|it| !is_error(it.1)).map(|it| it.0));
+            answered
+                .extend(questions.iter().zip(replies).filter(|it| !is_error(it.1)).map(|it| it.0));
             if reply(PTTL).and_then(number) == Some(-2) {
                 continue;
             }
@@ -83,7 +84,7 @@ impl Describer {
         }
         if !answered.is_empty() {
             // Each refusal adds to the server's ACL log and error counts, so it is not repeated.
-            self.refused.extend(questions.iter().filter(|it| !answered.contains(it)));
+            self.refused.extend(questions.iter().filter(|&it| !answered.contains(it)));
             self.questions.retain(|it| answered.contains(it));
         }
         if self.no_touch {

@@ -11,7 +11,7 @@ use super::node::{Keys, Taken, local_time};
 use crate::files::{AtomicFile, Temporary};
 use crate::units::Unit;
 use crate::workload::counted;
-use crate::workload::dump::list::{names_in, write_dump, write_sample};
+use crate::workload::dump::{names_in, write_dump, write_sample};
 use crate::workload::info::Snapshot;
 use crate::workload::pseudonyms::{Names, Pseudonyms};
 use crate::{Error, Result};
@@ -63,11 +63,17 @@ impl Folder {
         let (mut names, mut times) = (Names::default(), Vec::new());
         for (done, node) in nodes.iter_mut().enumerate() {
             progress(done as f64 / steps);
-            times.extend(node.infos.iter().flat_map(|it| Snapshot::parse_all(it).ok()?.pop()?.time()));
+            times.extend(
+                node.infos.iter().flat_map(|it| Snapshot::parse_all(it).ok()?.pop()?.time()),
+            );
             match &node.keys {
                 Some(Keys::Sample(sample)) => {
                     times.push(sample.taken);
-                    sample.databases.iter().flat_map(|it| &it.sampled).for_each(|it| names.add(&it.name));
+                    sample
+                        .databases
+                        .iter()
+                        .flat_map(|it| &it.sampled)
+                        .for_each(|it| names.add(&it.name));
                 }
                 Some(Keys::Dump(file)) => {
                     if let Err(error) = names_in(rewound(file)?, &mut |name| names.add(name)) {
@@ -81,17 +87,20 @@ impl Folder {
                 names.add_capture(rewound(&recording.file)?)?;
             }
         }
-        if nodes.iter().all(|it| it.infos.is_empty() && it.keys.is_none() && it.recording.is_none()) {
+        if nodes.iter().all(|it| it.infos.is_empty() && it.keys.is_none() && it.recording.is_none())
+        {
             return Err(Error::input(
                 "nothing could be taken; log in as a user who may call INFO, or read keys",
             ));
         }
         let time = |time: Option<&_>| time.copied().unwrap_or_else(local_time);
-        let pseudonyms = Pseudonyms::new(names, time(times.iter().min())..=time(times.iter().max()))?;
+        let pseudonyms =
+            Pseudonyms::new(names, time(times.iter().min())..=time(times.iter().max()))?;
         let mut files = Vec::new();
         for (place, node) in nodes.iter().enumerate() {
             progress(0.5 + place as f64 / steps);
-            let prefix = if nodes.len() > 1 { format!("node-{}-", place + 1) } else { String::new() };
+            let prefix =
+                if nodes.len() > 1 { format!("node-{}-", place + 1) } else { String::new() };
             files.push(self.write_node(node, &prefix, &pseudonyms)?);
         }
         AtomicFile::at(&self.scenario()).create_new(&scenario(&nodes, &files, note))?;
@@ -124,7 +133,11 @@ impl Folder {
     }
 
     /// Writes a file that appears whole or not at all, and gives its name back.
-    fn create(&self, name: String, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<String> {
+    fn create(
+        &self,
+        name: String,
+        fill: impl FnOnce(&mut dyn Write) -> Result<()>,
+    ) -> Result<String> {
         let path = self.path.join(&name);
         let failure = |cause| Error::writing(&path, cause);
         let mut builder = tempfile::Builder::new();
@@ -150,7 +163,8 @@ impl Drop for Folder {
 }
 
 fn rewound(mut file: &File) -> Result<BufReader<&File>> {
-    file.rewind().map_err(|cause| Error::System(format!("cannot read a temporary file: {cause}")))?;
+    file.rewind()
+        .map_err(|cause| Error::System(format!("cannot read a temporary file: {cause}")))?;
     Ok(BufReader::new(file))
 }
 

@@ -100,14 +100,20 @@ impl Job<'_> {
         if self.monitor.is_none() {
             watch(&mut nodes);
         }
-        self.step("sampling keys", &mut nodes, |it| it.taken.keys.is_none(), |it, to| it.sample(to));
+        self.step(
+            "sampling keys",
+            &mut nodes,
+            |it| it.taken.keys.is_none(),
+            |it, to| it.sample(to),
+        );
         watch(&mut nodes);
         if self.interrupted.load(Relaxed) {
             (self.note)("interrupted; keeping what was taken. Ctrl-C again gives that up");
         }
         let (addresses, taken): (Vec<_>, Vec<_>) =
             nodes.into_iter().map(|node| (node.address, node.taken)).unzip();
-        let contents = folder.write(taken, &(self.progress)("hiding names and values"), self.note)?;
+        let contents =
+            folder.write(taken, &(self.progress)("hiding names and values"), self.note)?;
         Ok(addresses.iter().zip(contents).map(|(at, what)| format!("{at}: {what}")).collect())
     }
 
@@ -116,7 +122,8 @@ impl Job<'_> {
         let address = &self.target.address;
         let mut entry = Node::open(self, address.clone())?;
         let info = entry.taken.info();
-        let is_cluster = info.as_ref().and_then(|it| it.number("cluster_enabled")).map(|it| it > 0.0);
+        let is_cluster =
+            info.as_ref().and_then(|it| it.number("cluster_enabled")).map(|it| it > 0.0);
         let lost = |cause| Error::System(format!("{address}: {}", Fault::Lost(cause)));
         let mut nodes = Vec::new();
         if is_cluster != Some(false) {

@@ -36,7 +36,9 @@ impl Recording {
                 }
                 let command = line.trim_ascii_end().strip_prefix(b"+");
                 if let Some(command) = command.filter(|it| own.find(it).is_none()) {
-                    file.write_all(command).and_then(|()| file.write_all(b"\n")).map_err(Fault::Disk)?;
+                    file.write_all(command)
+                        .and_then(|()| file.write_all(b"\n"))
+                        .map_err(Fault::Disk)?;
                     self.commands += 1;
                 }
                 line.clear();

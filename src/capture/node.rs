@@ -15,7 +15,7 @@ use super::sample::Sampler;
 use super::target::Address;
 use super::{Job, shareable};
 use crate::units::UnixMillis;
-use crate::workload::dump::list::Sample;
+use crate::workload::dump::Sample;
 use crate::workload::info::Snapshot;
 use crate::{Error, Result};
 
@@ -106,7 +106,8 @@ impl<'a> Node<'a> {
         }
         let remarks = remarks.into_iter().map(str::to_owned).collect();
         let mut taken = Taken { infos, config, remarks, ..Taken::default() };
-        taken.replicas = taken.info().and_then(|it| it.number("connected_slaves")).unwrap_or(0.0) as u64;
+        taken.replicas =
+            taken.info().and_then(|it| it.number("connected_slaves")).unwrap_or(0.0) as u64;
         Ok(Self { address, taken, is_watched: false, is_given_up: false, connection, job, pace })
     }
 
@@ -134,7 +135,11 @@ impl<'a> Node<'a> {
                     }
                 };
                 let transfer = scope.spawn(move || transfer.finish(received));
-                self.watch_through(watcher, last_start, if has_monitor { progress } else { &|_| () });
+                self.watch_through(
+                    watcher,
+                    last_start,
+                    if has_monitor { progress } else { &|_| () },
+                );
                 transfer.join().expect("a transfer does not panic")
             })
         })();
@@ -155,7 +160,12 @@ impl<'a> Node<'a> {
         }
     }
 
-    fn watch_through(&mut self, watcher: Connection, last_start: &LastStart, progress: &dyn Fn(f64)) {
+    fn watch_through(
+        &mut self,
+        watcher: Connection,
+        last_start: &LastStart,
+        progress: &dyn Fn(f64),
+    ) {
         self.is_watched = true;
         let watched = self.span(watcher, last_start, progress);
         let last = match &watched {
@@ -172,7 +182,9 @@ impl<'a> Node<'a> {
         self.taken.recording.take_if(|recording| recording.commands == 0);
         let has_capture = self.taken.recording.is_some();
         match watched.and(last.map_err(Fault::Lost)) {
-            Err(fault) if has_capture => self.fell_short("MONITOR", &fault, "the capture is shorter"),
+            Err(fault) if has_capture => {
+                self.fell_short("MONITOR", &fault, "the capture is shorter")
+            }
             Err(fault) => self.fell_short("watching", &fault, "less is known of the traffic"),
             Ok(_) => {}
         }
@@ -277,7 +289,9 @@ fn info(connection: &mut Connection) -> std::io::Result<Option<String>> {
 /// The server's time, or ours if it does not tell.
 fn server_time(connection: &mut Connection) -> std::io::Result<UnixMillis> {
     let told = connection.ask(&["TIME"])?.and_then(|reply| match items(&reply) {
-        [seconds, micros] => number(seconds)?.checked_mul(1000)?.checked_add(number(micros)? / 1000),
+        [seconds, micros] => {
+            number(seconds)?.checked_mul(1000)?.checked_add(number(micros)? / 1000)
+        }
         _ => None,
     });
     Ok(told.unwrap_or_else(local_time))

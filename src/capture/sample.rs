@@ -11,7 +11,7 @@ use super::connection::{Connection, Fault, command, items, number, text};
 use super::describe::Describer;
 use super::pace::Pace;
 use crate::units::UnixMillis;
-use crate::workload::dump::list::{Sample, SampledDatabase};
+use crate::workload::dump::{Sample, SampledDatabase};
 use crate::workload::info::{Counter, Snapshot};
 
 /// The most keys that are sampled on a node.
@@ -52,7 +52,17 @@ impl<'a, 'b> Sampler<'a, 'b> {
         let describer = Describer::new(policy.map(|policy| policy.ends_with("lfu")));
         let (started, databases) = (Instant::now(), Vec::new());
         let (may_draw, may_scan) = (true, true);
-        Self { connection, pace, describer, info, epoch: now, started, may_draw, may_scan, databases }
+        Self {
+            connection,
+            pace,
+            describer,
+            info,
+            epoch: now,
+            started,
+            may_draw,
+            may_scan,
+            databases,
+        }
     }
 
     /// Samples every database. After a fault, [`finish`](Self::finish) still gives what was taken.
@@ -62,7 +72,9 @@ impl<'a, 'b> Sampler<'a, 'b> {
         left.sort_by_key(|database| database.keys);
         let all_keys = left.iter().map(|it| it.keys as f64).sum::<f64>();
         let wanted = (all_keys / 3.0).clamp(FEW_KEYS as f64, MOST_KEYS as f64);
-        let quota = |keys: u64| keys.min(FEW_IN_DATABASE.max((keys as f64 * wanted / all_keys).ceil() as u64));
+        let quota = |keys: u64| {
+            keys.min(FEW_IN_DATABASE.max((keys as f64 * wanted / all_keys).ceil() as u64))
+        };
         let total: u64 = left.iter().map(|it| quota(it.keys)).sum();
         let (mut done, mut selected, count) = (0, 0, left.len());
         for (place, database) in left.into_iter().enumerate() {
@@ -123,7 +135,8 @@ impl<'a, 'b> Sampler<'a, 'b> {
         };
         let mut found = Vec::new();
         if let Some(info) = self.info.as_ref().filter(|info| info.keys().is_some()) {
-            found.extend(info.databases().iter().map(|it| database(it.number, it.keys, it.expires)));
+            found
+                .extend(info.databases().iter().map(|it| database(it.number, it.keys, it.expires)));
         } else {
             for db in (0..USUAL_DATABASES).rev() {
                 if self.connection.ask(&["SELECT", &db.to_string()])?.is_some() || db == 0 {
@@ -231,7 +244,9 @@ impl<'a, 'b> Sampler<'a, 'b> {
         self.pace.observe(self.connection.latency)?;
         let read = |reply: Value| match reply {
             Value::Int(keys) => keys.checked_neg(),
-            _ => text(&reply)?.lines().find_map(|it| it.strip_prefix("expired_keys:")?.parse().ok()),
+            _ => {
+                text(&reply)?.lines().find_map(|it| it.strip_prefix("expired_keys:")?.parse().ok())
+            }
         };
         let (after, before) = (replies.pop().and_then(read), read(replies.remove(0)));
         let expired = after.zip(before).map_or(0, |(after, before)| after.saturating_sub(before));

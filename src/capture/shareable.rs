@@ -19,7 +19,8 @@ const SECTIONS: &str =
 
 /// The lines of a reply to INFO that bear on the model.
 pub fn info(reply: &str) -> String {
-    let is_number = |part: &str| part.rsplit('=').next().is_some_and(|it| it.parse::<f64>().is_ok());
+    let is_number =
+        |part: &str| part.rsplit('=').next().is_some_and(|it| it.parse::<f64>().is_ok());
     let is_kept = |line: &&str| match line.split_once(':') {
         None => SECTIONS.split(' ').any(|section| line.strip_prefix("# ") == Some(section)),
         Some((name, _)) if WORDS.split(' ').any(|word| word == name) => true,

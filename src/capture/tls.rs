@@ -51,6 +51,7 @@ pub struct Tls {
 
 impl Tls {
     pub fn new(options: &TlsOptions, host: &str) -> Result<Self> {
+        #[allow(deprecated, reason = "the other provider takes minutes to build")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let mut own = options.cacert.as_deref().map(certificates).transpose()?.unwrap_or_default();
         if let Some(folder) = &options.cacertdir {

@@ -55,10 +55,13 @@ pub struct CaptureOptions {
 
 impl CaptureOptions {
     pub(super) fn execute(self) -> Result<Verdict> {
-        let login =
-            Login { user: self.user.map(String::into_bytes), password: self.pass.map(String::into_bytes) };
+        let login = Login {
+            user: self.user.map(String::into_bytes),
+            password: self.pass.map(String::into_bytes),
+        };
         let from_environment = env::var_os("REDISCLI_AUTH").filter(|it| !it.is_empty());
-        let target = Target::new(&self.url, login, from_environment.map(|it| it.into_vec()), &self.tls)?;
+        let target =
+            Target::new(&self.url, login, from_environment.map(|it| it.into_vec()), &self.tls)?;
         let folder = Folder::prepare(&self.out)?;
         ctrlc::set_handler(|| {
             if INTERRUPTED.swap(true, Relaxed) {
@@ -109,7 +112,8 @@ pub(super) fn hide_passwords(error: &mut clap::Error) {
         _ => ContextKind::InvalidValue,
     };
     let Some(ContextValue::String(word)) = error.get(context) else { return };
-    let is_option = word.starts_with('-') && word.chars().all(|it| it == '-' || it.is_ascii_lowercase());
+    let is_option =
+        word.starts_with('-') && word.chars().all(|it| it == '-' || it.is_ascii_lowercase());
     if !word.is_empty() && !is_option {
         error.insert(context, ContextValue::String("(not shown)".to_owned()));
         let tip = "to read a live server, write `sim capture URL --out DIR`";
