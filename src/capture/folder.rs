@@ -119,10 +119,11 @@ impl Folder {
         files.config = node.config.as_ref().map(|it| text("config.txt", it)).transpose()?;
         if let Some(keys) = &node.keys {
             let (key, word) = (|it: &[u8]| pseudonyms.key(it), |it: &[u8]| pseudonyms.word(it));
-            files.keys = Some(self.create(format!("{prefix}keys.list"), |out| match keys {
-                Keys::Sample(sample) => write_sample(sample, &key, out),
-                Keys::Dump(file) => write_dump(rewound(file)?, &key, &word, out),
-            })?);
+            files.keys =
+                Some(self.create(format!("{prefix}keys.jsonl.zst"), |out| match keys {
+                    Keys::Sample(sample) => write_sample(sample, &key, out),
+                    Keys::Dump(file) => write_dump(rewound(file)?, &key, &word, out),
+                })?);
         }
         if let Some(recording) = &node.recording {
             files.trace = Some(self.create(format!("{prefix}monitor.log"), |out| {

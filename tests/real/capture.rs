@@ -50,6 +50,8 @@ fn finish(user: &User, capture: Child) -> String {
     assert!(output.status.success() && !said.contains(SECRET), "{said}");
     assert!(said.contains("sim --scenario out/scenario.json"), "{said}");
     for (name, bytes) in user.files("out") {
+        let bytes =
+            if name.ends_with(".zst") { zstd::decode_all(&bytes[..]).unwrap() } else { bytes };
         let text = String::from_utf8(bytes).unwrap();
         assert!(!text.contains(SECRET) && !text.contains("127.0.0.1"), "{name}");
     }
