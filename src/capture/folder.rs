@@ -76,7 +76,11 @@ impl Folder {
                         .for_each(|it| names.add(&it.name));
                 }
                 Some(Keys::Dump(file)) => {
-                    if let Err(error) = names_in(rewound(file)?, &mut |name| names.add(name)) {
+                    let mut add = |name: &[u8], scores: &[f64]| {
+                        names.add(name);
+                        scores.iter().for_each(|&score| names.add_score(score));
+                    };
+                    if let Err(error) = names_in(rewound(file)?, &mut add) {
                         note(&format!("a dump is left out; leave out --rdb for a sample: {error}"));
                         node.keys = None;
                     }
@@ -122,7 +126,9 @@ impl Folder {
             files.keys =
                 Some(self.create(format!("{prefix}keys.jsonl.zst"), |out| match keys {
                     Keys::Sample(sample) => write_sample(sample, &key, out),
-                    Keys::Dump(file) => write_dump(rewound(file)?, &key, &word, out),
+                    Keys::Dump(file) => {
+                        write_dump(rewound(file)?, &key, &word, &|it| pseudonyms.score(it), out)
+                    }
                 })?);
         }
         if let Some(recording) = &node.recording {
