@@ -1,13 +1,14 @@
 //! Writes what was taken, with pseudonyms for names and values, and a scenario that runs it.
 
-use std::fs::{self, File, Permissions};
-use std::io::{BufReader, BufWriter, Seek, Write};
+use std::fs::{self, Permissions};
+use std::io::{BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
 use super::node::{Keys, Taken, local_time};
+use super::progress::Rereader;
 use crate::files::{AtomicFile, Temporary};
 use crate::units::Unit;
 use crate::workload::counted;
@@ -59,10 +60,9 @@ impl Folder {
         progress: &dyn Fn(f64),
         note: &dyn Fn(&str),
     ) -> Result<Vec<String>> {
-        let steps = 2.0 * nodes.len() as f64;
+        let rereader = Rereader::new(nodes.iter().flat_map(Taken::files), progress);
         let (mut names, mut times) = (Names::default(), Vec::new());
-        for (done, node) in nodes.iter_mut().enumerate() {
-            progress(done as f64 / steps);
+        for node in &mut nodes {
             times.extend(
                 node.infos.iter().flat_map(|it| Snapshot::parse_all(it).ok()?.pop()?.time()),
             );
@@ -80,7 +80,8 @@ impl Folder {
                         names.add(name);
                         scores.iter().for_each(|&score| names.add_score(score));
                     };
-                    if let Err(error) = names_in(rewound(file)?, &mut add) {
+                    let checked = names_in(rereader.read(file)?, &mut add);
+                    if let Err(error) = checked {
                         note(&format!("a dump is left out; leave out --rdb for a sample: {error}"));
                         node.keys = None;
                     }
@@ -88,7 +89,7 @@ impl Folder {
                 None => {}
             }
             if let Some(recording) = &node.recording {
-                names.add_capture(rewound(&recording.file)?)?;
+                names.add_capture(rereader.read(&recording.file)?)?;
             }
         }
         if nodes.iter().all(|it| it.infos.is_empty() && it.keys.is_none() && it.recording.is_none())
@@ -102,16 +103,21 @@ impl Folder {
             Pseudonyms::new(names, time(times.iter().min())..=time(times.iter().max()))?;
         let mut files = Vec::new();
         for (place, node) in nodes.iter().enumerate() {
-            progress(0.5 + place as f64 / steps);
             let prefix =
                 if nodes.len() > 1 { format!("node-{}-", place + 1) } else { String::new() };
-            files.push(self.write_node(node, &prefix, &pseudonyms)?);
+            files.push(self.write_node(node, &prefix, &pseudonyms, &rereader)?);
         }
         AtomicFile::at(&self.scenario()).create_new(&scenario(&nodes, &files, note))?;
         Ok(nodes.iter().map(contents).collect())
     }
 
-    fn write_node(&self, node: &Taken, prefix: &str, pseudonyms: &Pseudonyms) -> Result<NodeFiles> {
+    fn write_node(
+        &self,
+        node: &Taken,
+        prefix: &str,
+        pseudonyms: &Pseudonyms,
+        rereader: &Rereader,
+    ) -> Result<NodeFiles> {
         let text = |name: &str, text: &str| {
             let name = format!("{prefix}{name}");
             AtomicFile::at(&self.path.join(&name)).create_new(text).map(|()| name)
@@ -126,14 +132,18 @@ impl Folder {
             files.keys =
                 Some(self.create(format!("{prefix}keys.jsonl.zst"), |out| match keys {
                     Keys::Sample(sample) => write_sample(sample, &key, out),
-                    Keys::Dump(file) => {
-                        write_dump(rewound(file)?, &key, &word, &|it| pseudonyms.score(it), out)
-                    }
+                    Keys::Dump(file) => write_dump(
+                        rereader.read(file)?,
+                        &key,
+                        &word,
+                        &|it| pseudonyms.score(it),
+                        out,
+                    ),
                 })?);
         }
         if let Some(recording) = &node.recording {
             files.trace = Some(self.create(format!("{prefix}monitor.log"), |out| {
-                pseudonyms.capture(rewound(&recording.file)?, out).map(drop)
+                pseudonyms.capture(rereader.read(&recording.file)?, out).map(drop)
             })?);
         }
         Ok(files)
@@ -167,12 +177,6 @@ impl Drop for Folder {
             let _ = fs::remove_dir(&self.path);
         }
     }
-}
-
-fn rewound(mut file: &File) -> Result<BufReader<&File>> {
-    file.rewind()
-        .map_err(|cause| Error::System(format!("cannot read a temporary file: {cause}")))?;
-    Ok(BufReader::new(file))
 }
 
 fn scenario(nodes: &[Taken], files: &[NodeFiles], note: &dyn Fn(&str)) -> String {

@@ -8,13 +8,14 @@ mod folder;
 mod monitor;
 mod node;
 mod pace;
+mod progress;
 mod sample;
 mod shareable;
 mod target;
 mod tls;
 
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::thread;
 use std::time::Duration;
 
@@ -23,9 +24,9 @@ use indexmap::IndexMap;
 use self::connection::Fault;
 pub use self::folder::Folder;
 use self::node::{LastStart, Node, QUIET_SPAN};
+use self::progress::Shares;
 pub use self::target::{Login, Target};
 pub use self::tls::TlsOptions;
-use crate::units::Unit;
 use crate::{Error, Result};
 
 /// Hears the share of a step that is done.
@@ -55,12 +56,12 @@ impl Job<'_> {
             self.target.address
         )];
         plan.push(format!(
-            "{}a sample of up to {} keys, at most {} a second for {} s: SELECT, SCAN, RANDOMKEY, \
+            "{}a sample of up to {} keys, up to {} a second and for at most {} s: SELECT, SCAN, RANDOMKEY, \
              TYPE, PTTL, OBJECT, MEMORY USAGE, and lengths under CLIENT NO-TOUCH. LRU and LFU stay \
              as they are; stale keys that it meets expire. It stops if the server slows down",
             if self.rdb { "only if there is no dump, " } else { "" },
-            Unit::Count.show(sample::MOST_KEYS as f64),
-            Unit::Count.show(pace::KEYS_PER_SECOND.into()),
+            sample::MOST_KEYS,
+            pace::KEYS_PER_SECOND,
             sample::LONGEST.as_secs(),
         ));
         plan.extend(self.rdb.then(|| {
@@ -168,16 +169,11 @@ impl Job<'_> {
             return;
         }
         let display = (self.progress)(label);
-        let shares: Vec<_> = due.iter().map(|_| AtomicU64::new(0)).collect();
+        let shares = Shares::new(due.len(), &display);
         thread::scope(|scope| {
-            for (node, share) in due.into_iter().zip(&shares) {
-                let report = |done: f64| {
-                    share.store(done.to_bits(), Relaxed);
-                    let all = shares.iter().map(|share| f64::from_bits(share.load(Relaxed)));
-                    display(all.sum::<f64>() / shares.len() as f64);
-                };
-                let work = &work;
-                scope.spawn(move || work(node, &report));
+            for (place, node) in due.into_iter().enumerate() {
+                let (work, shares) = (&work, &shares);
+                scope.spawn(move || work(node, &|done| shares.set(place, done)));
             }
         });
         drop(display);

@@ -11,6 +11,7 @@ use super::connection::{Connection, Fault, POLL, command, items, number, text};
 use super::dump::Transfer;
 use super::monitor::{OWN_PING, Recording};
 use super::pace::Pace;
+use super::progress::Shares;
 use super::sample::Sampler;
 use super::target::Address;
 use super::{Job, shareable};
@@ -47,6 +48,12 @@ pub struct Taken {
 }
 
 impl Taken {
+    /// Its temporary files.
+    pub fn files(&self) -> impl Iterator<Item = &File> {
+        let dump = if let Some(Keys::Dump(file)) = &self.keys { Some(file) } else { None };
+        dump.into_iter().chain(self.recording.as_ref().map(|it| &it.file))
+    }
+
     pub fn info(&self) -> Option<Snapshot> {
         parse(self.infos.last()?)
     }
@@ -124,22 +131,18 @@ impl<'a> Node<'a> {
     /// Takes a dump, and watches the server from the moment of the fork.
     pub fn dump(&mut self, last_start: &LastStart, progress: &(dyn Fn(f64) + Sync)) {
         let size = self.taken.info().map_or(u64::MAX, |info| info.used_memory().max(1));
-        let has_monitor = self.job.monitor.is_some();
+        // The two halves go on side by side. A dump is smaller than its keys, so that half ends early.
+        let halves = Shares::new(2, progress);
         let dump = (|| {
             let watcher = self.another_connection()?;
             let transfer = Transfer::start(self.another_connection()?)?;
             thread::scope(|scope| {
-                let received = |bytes| {
-                    if !has_monitor {
-                        progress((bytes as f64 / size as f64).min(1.0));
-                    }
-                };
-                let transfer = scope.spawn(move || transfer.finish(received));
-                self.watch_through(
-                    watcher,
-                    last_start,
-                    if has_monitor { progress } else { &|_| () },
-                );
+                let transfer = scope.spawn(|| {
+                    let dump = transfer.finish(|bytes| halves.set(0, bytes as f64 / size as f64));
+                    halves.set(0, 1.0);
+                    dump
+                });
+                self.watch_through(watcher, last_start, &|done| halves.set(1, done));
                 transfer.join().expect("a transfer does not panic")
             })
         })();
