@@ -142,6 +142,16 @@ fn new_keys_come_for_ever_and_a_lost_session_stays_lost() {
 }
 
 #[test]
+fn a_queue_that_keeps_its_last_jobs_does_not_pile_them_up() {
+    let user = capture(|tick, _, _| {
+        let old = tick.checked_sub(500).map(|old| format!("DEL job:{old}"));
+        [format!("SET job:{tick} done")].into_iter().chain(old).collect()
+    });
+    let [keys] = figures(&user, "--set duration=20m", ["keys_end"]);
+    assert!((500.0..=1000.0).contains(&keys), "{keys}");
+}
+
+#[test]
 fn counters_are_new_in_each_window_and_get_their_ttl_only_when_they_are() {
     let mut counted = HashMap::new();
     let user = capture(|_, now, random| {

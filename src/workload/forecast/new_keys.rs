@@ -58,13 +58,28 @@ impl Chooser<'_> {
         let is_spare = |key: &KeyHistory| !is_old(key) && !needed.contains(&{ key.key.hash });
         let spare = self.keys().filter(|key| is_spare(key)).count() as f64;
         let change = ((per_second * history.seconds() - born) / spare.max(1.0)).clamp(-1.0, 1.0);
+        let is_level = self.ends_level();
         for &index in &history.patterns[self.pattern].visits {
-            if is_spare(&history.keys[history.visits[index as usize].key as usize]) {
-                sources.of_visits[index as usize] = KeySource::Spare;
+            let key = &history.keys[history.visits[index as usize].key as usize];
+            if is_spare(key) {
+                // No lap would delete what this one leaves, so each takes the same keys for that.
+                let is_left = is_level && history.last_visit(key).leaves_key;
+                sources.of_visits[index as usize] =
+                    if is_left { KeySource::Same } else { KeySource::Spare };
             }
         }
         let gaps = gaps.iter().step_by(gaps.len() / 1000 + 1).copied().collect();
         Choice::New { per_second, change, gaps }
+    }
+
+    /// Whether keys are deleted as fast as they come in the later half of the capture, as where a
+    /// queue keeps its last so many jobs.
+    fn ends_level(&self) -> bool {
+        let half = self.history.seconds() / 2.0;
+        let late = self.visits().filter(|visit| self.history.seconds_to(visit.at) > half);
+        let created = late.clone().filter(|visit| visit.creates()).count() as f64;
+        let deleted = late.filter(|visit| visit.deletes()).count() as f64;
+        deleted > created / 2.0 && created - deleted <= 2.0 * created.sqrt()
     }
 
     /// The rate of new keys over the capture and the dump together. A dump holds those of a whole
