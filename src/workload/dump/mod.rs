@@ -85,7 +85,7 @@ impl Dump {
             used_memory,
             databases: stats.databases(),
             names: names.into(),
-            is_of_cluster_node: file.has_slots() || slots.is_partial(),
+            is_of_cluster_node: file.has_slots() || slots.leaves_a_gap(),
             parts: Vec::new(),
             member_budget: members::BUDGET,
             input,

@@ -76,7 +76,7 @@ impl SlotCoverage {
     }
 
     /// Whether a quarter of the slots in a row are empty, which is no chance with so many names.
-    pub fn is_partial(mut self) -> bool {
+    pub fn leaves_a_gap(mut self) -> bool {
         self.slots.sort_unstable();
         let wrapped = self.slots.first().map(|first| first + SLOTS as u16);
         let next = self.slots.iter().copied().skip(1).chain(wrapped);

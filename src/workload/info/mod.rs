@@ -12,6 +12,9 @@ use crate::server::Settings;
 use crate::units::UnixMillis;
 use crate::{Error, Result};
 
+/// A reply to INFO, and the file that it is in.
+type Reply = (Snapshot, Input);
+
 const REMEDY: &str = "save all of `redis-cli info`";
 
 /// Whether `head` is the start of INFO's output, or of one of its sections.
@@ -45,7 +48,7 @@ impl ServerInfo {
     }
 
     /// Each reply with its file, and all the files.
-    fn replies(inputs: &[Input]) -> Result<(Vec<(Snapshot, Input)>, Vec<Input>)> {
+    fn replies(inputs: &[Input]) -> Result<(Vec<Reply>, Vec<Input>)> {
         let inputs = inputs.iter().map(Input::keep).collect::<Result<Vec<_>>>()?;
         let mut replies = Vec::new();
         for input in &inputs {
