@@ -19,6 +19,7 @@ pub(crate) use list::{End, List, ListElement};
 pub(crate) use member::Member;
 pub(crate) use set::Set;
 pub(crate) use sorted_set::{AddOptions, Scored, SortedSet};
+pub(crate) use stream::preallocates;
 pub(crate) use stream::{Claim, Deletion, GroupEditor, NewId, Stream, StreamId, Threshold};
 
 use crate::command::{Kind, Value};

@@ -77,6 +77,32 @@ fn a_real_server_with_half_its_memory_is_forecast_for_fourteen_minutes() {
     }
 }
 
+/// 20,000 equally popular keys are overwritten, and nothing in the capture shows that they exist.
+/// Others are written once. Of each kind the sample has every twentieth.
+#[test]
+fn keys_that_a_sample_stands_for_are_not_stored_twice() {
+    let user = capture(|tick, _, random| {
+        let value = "x".repeat(100);
+        let old = (0..5).map(|_| format!("SET user:{} {value}", random.random_range(0..20_000)));
+        old.chain([format!("SET order:{} {value}", 10_000 + tick)]).collect()
+    });
+    let mut list = format!(
+        "{{\"sim_key_list\":1,\"version\":\"7.2\",\"time_ms\":{START}000,\"sample_of\":\
+         [{{\"db\":0,\"keys\":30000,\"keys_with_ttl\":0,\"stale_met\":0}}]}}\n"
+    );
+    for (kind, keys) in [("user", 20_000), ("order", 10_000)] {
+        for number in (0..keys).step_by(20) {
+            let rest = r#""name_length":10,"type":"string","encoding":"raw","length":100"#;
+            writeln!(list, r#"{{"name":"{kind}:{number}",{rest}}}"#).unwrap();
+        }
+    }
+    user.write("keys.list", &(list + r#"{"end_after_keys":1500}"#));
+    assert_near(figures(&user, "--dump keys.list", ["keys_end"])[0], 34_000.0, 0.01);
+    let longer = "--dump keys.list --set duration=200s";
+    assert_near(figures(&user, longer, ["keys_end"])[0], 50_000.0, 0.05);
+    assert_near(figures(&user, &format!("{longer} --scale 1/4"), ["keys_end"])[0], 50_000.0, 0.07);
+}
+
 #[test]
 fn a_capture_alone_has_its_own_hits_whether_the_server_was_warm_or_empty() {
     for warm_up in [0, 600] {

@@ -97,6 +97,22 @@ fn a_foreign_dump_is_not_called_corrupt() {
 }
 
 #[test]
+fn the_base_of_an_append_only_file_says_what_it_lacks() {
+    for (is_base, property) in
+        [(true, b"\xfa\x08aof-base\xc0\x01"), (false, b"\xfa\x08aof-base\xc0\x00")]
+    {
+        let user = crate::common::User::new();
+        std::fs::write(user.path("base.rdb"), dump("REDIS0010", &[property, KEY], Some(true)))
+            .unwrap();
+        let output = user.sees("--dump base.rdb --set duration=1s --out out --no-charts", 0);
+        let output = output.split_whitespace().collect::<Vec<_>>().join(" ");
+        for words in ["lacks every write since", ".incr.aof", "redis-cli --rdb"] {
+            assert_eq!(output.contains(words), is_base, "{output}");
+        }
+    }
+}
+
+#[test]
 fn an_append_only_file_is_refused_as_one() {
     let commands = b"*2\r\n$3\r\nDEL\r\n$6\r\nsecret\r\n";
     for (bytes, cause) in [

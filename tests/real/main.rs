@@ -6,6 +6,7 @@ mod commands;
 mod common;
 mod differential;
 mod forms;
+mod key_lists;
 mod live;
 mod peer;
 mod recordings;

@@ -37,7 +37,7 @@ impl StreamNode {
     }
 }
 
-fn preallocates(sizer: &Sizer) -> bool {
+pub(crate) fn preallocates(sizer: &Sizer) -> bool {
     Releases::since_redis(6, 2).contains(sizer.settings.version)
 }
 

@@ -9,6 +9,8 @@ mod rax;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use entries::preallocates;
+
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
 

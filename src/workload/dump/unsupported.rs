@@ -6,7 +6,7 @@ const SAVE_A_DUMP: &str = "start a server on it, and save a dump with `redis-cli
 
 /// The remark on the base file of a multi-part append-only file.
 pub(super) const BASE_FILE: &str = "it is only the base of an append-only file (AOF), and lacks every \
-    write since the time above: those are in the .incr.aof files beside it, which are not read; for \
+    write since it was saved: those are in the .incr.aof files beside it, which are not read; for \
     today's keys, take a dump with `redis-cli --rdb dump.rdb`";
 
 /// Fails if `head` is the start of an append-only file, or of the manifest of one.

@@ -13,6 +13,7 @@ mod read;
 mod sizes;
 #[cfg(test)]
 mod tests;
+mod usage;
 mod write;
 
 pub(super) use read::{HEAD, KeyList, recognises};

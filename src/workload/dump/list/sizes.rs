@@ -2,9 +2,10 @@
 
 use super::super::elements::saturated;
 use super::format::SampledLine;
+use super::usage;
 use crate::command::{Encoding, Kind, Value};
 use crate::memory::Sizer;
-use crate::server::{Layout, Settings, Version};
+use crate::server::{Settings, Version};
 
 /// The length of an element where nothing tells.
 const USUAL_ELEMENT: u32 = 16;
@@ -50,7 +51,7 @@ impl Sizes {
     }
 
     pub fn of(&self, key: &SampledLine) -> Mix {
-        let bytes = key.memory_usage.map(|usage| usage + self.left_out(key, usage));
+        let bytes = key.memory_usage.map(|usage| usage::real_bytes(&self.sizer, key, usage));
         match (key.kind.as_str(), key.encoding.as_str(), key.length.map(saturated), bytes) {
             ("string", "int", digits, _) => {
                 Value::integer(10_i64.pow(digits.unwrap_or(5).clamp(1, 19) - 1)).into()
@@ -100,32 +101,6 @@ impl Sizes {
         }
         let most = length.saturating_mul(4).max(64);
         grown((first(length, most, |room| taken(grown(room)) > bytes) - 1).max(length))
-    }
-
-    /// What the key takes beyond its MEMORY USAGE (`objectComputeSize` in object.c).
-    fn left_out(&self, key: &SampledLine, usage: u64) -> u64 {
-        const OBJECT: u64 = 16;
-        const ENTRY: u64 = 24;
-        let sizer = &self.sizer;
-        if sizer.profile.layout != Layout::Separate {
-            return 0;
-        }
-        let expires_entry = if key.deadline_ms.is_some() { ENTRY } else { 0 };
-        let value = usage.saturating_sub(sizer.string(key.name_length.into()) + ENTRY + OBJECT);
-        // Before 7.0 it gives the length of a packed value, and not its allocation.
-        let rounding = match key.encoding.as_str() {
-            _ if !sizer.has_ziplists() => 0,
-            "embstr" => sizer.allocation(OBJECT + value + 2) - OBJECT - value,
-            "ziplist" | "intset" => sizer.allocation(value.max(1)) - value,
-            "quicklist" => {
-                const HEADERS: u64 = 72;
-                const FULL_NODE: u64 = 8192;
-                let last = (value.saturating_sub(HEADERS) % FULL_NODE).max(1);
-                sizer.allocation(last) - last
-            }
-            _ => 0,
-        };
-        expires_entry + rounding
     }
 }
 
