@@ -18,6 +18,8 @@ const EMPTY_SERVER: f64 = 1.1e6;
 const MARGIN: f64 = 1.96;
 /// Keys that are due within this time show what has just gone stale.
 const SOON: UnixMillis = 600_000;
+/// Fewer sampled keys than this show little.
+const FEWEST: u64 = 10;
 /// How many times larger or smaller than those keys the stale ones may be.
 const USUAL_LEEWAY: f64 = 3.0;
 /// The TTL of keys that are known to have one, where no such key was drawn.
@@ -131,10 +133,14 @@ impl Estimate {
             }))
         };
         let later = Some(self.taken + UNKNOWN_TTL);
+        // Many stale keys, and none that is soon due: they are of a kind that has no live key left.
+        let is_soon = |key: &&SampledLine| key.deadline_ms < Some(self.taken + SOON);
+        let are_unlike = database.stale_met >= FEWEST && !expiring.iter().any(is_soon);
+        let like_stale = drawn(if are_unlike { &[] } else { expiring }, later);
         let strata = [
             stratum(database.keys - database.keys_with_ttl, drawn(lasting, None)),
             stratum(database.keys_with_ttl - stale, drawn(expiring, later)),
-            self.stale(stratum(stale, drawn(expiring, later)), database.stale_met),
+            self.stale(stratum(stale, like_stale), database.stale_met),
         ];
         self.strata.extend(strata.into_iter().filter(|stratum| stratum.keys > 0));
     }
@@ -146,8 +152,6 @@ impl Estimate {
 
     /// The keys that have just gone stale are like those that are about to.
     fn stale(&self, mut stratum: Stratum, met: u64) -> Stratum {
-        const FEWEST: u64 = 10;
-        const LONGEST_STALE: f64 = 3.6e6;
         let left = |it: &Template| it.key.deadline_ms.map_or(0, |at| at - self.taken);
         let templates = &mut stratum.templates;
         let soon = templates.iter().filter(|it| it.is_drawn && left(it) < SOON).count() as u64;
@@ -160,7 +164,7 @@ impl Estimate {
         }
         // Stale keys that outnumber those soon due may be of a kind that has no live key left.
         stratum.leeway = if met >= FEWEST.max(soon) { 1e4 } else { USUAL_LEEWAY };
-        Stratum { stale_for: Some((gap * met as f64).min(LONGEST_STALE)), ..stratum }
+        Stratum { stale_for: Some((gap * met as f64).min(SOON as f64)), ..stratum }
     }
 
     fn live(&self) -> impl Iterator<Item = &Stratum> {
@@ -257,7 +261,7 @@ impl Estimate {
         if stale > 0 {
             lines.push(format!(
                 "stale keys cannot be looked at: they are given {}, going by the keys with short \
-                 TTLs and the server's memory",
+                 TTLs and the server's memory, and their age is a guess",
                 bytes(self.bytes() - self.live().map(Stratum::bytes).sum::<f64>())
             ));
         }

@@ -36,10 +36,18 @@ fn of_value(sizer: &Sizer, key: &SampledLine, usage: u64) -> u64 {
             let last = (usage.saturating_sub(LIST_HEADERS) % FULL_LIST_NODE).max(1);
             usage + sizer.allocation(last) - last
         }
-        ("set", "hashtable") if sizer.profile.compact_sets => {
+        ("set", "hashtable") if sizer.profile.compact_sets && !is_in_object => {
             without_entries(sizer, key, usage, 50)
         }
-        ("hash", "hashtable") if is_in_object => without_entries(sizer, key, usage, 70),
+        ("hash" | "set", "hashtable") if is_in_object => {
+            let usual = if key.kind == "hash" { 120 } else { 50 };
+            let count = key.length.unwrap_or(usage / usual).max(1);
+            let bytes = without_entries(sizer, key, usage, usual);
+            // The elements are not rounded either.
+            let table = dict_bytes(count, &sizer.profile.tables, Layout::KeyInObject);
+            let each = (bytes.saturating_sub(table) / count).max(1);
+            bytes + key.length.map_or(0, |count| count * (sizer.allocation(each) - each))
+        }
         (_, "skiplist") if is_in_object => without_entries(sizer, key, usage, 92),
         ("stream", _) => of_stream(sizer, key, usage, gives_lengths),
         _ => usage,
