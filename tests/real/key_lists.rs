@@ -3,6 +3,7 @@
 use redis::{Connection, InfoDict, cmd};
 use serde_json::json;
 use sim::real::{ServerBinary, ServerProcess};
+use sim::server::Settings;
 
 use crate::common::User;
 use crate::servers;
@@ -41,7 +42,9 @@ fn simulated(binary: &ServerBinary, keys: &[serde_json::Value]) -> f64 {
     let lines = [&header].into_iter().chain(keys).chain([&end]);
     let user = User::new();
     user.write("keys.list", &String::from_iter(lines.map(|line| format!("{line}\n"))));
-    user.sim("--dump keys.list --set duration=1s --out out --no-charts");
+    let is_stock = binary.allocator() == Settings::default().allocator;
+    let allocator = if is_stock { "" } else { " --set allocator=system-jemalloc" };
+    user.sim(&format!("--dump keys.list --set duration=1s --out out --no-charts{allocator}"));
     user.column("out/summary.csv", "used_memory_end")[0].parse().unwrap()
 }
 
