@@ -84,7 +84,14 @@ fn sampled_keys_take_what_they_do_on_the_server() {
             flush(connection);
             let real = full - used_memory(connection);
             let error = (simulated(&binary, &keys) - empty) / real - 1.0;
-            assert!(error.abs() < 0.06, "{}: {write} of up to {most}: {error}", binary.version());
+            // A list does not name the allocator, so sizes are fitted to the bundled one's classes.
+            let allowed =
+                if binary.allocator() == Settings::default().allocator { 0.06 } else { 0.12 };
+            assert!(
+                error.abs() < allowed,
+                "{}: {write} of up to {most}: {error}",
+                binary.version()
+            );
         }
     }
 }
