@@ -73,6 +73,8 @@ impl Describer {
             }
             keys.push(SampledKey {
                 name,
+                pattern: 0,
+                is_extra: false,
                 kind,
                 encoding: reply(ENCODING).and_then(text).unwrap_or_default(),
                 bytes: count(MEMORY).map(|bytes| bytes as u64),

@@ -232,7 +232,8 @@ fn contents(node: &Taken) -> String {
         let Keys::Sample(sample) = keys else { return "all keys, from a dump".to_owned() };
         let (mut met, mut all, mut stale) = (0, 0, 0.0);
         for database in &sample.databases {
-            let here = database.sampled.len() as u64 + database.stale_met;
+            let first = database.sampled.iter().filter(|key| !key.is_extra).count();
+            let here = first as u64 + database.stale_met;
             (met, all) = (met + here, all + database.keys);
             stale += database.keys as f64 * database.stale_met as f64 / here as f64;
         }

@@ -1,5 +1,6 @@
 //! Takes what a forecast needs from a live server or cluster, into a folder that can be shared.
 
+mod by_pattern;
 mod cluster;
 mod connection;
 mod describe;
@@ -56,8 +57,9 @@ impl Job<'_> {
             self.target.address
         )];
         plan.push(format!(
-            "{}a sample of up to {} keys, up to {} a second and for at most {} s: SELECT, SCAN, RANDOMKEY, \
-             TYPE, PTTL, OBJECT, MEMORY USAGE, and lengths under CLIENT NO-TOUCH. LRU and LFU stay \
+            "{}a sample of up to {} keys, up to {} a second and for at most {} s: SELECT, RANDOMKEY, \
+             SCAN (also with MATCH for each pattern of names), INFO, TYPE, PTTL, OBJECT, MEMORY USAGE, \
+             and lengths under CLIENT NO-TOUCH. LRU and LFU stay \
              as they are; stale keys that it meets expire. It stops if the server slows down",
             if self.rdb { "only if there is no dump, " } else { "" },
             sample::MOST_KEYS,

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use redis::{Cmd, Value, cmd};
 
+use super::by_pattern::ByPattern;
 use super::connection::{Connection, Fault, command, items, number, text};
 use super::describe::Describer;
 use super::pace::Pace;
@@ -15,13 +16,19 @@ use crate::workload::dump::{Sample, SampledDatabase};
 use crate::workload::info::{Counter, Snapshot};
 
 /// The most keys that are sampled on a node.
-pub const MOST_KEYS: u64 = 100_000;
+pub const MOST_KEYS: u64 = MOST_OF_ALL + MOST_OF_ALL / 4;
+/// The most of those that are drawn from all keys, rather than by pattern.
+const MOST_OF_ALL: u64 = 100_000;
 /// A node with no more keys is taken whole.
 const FEW_KEYS: u64 = 20_000;
 /// The same for a database beside larger ones.
 const FEW_IN_DATABASE: u64 = 1000;
 /// The longest that a node is sampled for.
-pub const LONGEST: Duration = Duration::from_secs(40);
+pub const LONGEST: Duration = Duration::from_secs(45);
+/// The share of a database's time in which keys are drawn from all, before those by pattern.
+const FIRST_PART: f64 = 0.5;
+/// The most of a database's keys that the scans by pattern expire.
+const MOST_EXPIRED: f64 = 0.03;
 /// The keys of one batch. Their commands fit in one read of the server's.
 const BATCH: u64 = 40;
 
@@ -71,7 +78,7 @@ impl<'a, 'b> Sampler<'a, 'b> {
         let mut left = self.sizes()?;
         left.sort_by_key(|database| database.keys);
         let all_keys = left.iter().map(|it| it.keys as f64).sum::<f64>();
-        let wanted = (all_keys / 3.0).clamp(FEW_KEYS as f64, MOST_KEYS as f64);
+        let wanted = (all_keys / 3.0).clamp(FEW_KEYS as f64, MOST_OF_ALL as f64);
         let quota = |keys: u64| {
             keys.min(FEW_IN_DATABASE.max((keys as f64 * wanted / all_keys).ceil() as u64))
         };
@@ -86,12 +93,19 @@ impl<'a, 'b> Sampler<'a, 'b> {
             selected = db;
             let share = (quota as f64 / (total - done) as f64).max(1.0 / (count - place) as f64);
             let time = LONGEST.saturating_sub(self.started.elapsed()).mul_f64(share);
+            let is_large = database.keys > FEW_KEYS;
+            let first_part = if is_large { FIRST_PART } else { 1.0 };
             self.databases.push(database);
-            let started = self.started;
-            self.sample_last(quota, Instant::now() + time, |met| {
+            let (started, now) = (self.started, Instant::now());
+            let show = |met: u64| {
                 let by_time = started.elapsed().div_duration_f64(LONGEST);
-                progress(by_time.max((done + met.min(quota)) as f64 / total as f64));
-            })?;
+                let met = done as f64 + first_part * met.min(quota) as f64;
+                progress(by_time.max(met / total as f64));
+            };
+            self.sample_last(quota, now + time.mul_f64(first_part), show)?;
+            if is_large && self.may_scan {
+                self.sample_by_pattern(quota / 4, now + time, || show(quota))?;
+            }
             done += quota;
         }
         if let Some(missing) = self.describer.missing() {
@@ -132,6 +146,7 @@ impl<'a, 'b> Sampler<'a, 'b> {
             keys_with_ttl,
             stale_met: 0,
             sampled: Vec::new(),
+            patterns: Vec::new(),
         };
         let mut found = Vec::new();
         if let Some(info) = self.info.as_ref().filter(|info| info.keys().is_some()) {
@@ -153,10 +168,7 @@ impl<'a, 'b> Sampler<'a, 'b> {
     fn sample_last(&mut self, quota: u64, end: Instant, met: impl Fn(u64)) -> Result<(), Fault> {
         let place = self.databases.len() - 1;
         let is_whole = quota == self.databases[place].keys;
-        // The active cycle leaves stale keys unevenly along the table, so a sample by SCAN starts
-        // anywhere. A cluster's cursors hold a slot, and cannot be made up.
-        let is_scattered = !is_whole
-            && self.info.as_ref().is_some_and(|it| it.number("cluster_enabled") == Some(0.0));
+        let is_scattered = !is_whole && self.may_scatter();
         let (mut seen, random) = (HashSet::new(), RandomState::new());
         let (mut cursor, mut repeats) = ("0".to_owned(), 0);
         for batch in 0u64.. {
@@ -211,6 +223,79 @@ impl<'a, 'b> Sampler<'a, 'b> {
                 return Err(Fault::Interrupted);
             } else if is_done {
                 break;
+            }
+        }
+        Ok(())
+    }
+
+    /// The active cycle leaves stale keys unevenly along the table, so a sample by SCAN starts
+    /// anywhere. A cluster's cursors hold a slot, and cannot be made up.
+    fn may_scatter(&self) -> bool {
+        self.info.as_ref().is_some_and(|it| it.number("cluster_enabled") == Some(0.0))
+    }
+
+    /// Counts the keys of the last database by pattern, and draws about `quota` more at most.
+    fn sample_by_pattern(
+        &mut self,
+        quota: u64,
+        end: Instant,
+        show: impl Fn(),
+    ) -> Result<(), Fault> {
+        let place = self.databases.len() - 1;
+        let Some(mut counts) = ByPattern::new(&self.databases[place], self.now()) else {
+            return Ok(());
+        };
+        let outcome = self.scan_patterns(&mut counts, quota, end, show);
+        counts.finish(&mut self.databases[place]);
+        outcome
+    }
+
+    fn scan_patterns(
+        &mut self,
+        counts: &mut ByPattern,
+        quota: u64,
+        end: Instant,
+        show: impl Fn(),
+    ) -> Result<(), Fault> {
+        let place = self.databases.len() - 1;
+        let SampledDatabase { sampled, keys, .. } = &self.databases[place];
+        let mut seen: HashSet<_> = sampled.iter().map(|key| key.name.clone()).collect();
+        let (most_seen, most_expired) = (seen.len() + quota as usize, MOST_EXPIRED * *keys as f64);
+        let halfway = Instant::now() + end.saturating_duration_since(Instant::now()) / 2;
+        let (mut cursor, mut expired, random) = ("0".to_owned(), 0.0, RandomState::new());
+        for batch in 0u64.. {
+            let started = Instant::now();
+            let may_count = started < halfway && expired < most_expired * 2.0 / 3.0;
+            let is_done = started >= end || expired >= most_expired || seen.len() >= most_seen;
+            let Some(stretch) = counts.next(may_count).filter(|_| !is_done) else { break };
+            if self.may_scatter() {
+                cursor = (random.hash_one(batch) as u32).to_string();
+            }
+            let mut scan =
+                command(&["SCAN", &cursor, "COUNT", &stretch.count.to_string(), "MATCH"]);
+            scan.arg(counts.glob(stretch.pattern));
+            let (replies, stale) = self.counting_expiries(vec![scan])?;
+            let [next, names] = items(&replies[0]) else { break };
+            cursor = text(next).unwrap_or_default();
+            let mut names = Vec::from_iter(items(names).iter().filter_map(|name| match name {
+                Value::BulkString(name) => Some(name.clone()),
+                _ => None,
+            }));
+            counts.add(stretch, &names, stale);
+            expired += stale as f64;
+            let is_wanted =
+                |name: &[u8]| stretch.draws && counts.pattern_of(name) == stretch.pattern;
+            names.retain(|name| is_wanted(name) && seen.insert(name.clone()));
+            let (met, now) = (names.len() as u64 + stale, self.now());
+            for mut key in self.describer.describe(self.connection, self.pace, names, now)? {
+                counts.add_size(stretch.pattern, &key);
+                key.is_extra = true;
+                self.databases[place].sampled.push(key);
+            }
+            show();
+            thread::sleep(self.pace.period(met).saturating_sub(started.elapsed()));
+            if self.connection.is_interrupted() {
+                return Err(Fault::Interrupted);
             }
         }
         Ok(())

@@ -24,7 +24,7 @@ pub(crate) use broadcast::{Consumer, SendBatch, broadcast, consume_all};
 pub use input::Input;
 pub(crate) use keying::ByHash;
 pub use keying::Keying;
-pub(crate) use patterns::Patterns;
+pub(crate) use patterns::{NameSample, Patterns};
 pub(crate) use slot_counts::{CaptureStart, SlotCounts};
 pub(crate) use source::MergedSources;
 pub use source::{BATCH, RequestSource};

@@ -122,6 +122,46 @@ fn a_managed_server_gives_remarks_and_its_stale_keys() {
 }
 
 #[test]
+fn stale_keys_are_counted_by_pattern_and_a_rare_pattern_is_weighted() {
+    let Some(binary) = servers::any("capture by pattern") else { return };
+    let (user, mut server) = (User::new(), Server::start(&binary, ""));
+    add_stale_keys(&mut server, 10_000);
+    // The keys that are due first have no stale ones, and `user:*` also matches the carts.
+    let kinds = [
+        ("token:#", "EX 300", 0..20_000),
+        ("user:#", "EX 9000", 0..20_000),
+        ("user:#:cart", "EX 9000", 0..20_000),
+        ("user:#:cart", "PX 1", 20_000..50_000),
+        ("rare:#", "EX 9000", 0..1000),
+    ];
+    for (name, ttl, numbers) in kinds {
+        let name = |number: u32| name.replace('#', &number.to_string());
+        server.load(numbers.map(|number| format!("SET {} {SECRET} {ttl}", name(number))));
+    }
+    capture(&user, &server.url());
+    let list = zstd::decode_all(&std::fs::read(user.path("moved/keys.jsonl.zst")).unwrap()[..]);
+    let list = String::from_utf8(list.unwrap()).unwrap();
+    assert!(list.lines().any(|line| line.contains("rare:") && line.contains("is_extra")));
+    user.sees(
+        "--scenario moved/scenario.json --set duration=1s --set expiration=lazy --out lazy",
+        0,
+    );
+    let (groups, keys) =
+        (user.column("lazy/groups.csv", "group"), user.column("lazy/groups.csv", "keys_end"));
+    for (group, real, margin) in [
+        ("token:*", 20_000.0, 2000.0),
+        ("user:*", 20_000.0, 6000.0),
+        ("user:*:cart", 50_000.0, 7000.0),
+        ("rare:*", 1000.0, 200.0),
+        ("other", 10_000.0, 7000.0),
+    ] {
+        let found: f64 =
+            keys[groups.iter().position(|it| it == group).expect(group)].parse().unwrap();
+        assert!((found - real).abs() < margin, "{group}: {found}");
+    }
+}
+
+#[test]
 fn a_user_without_info_or_memory_still_gives_keys() {
     let Some(binary) = servers::any("capture without INFO") else { return };
     let rules = "user ops on >ops-s3cr3t ~* +@read -@dangerous -memory -randomkey";

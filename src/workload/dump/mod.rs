@@ -18,7 +18,9 @@ mod unsupported;
 mod values;
 
 pub(crate) use file::{DumpEntry, recognises};
-pub(crate) use list::{Sample, SampledDatabase, SampledKey, names_in, write_dump, write_sample};
+pub(crate) use list::{
+    PatternKeys, Sample, SampledDatabase, SampledKey, names_in, write_dump, write_sample,
+};
 pub(crate) use unsupported::refuse_append_only;
 pub(crate) use values::value_of_payload;
 

@@ -46,6 +46,8 @@ pub(crate) struct Pattern {
     pub label: String,
     /// One of its names, which must not be shown.
     pub example: Box<[u8]>,
+    /// For MATCH. It matches all of its names, and perhaps others. It must not be shown.
+    pub glob: Vec<u8>,
     /// Which of its wildcards is a time window, and how that is written.
     clock: Option<(usize, ClockFormat)>,
     window: Option<Nanos>,
@@ -83,7 +85,8 @@ impl Patterns {
             .map(|((parts, members), label)| {
                 let clock = clock::find(&parts, &members, times);
                 let window = clock.map(|(_, format)| format.window_ms as Nanos * MILLISECOND);
-                (Pattern { label, example: members[0].text.into(), clock, window }, parts)
+                let (example, glob) = (members[0].text.into(), glob(&parts));
+                (Pattern { label, example, glob, clock, window }, parts)
             })
             .collect();
         for example in samples.iter().flat_map(|sample| sample.pseudonyms.values()) {
@@ -96,7 +99,13 @@ impl Patterns {
                 // No ordinary name is a pseudonym, so the matcher never finds this one.
                 let parts = vec![Part::Text(example.to_vec())];
                 found.push((
-                    Pattern { label, example: example.clone(), clock: None, window },
+                    Pattern {
+                        label,
+                        example: example.clone(),
+                        glob: glob(&parts),
+                        clock: None,
+                        window,
+                    },
                     parts,
                 ));
             }
@@ -136,6 +145,16 @@ impl Patterns {
         });
         Some(Classified { pattern: found.pattern, window })
     }
+}
+
+fn glob(parts: &[Part]) -> Vec<u8> {
+    // A hash tag would have a cluster's node scan only that slot.
+    let literal = |&byte: &u8| if b"*?[\\{".contains(&byte) { b'?' } else { byte };
+    let spelt = |part: &Part| match part {
+        Part::Text(text) => text.iter().map(literal).collect(),
+        Part::Wildcard(_) => vec![b'*'],
+    };
+    parts.iter().flat_map(spelt).collect()
 }
 
 impl Pattern {

@@ -1,11 +1,13 @@
 //! Works out how many keys each sampled key stands for, and what the stale keys are like.
 //!
 //! The server's own counts fix each database's keys with a TTL and without, so these are two strata.
-//! Stale keys are a third: drawing one expires it, so only their share is known.
+//! Stale keys are a third: drawing one expires it, so only their share is known. Each is divided
+//! further where keys were counted by pattern (`patterns`).
 
 use std::collections::BTreeMap;
 
 use super::format::{Bytes, Database, SampledLine};
+use super::patterns;
 use super::sizes::{Mix, Sizes};
 use crate::keyspace::dict_bytes;
 use crate::server::Version;
@@ -56,6 +58,8 @@ pub(super) struct Estimate {
     sampled: u64,
     /// The variance of the number of stale keys.
     stale_variance: f64,
+    /// The variance of the live memory that comes from not knowing how many keys each pattern has.
+    count_variance: f64,
     /// The memory of the live keys by the sample alone, and its standard error.
     live_bytes: (f64, f64),
     has_unknown_sizes: bool,
@@ -80,6 +84,7 @@ impl Estimate {
             sizes: Sizes::new(version),
             sampled: sampled.len() as u64,
             stale_variance: 0.0,
+            count_variance: 0.0,
             live_bytes: (0.0, 0.0),
             has_unknown_sizes: !sampled.iter().all(Sizes::is_known),
         };
@@ -94,7 +99,8 @@ impl Estimate {
         let dicts: u64 = dicts.map(|keys| dict_bytes(keys, &profile.tables, profile.layout)).sum();
         let room = used_memory.map(|used| used as f64 - EMPTY_SERVER - dicts as f64);
         room.into_iter().for_each(|room| estimate.size_unknown_keys(room));
-        let variance: f64 = estimate.live().map(Stratum::variance).sum();
+        let variance =
+            estimate.count_variance + estimate.live().map(Stratum::variance).sum::<f64>();
         estimate.live_bytes = (estimate.live().map(Stratum::bytes).sum(), variance.sqrt());
         room.into_iter().for_each(|room| estimate.fit_to(room));
         estimate
@@ -105,7 +111,8 @@ impl Estimate {
         const MOST_BORROWED: usize = 64;
         let (lasting, expiring) = own.split_at(own.partition_point(|it| it.deadline_ms.is_none()));
         let (met, with_ttl) = (database.stale_met as f64, database.keys_with_ttl as f64);
-        let drawn = (met + expiring.len() as f64).max(1.0);
+        let first = Vec::from_iter(expiring.iter().copied().filter(|it| !it.is_extra));
+        let drawn = (met + first.len() as f64).max(1.0);
         let stale = (with_ttl * met / drawn).round() as u64;
         // The share is pulled towards a half, so that a sample with none or only stale keys has a margin.
         let (share, undrawn) = ((met + 1.0) / (drawn + 2.0), (with_ttl - drawn).max(0.0));
@@ -133,15 +140,45 @@ impl Estimate {
             }))
         };
         let later = Some(self.taken + UNKNOWN_TTL);
-        // Many stale keys, and none that is soon due: they are of a kind that has no live key left.
-        let is_soon = |key: &&SampledLine| key.deadline_ms < Some(self.taken + SOON);
-        let are_unlike = database.stale_met >= FEWEST && !expiring.iter().any(is_soon);
-        let like_stale = drawn(if are_unlike { &[] } else { expiring }, later);
-        let strata = [
-            stratum(database.keys - database.keys_with_ttl, drawn(lasting, None)),
-            stratum(database.keys_with_ttl - stale, drawn(expiring, later)),
-            self.stale(stratum(stale, like_stale), database.stale_met),
+        let (mut strata, mut count_variance) = (Vec::new(), 0.0);
+        let live = [
+            (database.keys - database.keys_with_ttl, lasting, None),
+            (database.keys_with_ttl - stale, expiring, later),
         ];
+        for (keys, sampled, deadline_ms) in live {
+            for (nth, (keys, sampled)) in
+                patterns::live(database, own, keys, sampled).into_iter().enumerate()
+            {
+                let part = stratum(keys, drawn(&sampled, deadline_ms));
+                if nth > 0 {
+                    count_variance += part.bytes().powi(2) / sampled.len() as f64;
+                }
+                strata.push(part);
+            }
+        }
+        let by_pattern = patterns::stale(database, own, stale);
+        let has_unknown = by_pattern.iter().any(|(keys, like)| *keys > 0 && like.is_empty());
+        for (keys, like) in &by_pattern {
+            let mut templates = drawn(like, later);
+            templates.iter_mut().for_each(|it| it.key.deadline_ms = it.key.deadline_ms.or(later));
+            // As many as would have been met while these live keys were drawn.
+            let first = like.iter().filter(|it| !it.is_extra).count().max(1);
+            let more = (like.len() as f64 / first as f64).max(1.0);
+            let met = met * more * *keys as f64 / stale.max(1) as f64;
+            let mut part = self.stale(stratum(*keys, templates), met as u64);
+            if has_unknown && !like.is_empty() {
+                part.leeway = USUAL_LEEWAY;
+            }
+            strata.push(part);
+        }
+        if by_pattern.is_empty() {
+            // Many stale keys, and none that is soon due: they are of a kind that has no live key left.
+            let is_soon = |key: &&SampledLine| key.deadline_ms < Some(self.taken + SOON);
+            let are_unlike = database.stale_met >= FEWEST && !first.iter().any(is_soon);
+            let like = drawn(if are_unlike { &[] } else { &first }, later);
+            strata.push(self.stale(stratum(stale, like), database.stale_met));
+        }
+        self.count_variance += count_variance;
         self.strata.extend(strata.into_iter().filter(|stratum| stratum.keys > 0));
     }
 
@@ -216,14 +253,18 @@ impl Estimate {
     fn reweigh(&mut self, bytes: f64) {
         /// A key stands for at most this many times its share, and at least for itself.
         const MOST: f64 = 2.0;
+        // Chance has done least where most of the keys were drawn.
+        let copies = |it: &Stratum| it.keys as f64 / it.templates.len() as f64;
         let largest =
-            self.live().flat_map(|it| &it.templates).map(|it| it.bytes).fold(1.0, f64::max);
+            self.live().flat_map(|of| of.templates.iter().map(|it| it.bytes * copies(of)));
+        let largest = largest.fold(1.0, f64::max);
         let (mut low, mut high) = (-16.0_f64, 16.0);
         for _ in 0..30 {
             let tilt = low.midpoint(high);
             for stratum in self.strata.iter_mut().filter(|stratum| stratum.stale_for.is_none()) {
                 let count = stratum.templates.len() as f64;
                 let mean = stratum.templates.iter().map(|it| it.bytes).sum::<f64>() / count;
+                let tilt = tilt * copies(stratum);
                 let least = (count / stratum.keys as f64).min(1.0);
                 for template in &mut stratum.templates {
                     let weight = libm::exp(tilt * (template.bytes - mean) / largest);

@@ -25,7 +25,7 @@ pub(super) struct Header {
 }
 
 /// The server's counts for one database.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Database {
     pub db: u16,
@@ -33,6 +33,17 @@ pub(super) struct Database {
     pub keys_with_ttl: u64,
     /// The stale keys that were drawn, and so expired.
     pub stale_met: u64,
+    /// By the `pattern` of its keys, if they were counted. The first is for keys of no pattern.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub patterns: Vec<PatternKeys>,
+}
+
+/// About how many keys of one pattern a database has.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct PatternKeys {
+    pub live: u64,
+    pub stale: u64,
 }
 
 /// The last line.
@@ -81,6 +92,12 @@ pub(super) struct SampledLine {
     pub name_length: u16,
     #[serde(default, skip_serializing_if = "is_default")]
     pub db: u16,
+    /// Its place in its database's `patterns`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pattern: u8,
+    /// Whether it was drawn from the keys of its pattern, rather than from all.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_extra: bool,
     #[serde(rename = "type")]
     pub kind: String,
     pub encoding: String,

@@ -9,6 +9,7 @@ mod copies;
 mod deadlines;
 mod estimate;
 mod format;
+mod patterns;
 mod read;
 mod sizes;
 #[cfg(test)]
@@ -16,5 +17,6 @@ mod tests;
 mod usage;
 mod write;
 
+pub(crate) use format::PatternKeys;
 pub(super) use read::{HEAD, KeyList, recognises};
 pub(crate) use write::{Sample, SampledDatabase, SampledKey, names_in, write_dump, write_sample};

@@ -130,6 +130,9 @@ fn check_counts(databases: &[Database], header: &Lines) -> Result<()> {
     if !databases.iter().all(|it| numbers.insert(it.db) && it.keys_with_ttl <= it.keys) {
         return Err(header.damaged("a database comes twice, or has more TTLs than keys"));
     }
+    if databases.iter().any(|it| it.patterns.len() > usize::from(u8::MAX)) {
+        return Err(header.damaged("a database has too many patterns"));
+    }
     let keys = databases.iter().fold(0, |sum: u64, it| sum.saturating_add(it.keys));
     if keys > MOST_KEYS {
         return Err(Error::input(format!(

@@ -58,7 +58,7 @@ fn copies_of(used_memory: u64, database: SampledDatabase) -> Vec<StoredKey> {
 }
 
 fn all_with_ttl(keys: u64, stale_met: u64, sampled: Vec<SampledKey>) -> SampledDatabase {
-    SampledDatabase { db: 0, keys, keys_with_ttl: keys, stale_met, sampled }
+    SampledDatabase { db: 0, keys, keys_with_ttl: keys, stale_met, sampled, patterns: Vec::new() }
 }
 
 fn memory(keys: impl Iterator<Item = StoredKey>) -> f64 {
@@ -103,7 +103,7 @@ fn a_sample_gives_the_servers_counts_in_the_slots_of_its_keys() {
     let sampled = Vec::from_iter((0..100).map(|it| text(it, 50, (it < 30).then_some(NOW + HOUR))));
     let slots: HashSet<_> = sampled.iter().map(|it| usize::from(slot_of_name(&it.name))).collect();
     let databases = vec![
-        SampledDatabase { db: 0, keys: 50_000, keys_with_ttl: 20_000, stale_met: 10, sampled },
+        SampledDatabase { keys_with_ttl: 20_000, ..all_with_ttl(50_000, 10, sampled) },
         SampledDatabase { db: 3, keys: 7, keys_with_ttl: 2, ..SampledDatabase::default() },
     ];
     let (dump, _file) = surveyed(&written(9_000_000, databases)).unwrap();

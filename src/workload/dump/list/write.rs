@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::super::elements::saturated;
 use super::super::rdb::RdbFile;
 use super::contents::{Contents, Replace};
-use super::format::{Bytes, Database, DumpedLine, End, FORMAT, Header, SampledLine};
+use super::format::{Bytes, Database, DumpedLine, End, FORMAT, Header, PatternKeys, SampledLine};
 use crate::server::Version;
 use crate::units::UnixMillis;
 use crate::values::Saved;
@@ -30,15 +30,21 @@ pub(crate) struct SampledDatabase {
     /// This and the next count stale keys too.
     pub keys: u64,
     pub keys_with_ttl: u64,
-    /// The keys that the sampling expired while it drew `sampled`.
+    /// The keys that the sampling expired while it drew those of `sampled` that are not extra.
     pub stale_met: u64,
     /// A key that was drawn twice counts once.
     pub sampled: Vec<SampledKey>,
+    /// By [`SampledKey::pattern`], if they were counted.
+    pub patterns: Vec<PatternKeys>,
 }
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct SampledKey {
     pub name: Vec<u8>,
+    /// The number of its pattern, or 0.
+    pub pattern: u8,
+    /// Whether it was drawn from the keys of its pattern, rather than from all.
+    pub is_extra: bool,
     /// TYPE.
     pub kind: String,
     /// OBJECT ENCODING.
@@ -60,6 +66,7 @@ pub(crate) fn write_sample(sample: &Sample, name: Replace, output: impl Write) -
         keys: it.keys,
         keys_with_ttl: it.keys_with_ttl.min(it.keys),
         stale_met: it.stale_met,
+        patterns: it.patterns.clone(),
     };
     let header = Header {
         sim_key_list: FORMAT,
@@ -76,6 +83,8 @@ pub(crate) fn write_sample(sample: &Sample, name: Replace, output: impl Write) -
                 name: Bytes(name(&key.name)),
                 name_length: key.name.len().try_into().unwrap_or(u16::MAX),
                 db: database.db,
+                pattern: key.pattern,
+                is_extra: key.is_extra,
                 kind: key.kind.clone(),
                 encoding: key.encoding.clone(),
                 memory_usage: key.bytes,
