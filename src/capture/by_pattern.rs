@@ -176,6 +176,8 @@ impl ByPattern {
     /// The mean number of each pattern's stale keys in a short stretch.
     fn stale_in_a_stretch(&self) -> Vec<f64> {
         const FEWEST_STALE: f64 = 20.0;
+        /// In standard errors.
+        const BEYOND_CHANCE: f64 = 3.0;
         let (tallies, mut stale) = (&self.tallies, vec![0.0; self.tallies.len()]);
         if !self.has_stale || tallies[0].stale.0 < FEWEST_STALE {
             return stale;
@@ -185,25 +187,32 @@ impl ByPattern {
         let globs_over =
             |pattern: usize| tallies.iter().filter(|it| it.matched[pattern] > 0.0).count();
         order.sort_by_key(|&pattern| std::cmp::Reverse(globs_over(pattern)));
-        let mut stale_per_live = vec![None::<f64>; tallies.len()];
+        let mut is_settled = vec![false; tallies.len()];
         for pattern in order {
             let tally = &tallies[pattern];
-            let (mut left, mut unsettled) = (tally.stale.0, 0.0);
-            for (live, ratio) in tally.matched.iter().zip(&stale_per_live) {
-                match ratio {
-                    Some(ratio) => left = (left - live * ratio).max(0.0),
-                    None => unsettled += live,
+            let (mut of_others, mut unsettled) = (0.0, 0.0);
+            for (other, &live) in tally.matched.iter().enumerate() {
+                if is_settled[other] {
+                    let own = tallies[other].matched[other].max(1.0) / tallies[other].short;
+                    // A glob that matches most of a pattern's keys most likely matches them all.
+                    let part = live / tally.short / own;
+                    of_others += stale[other] * tally.short * if part > 0.5 { 1.0 } else { part };
+                } else {
+                    unsettled += live;
                 }
             }
-            let ratio = left / f64::max(unsettled, 1.0);
-            stale_per_live[pattern] = Some(ratio);
-            stale[pattern] = (left - ratio * (unsettled - tally.matched[pattern])) / tally.short;
+            let left = tally.stale.0 - of_others;
+            if left > BEYOND_CHANCE * (2.0 * of_others).sqrt() {
+                let own = (tally.matched[pattern] + 1.0) / (unsettled + 1.0);
+                stale[pattern] = left * own / tally.short;
+            }
+            is_settled[pattern] = true;
         }
         // The rest are of no known pattern, if there are more than chance would leave.
         let mean = |it: &Tally| it.stale.0 / it.short;
         let variance = |it: &Tally| (it.stale.1 / it.short - mean(it).powi(2)).max(0.0) / it.short;
         let rest = mean(&tallies[0]) - stale.iter().sum::<f64>();
-        if rest > 3.0 * tallies.iter().map(variance).sum::<f64>().sqrt() {
+        if rest > BEYOND_CHANCE * tallies.iter().map(variance).sum::<f64>().sqrt() {
             stale[0] = rest;
         }
         stale

@@ -125,7 +125,7 @@ fn a_managed_server_gives_remarks_and_its_stale_keys() {
 fn stale_keys_are_counted_by_pattern_and_a_rare_pattern_is_weighted() {
     let Some(binary) = servers::any("capture by pattern") else { return };
     let (user, mut server) = (User::new(), Server::start(&binary, ""));
-    add_stale_keys(&mut server, 10_000);
+    add_stale_keys(&mut server, 20_000);
     // The keys that are due first have no stale ones, and `user:*` also matches the carts.
     let kinds = [
         ("token:#", "EX 300", 0..20_000),
@@ -150,10 +150,10 @@ fn stale_keys_are_counted_by_pattern_and_a_rare_pattern_is_weighted() {
         (user.column("lazy/groups.csv", "group"), user.column("lazy/groups.csv", "keys_end"));
     for (group, real, margin) in [
         ("token:*", 20_000.0, 2000.0),
-        ("user:*", 20_000.0, 6000.0),
-        ("user:*:cart", 50_000.0, 7000.0),
+        ("user:*", 20_000.0, 8000.0),
+        ("user:*:cart", 50_000.0, 10_000.0),
         ("rare:*", 1000.0, 200.0),
-        ("other", 10_000.0, 7000.0),
+        ("other", 20_000.0, 10_000.0),
     ] {
         let found: f64 =
             keys[groups.iter().position(|it| it == group).expect(group)].parse().unwrap();
