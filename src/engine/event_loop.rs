@@ -15,6 +15,7 @@ enum Task {
     EndPass,
     WakeStrategy,
     Tick,
+    Defrag,
     FollowPrimary,
     Refill,
 }
@@ -80,7 +81,8 @@ impl Node {
         if self.event_loop.pass.is_some_and(|began| arrival > began) {
             return (0, Task::EndPass);
         }
-        let tick = (self.event_loop.next_tick, Task::Tick);
+        let slice = (self.defrag.next_slice.unwrap_or(NEVER), Task::Defrag);
+        let tick = (self.event_loop.next_tick, Task::Tick).min(slice);
         if self.role == Role::Replica {
             return tick
                 .min((self.inbox.front().map_or(NEVER, |change| change.at), Task::FollowPrimary));
@@ -106,6 +108,7 @@ impl Node {
             Task::EndPass => self.end_pass(),
             Task::WakeStrategy => self.expire_in_background(|strategy, cx| strategy.wake(cx)),
             Task::Tick => self.tick(),
+            Task::Defrag => self.defrag_slice(),
             Task::FollowPrimary => self.follow_primary(),
             Task::Refill => {
                 if let Some(((arrival, _), refill)) = self.refills.pop_first() {
@@ -120,6 +123,8 @@ impl Node {
         if self.role == Role::Primary {
             self.expire_in_background(|strategy, cx| strategy.tick(cx));
         }
+        self.defrag_cron();
+        self.store.measure_heap();
         if !self.store.has_child {
             self.store.check_dict_sizes();
             if self.store.settings.active_rehashing {

@@ -126,6 +126,7 @@ impl ClusterTotals {
             whole.shared_deadline =
                 self.deadlines.worst_wave(warmup / SECOND..=u64::MAX).unwrap_or_default();
             whole.used_memory_peak = self.memory.used;
+            whole.resident_peak = self.memory.resident.into();
             (whole.data_bytes_peak, whole.lazyfree_bytes_peak) =
                 (self.memory.data, self.memory.lazyfree);
         }

@@ -8,6 +8,7 @@ mod calls;
 mod changes;
 mod cluster;
 mod commands;
+mod defrag;
 mod event_loop;
 mod field_ttls;
 pub(crate) mod footprint;
@@ -26,6 +27,7 @@ mod state;
 mod strategies;
 mod timeline;
 
+pub use crate::memory::ReportedHeap;
 pub use crate::stats::{KeyNaming, Notification};
 pub(crate) use calls::is_modelled;
 pub use replication::Served;

@@ -7,7 +7,7 @@ use super::calls::{BlockedClients, MadeHashes};
 use rustc_hash::FxHashMap;
 
 use super::field_ttls::FieldLifetimes;
-use super::state::{EventLoop, NodeStrategies, Notes, OWNERS, Persistence, Recorder, Role};
+use super::state::{Defrag, EventLoop, NodeStrategies, Notes, OWNERS, Persistence, Recorder, Role};
 use super::{Setup, StoredKey, Strategies};
 use crate::Result;
 use crate::command::{Call, Key, Known, Read};
@@ -53,6 +53,7 @@ pub(super) struct Node {
     pub event_loop: EventLoop,
     pub recorder: Recorder,
     pub persistence: Persistence,
+    pub defrag: Defrag,
     /// Whether the latest command found memory full and nothing to evict.
     pub out_of_memory: bool,
     /// Whether it has been refused for that reason, which ends a script.
@@ -94,6 +95,7 @@ impl Node {
             event_loop: EventLoop::new(&setup.settings),
             recorder: Recorder::new(setup, role),
             persistence: Persistence::new(setup.restarts),
+            defrag: Defrag::default(),
             out_of_memory: false,
             is_refused: false,
             running: Running::NONE,

@@ -1,7 +1,7 @@
 //! Snapshots and restarts (rdb.c, aof.c).
 
 use super::node::Node;
-use super::state::Child;
+use super::state::{Child, Defrag};
 use crate::keyspace::KeySet;
 use crate::measure::{Count, Stall};
 use crate::store::{Record, Snapshot};
@@ -24,8 +24,9 @@ impl Node {
         if let Some(child) = state.child.take_if(|child| child.done_at <= now) {
             (state.saved, state.saved_at, state.changes_saved) =
                 (child.contents, now, child.changes);
-            self.store.has_child = false;
+            self.store.end_child();
         }
+        let state = &self.persistence;
         let (seconds, changes) =
             ((now - state.saved_at) / SECOND, self.store.dirty - state.changes_saved);
         if self
@@ -50,7 +51,7 @@ impl Node {
         let done_at = self.store.clock.now() + self.store.items * costs.save_item_ns;
         self.persistence.child =
             Some(Child { done_at, changes: self.store.dirty, contents: self.contents_to_keep() });
-        self.store.has_child = true;
+        self.store.fork();
         self.store.stats.server[Count::Snapshots] += 1;
     }
 
@@ -74,6 +75,8 @@ impl Node {
             self.persistence.saved = saved;
         }
 
+        self.store.heap.restart(&self.store.settings);
+        self.defrag = Defrag::default();
         let costs = self.store.settings.costs;
         let items = self.store.items + dropped;
         let downtime = costs.restart_ns + items * costs.load_item_ns;

@@ -8,6 +8,7 @@ use enum_map::EnumMap;
 use super::node::Node;
 use super::state::{GroupSecond, Measured, MissRate, Recorder, Second};
 use crate::measure::{Count, Counts, Peak, Sample, Stall, add_counts};
+use crate::memory::MemoryPeaks;
 use crate::stats::GroupStats;
 use crate::units::{NEVER, Nanos, SECOND};
 
@@ -28,6 +29,7 @@ impl Node {
             }
             self.store.clock.wait_until(at);
             self.store.read_clock();
+            self.store.measure_heap();
             self.store.stats.report_exact_counts(&self.store.memory.shapes.exact);
             if at == second || at == end || at == warmed_up {
                 self.close_second(at);
@@ -83,7 +85,8 @@ impl Node {
         let (store, recorder) = (&mut self.store, &mut self.recorder);
         let log = recorder.seconds.as_mut().filter(|_| !recorder.warming_up);
         let logged_groups = if log.is_some() { store.stats.groups.len() } else { 0 };
-        let memory = store.memory.take_peaks();
+        store.count_commands_in_heap();
+        let memory = MemoryPeaks { resident: store.heap.take_peak(), ..store.memory.take_peaks() };
         let passed = store.stats.stale.passed;
         let deadlines_passed = passed - std::mem::replace(&mut recorder.deadlines_counted, passed);
         let mut second = Second {

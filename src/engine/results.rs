@@ -5,7 +5,7 @@ use super::joint::ClusterTotals;
 use super::node::Node;
 use super::replication::ReplicaSet;
 use crate::measure::{
-    Count, Counts, Interval, Measurements, Row, SUMMARY, Sample, Totals, add_counts,
+    Count, Counts, Interval, Levels, Measurements, Row, SUMMARY, Sample, Totals, add_counts,
 };
 use crate::stats::Stale;
 use crate::units::{Nanos, SECOND};
@@ -82,9 +82,10 @@ fn totals(node: &mut Node) -> NodeTotals {
     let whole = Totals {
         span: recorder.end.saturating_sub(recorder.warmup),
         threads: 1,
-        end: node.store.levels(),
+        end: Levels { pinned_bytes: whole.end.pinned_bytes, ..node.store.levels() },
         stale_estimate: node.strategies.expiration.stale_estimate(),
         used_memory_peak: measured.memory.used,
+        resident_peak: measured.memory.resident.into(),
         data_bytes_peak: measured.memory.data,
         lazyfree_bytes_peak: measured.memory.lazyfree,
         wave: Some(measured.wave),
@@ -112,6 +113,7 @@ fn group_totals(node: &mut Node) -> Vec<Totals> {
                 .get(id)
                 .map_or(stats.counts, |it| since(it, &stats.counts)),
             end: levels[id],
+            resident_peak: measured.memory.resident.into(),
             data_bytes_peak: measured.data_bytes_by_group.get(id).copied().unwrap_or(0),
             misses_per_second_peak: measured.misses_by_group[id].peak,
             first_rejected_write: stats.first_rejected_write,

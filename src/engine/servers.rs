@@ -118,6 +118,9 @@ impl Servers {
             let settings = self.setup.settings_of(index, &self.setup.settings, 0);
             for node in set.nodes() {
                 node.start(&settings);
+                if let Some(&reported) = self.setup.reported_heaps.get(index) {
+                    node.store.heap.start_as(reported, node.store.memory.used(), &settings.costs);
+                }
                 if self.setup.loaded_from_snapshot {
                     node.mark_saved();
                 }

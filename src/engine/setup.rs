@@ -5,7 +5,7 @@ use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
 use crate::command::{GroupId, Key, KeyHasher, Value};
-use crate::memory::ExactGroups;
+use crate::memory::{ExactGroups, ReportedHeap};
 use crate::server::Settings;
 use crate::stats::KeyNaming;
 use crate::store::{NodeConfig, Tracking};
@@ -52,6 +52,8 @@ pub struct Setup {
     pub restarts: bool,
     /// Whether the keys of time zero are also the last snapshot, as those of a dump are.
     pub loaded_from_snapshot: bool,
+    /// How fragmented each primary is at time zero, if that is known.
+    pub reported_heaps: Vec<ReportedHeap>,
 }
 
 impl Setup {
@@ -77,6 +79,7 @@ impl Setup {
             log_notifications: false,
             restarts: true,
             loaded_from_snapshot: false,
+            reported_heaps: Vec::new(),
         }
     }
 

@@ -18,7 +18,7 @@ pub(crate) use series::Interval;
 pub use series::SERIES;
 pub use summary::SUMMARY;
 pub use totals::Stall;
-pub(crate) use totals::{Count, Counts, Levels, Peak, Sample, Totals, add_counts};
+pub(crate) use totals::{Count, Counts, Levels, Peak, ResidentPeaks, Sample, Totals, add_counts};
 
 /// With more primaries than this, a series for each would outgrow the keys.
 pub const MOST_NODE_SERIES: usize = 64;

@@ -30,6 +30,11 @@ impl Interval<'_> {
         Some(self.end.totals[of] as f64 / 1e6)
     }
 
+    /// A figure that only a modelled allocator has.
+    fn resident(&self, bytes: u64) -> Option<f64> {
+        (self.end.levels.used_memory_rss > 0).then_some(bytes as f64)
+    }
+
     fn added(&self, count: Count) -> u64 {
         self.end.totals[count].saturating_sub(self.start.totals[count])
     }
@@ -76,6 +81,12 @@ pub static SERIES: Table = Table { metrics: &[
         |i| Some(i.end.levels.used_memory as f64)),
     metric("data_bytes", "Data memory", Bytes, "Keys, values and their tables: what a flush would free",
         |i| Some(i.end.levels.data_bytes as f64)),
+    metric("allocator_active", "Active memory", Bytes, "INFO's `allocator_active`: the allocator's pages that hold anything",
+        |i| i.resident(i.end.levels.allocator_active)),
+    metric("used_memory_rss", "Resident memory", Bytes, "INFO's `used_memory_rss`: what the process takes of the machine",
+        |i| i.resident(i.end.levels.used_memory_rss)),
+    metric("cow_bytes", "Copied by a snapshot", Bytes, "INFO's `rdb_last_cow_size`: the pages that the last finished snapshot made the system copy",
+        |i| i.resident(i.end.levels.cow_bytes)),
     metric("lazyfree_pending_bytes", "Awaiting free", Bytes, "Memory that waits for the background thread",
         |i| Some(i.end.levels.lazyfree_bytes as f64)).full_size_only(),
     metric("replica_stale_bytes", "Replicas' stale memory", Bytes, "Stale memory on all replicas",

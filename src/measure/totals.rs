@@ -44,6 +44,7 @@ pub(crate) enum Count {
     ExpireNanos,
     CycleNanos,
     EvictNanos,
+    DefragNanos,
     DownNanos,
 }
 
@@ -64,6 +65,8 @@ pub enum Stall {
     Rehash,
     /// A restart.
     Restart,
+    /// Active defragmentation.
+    Defrag,
 }
 
 /// The highest that something has been, and when it first was.
@@ -92,6 +95,12 @@ pub(crate) struct Levels {
     pub used_memory: u64,
     pub data_bytes: u64,
     pub lazyfree_bytes: u64,
+    /// These are 0 for an allocator that is not modelled.
+    pub allocator_active: u64,
+    pub used_memory_rss: u64,
+    pub cow_bytes: u64,
+    /// Known only at the end.
+    pub pinned_bytes: u64,
 }
 
 impl Levels {
@@ -103,7 +112,20 @@ impl Levels {
         self.used_memory += other.used_memory;
         self.data_bytes += other.data_bytes;
         self.lazyfree_bytes += other.lazyfree_bytes;
+        self.allocator_active += other.allocator_active;
+        self.used_memory_rss += other.used_memory_rss;
+        self.cow_bytes += other.cow_bytes;
+        self.pinned_bytes += other.pinned_bytes;
     }
+}
+
+/// The highest figures of a server's memory as the system sees it.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct ResidentPeaks {
+    pub allocator_active: u64,
+    pub used_memory_rss: u64,
+    pub cow_bytes: u64,
+    pub needed: u64,
 }
 
 /// One instant of a run, and the latencies since the sample before.
@@ -137,6 +159,8 @@ pub(crate) struct Totals {
     pub used_memory_peak: u64,
     pub data_bytes_peak: u64,
     pub lazyfree_bytes_peak: u64,
+    /// None for an allocator that is not modelled.
+    pub resident_peak: Option<ResidentPeaks>,
     /// The most deadlines that passed in one second. None for a group that is not followed.
     pub wave: Option<Peak>,
     /// The busiest second of any wave that stands out from the turnover around it.

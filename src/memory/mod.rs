@@ -1,8 +1,10 @@
 //! Memory as the server counts it: the sum of its allocations, each rounded up to a size class.
 
+mod allocations;
 mod allocator;
 mod backlog;
 mod collections;
+mod heap;
 mod histograms;
 mod layout;
 mod lazyfree;
@@ -11,7 +13,10 @@ mod shapes;
 mod strings;
 mod used_memory;
 
+pub(crate) use allocations::Allocations;
 pub(crate) use collections::SKIPLIST_SHARES;
+pub use heap::ReportedHeap;
+pub(crate) use heap::{Heap, KeyAddress, Resident};
 pub(crate) use histograms::CommandSet;
 pub(crate) use layout::{Footprint, Sizer, string_request};
 pub(crate) use lazyfree::LAZYFREE_THRESHOLD;

@@ -20,11 +20,7 @@ impl Sizer {
     /// A key with its value.
     pub fn key(&self, key_size: u16, value: Value, has_ttl: bool) -> Footprint {
         let key_size = u64::from(key_size);
-        let embedded = match self.profile.layout {
-            Layout::Separate => self.embedded_apart_from_key(key_size, value, has_ttl),
-            _ => self.embedded_with_key(key_size, value, has_ttl),
-        };
-        embedded.unwrap_or_else(|| {
+        self.embedded(key_size, value, has_ttl).unwrap_or_else(|| {
             let (key, value) = (self.key_and_object(key_size, has_ttl), self.contents(value));
             Footprint {
                 bytes: key.bytes + value.bytes,
@@ -32,6 +28,20 @@ impl Sizer {
                 ..value
             }
         })
+    }
+
+    /// A key whose value is inside its object, if it is.
+    #[inline]
+    pub(super) fn embedded(&self, key_size: u64, value: Value, has_ttl: bool) -> Option<Footprint> {
+        match self.profile.layout {
+            Layout::Separate => self.embedded_apart_from_key(key_size, value, has_ttl),
+            _ => self.embedded_with_key(key_size, value, has_ttl),
+        }
+    }
+
+    #[inline]
+    pub(super) fn table_entry(&self) -> u64 {
+        self.allocation(TABLE_ENTRY)
     }
 
     /// What a value holds outside its object.
@@ -76,7 +86,7 @@ impl Sizer {
 
     #[inline]
     fn separate_key(&self, key_size: u64, has_ttl: bool, object_bytes: u64) -> Footprint {
-        let entries = self.allocation(TABLE_ENTRY) * (1 + u64::from(has_ttl));
+        let entries = self.table_entry() * (1 + u64::from(has_ttl));
         let bytes = entries + self.slot_index_bytes + self.string(key_size) + object_bytes;
         flat(bytes, 3 + u32::from(has_ttl))
     }

@@ -1,10 +1,10 @@
 //! The running total of `used_memory`, and the parts of it that are not keys or dicts.
 
-use super::Sizer;
 use super::backlog::Backlog;
 use super::histograms::CommandSet;
 use super::lazyfree::FreeingThread;
 use super::shapes::{ExactGroups, Shapes};
+use super::{Resident, Sizer};
 use crate::command::{COMMANDS, CommandSpec};
 use crate::server::Settings;
 use crate::units::Nanos;
@@ -16,6 +16,7 @@ pub(crate) struct MemoryPeaks {
     pub data: u64,
     /// What awaited the background thread.
     pub lazyfree: u64,
+    pub resident: Resident,
 }
 
 impl MemoryPeaks {
@@ -25,6 +26,7 @@ impl MemoryPeaks {
             used: self.used.max(other.used),
             data: self.data.max(other.data),
             lazyfree: self.lazyfree.max(other.lazyfree),
+            resident: self.resident.with(other.resident, u64::max),
         }
     }
 
@@ -33,6 +35,7 @@ impl MemoryPeaks {
         self.used += other.used;
         self.data += other.data;
         self.lazyfree += other.lazyfree;
+        self.resident = self.resident.with(other.resident, u64::saturating_add);
     }
 }
 
@@ -90,8 +93,12 @@ impl Memory {
     fn change_non_data(&mut self, change: impl FnOnce(&mut Self)) {
         let lazyfree = self.freeing.pending_bytes;
         let data = self.peak - self.overhead - lazyfree;
-        self.earlier_peaks =
-            self.earlier_peaks.max(MemoryPeaks { used: self.peak, data, lazyfree });
+        self.earlier_peaks = self.earlier_peaks.max(MemoryPeaks {
+            used: self.peak,
+            data,
+            lazyfree,
+            ..MemoryPeaks::default()
+        });
         change(self);
         self.peak = self.used;
     }

@@ -70,6 +70,12 @@ costs! {
     index_remove_ns,
     /// The memory of one deadline in the index.
     index_bytes,
+    /// Judging whether to move one allocation, in active defragmentation.
+    defrag_check_ns,
+    /// Moving one.
+    defrag_move_ns,
+    /// How late the allocator's background thread starts to give free pages back.
+    purge_delay_ns,
     /// The stall of a fork, per MiB in use.
     fork_mib_ns,
     /// The child's time to save one key or element.
@@ -80,6 +86,12 @@ costs! {
     restart_ns,
     /// The memory of an empty server with one client, which has run INFO and CONFIG.
     empty_server_bytes,
+    /// An empty server's `allocator_active` beyond its `used_memory`.
+    empty_waste_bytes,
+    /// Its RSS beyond that: code, stacks and the allocator's own needs.
+    process_bytes,
+    /// What a snapshot's child takes of its own when nothing is written.
+    child_bytes,
     /// The further memory of an empty server in cluster mode.
     cluster_bytes,
     /// The memory of each further client.

@@ -24,11 +24,17 @@ pub(super) const REDIS_5_0: Costs = Costs {
     index_insert_ns: 110,
     index_remove_ns: 260,
     index_bytes: 31,
+    defrag_check_ns: 400,
+    defrag_move_ns: 400,
+    purge_delay_ns: 1_500_000_000,
     fork_mib_ns: 30_000,
     save_item_ns: 810,
     load_item_ns: 890,
     restart_ns: 10_000_000,
     empty_server_bytes: 890_000,
+    empty_waste_bytes: 300_000,
+    process_bytes: 8_500_000,
+    child_bytes: 700_000,
     cluster_bytes: 730_000,
     client_bytes: 50_000,
     command_histogram_bytes: 0,
@@ -43,7 +49,9 @@ pub(super) const REDIS_6_2: Costs = Costs {
 };
 
 pub(super) const REDIS_7_0: Costs = Costs {
+    purge_delay_ns: 0,
     empty_server_bytes: 949_000,
+    process_bytes: 9_900_000,
     client_bytes: 22_800,
     command_histogram_bytes: 24_688,
     ..REDIS_6_2
@@ -61,6 +69,8 @@ pub(super) const REDIS_7_2: Costs = Costs {
 
 pub(super) const REDIS_7_4: Costs = Costs {
     key_delete_ns: 810,
+    empty_waste_bytes: 800_000,
+    process_bytes: 10_100_000,
     empty_server_bytes: 1_022_000,
     cluster_bytes: 1_590_000,
     ..REDIS_7_2
@@ -76,6 +86,8 @@ pub(super) const REDIS_8_8: Costs = Costs {
     save_item_ns: 700,
     load_item_ns: 1240,
     empty_server_bytes: 784_000,
+    empty_waste_bytes: 2_500_000,
+    process_bytes: 8_900_000,
     client_bytes: 2800,
     ..REDIS_7_4
 };
@@ -91,6 +103,8 @@ pub(super) const VALKEY_9_1: Costs = Costs {
     key_rehash_ns: 100,
     bucket_rehash_ns: 25,
     empty_server_bytes: 955_000,
+    empty_waste_bytes: 400_000,
+    process_bytes: 10_500_000,
     cluster_bytes: 1_870_000,
     client_bytes: 1800,
     ..REDIS_7_4

@@ -167,6 +167,16 @@ pub static DIRECTIVES: &[Directive] = &[
     directive!("zset-max-listpack-entries", zset_packed_entries, ENTRIES, "Most members in a packed sorted set").at_startup(),
     directive!("zset-max-listpack-value", zset_packed_value, SIZE, "Longest member in a packed sorted set").at_startup(),
 
+    directive!("activedefrag", active_defrag, SWITCH, "Move allocations out of sparse slabs; only with the bundled jemalloc"),
+    directive!("active-defrag-ignore-bytes", defrag_ignore_bytes, SIZE, "The least waste that starts a pass"),
+    directive!("active-defrag-threshold-lower", defrag_threshold_lower, Count(0..=1000), "The waste, in percent of used memory, that starts a pass"),
+    directive!("active-defrag-threshold-upper", defrag_threshold_upper, Count(0..=1000), "The waste that gets the full effort"),
+    directive!("active-defrag-cycle-min", defrag_cycle_min, Count(1..=99), "The least percentage of CPU time in a pass"),
+    directive!("active-defrag-cycle-max", defrag_cycle_max, Count(1..=99), "The most percentage of CPU time in a pass"),
+    directive!("active-defrag-cycle-us", defrag_cycle_us, Count(0..=100_000), "The microseconds of one slice of a pass")
+        .only(Releases::since_valkey(8, 1)),
+    directive!("active-defrag-max-scan-fields", defrag_max_scan_fields, Count(1..=i64::MAX as u64), "Larger collections are done in pieces; here every key is")
+        .only(Releases::since_redis(5, 0)),
     directive!("save", save, SAVE_RULES, "Snapshot rules: pairs of seconds and changes, or default")
         .read_by(read_save),
     directive!("appendonly", appendonly, SWITCH, "Keep an append-only file"),

@@ -15,7 +15,8 @@ mod version;
 pub use costs::{COSTS, CostDefinition, Costs};
 pub use directives::{DIRECTIVES, Directive};
 pub use profile::{
-    Allocator, CronRehash, KeyChoice, Layout, PROFILES, PastDeadline, Profile, TableRules,
+    Allocator, CronRehash, HeapRules, KeyChoice, Layout, PROFILES, PastDeadline, Profile,
+    TableRules,
 };
 pub use registered::Registered;
 pub use settings::{SaveRule, Settings};

@@ -83,6 +83,24 @@ pub struct PastDeadline {
     pub expire_counts: bool,
 }
 
+/// How the bundled jemalloc and active defragmentation behave.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct HeapRules {
+    /// The thread's cache of a class holds this many times the regions of a slab.
+    pub cache_per_region: u64,
+    /// The most that it holds.
+    pub largest_cache: u64,
+    /// The bytes of activity that each call counts as, where calls and not bytes tidy the cache.
+    pub call_counts_as: Option<u64>,
+    /// One in so many pages of large values that are written during a snapshot is copied. A child
+    /// that drops what it has saved has dropped half of them on average.
+    pub large_copies_one_in: u64,
+    /// A slab is emptied if it is at most this many thousandths as full as the mean.
+    pub defrag_margin: u64,
+    /// Whether defragmentation works in short slices on a timer, rather than in cron.
+    pub defrag_in_slices: bool,
+}
+
 /// The mechanisms of one version.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Profile {
@@ -119,6 +137,8 @@ pub struct Profile {
     pub sweeps_fields: bool,
     /// Deadlines in the past.
     pub past_deadline: PastDeadline,
+    /// The allocator, and defragmentation.
+    pub heap: HeapRules,
     /// The default costs.
     pub costs: Costs,
 }
@@ -167,6 +187,15 @@ pub(super) const REDIS_5_0: Profile = Profile {
         counts_new_key: false,
         expire_counts: false,
     },
+    heap: HeapRules {
+        cache_per_region: 2,
+        largest_cache: 200,
+        // One class is tidied after 228 calls.
+        call_counts_as: Some((64 << 10) / 228),
+        large_copies_one_in: 1,
+        defrag_margin: 1000,
+        defrag_in_slices: false,
+    },
     costs: default_costs::REDIS_5_0,
 };
 
@@ -192,6 +221,7 @@ pub(super) const REDIS_7_0: Profile = Profile {
     replicates_ttls: false,
     backlog_grows: true,
     copy_counts_as_read: true,
+    heap: HeapRules { large_copies_one_in: 2, defrag_margin: 1125, ..REDIS_6_2.heap },
     costs: default_costs::REDIS_7_0,
     ..REDIS_6_2
 };
@@ -202,6 +232,7 @@ pub(super) const REDIS_7_2: Profile = Profile {
     key_choice: KeyChoice::ScanSweep,
     compact_sets: true,
     rename_keeps_frequency: false,
+    heap: HeapRules { call_counts_as: None, ..REDIS_7_0.heap },
     costs: default_costs::REDIS_7_2,
     ..REDIS_7_0
 };
@@ -233,6 +264,12 @@ pub(super) const REDIS_8_8: Profile = Profile {
         counts_new_key: true,
         expire_counts: false,
     },
+    heap: HeapRules {
+        cache_per_region: 8,
+        largest_cache: 1000,
+        defrag_in_slices: true,
+        ..REDIS_7_4.heap
+    },
     costs: default_costs::REDIS_8_8,
     ..REDIS_7_4
 };
@@ -257,6 +294,7 @@ pub(super) const VALKEY_9_1: Profile = Profile {
         expire_counts: true,
         ..REDIS_8_8.past_deadline
     },
+    heap: HeapRules { defrag_in_slices: true, ..REDIS_7_4.heap },
     costs: default_costs::VALKEY_9_1,
     ..REDIS_7_4
 };

@@ -13,7 +13,11 @@ impl Settings {
         }
         let costs = &mut sample.costs;
         (costs.tick_delay_ns, costs.restart_ns) = (self.costs.tick_delay_ns, self.costs.restart_ns);
+        costs.purge_delay_ns = self.costs.purge_delay_ns;
         let fixed = [
+            &mut costs.empty_waste_bytes,
+            &mut costs.process_bytes,
+            &mut costs.child_bytes,
             &mut costs.empty_server_bytes,
             &mut costs.cluster_bytes,
             &mut costs.client_bytes,

@@ -30,7 +30,7 @@ static UNMODELLED: &[Unmodelled] = &[
     entry("latency-tracking", "yes", "the memory for statistics"),
     entry("key-memory-histograms", "no", "the memory for statistics"),
     entry("cluster-slot-stats-enabled", "no", "the memory for statistics"),
-    entry("activedefrag", "no", "resident memory and latency"),
+    entry("jemalloc-bg-thread", "yes", "how soon free pages are given back"),
     entry("io-threads", "1", "throughput and the memory of an empty server"),
     entry("loadmodule", "", "the memory of an empty server and of the module's keys"),
 ];

@@ -80,6 +80,10 @@ impl Store {
         let bytes = self.stats.memory.levels(self.memory.data()).into_iter();
         let mut levels: Vec<_> =
             bytes.map(|data_bytes| Levels { data_bytes, ..Levels::default() }).collect();
+        let pinned = self.heap.pinned_by_group(levels.len());
+        for (levels, pinned_bytes) in levels.iter_mut().zip(pinned) {
+            levels.pinned_bytes = pinned_bytes;
+        }
         let now = self.clock.wall();
         for (_, entry) in self.keyspace.entries(KeySet::AllKeys) {
             let shape = self.memory.shapes.get(entry.shape);

@@ -28,7 +28,12 @@ impl Store {
         let shard = self.keyspace.shard_or_new(db, key);
         loop {
             match self.keyspace.insert(shard, entry) {
-                Some(place) => return place,
+                Some(place) => {
+                    if self.heap.follows(entry.hash) {
+                        self.allocate_in_heap(shard, entry);
+                    }
+                    return place;
+                }
                 None => self.keyspace.grow(shard, self.headroom()),
             }
         }
@@ -43,12 +48,20 @@ impl Store {
     /// Gives a key another value or deadline. It keeps its place.
     #[inline]
     pub fn update(&mut self, place: Place, value: Value, deadline: UnixMillis) {
+        self.change(place, value, deadline, false);
+    }
+
+    #[inline]
+    fn change(&mut self, place: Place, value: Value, deadline: UnixMillis, overwritten: bool) {
         let old = self.keyspace.entry(place);
         let key = self.memory.shapes.get(old.shape).key(old.hash);
         let new = Entry { shape: self.shape_of(key, value), deadline, ..old };
         self.keyspace.update(place, new.shape, deadline);
         self.count_out(place.shard, &old);
         self.count_in(place.shard, &new);
+        if self.heap.follows(new.hash) {
+            self.change_in_heap(place.shard, &new, overwritten);
+        }
         if old.deadline != deadline {
             self.dict_deadline_changed(place.shard, &old, &new);
             self.stats.add(
@@ -72,7 +85,7 @@ impl Store {
         let old = self.keyspace.entry(place).shape;
         let contents = self.memory.shapes.sizer.contents(self.memory.shapes.get(old).value);
         self.drop_contents(place);
-        self.update(place, value, deadline);
+        self.change(place, value, deadline, true);
         self.rehash_to_store(place.shard, self.keyspace.entry(place).has_ttl());
         self.free(old, contents, self.settings.lazyfree_server_del);
     }
@@ -94,6 +107,9 @@ impl Store {
         self.drop_contents(place);
         let entry = self.keyspace.remove(place);
         self.count_out(place.shard, &entry);
+        if self.heap.follows(entry.hash) {
+            self.free_in_heap(place.shard, &entry);
+        }
         // A sweep in SCAN order holds up the rehash of the dict that it is walking.
         let is_scanned = cause == RemovalCause::ExpiredActively
             && self.settings.cycle_key_choice == KeyChoice::ScanSweep;

@@ -12,6 +12,7 @@ mod fields;
 mod journal;
 mod propagated;
 mod record;
+mod resident;
 mod resizing;
 mod search;
 
@@ -24,12 +25,13 @@ pub(crate) use record::Record;
 use self::access::LruClock;
 use self::contents::ContentsByKey;
 use self::fields::VolatileHashes;
+use self::resident::LatestAllocations;
 use self::resizing::Resizing;
 use crate::clock::Clock;
 use crate::command::{GroupId, KeyHasher};
 use crate::keyspace::{Draws, KeySet, Keyspace};
 use crate::measure::Levels;
-use crate::memory::{ExactGroups, Memory, Sizer, StrategyBytes};
+use crate::memory::{ExactGroups, Heap, Memory, Sizer, StrategyBytes};
 use crate::random::Random;
 use crate::server::{Profile, Settings};
 use crate::stats::{GroupMemory, KeyNaming, Stats};
@@ -58,6 +60,10 @@ pub(crate) struct Store {
     contents: ContentsByKey,
     pub volatile_hashes: VolatileHashes,
     pub memory: Memory,
+    pub heap: Heap,
+    latest_allocations: LatestAllocations,
+    /// The number of commands that the heap has been told of.
+    commands_in_heap: u64,
     pub stats: Stats,
     pub settings: Settings,
     pub profile: &'static Profile,
@@ -92,6 +98,9 @@ impl Store {
             volatile_hashes: VolatileHashes::new(settings, clustered),
             resizing: Resizing::new(config.exact_groups.scale),
             memory: Memory::new(sizer, config.exact_groups, clustered, config.replicated),
+            heap: Heap::new(settings),
+            latest_allocations: Default::default(),
+            commands_in_heap: 0,
             stats: Stats::new(&config.namings, config.hasher, started, config.log_notifications),
             settings: settings.clone(),
             profile: settings.profile(),
@@ -167,6 +176,7 @@ impl Store {
     }
 
     pub fn levels(&self) -> Levels {
+        let resident = self.heap.resident();
         Levels {
             keys: self.keys[0],
             keys_with_ttl: self.keys[1],
@@ -175,6 +185,10 @@ impl Store {
             used_memory: self.memory.used(),
             data_bytes: self.memory.data(),
             lazyfree_bytes: self.memory.freeing.pending_bytes,
+            allocator_active: resident.active,
+            used_memory_rss: resident.rss,
+            cow_bytes: resident.last_copied,
+            pinned_bytes: 0,
         }
     }
 }

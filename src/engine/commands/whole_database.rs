@@ -54,6 +54,8 @@ impl Node {
             node.delete_where(|of, _| db.is_none_or(|db| db == of));
             node.store.settle_dicts(db);
         });
+        self.store.heap.flush_caches();
+        self.store.purge();
         if lazily {
             let bytes = before.saturating_sub(self.store.memory.used());
             self.store.memory.free_in_background(self.store.clock.now(), bytes, work);
