@@ -188,6 +188,8 @@ pub enum Command {
     RandomKey,
     /// FLUSHDB or FLUSHALL; `lazy` is ASYNC or SYNC, if either was given.
     Flush { all: bool, lazy: Option<bool> },
+    /// MEMORY PURGE.
+    Purge,
     /// The [`Call`](super::Call) with this index among those that come with the request's batch.
     /// The request has its first key.
     #[doc(hidden)]

@@ -162,7 +162,7 @@ impl Servers {
     }
 
     /// Serves one request. As a cluster's client would, it takes the primaries in turn for SCAN
-    /// and RANDOMKEY, and asks them all for KEYS and flushes.
+    /// and RANDOMKEY, and asks them all for KEYS, flushes and purges.
     pub fn execute(&mut self, request: &Request) -> Served {
         self.start();
         if request.framing != Framing::SameCommand {
@@ -173,7 +173,7 @@ impl Servers {
         let owner = match request.command {
             Command::Scan { .. } | Command::RandomKey | Command::Other => self.next_primary(),
             Command::Call(_) if request.key.hash == 0 => self.next_primary(),
-            Command::Keys | Command::Flush { .. } => {
+            Command::Keys | Command::Flush { .. } | Command::Purge => {
                 for set in &mut self.sets[1..] {
                     set.execute(
                         &Request { framing: Framing::SameCommand, ..*request },
@@ -233,6 +233,7 @@ impl Servers {
                     set.nodes().for_each(|node| node.store.jump_clock(*millis))
                 }
                 Action::Snapshot(only) if chosen(index, *only) => set.primary.start_snapshot(),
+                Action::Purge(only) if chosen(index, *only) => set.primary.store.purge(),
                 Action::Restart(only) if chosen(index, *only) => {
                     set.primary.restart();
                     set.primary.reset_after_restart(&self.strategies);

@@ -236,6 +236,8 @@ pub enum Action {
     JumpClock(i64),
     /// Starts a snapshot on one primary (counted from 0), or on all.
     Snapshot(Option<usize>),
+    /// Sends MEMORY PURGE to one primary, or to all.
+    Purge(Option<usize>),
     /// Restarts one primary, or all: from the AOF if on, else the last snapshot, else empty.
     Restart(Option<usize>),
     /// One primary, or each, takes the keys of its first replica. Unreplicated changes are lost.

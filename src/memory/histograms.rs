@@ -40,6 +40,7 @@ impl CommandSet {
             RandomKey => 20,
             Flush { .. } => 21,
             Update(_) => 22,
+            Purge => 23,
             Add(value) => 24 + value.kind as u32,
             Remove { kind, .. } => 44 + *kind as u32,
         };

@@ -14,11 +14,12 @@ pub struct ServerBinary {
     release: String,
     version: Version,
     pub(super) allocator: Allocator,
+    pub(super) can_defragment: bool,
     faketime: Option<PathBuf>,
 }
 
 impl ServerBinary {
-    /// Asks the executable for its version. The allocator is a placeholder until it is probed.
+    /// Asks the executable for its version. The rest is a placeholder until it is probed.
     pub(super) fn from_version_output(path: &Path) -> Result<Self> {
         // Servers run in folders of their own, where a relative path would lead elsewhere.
         let path = if path.components().count() > 1 { absolute(path)? } else { path.to_owned() };
@@ -29,7 +30,14 @@ impl ServerBinary {
             Error::input(cause).at(path.display())
         })?;
         let version = release.parse().map_err(|error: Error| error.at(path.display()))?;
-        Ok(Self { path, release, version, allocator: Allocator::Jemalloc, faketime: None })
+        Ok(Self {
+            path,
+            release,
+            version,
+            allocator: Allocator::Jemalloc,
+            can_defragment: false,
+            faketime: None,
+        })
     }
 
     /// The same server under this libfaketime library, so that its clock can be moved.

@@ -93,7 +93,7 @@ impl Client {
         };
         self.blocked.release(request.at, call.filter(|it| !it.is_nested).map(|it| it.client));
         let shards = match request.command {
-            Command::Keys | Command::Flush { .. } => servers.chosen(None),
+            Command::Keys | Command::Flush { .. } | Command::Purge => servers.chosen(None),
             Command::Scan { .. } | Command::RandomKey | Command::Other => {
                 self.last_keyless = (self.last_keyless + 1) % servers.shards.len();
                 servers.chosen(Some(self.last_keyless))

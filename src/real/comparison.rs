@@ -56,11 +56,19 @@ const fn lag(name: &'static str) -> Measure {
     Measure { floor: 100.0, ..count(name, Reduction::Summary, 15.0) }
 }
 
+/// A process's own code, stacks and caches vary by a MiB or two, whatever its keys.
+const fn pages(name: &'static str, reduction: Reduction, allowed: f64, floor_mib: f64) -> Measure {
+    Measure { floor: floor_mib * 1_048_576.0, ..count(name, reduction, allowed) }
+}
+
 /// Every measure.
 pub static MEASURES: &[Measure] = &[
     count("stale_keys", Reduction::Curve, 3.0),
     count("keys", Reduction::Curve, 2.0),
     count("used_memory", Reduction::Curve, 2.0),
+    pages("allocator_active", Reduction::Curve, 6.0, 32.0),
+    pages("used_memory_rss", Reduction::Curve, 5.0, 64.0),
+    pages("cow_bytes", Reduction::Total, 15.0, 16.0),
     count("expired_keys", Reduction::Total, 2.0),
     count("evicted_keys", Reduction::Total, 2.0),
     count("rejected_writes", Reduction::Total, 2.0),
@@ -249,6 +257,13 @@ mod tests {
     fn a_small_count_is_held_to_the_floor() {
         let comparison = only(run("evicted_keys", &[15.0]), run("evicted_keys", &[5.0]), NONE);
         assert_eq!(comparison.error, 1.0);
+    }
+
+    #[test]
+    fn resident_memory_is_held_to_its_floor_only_in_a_small_process() {
+        let rss = |mib: f64| run("used_memory_rss", &[mib * 1_048_576.0]);
+        assert!(only(rss(14.0), rss(12.0), NONE).holds());
+        assert!(!only(rss(106.0), rss(100.0), NONE).holds());
     }
 
     #[test]

@@ -54,6 +54,18 @@ pub(super) fn check_settings(settings: &Settings) -> Result<()> {
     )))
 }
 
+/// Fails if the settings need what this build of the server lacks.
+pub(super) fn check_build(settings: &Settings, binary: &ServerBinary) -> Result<()> {
+    if settings.active_defrag && !binary.can_defragment {
+        return Err(Error::input(format!(
+            "this build of {} cannot defragment, which needs the jemalloc that comes with the \
+             server's source; use such a build, or --set activedefrag=no",
+            binary.release()
+        )));
+    }
+    Ok(())
+}
+
 /// Fails if the action cannot be done to real servers that started with `settings`.
 pub(super) fn check_action(
     action: &Action,
@@ -66,7 +78,7 @@ pub(super) fn check_action(
         Action::Configure(new) if new.clients != settings.clients => {
             refuse("a change of `clients` during the run cannot be played; remove that event")
         }
-        Action::Configure(new) => check_settings(new),
+        Action::Configure(new) => check_settings(new).and_then(|()| check_build(new, binary)),
         Action::JumpClock(_) if binary.faketime().is_none() => refuse(
             "a real server follows the machine's clock; to play a clock jump, \
              give the path of libfaketimeMT.so.1 as --faketime",

@@ -165,6 +165,7 @@ impl CommandEncoder {
             Command::Flush { all, lazy } => cmd(if all { "FLUSHALL" } else { "FLUSHDB" })
                 .arg(lazy.map(|lazy| if lazy { "ASYNC" } else { "SYNC" }))
                 .take(),
+            Command::Purge => cmd("MEMORY").arg("PURGE").take(),
             Command::Other => cmd("PING"),
             Command::Call(_) => unreachable!("a call is encoded from its words"),
             Command::Set { .. } => return Err(unsupported("conditional writes of collections")),

@@ -6,6 +6,7 @@ use super::connection::{Info, READS};
 use super::servers::RealServers;
 use crate::Result;
 use crate::measure::{Measurements, Row, SERIES, SUMMARY};
+use crate::server::Allocator;
 use crate::units::Nanos;
 
 /// Metrics by name. One that is absent was not measured.
@@ -29,9 +30,15 @@ const TOTALS: [(&str, &str); 10] = [
     (CHILD_CPU_SECONDS, "used_cpu_sys_children"),
 ];
 
+/// The levels above `used_memory`, which INFO and the metrics name alike.
+pub(super) const RESIDENT: [&str; 2] = ["allocator_active", "used_memory_rss"];
+const LAST_COPIED: &str = "rdb_last_cow_size";
+
 #[derive(Default)]
 struct NodeCounters {
     latest: Info,
+    /// What the last snapshot copied. One from before time zero, for a replica, does not count.
+    cow_bytes: f64,
     totals: MetricValues,
 }
 
@@ -49,7 +56,7 @@ impl InfoCollector {
     /// Counts from now.
     pub fn new(servers: &mut RealServers) -> Result<Self> {
         let nodes = servers.nodes.iter_mut().map(|node| {
-            Ok(NodeCounters { latest: node.connection().info()?, totals: MetricValues::new() })
+            Ok(NodeCounters { latest: node.connection().info()?, ..NodeCounters::default() })
         });
         let nodes = nodes.collect::<Result<_>>()?;
         Ok(Self {
@@ -73,6 +80,9 @@ impl InfoCollector {
             if let Some(micros) = info.number("latest_fork_usec").filter(|&micros| micros > 0.0) {
                 let longest = self.summary.entry("stall_fork_ms").or_default();
                 *longest = longest.max(micros / 1e3);
+            }
+            if info.number(LAST_COPIED) != counters.latest.number(LAST_COPIED) {
+                counters.cow_bytes = info.number(LAST_COPIED).unwrap_or(0.0);
             }
             counters.latest = info;
         }
@@ -116,6 +126,12 @@ impl InfoCollector {
             ("keys_with_ttl", primaries().map(|info| info.keyspace("expires")).sum()),
             ("used_memory", primaries().filter_map(|info| info.number("used_memory")).sum()),
         ]);
+        if servers.settings.allocator != Allocator::Libc {
+            let sum = |name| primaries().filter_map(|info| info.number(name)).sum();
+            figures.extend(RESIDENT.map(|name| (name, sum(name))));
+            let copied = servers.shards.iter().map(|shard| self.nodes[shard[0]].cow_bytes);
+            figures.insert("cow_bytes", copied.sum());
+        }
         figures.extend(alive.map(|alive| ("stale_keys", f64::max(keys - alive, 0.0))));
         self.series.push(SERIES.row(|metric| figures.get(metric.name).copied()));
     }

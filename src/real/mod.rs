@@ -14,6 +14,7 @@ mod connection;
 mod contents;
 mod delay;
 mod detection;
+mod empty_process;
 mod encoder;
 mod info_collector;
 mod key_tracker;

@@ -111,6 +111,7 @@ impl<'a> PlayablePoint<'a> {
 fn check(binary: &ServerBinary, point: &Point) -> Result<()> {
     let Setup { settings, topology, .. } = &point.setup;
     configuration::check_settings(settings)?;
+    configuration::check_build(settings, binary)?;
     for (_, action) in &point.actions {
         configuration::check_action(action, settings, topology.is_cluster(), binary)?;
     }

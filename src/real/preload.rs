@@ -28,9 +28,15 @@ fn loading_time(keys: &[StoredKey]) -> Nanos {
     keys.iter().map(time).sum()
 }
 
-/// The settings under which keys load whole and nothing is saved.
+/// The settings under which keys load whole, and nothing is saved or moved.
 pub(super) fn while_loading(settings: &Settings) -> Settings {
-    Settings { maxmemory: 0, save: Vec::new(), appendonly: false, ..settings.clone() }
+    Settings {
+        maxmemory: 0,
+        save: Vec::new(),
+        appendonly: false,
+        active_defrag: false,
+        ..settings.clone()
+    }
 }
 
 /// Loads the keys, and gives a clock whose time zero is soon after.
@@ -51,6 +57,8 @@ pub(super) fn load(
         encoder.clock_lead = zero - setup.started;
         store(servers, encoder, setup, keys)?;
         prepare_persistence(servers, setup)?;
+        // Loading leaves dirty pages, of buffers and outgrown tables, that the run did not cause.
+        servers.nodes.iter_mut().try_for_each(|node| node.connection().run("MEMORY PURGE"))?;
         if !has_deadlines {
             zero = schedule(setup, unix_millis(), LEAST_WAIT_MS).1;
             encoder.clock_lead = zero - setup.started;

@@ -1,5 +1,6 @@
 //! Puts a prediction beside real servers that play the same requests.
 
+use super::empty_process::EmptyProcess;
 use super::playable::PlayablePoint;
 use super::{AllowanceInputs, Comparison, ServerBinary, compare};
 use crate::measure::Measurements;
@@ -17,6 +18,7 @@ const FEWEST_TIME_OUTS: f64 = 20.0;
 
 /// One point of a scenario, checked and ready to be verified.
 pub struct Verification<'a> {
+    binary: &'a ServerBinary,
     playable: PlayablePoint<'a>,
     repeats: usize,
 }
@@ -51,7 +53,7 @@ impl<'a> Verification<'a> {
     /// Fails on what real servers cannot play. The point's scenario must have been through
     /// [`ServerBinary::apply_to`].
     pub fn new(binary: &'a ServerBinary, point: &Point, repeats: usize) -> Result<Self> {
-        Ok(Self { playable: PlayablePoint::new(binary, point)?, repeats })
+        Ok(Self { binary, playable: PlayablePoint::new(binary, point)?, repeats })
     }
 
     /// About how long it takes, and how long it may also wait for the wall clock's next minute.
@@ -64,9 +66,11 @@ impl<'a> Verification<'a> {
     pub fn run(&self, progress: &dyn Fn(f64)) -> Result<Verified> {
         let seed = |nth: usize| self.playable.setup().seed.wrapping_add(nth as u64);
         let seeds = (0..self.repeats.max(FEWEST_PREDICTIONS)).map(seed);
-        let predicted =
+        let mut predicted =
             seeds.map(|seed| self.playable.predict(seed)).collect::<Result<Vec<_>>>()?;
         self.check_memory(&predicted[0])?;
+        let empty = EmptyProcess::measure(self.binary, self.playable.setup())?;
+        predicted.iter_mut().for_each(|run| empty.add_to(run));
         let node_names: Vec<_> = predicted[0].nodes.iter().map(|(name, _)| name.clone()).collect();
         let (mut real, mut client_delay) = (Vec::new(), 0);
         for nth in 0..self.repeats {

@@ -106,6 +106,7 @@ impl<'a> EventPlanner<'a> {
             require!(can, "do", "a failover needs a replica; add \"replicas\": 1");
             self.actions.push(match operation {
                 Operation::Bgsave => (at, Action::Snapshot(node)),
+                Operation::Purge => (at, Action::Purge(node)),
                 Operation::Restart => (at, Action::Restart(node)),
                 Operation::Failover => (at, Action::Failover(node)),
             });

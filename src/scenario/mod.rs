@@ -21,6 +21,7 @@ mod own_settings;
 mod point;
 mod reading;
 mod recorded;
+mod reported_heaps;
 mod rules;
 mod sample_limits;
 mod scale;

@@ -11,6 +11,7 @@ use super::fault::{Checked, Within, require};
 use super::names::setting_name;
 use super::own_settings::own_settings;
 use super::recorded::{Files, Recorded};
+use super::reported_heaps::reported_heaps;
 use super::rules::{SettingsCheck, Validator, check_name};
 use super::scale::Scale;
 use super::slots::given_owners;
@@ -121,6 +122,7 @@ impl Point {
         }
         let (own, remark) = own_settings(spec, &point.recorded, &point.setup);
         point.setup.own_settings = own;
+        point.setup.reported_heaps = reported_heaps(&point.recorded, &point.setup);
         point.remarks.extend(remark);
         Ok(point)
     }
@@ -138,6 +140,7 @@ impl Point {
         let inferred = point.recorded.other_memory();
         point.recorded.application = None;
         (point.setup.slot_owners, point.setup.own_settings) = (None, Vec::new());
+        point.setup.reported_heaps.clear();
         point.replace_other_memory(inferred, 0);
         point
     }

@@ -206,6 +206,8 @@ keywords! {
     Operation, "operation" {
         /// Takes a snapshot.
         Bgsave = "bgsave",
+        /// Sends MEMORY PURGE.
+        Purge = "purge",
         /// Restarts it.
         Restart = "restart",
         /// Swaps it with its first replica.

@@ -52,7 +52,7 @@ pub(super) fn propagated_bytes(command: &Command, key: Key) -> Option<u64> {
         Remove { elements, .. } => ("HDEL", u64::from(elements) * argument(NUMBER)),
         Trim { .. } => ("LTRIM", 2 * argument(NUMBER)),
         Flush { .. } => return Some(word("FLUSHALL") + "*1\r\n".len() as u64),
-        Get(_) | Exists | Inspect | Scan { .. } | Keys | RandomKey | Call(_) | Other => {
+        Get(_) | Exists | Inspect | Scan { .. } | Keys | RandomKey | Purge | Call(_) | Other => {
             return None;
         }
     };

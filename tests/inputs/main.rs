@@ -16,6 +16,7 @@ mod monitoring;
 mod old_dumps;
 mod patterns;
 mod queues;
+mod resident;
 mod saved;
 mod saved_info;
 mod sets;

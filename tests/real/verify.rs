@@ -95,6 +95,47 @@ fn a_right_prediction_passes_and_is_written_beside_the_measurement() {
 }
 
 #[test]
+fn a_purge_returns_the_pages_of_deleted_keys_on_both_sides() {
+    let scenario = json!({
+        "duration": "2s",
+        "keys": { "pages": { "count": 20000, "value_size": 3000, "preload": true } },
+        "events": [
+            { "at": "500ms", "apply": { "op": "del", "keys": "pages" } },
+            { "at": "1200ms", "do": "purge" }
+        ]
+    });
+    for server in servers::installed("verifying resident memory") {
+        let place = Workplace::new(server, &scenario);
+        place.verify("--no-charts", &[0, 1]);
+        let rows = place.rows("overlay.csv");
+        // A build without jemalloc has no such figures.
+        if rows[0]["used_memory_rss_measured"].is_empty() {
+            continue;
+        }
+        for side in ["predicted", "measured"] {
+            let rss = |row: usize| rows[row][&format!("used_memory_rss_{side}")].parse::<f64>();
+            let returned = rss(3).unwrap() - rss(20).unwrap();
+            assert!((54e6..68e6).contains(&returned), "{side}: {returned}");
+        }
+    }
+}
+
+#[test]
+fn defragmentation_is_played_or_refused_as_the_build_allows() {
+    for server in servers::installed("verifying defragmentation") {
+        let build = sim::real::ServerBinary::detect(&server).unwrap();
+        let place =
+            Workplace::new(server, &json!({ "duration": "1s", "keys": { "k": { "count": 1 } } }));
+        let arguments = "--no-charts --set activedefrag=yes --set active-defrag-ignore-bytes=1mb";
+        if build.allocator() == sim::server::Allocator::Jemalloc {
+            place.verify(arguments, &[0, 1]);
+        } else {
+            assert!(place.verify(arguments, &[2]).contains("activedefrag"));
+        }
+    }
+}
+
+#[test]
 fn wrong_costs_fail_on_a_mass_expiry() {
     let Some(server) = servers::any("verifying wrong costs") else { return };
     let wave = json!({

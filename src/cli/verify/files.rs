@@ -14,7 +14,7 @@ use crate::units::Unit;
 pub const DATA: [&str; 2] = ["comparison.csv", "overlay.csv"];
 
 /// The sampled metrics that can be measured on a real server.
-const CURVES: [&str; 10] = [
+const CURVES: [&str; 13] = [
     "stale_keys",
     "keys",
     "used_memory",
@@ -25,6 +25,9 @@ const CURVES: [&str; 10] = [
     "rejected_writes",
     "expire_cycle_cpu_ms",
     "latency_max_ms",
+    "allocator_active",
+    "used_memory_rss",
+    "cow_bytes",
 ];
 
 pub fn write_data(swept: &[String], outcomes: &[VerifiedPoint], folder: &mut Folder) -> Result<()> {

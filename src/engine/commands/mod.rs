@@ -33,7 +33,7 @@ impl Command {
     #[inline]
     fn only_reads(&self) -> bool {
         use Command::*;
-        matches!(self, Get(_) | Exists | Inspect | Scan { .. } | Keys | RandomKey | Other)
+        matches!(self, Get(_) | Exists | Inspect | Scan { .. } | Keys | RandomKey | Purge | Other)
     }
 }
 
@@ -104,6 +104,10 @@ impl Node {
             Command::RandomKey => self.random_key(db),
             Command::Flush { all, lazy } => {
                 self.flush((!all).then_some(db), lazy.unwrap_or(settings.lazyfree_user_flush))
+            }
+            Command::Purge => {
+                self.store.purge();
+                Some(())
             }
             Command::Call(_) | Command::Other => {
                 // Scripts and transactions begin or end with such a command.

@@ -129,6 +129,7 @@ impl Census {
         if let Command::Keys
         | Command::Flush { .. }
         | Command::Scan { .. }
+        | Command::Purge
         | Command::RandomKey
         | Command::Other = command
         {

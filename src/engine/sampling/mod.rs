@@ -87,7 +87,7 @@ impl Sampler {
         let only_reads =
             call.map_or(is_read(&request.command), |call| call.spec.effect == Effect::Reads);
         let choice = match request.command {
-            Command::Keys | Command::Flush { .. } => Some(KeptBy::Exact),
+            Command::Keys | Command::Flush { .. } | Command::Purge => Some(KeptBy::Exact),
             Command::Scan { .. } | Command::RandomKey | Command::Other => self.one_in_scale(),
             _ if call.is_some_and(|call| call.keys.is_empty()) => {
                 if only_reads {

@@ -22,6 +22,7 @@ impl RealTimePlayer {
             Action::Snapshot(shard) => {
                 self.servers.chosen(*shard).try_for_each(|s| self.snapshot(s))?
             }
+            Action::Purge(shard) => self.servers.chosen(*shard).try_for_each(|s| self.purge(s))?,
             Action::Restart(_) => self.restart()?,
             Action::Failover(shard) => {
                 self.servers.chosen(*shard).try_for_each(|s| self.fail_over(s))?
@@ -48,6 +49,10 @@ impl RealTimePlayer {
             self.saved = finished;
         }
         Ok(())
+    }
+
+    fn purge(&mut self, shard: usize) -> Result<()> {
+        self.servers.primary(shard).connection().run("MEMORY PURGE")
     }
 
     fn fail_over(&mut self, shard: usize) -> Result<()> {

@@ -7,12 +7,15 @@ use crate::{Error, Result};
 
 const PREFIX: &str = "redis_";
 /// The exporter's names for the fields that are read.
-const FIELDS: [(&str, &str); 19] = [
+const FIELDS: [(&str, &str); 22] = [
     ("uptime_in_seconds", "uptime_in_seconds"),
     ("configured_hz", "configured_hz"),
     ("hz", "hz"),
     ("connected_clients", "connected_clients"),
     ("memory_used_bytes", "used_memory"),
+    ("memory_used_rss_bytes", "used_memory_rss"),
+    ("allocator_active_bytes", "allocator_active"),
+    ("allocator_resident_bytes", "allocator_resident"),
     ("memory_used_scripts_bytes", "used_memory_scripts"),
     ("memory_max_bytes", "maxmemory"),
     ("mem_not_counted_for_eviction_bytes", "mem_not_counted_for_evict"),

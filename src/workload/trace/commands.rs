@@ -141,6 +141,10 @@ impl CommandReader {
                 self.script_began = (at, db);
                 self.scripts.begin(words);
             }
+            "MEMORY" if matches!(words, [_, verb] if is(verb, "PURGE")) => {
+                output.push(self.keying.no_key(), Command::Purge);
+                return true;
+            }
             _ => {}
         }
         let is_unreadable = matches!(shape, Some(Shape::Set))
