@@ -4,8 +4,10 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::metric_value::{MetricValue, parse_amount};
+use super::resident::counts_pages;
 use crate::measure::{Measurements, Metric, SUMMARY};
 use crate::scenario::{Point, Scenario};
+use crate::server::Allocator;
 use crate::units::{Nanos, exact_span, parse_span};
 use crate::{Error, Result};
 
@@ -47,7 +49,7 @@ impl Bound {
         scenario.expectations().iter().enumerate().map(parse).collect()
     }
 
-    /// Refuses a point that lacks the bound's group or ends before its span does.
+    /// Refuses a point that lacks the bound's group or metric, or ends before its span does.
     pub(crate) fn check_fit(&self, point: &Point) -> Result<()> {
         let groups = || point.setup.groups.iter().map(|group| group.name.as_str());
         let is_known = |group: &str| {
@@ -55,6 +57,13 @@ impl Bound {
         };
         if let Some(group) = self.group.as_ref().filter(|group| !is_known(group)) {
             return Err(Error::unknown("key group", group, groups()));
+        }
+        if point.setup.settings.allocator == Allocator::Libc && counts_pages(self.metric) {
+            return Err(Error::input(format!(
+                "the pages of libc's allocator are not modelled, so `{}` is empty; bound \
+                 `used_memory_peak` and leave room, or --set allocator=jemalloc",
+                self.metric.name
+            )));
         }
         let Window { from, until } = self.window;
         let (from, end) = (from.unwrap_or(point.setup.warmup), point.setup.duration);

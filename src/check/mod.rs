@@ -3,6 +3,7 @@
 mod baseline;
 mod bound;
 mod metric_value;
+mod resident;
 mod tolerance;
 
 use std::collections::BTreeSet;
@@ -10,6 +11,7 @@ use std::collections::BTreeSet;
 pub(crate) use baseline::Baseline;
 pub(crate) use bound::{Bound, Window};
 pub use metric_value::MetricValue;
+pub(crate) use resident::{MEMORY_NEEDED, NO_SNAPSHOT, counts_pages, has_snapshot};
 pub(crate) use tolerance::Tolerance;
 
 use crate::Result;

@@ -4,7 +4,7 @@ use askama::Template;
 
 use super::overview::Trust;
 use super::point::in_sentence;
-use super::tables::{BREAKDOWN_METRICS, EVICTION, EXPIRY, GROUPS, MISSES, NODES, Tables};
+use super::tables::{BREAKDOWN_METRICS, EVICTION, EXPIRY, GROUPS, MISSES, NODES, RESIDENT, Tables};
 use super::text::{TextTable, list, markdown_text};
 use super::{Finding, Overview, Plot, ScenarioInfo, verdicts};
 use crate::measure::Metric;
@@ -18,6 +18,8 @@ const MOST_GROUP_ROWS: usize = 20;
 /// What a newcomer must be told to read a column of the comparison.
 const TERMS: &[(&str, &str)] = &[
     ("stale_bytes_peak", "A key is stale when its deadline has passed and it is still in memory."),
+    ("used_memory_rss_peak", "RSS is the RAM that the process holds, fragmentation included."),
+    ("memory_needed_bytes", "Memory needed is RSS plus the pages copied during a snapshot."),
     ("expire_cpu_pct", "Expiry CPU is the share of the server's one thread that went to expiry."),
     ("fresh_hit_rate", "The fresh hit rate counts a read of a stale key as a miss."),
     ("latency_max_ms", "Latency is waiting plus service, without the network."),
@@ -108,6 +110,7 @@ fn causes(tables: &Tables, has_files: bool) -> Vec<(String, TextTable)> {
         ("Why reads missed", tables.of_points(MISSES)),
         ("How keys expired", tables.of_points(EXPIRY)),
         ("What the memory limit did", tables.of_points(EVICTION)),
+        ("Resident memory", tables.of_points(RESIDENT)),
         ("The longest stall", tables.stalls(&["longest_stall_at_s", "busy_pct"])),
     ];
     let by_part = [

@@ -19,7 +19,7 @@ use crate::workload::synthetic::TimeVarying;
 /// The settings that are listed even at their defaults.
 const MAIN_SETTINGS: [&str; 2] = ["expiration", "hz"];
 /// The settings that findings advise, besides `hz`.
-const ADVISED_SETTINGS: [&str; 8] = [
+const ADVISED_SETTINGS: [&str; 13] = [
     "expiration",
     "active-expire-effort",
     "maxmemory-policy",
@@ -28,6 +28,11 @@ const ADVISED_SETTINGS: [&str; 8] = [
     "lazyfree-lazy-eviction",
     "lazyfree-lazy-server-del",
     "lazyfree-lazy-user-del",
+    "allocator",
+    "activedefrag",
+    "active-defrag-ignore-bytes",
+    "active-defrag-cycle-min",
+    "active-defrag-cycle-max",
 ];
 
 /// The scenario behind a set of results.

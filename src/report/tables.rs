@@ -28,6 +28,9 @@ const COMPARED: &[(&str, ColumnPriority, &str)] = &[
     ("stale_bytes_mean", ColumnPriority::Always, "stale_bytes_peak"),
     ("replica_stale_bytes_peak", ColumnPriority::Useful, "replica_stale_bytes_peak"),
     ("used_memory_peak", ColumnPriority::Useful, "used_memory_peak"),
+    ("used_memory_rss_peak", ColumnPriority::Useful, "used_memory_rss_peak"),
+    ("used_memory_rss_end", ColumnPriority::IfSpreadIsWide, "used_memory_rss_peak"),
+    ("memory_needed_bytes", ColumnPriority::Always, "memory_needed_bytes"),
     ("expire_cpu_pct", ColumnPriority::Always, "wave_keys"),
     ("expired_on_time_rate", ColumnPriority::Always, "expired_events"),
     ("fresh_hit_rate", ColumnPriority::Always, "keyspace_hits"),
@@ -67,6 +70,15 @@ pub const EVICTION: &[&str] = &[
     "rejected_writes",
     "first_rejected_write_s",
 ];
+pub const RESIDENT: &[&str] = &[
+    "used_memory_peak",
+    "allocator_active_peak",
+    "used_memory_rss_peak",
+    "used_memory_rss_end",
+    "pinned_bytes_end",
+    "cow_bytes_peak",
+    "defrag_cpu_ms",
+];
 /// The causes in brief, the most wanted first.
 pub const CAUSES: &[&str] = &[
     "misses_never_written",
@@ -79,6 +91,7 @@ pub const CAUSES: &[&str] = &[
     "first_rejected_write_s",
     "evicted_stale",
     "evicted_idle_p50_s",
+    "defrag_cpu_ms",
 ];
 pub const BREAKDOWN_METRICS: &[&str] = &[
     "keys_end",
@@ -130,6 +143,10 @@ impl<'a> Tables<'a> {
             let is_redundant = match name {
                 "stale_reads" => !is_present("keyspace_hits"),
                 "longest_stall_ms" => is_present("latency_max_ms"),
+                "used_memory_rss_end" => self.spread("used_memory_rss_peak") > 0.3,
+                "memory_needed_bytes" => {
+                    self.points.iter().all(|it| it.show(name) == it.show("used_memory_rss_peak"))
+                }
                 _ => false,
             };
             let spread = self.spread(name);
@@ -138,7 +155,10 @@ impl<'a> Tables<'a> {
                 && !is_redundant
                 && (priority < ColumnPriority::IfSpreadIsWide || spread > 0.3)
             {
-                let is_uniform = priority > ColumnPriority::Always && spread < 0.05;
+                // A machine is sized by RSS, whether or not the points differ in it.
+                let is_uniform = priority > ColumnPriority::Always
+                    && spread < 0.05
+                    && name != "used_memory_rss_peak";
                 wanted.push((place, (priority.min(ColumnPriority::Useful), is_uniform)));
             }
         }

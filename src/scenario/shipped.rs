@@ -24,6 +24,8 @@ pub static SHIPPED: &[(&str, &str)] = texts![
     "big_keys",
     "hash_packing",
     "field_ttls",
+    "fragmentation",
+    "container_limit",
     "restart",
     "replica_failover",
     "cluster_reshard",

@@ -1,6 +1,6 @@
-//! Finds the smallest value of one name that meets some goals.
+//! Finds the smallest or largest value of one name that meets some goals.
 //!
-//! The search runs on one seed. Its answer, and a value a tenth lower, are then run on fresh
+//! The search runs on one seed. Its answer, and a value a tenth better, are then run on fresh
 //! seeds. If those contradict it, noise matters, and the search goes on with several seeds a value.
 //! Where even those cannot tell the two values apart, it ends with many.
 
@@ -20,6 +20,7 @@ pub use self::trial::{DeadlineCoverage, GoalResult, Trial};
 use self::trial_runner::TrialRunner;
 use crate::Result;
 use crate::check::Simulate;
+use crate::scenario::Quantity;
 
 const FEWEST_FRESH_SEEDS: u64 = 5;
 const SEEDS_ON_A_PLATEAU: u64 = 20;
@@ -38,6 +39,10 @@ impl TuneRequest {
         let several = repeats.max(FEWEST_FRESH_SEEDS);
         let mut runner = TrialRunner::new(self, simulate, several);
         let (mut result, mut is_noisy) = (TuneResult::default(), repeats > 1);
+        if self.range.prefers_largest && self.range.quantity == Quantity::Span {
+            // Deadlines count as pushed out against those at the low end, so that must run first.
+            runner.try_values(&[self.range.low], &(0..1))?;
+        }
         loop {
             let (settings, seeds) =
                 if is_noisy { (ON_SEVERAL_SEEDS, several) } else { (ON_ONE_SEED, 1) };
@@ -46,14 +51,14 @@ impl TuneRequest {
                 NextStep::Confirm(values) => runner.confirm(&values, several)?,
                 NextStep::Stop => break,
             };
-            is_noisy |= result.add(trials);
+            is_noisy |= result.add(&self.range, trials);
         }
         if result.is_on_plateau(&self.range) {
             let many = several.max(SEEDS_ON_A_PLATEAU);
             while let NextStep::Search(values) | NextStep::Confirm(values) =
                 self.next_step(&result, ON_A_PLATEAU, many)
             {
-                result.add(runner.confirm(&values, many)?);
+                result.add(&self.range, runner.confirm(&values, many)?);
             }
         }
         Ok(TuneResult { runs: runner.runs, ..result })

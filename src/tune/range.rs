@@ -20,6 +20,8 @@ pub struct Range {
     pub low: f64,
     /// The greatest.
     pub high: f64,
+    /// Whether the greatest value that meets the goals is wanted, rather than the least.
+    pub prefers_largest: bool,
 }
 
 impl Range {
@@ -37,7 +39,8 @@ impl Range {
             Quantity::Count => parse_count(text).map(|it| it as f64),
             Quantity::Number => parse_number(text),
         };
-        let mut range = Self { name, quantity, low: parse(low)?, high: parse(high)? };
+        let (low, high) = (parse(low)?, parse(high)?);
+        let mut range = Self { name, quantity, low, high, prefers_largest: false };
         if !(0.0..range.high).contains(&range.low) {
             return Err(Error::input("LOW must be 0 or more, and less than HIGH"));
         }
@@ -50,6 +53,16 @@ impl Range {
     /// Whether it limits the server's contents. Zero then means no limit, and is never tried.
     pub fn is_limit(&self) -> bool {
         self.field_is("maxmemory") || self.field_is("maxkeys")
+    }
+
+    /// Orders values from the most wanted to the least.
+    pub(super) fn rank(&self, value: f64) -> f64 {
+        if self.prefers_largest { -value } else { value }
+    }
+
+    /// The end of the range that is least wanted.
+    pub(super) fn last(&self) -> f64 {
+        if self.prefers_largest { self.low } else { self.high }
     }
 
     /// Whether the last part of the name is this one.
@@ -97,8 +110,13 @@ impl Range {
         values
     }
 
-    /// A round value about a tenth below this one, if the range has any below it.
-    pub(super) fn just_below(&self, value: f64) -> Option<f64> {
+    /// A round value about a tenth nearer to the wanted end, if the range has any on that side.
+    pub(super) fn just_better(&self, value: f64) -> Option<f64> {
+        if self.prefers_largest {
+            let above = self.round(value * 1.11, 0.03);
+            let above = if above > value { above } else { value + 1.0 };
+            return (value < self.high).then_some(above.min(self.high));
+        }
         let below = self.round(value * 0.89, 0.03);
         (value > self.low).then(|| if below < value { below } else { value - 1.0 }.max(self.low))
     }
@@ -124,7 +142,7 @@ mod tests {
     use super::*;
 
     fn range(quantity: Quantity, low: f64, high: f64) -> Range {
-        Range { name: "x".to_owned(), quantity, low, high }
+        Range { name: "x".to_owned(), quantity, low, high, prefers_largest: false }
     }
 
     fn texts(range: &Range, values: Vec<f64>) -> Vec<String> {
@@ -150,11 +168,16 @@ mod tests {
     }
 
     #[test]
-    fn the_value_below_stays_in_the_range() {
+    fn the_better_value_stays_in_the_range() {
         let counts = range(Quantity::Count, 1.0, 500.0);
         assert_eq!(
-            [1.0, 2.0, 100.0].map(|it| counts.just_below(it)),
+            [1.0, 2.0, 100.0].map(|it| counts.just_better(it)),
             [None, Some(1.0), Some(90.0)]
+        );
+        let counts = Range { prefers_largest: true, ..counts };
+        assert_eq!(
+            [1.0, 100.0, 490.0, 500.0].map(|it| counts.just_better(it)),
+            [Some(2.0), Some(110.0), Some(500.0), None]
         );
     }
 }

@@ -5,7 +5,7 @@ use crate::check::Bound;
 use crate::scenario::{Point, Scenario};
 use crate::{Error, Result};
 
-/// Asks for the smallest value in a range that meets some goals.
+/// Asks for the smallest or largest value in a range that meets some goals.
 #[derive(Debug, Clone)]
 pub struct TuneRequest {
     pub(super) scenario: Scenario,

@@ -5,14 +5,14 @@ use super::{Range, Trial};
 /// What a search found.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct TuneResult {
-    /// The latest trial of each value, in ascending order.
+    /// The latest trial of each value, from the most wanted to the least.
     pub trials: Vec<Trial>,
     /// The number of runs that it took.
     pub runs: usize,
 }
 
 impl TuneResult {
-    /// The smallest value that meets the goals or, if none does, the closest.
+    /// The most wanted value that meets the goals or, if none does, the closest.
     ///
     /// # Panics
     /// If nothing was tried.
@@ -22,12 +22,14 @@ impl TuneResult {
         self.trials.iter().find(|trial| trial.is_met()).or_else(closest).expect("a value was tried")
     }
 
-    /// A value about a tenth below the choice that fresh seeds have not shown to be enough.
+    /// A value about a tenth better than the choice that fresh seeds have not shown to be enough.
     pub fn runner_up(&self, range: &Range) -> Option<&Trial> {
         let choice = self.choice();
-        let below = range.just_below(choice.value).filter(|_| choice.is_met())?;
-        let near = below.min(choice.value * 0.85)..=below.max(choice.value * 0.93);
-        self.trials.iter().rfind(|trial| trial.is_confirmation && near.contains(&trial.value))
+        let better = range.just_better(choice.value).filter(|_| choice.is_met())?;
+        let (least, most) = if range.prefers_largest { (1.07, 1.15) } else { (0.85, 0.93) };
+        let near = better.min(choice.value * least)..=better.max(choice.value * most);
+        let mut others = self.trials.iter().filter(|trial| trial.value != choice.value);
+        others.rfind(|trial| trial.is_confirmation && near.contains(&trial.value))
     }
 
     /// Whether the runner-up misses by less than the noise.
@@ -41,21 +43,23 @@ impl TuneResult {
     pub(super) fn unconfirmed(&self, range: &Range, seeds: u64) -> Vec<f64> {
         let is_due = |trial: &&Trial| !trial.is_confirmation || trial.seed_count() < seeds;
         let choice = self.choice();
-        let below = match self.runner_up(range) {
-            Some(below) => (is_due(&below) && self.is_on_plateau(range)).then_some(below.value),
-            None => range.just_below(choice.value).filter(|_| choice.is_met()),
+        let better = match self.runner_up(range) {
+            Some(it) => (is_due(&it) && self.is_on_plateau(range)).then_some(it.value),
+            None => range.just_better(choice.value).filter(|_| choice.is_met()),
         };
-        below.into_iter().chain(Some(choice).filter(is_due).map(|it| it.value)).collect()
+        better.into_iter().chain(Some(choice).filter(is_due).map(|it| it.value)).collect()
     }
 
     /// Takes in trials, and tells whether fresh seeds contradict what was known.
-    pub(super) fn add(&mut self, trials: Vec<Trial>) -> bool {
+    pub(super) fn add(&mut self, range: &Range, trials: Vec<Trial>) -> bool {
         let mut contradicts = false;
         for trial in trials {
-            let was_met = self.trials.iter().any(|it| it.value <= trial.value && it.is_met());
+            let rank = range.rank(trial.value);
+            let was_met = self.trials.iter().any(|it| range.rank(it.value) <= rank && it.is_met());
             contradicts |= trial.is_confirmation && trial.is_met() != was_met;
             self.trials.retain(|other| other.value != trial.value);
-            self.trials.insert(self.trials.partition_point(|it| it.value < trial.value), trial);
+            self.trials
+                .insert(self.trials.partition_point(|it| range.rank(it.value) < rank), trial);
         }
         contradicts
     }

@@ -3,7 +3,7 @@
 //! Bisection alone assumes that more is always better. This search tries a geometric grid of values
 //! in ascending order instead. It then subdivides each gap below the first success that could hide
 //! another: one where every goal is met at one end or the other, or one beside a local minimum of
-//! the shortfall.
+//! the shortfall. A search for the largest value is the same from the other end.
 
 use super::Range;
 use crate::scenario::Quantity;
@@ -39,13 +39,14 @@ impl SearchPoint {
     }
 }
 
-/// The next values, given those tried so far in ascending order; none when the search is over.
+/// The next values, given those tried so far by rank; none when the search is over.
 pub(super) fn next(range: &Range, points: &[SearchPoint], settings: SearchSettings) -> Vec<f64> {
     let success = points.iter().position(SearchPoint::is_success);
     let points = &points[..success.map_or(points.len(), |first| first + 1)];
     let is_exploring = points.len() < MOST_VALUES;
     let split = |left: usize, count| {
-        let (low, high) = (points[left].value, points[left + 1].value);
+        let (one, other) = (points[left].value, points[left + 1].value);
+        let (low, high) = (one.min(other), one.max(other));
         let is_exact = range.quantity == Quantity::Count && high <= settings.exact_up_to;
         let is_open = high > low * settings.resolution || (is_exact && Some(left + 1) == success);
         if is_open { range.between(low, high, count) } else { Vec::new() }
@@ -62,8 +63,10 @@ pub(super) fn next(range: &Range, points: &[SearchPoint], settings: SearchSettin
     let count = if gaps.len() == 1 { settings.width } else { 1 };
     let mut values: Vec<_> = gaps.into_iter().flat_map(|left| split(left, count)).collect();
 
-    let ceiling = success.map_or(f64::INFINITY, |first| points[first].value);
-    let is_new = |value: &f64| *value < ceiling && points.iter().all(|point| point.value != *value);
+    let ceiling = success.map_or(f64::INFINITY, |first| range.rank(points[first].value));
+    let is_new = |value: &f64| {
+        range.rank(*value) < ceiling && points.iter().all(|point| point.value != *value)
+    };
     let grid = range.grid();
     values.extend(grid.iter().copied().filter(is_new));
     if values.is_empty() && success.is_none() {
@@ -73,7 +76,7 @@ pub(super) fn next(range: &Range, points: &[SearchPoint], settings: SearchSettin
             .flat_map(|grid_values| range.between(grid_values[0], grid_values[1], 1));
         values.extend(halves.filter(is_new));
     }
-    values.sort_by(f64::total_cmp);
+    values.sort_by(|&a, &b| range.rank(a).total_cmp(&range.rank(b)));
     values.dedup();
     values.truncate(settings.width);
     values
@@ -88,7 +91,7 @@ fn is_local_minimum(range: &Range, points: &[SearchPoint], at: usize) -> bool {
     let neighbours = [at.wrapping_sub(1), right].into_iter().filter_map(|at| points.get(at));
     let falls: Vec<_> = neighbours.map(|other| other.shortfall - point.shortfall).collect();
     let is_steep = |fall: &f64| fall.is_finite() && *fall > point.shortfall / 2.0 + point.noise;
-    let is_frontier = right == points.len() && points[right - 1].value < range.high;
+    let is_frontier = right == points.len() && points[right - 1].value != range.last();
     !is_frontier && falls.iter().all(|&fall| fall > 0.0) && falls.iter().any(is_steep)
 }
 
@@ -105,7 +108,16 @@ mod tests {
         high: f64,
         goals: impl Fn(f64) -> Vec<f64>,
     ) -> (Option<f64>, usize) {
-        let range = Range { name: "x".to_owned(), quantity, low: 0.0, high };
+        search_from(false, quantity, high, goals)
+    }
+
+    fn search_from(
+        prefers_largest: bool,
+        quantity: Quantity,
+        high: f64,
+        goals: impl Fn(f64) -> Vec<f64>,
+    ) -> (Option<f64>, usize) {
+        let range = Range { name: "x".to_owned(), quantity, low: 0.0, high, prefers_largest };
         let mut points: Vec<SearchPoint> = Vec::new();
         while let values @ [_, ..] = &next(
             &range,
@@ -119,7 +131,7 @@ mod tests {
                 shortfall: goals(value).into_iter().fold(0.0, f64::max),
                 noise: 0.0,
             }));
-            points.sort_by(|a, b| a.value.total_cmp(&b.value));
+            points.sort_by(|a, b| range.rank(a.value).total_cmp(&range.rank(b.value)));
         }
         (points.iter().find(|point| point.is_success()).map(|point| point.value), points.len())
     }
@@ -129,6 +141,7 @@ mod tests {
         let step = |is_met| if is_met { 0.0 } else { 1.0 };
         let goals = |x| vec![step(x >= 37.0), step(x <= 38.0)];
         assert_eq!(search(Quantity::Count, 500.0, goals).0, Some(37.0));
+        assert_eq!(search_from(true, Quantity::Count, 500.0, goals).0, Some(38.0));
     }
 
     #[test]
@@ -165,6 +178,10 @@ mod tests {
             let (answer, tried) = search(quantity, high.into(), |x| vec![1.0 - x / threshold]);
             prop_assert!((threshold..=threshold * 1.02).contains(&answer.unwrap()), "{answer:?}");
             prop_assert!(tried <= 20, "{tried}");
+
+            let (answer, tried) = search_from(true, quantity, high.into(), |x| vec![x / threshold - 1.0]);
+            prop_assert!((threshold / 1.02..=threshold).contains(&answer.unwrap()), "{answer:?}");
+            prop_assert!(tried <= 24, "{tried}");
         }
     }
 }

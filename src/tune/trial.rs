@@ -21,6 +21,10 @@ pub struct Trial {
     pub goal_results: Vec<GoalResult>,
     /// Whether the run was long enough for the value.
     pub coverage: DeadlineCoverage,
+    /// The highest `memory_needed_bytes` of its runs, unless the allocator is not modelled.
+    pub memory_needed: Option<f64>,
+    /// Whether that figure covers a snapshot.
+    pub has_snapshot: bool,
 }
 
 /// Whether the deadlines that a value moves still fall within the run.

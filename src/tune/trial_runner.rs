@@ -5,7 +5,7 @@ use std::ops;
 
 use super::deadlines::Deadlines;
 use super::{DeadlineCoverage, GoalResult, Trial, TuneRequest};
-use crate::check::{Simulate, Window};
+use crate::check::{MEMORY_NEEDED, Simulate, Window, has_snapshot};
 use crate::scenario::Scenario;
 use crate::study::Run;
 use crate::units::{Nanos, exact_span, parse_span};
@@ -43,6 +43,7 @@ impl<'a> TrialRunner<'a> {
         let duration = scenario.get("duration")?.and_then(|it| parse_span(&it).ok());
         let mut trials = Vec::new();
         for (&value, runs) in values.iter().zip(runs) {
+            let summaries = || runs.values().flatten().map(|run| &run.measured.summary);
             let mut trial = Trial {
                 value,
                 seeds: seeds.clone(),
@@ -52,6 +53,8 @@ impl<'a> TrialRunner<'a> {
                     .map(|goal| GoalResult::of(goal, &runs[&goal.window]))
                     .collect(),
                 coverage: DeadlineCoverage::Within,
+                memory_needed: summaries().filter_map(|it| it.get(MEMORY_NEEDED)).reduce(f64::max),
+                has_snapshot: summaries().any(has_snapshot),
             };
             let to_the_end = runs.iter().find(|(window, _)| window.until.is_none());
             let deadlines =

@@ -1,7 +1,7 @@
 //! `sim tune`.
 
 use serde_json::{Value, json};
-use sim::units::parse_span;
+use sim::units::{parse_bytes, parse_span};
 
 use crate::common::User;
 
@@ -45,8 +45,60 @@ fn lru_needs_room_for_a_whole_loop_and_no_limit_is_not_the_smallest() {
     let found = best(&user, "--vary maxkeys=0..1000 --goal 'hit_rate>=90%'");
     assert_eq!(found, json!({ "maxkeys": 37 }));
     let record = user.json("out/tune.json");
-    assert!(record["notes"].to_string().contains("fragmentation"));
+    assert!(record["notes"].to_string().contains("of RAM. No snapshot ran"));
     assert!(record["runs"].as_u64().unwrap() <= 26, "{record:#}");
+}
+
+#[test]
+fn the_largest_value_is_found_on_request() {
+    let user = User::with(LOOP);
+    let found = best(&user, "--vary keys.k.count=1..300 --goal 'keys_end<=42' --largest");
+    assert_eq!(found, json!({ "keys.k.count": 42 }));
+    user.is_told(
+        &format!("{TUNE} --vary keys.k.count=1..30 --goal keys_end<=42 --largest"),
+        0,
+        "high end",
+    );
+    user.is_told(
+        &format!("{TUNE} --vary keys.k.count=50..90 --goal keys_end<=42 --largest"),
+        1,
+        "closest is keys.k.count=50",
+    );
+}
+
+/// A cache that is full after 4 s at most, and is saved under writes.
+const SAVED: &str = r#"{
+  "duration": "8s", "costs": { "save_item_ns": 200000 },
+  "server": { "maxmemory": "16mb", "maxmemory-policy": "allkeys-random" },
+  "keys": { "k": { "value_size": 3000 } },
+  "traffic": { "writes": { "op": "set", "rate": 4000, "pick": "new" } },
+  "events": [{ "at": "4s", "do": "bgsave" }],
+  "expect": ["memory_needed_bytes <= 32mb"]
+}"#;
+
+#[test]
+fn the_limit_that_fits_a_container_is_the_largest_and_is_lower_with_snapshots() {
+    let user = User::with(SAVED);
+    let question = "--vary maxmemory=4mb..48mb --goal 'memory_needed_bytes<=48mb'";
+    let limit = |more: &str| {
+        let found = best(&user, &format!("{question} {more}"));
+        let limit = parse_bytes(found["maxmemory"].as_str().unwrap()).unwrap();
+        let needed =
+            |limit| fresh_mean(&user, &format!("maxmemory={limit} {more}"), "memory_needed_bytes");
+        let container = f64::from(48 << 20);
+        assert!(needed(limit) <= 1.01 * container && needed(limit * 5 / 4) > container, "{found}");
+        (limit, user.read("out/tune.json").contains("No snapshot ran"))
+    };
+    let (saved, unsaved) = (limit(""), limit("--set events=[]"));
+    assert!(saved.0 < unsaved.0 && !saved.1 && unsaved.1, "{saved:?} {unsaved:?}");
+    user.is_told(&format!("{TUNE} {question} --set allocator=libc"), 2, "not modelled");
+}
+
+#[test]
+fn a_check_of_the_memory_needed_says_when_no_snapshot_ran() {
+    let user = User::with(SAVED);
+    assert!(!user.sees("check --scenario mine.json", 1).contains("No snapshot"));
+    user.is_told("check --scenario mine.json --set events=[]", 0, "No snapshot ran");
 }
 
 #[test]

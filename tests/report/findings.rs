@@ -3,7 +3,7 @@
 use crate::common::User;
 
 /// The titles of the findings, and their texts as one.
-fn findings(scenario: &str, arguments: &str) -> (Vec<String>, String) {
+pub fn findings(scenario: &str, arguments: &str) -> (Vec<String>, String) {
     let printed = User::with(scenario).run(&format!("{arguments} --json --no-charts"));
     let json: serde_json::Value = serde_json::from_str(&printed).unwrap();
     let all = |field| {

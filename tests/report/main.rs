@@ -10,6 +10,7 @@ mod files;
 mod findings;
 mod growth;
 mod reruns;
+mod resident;
 mod safety;
 mod shards;
 mod table;

@@ -3,7 +3,7 @@
 mod junit;
 mod outcome;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -14,7 +14,7 @@ use self::outcome::ScenarioOutcome;
 use super::progress::ProgressDisplay;
 use super::scenario_options::Overrides;
 use super::{Verdict, terminal};
-use crate::check::{Baseline, Check, Simulate};
+use crate::check::{Baseline, Bound, Check, MEMORY_NEEDED, NO_SNAPSHOT, Simulate, has_snapshot};
 use crate::engine::Strategies;
 use crate::files::{AtomicFile, claim_input, claim_output};
 use crate::scenario::Scenario;
@@ -133,8 +133,20 @@ impl CheckOptions {
         simulate: Simulate,
     ) -> Result<ScenarioOutcome> {
         let name = check.scenario().name().to_owned();
+        let saw_snapshot = Cell::new(false);
+        let simulate: Simulate = &|scenario, runs| {
+            let results = simulate(scenario, runs)?;
+            if results.runs.iter().any(|run| has_snapshot(&run.measured.summary)) {
+                saw_snapshot.set(true);
+            }
+            Ok(results)
+        };
         let whole = baseline.is_some().then(|| check.run_all(simulate)).transpose()?;
         let mut results = check.compare(whole.as_ref(), simulate)?;
+        let bounds = Bound::expected_by(check.scenario())?;
+        if bounds.iter().any(|it| it.metric.name == MEMORY_NEEDED) && !saw_snapshot.get() {
+            terminal::note(format_args!("{name}: {NO_SNAPSHOT}"));
+        }
         let mut version_remark = None;
         match baseline.zip(whole) {
             Some((baseline, whole)) if self.update => baseline.record(check, &whole)?,

@@ -38,18 +38,21 @@ pub fn chart(
         }
         line
     };
-    let top = result.trials.last().map_or(range.high, |trial| trial.value);
-    let x = Axis { log: range.low > 0.0 && top > range.low * WIDE, ..Axis::new(&range.name, unit) };
+    let mut tried = Vec::from_iter(&result.trials);
+    tried.sort_by(|a, b| a.value.total_cmp(&b.value));
+    let bottom = tried.first().map_or(range.low, |trial| trial.value);
+    let top = tried.last().map_or(range.high, |trial| trial.value);
+    let x = Axis { log: bottom > 0.0 && top > bottom * WIDE, ..Axis::new(&range.name, unit) };
     let y = Axis::new(goal.metric.label, goal.metric.unit);
     let mut chart = Chart::new(format!("{} against {}", goal.metric_text, range.name), x, y);
     let role = if choice.is_met() { "answer" } else { "closest" };
     chart.subtitle = format!("{}; bars are 95% intervals", request.scenario().name());
     chart.lines = vec![
-        line("tried".to_owned(), 0, LineStyle::Joined, result.trials.iter().collect()),
+        line("tried".to_owned(), 0, LineStyle::Joined, tried),
         line(format!("{role}: {}", range.text(choice.value)), 1, LineStyle::Points, vec![choice]),
     ];
     let label = format!("goal: {} {}", goal.relation(), goal.metric.unit.show(goal.limit));
-    let ends = [range.low, top].map(|value| (value / divisor, goal.limit));
+    let ends = [bottom, top].map(|value| (value / divisor, goal.limit));
     chart
         .lines
         .push(ChartLine { style: LineStyle::Dashed, ..ChartLine::new(label, 2, ends.into()) });

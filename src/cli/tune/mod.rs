@@ -11,7 +11,7 @@ use super::check::simulator;
 use super::run::{OutputOptions, commit, note_missing_characters};
 use super::scenario_options::ScenarioOptions;
 use super::{Verdict, terminal};
-use crate::check::{Bound, MetricValue};
+use crate::check::{Bound, MetricValue, counts_pages};
 use crate::report::Folder;
 use crate::report::chart::ChartStyle;
 use crate::scenario::{Quantity, Scenario};
@@ -27,10 +27,11 @@ Examples:
   sim tune --scenario mass_expiry --vary keys.cache.jitter=0s..5s --goal 'stale_bytes_peak<=220mb'
   sim tune --trace monitor.log --set maxmemory-policy=allkeys-lru \\
       --vary maxmemory=16mb..4gb --goal 'hit_rate from 1m >= 90%'
+  sim tune --scenario container_limit --vary maxmemory=1gb..4gb --goal 'memory_needed_bytes<=4gb'
 
 Exit status: 0 found, 1 no value in the range meets the goals.";
 
-/// Finds the smallest value that meets your goals, and confirms it on fresh seeds
+/// Finds the smallest or largest value that meets your goals, and confirms it on fresh seeds
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, mut_arg("sweep", |sweep| sweep.hide(true)))]
 #[command(
@@ -45,6 +46,10 @@ pub struct TuneOptions {
     /// METRIC [of GROUP] [from TIME] [until TIME], then <= or >= and a value; all must hold
     #[arg(long, value_name = "GOAL", required = true)]
     goal: Vec<Bound>,
+    /// Find the largest value instead. Implied if all goals cap the machine's memory, and
+    /// maxmemory or maxkeys is varied
+    #[arg(long)]
+    largest: bool,
     #[command(flatten)]
     scenario: ScenarioOptions,
     #[command(flatten)]
@@ -98,7 +103,10 @@ impl TuneOptions {
         Folder::claim_earlier_files(self.output.out.as_deref(), JOB)?;
         let scenario = self.scenario.load()?;
         let in_flag = |error: Error| error.at(format!("--vary {}", self.vary));
-        let range = Range::parse(&self.vary, &scenario).map_err(in_flag)?;
+        let mut range = Range::parse(&self.vary, &scenario).map_err(in_flag)?;
+        // The smallest limit that fits a machine is always the low end, so that is never the question.
+        let only_caps = self.goal.iter().all(|goal| goal.is_upper && counts_pages(goal.metric));
+        range.prefers_largest = self.largest || (range.is_limit() && only_caps);
         if overrides.set.iter().any(|(name, _)| name.eq_ignore_ascii_case(&range.name)) {
             return Err(in_flag(Error::input("this name is also --set; set it or vary it")));
         }
@@ -129,6 +137,7 @@ fn record(request: &TuneRequest, result: &TuneResult, notes: &[String]) -> Value
         "closest": setting(!choice.is_met()),
         "scenario": request.scenario().name(),
         "vary": { "name": range.name, "low": value(range, range.low), "high": value(range, range.high) },
+        "largest": range.prefers_largest,
         "goals": Vec::from_iter(request.goals.iter().map(Bound::to_string)),
         "notes": notes,
         "runs": result.runs,

@@ -1,6 +1,6 @@
 //! A search and its answer in words.
 
-use crate::check::{Bound, MetricValue};
+use crate::check::{Bound, MEMORY_NEEDED, MetricValue, NO_SNAPSHOT};
 use crate::report::text::{TextTable, list, paragraph};
 use crate::tune::{DeadlineCoverage, GoalResult, Trial, TuneRequest, TuneResult};
 use crate::units::{Unit, exact_span};
@@ -64,12 +64,18 @@ fn verdict(request: &TuneRequest, result: &TuneResult) -> String {
              {name}={value}: on {seeds} fresh seeds, {found}."
         );
     }
-    let below = match result.runner_up(range) {
-        Some(below) => format!("At {}, {}.", range.text(below.value), goal_results(below)),
-        None => "That is the low end of the range, so less may do.".to_owned(),
+    let next = match result.runner_up(range) {
+        Some(next) => format!("At {}, {}.", range.text(next.value), goal_results(next)),
+        None if range.prefers_largest => {
+            "That is the high end of the range, so more may do.".into()
+        }
+        None => "That is the low end of the range, so less may do; --largest searches from the \
+                 other end."
+            .into(),
     };
+    let best = if range.prefers_largest { "largest" } else { "smallest" };
     format!(
-        "{name}={value} is the smallest that meets {goals}: on {seeds} fresh seeds, {found}. {below}"
+        "{name}={value} is the {best} that meets {goals}: on {seeds} fresh seeds, {found}. {next}"
     )
 }
 
@@ -98,9 +104,13 @@ pub fn caveats(request: &TuneRequest, result: &TuneResult) -> Vec<String> {
         any(|trial| trial.coverage == DeadlineCoverage::Beyond),
         "Some values move deadlines too far past the end to be judged; lengthen `duration`.",
     );
-    let mut above = result.trials.iter().filter(|trial| trial.value > choice.value);
-    if let Some(miss) = above.find(|it| choice.is_met() && !is_met_on_average(request, it)) {
-        add(true, &format!("More is not always better: {} misses again.", range.text(miss.value)));
+    let (safer, bolder) = if range.prefers_largest { ("Less", "more") } else { ("More", "less") };
+    let mut later = result.trials.iter().skip_while(|trial| trial.value != choice.value).skip(1);
+    if let Some(miss) = later.find(|it| choice.is_met() && !is_met_on_average(request, it)) {
+        add(
+            true,
+            &format!("{safer} is not always better: {} misses again.", range.text(miss.value)),
+        );
     }
     add(
         !choice.is_met()
@@ -110,8 +120,10 @@ pub fn caveats(request: &TuneRequest, result: &TuneResult) -> Vec<String> {
     );
     add(
         result.is_on_plateau(range),
-        "The metric changes less here than it does from seed to seed, so somewhat less may do, \
-         and a single run may miss.",
+        &format!(
+            "The metric changes less here than it does from seed to seed, so somewhat {bolder} may \
+             do, and a single run may miss."
+        ),
     );
     add(
         any_figure(|mean| matches!(mean, MetricValue::AtLeast(_))),
@@ -119,10 +131,30 @@ pub fn caveats(request: &TuneRequest, result: &TuneResult) -> Vec<String> {
          goal on `expired_on_time_rate`.",
     );
     add(any_figure(|mean| mean == MetricValue::Empty), "An empty value meets no goal.");
-    add(
-        range.is_limit() || request.goals.iter().any(|goal| goal.metric.unit == Unit::Bytes),
-        "Memory here is `used_memory`. It leaves out fragmentation and the pages that a fork \
-         copies, so the machine needs more.",
-    );
+    caveats.extend(machine_memory(request, choice));
     caveats
+}
+
+/// What an answer about memory means for the machine.
+fn machine_memory(request: &TuneRequest, choice: &Trial) -> Option<String> {
+    let has_goal = |test: fn(&Bound) -> bool| request.goals.iter().any(test);
+    if has_goal(|goal| goal.metric.name == MEMORY_NEEDED) {
+        return (!choice.has_snapshot).then(|| NO_SNAPSHOT.to_owned());
+    }
+    if !request.range.is_limit() && !has_goal(|goal| goal.metric.unit == Unit::Bytes) {
+        return None;
+    }
+    Some(match choice.memory_needed.map(|bytes| Unit::Bytes.show(bytes)) {
+        Some(needed) if choice.has_snapshot => {
+            format!("At that value the server needs {needed} of RAM, snapshots included.")
+        }
+        Some(needed) => format!(
+            "At that value the server needs {needed} of RAM. No snapshot ran, and one would add to that."
+        ),
+        None => {
+            "Memory here is `used_memory`. Under libc's allocator, fragmentation and the pages \
+                 that a fork copies are left out, so the machine needs more."
+                .to_owned()
+        }
+    })
 }

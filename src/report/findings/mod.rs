@@ -5,6 +5,7 @@ mod capacity;
 mod expiry;
 mod groups;
 mod growth;
+mod resident;
 mod stalls;
 
 use std::ops::Deref;
@@ -50,12 +51,21 @@ const RULES: &[(&str, Rule)] = &[
     ("Late events", expiry::late_events),
     ("Stale keys stay", expiry::never_removed),
     ("Expired data served", expiry::stale_reads),
+    ("Pages pinned by survivors", resident::pinned_pages),
+    ("RSS far above maxmemory", resident::above_maxmemory),
+    ("Snapshots need much more", resident::costly_snapshot),
     ("Not settled", capacity::unsettled),
 ];
 
 /// The findings that rest on single keys, deadlines or commands, which INFO does not show.
-const BEYOND_INFO: [&str; 5] =
-    ["Overload", "Passing overload", "Shared deadline", "Big values expire", "Long stall"];
+const BEYOND_INFO: [&str; 6] = [
+    "Overload",
+    "Passing overload",
+    "Shared deadline",
+    "Big values expire",
+    "Long stall",
+    "Pages pinned by survivors",
+];
 
 /// One finding for each rule that holds for any point.
 pub(super) fn findings(info: &ScenarioInfo, points: &[PointRuns]) -> Vec<Finding> {

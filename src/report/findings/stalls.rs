@@ -51,6 +51,13 @@ pub fn long_stall(case: &Case) -> Option<(f64, String)> {
             ]);
             format!("One command {held}.{remedies}")
         }
+        (Stall::Defrag, _) => {
+            let remedies = try_one_of([
+                case.advise("active-defrag-cycle-max", "10"),
+                case.higher_hz(|hz| (hz * 10).clamp(100, 500)),
+            ]);
+            format!("Active defragmentation {held}.{remedies}")
+        }
         _ => return None,
     };
     Some((stall, text))

@@ -40,6 +40,7 @@ const OVER_TIME: &[(&str, &str, MinimumVariation)] = &[
 const AGAINST: &[(&str, &str)] = &[
     ("stale_bytes_peak", "stale_bytes_peak"),
     ("stale_bytes_mean", "stale_bytes_peak"),
+    ("memory_needed_bytes", "cow_bytes_peak"),
     ("expire_cpu_pct", "wave_keys"),
     ("fresh_hit_rate", "keyspace_hits"),
     ("latency_max_ms", "latency_max_ms"),
@@ -152,7 +153,11 @@ impl Plot {
     }
 
     fn over_time(metric: &Metric, points: &[PointRuns]) -> Self {
-        Self::new(metric.name, "_over_time", over_time::chart(metric, points))
+        let mut chart = over_time::chart(metric, points);
+        if metric.name == "used_memory" {
+            over_time::add_rss(&mut chart, points);
+        }
+        Self::new(metric.name, "_over_time", chart)
     }
 
     fn against(metric: &Metric, points: &[PointRuns]) -> impl Iterator<Item = Self> {

@@ -4,8 +4,8 @@ use super::{
     Dimension, MOST_LINES, evenly, extremes, interval, is_wide_latency, point_line, value_axis,
 };
 use crate::measure::{Metric, Row};
-use crate::report::chart::{Axis, Chart, ChartLine};
-use crate::report::curve::{self, Pooling};
+use crate::report::chart::{Axis, Chart, ChartLine, LineStyle};
+use crate::report::curve::{self, Pooling, series_metric};
 use crate::report::point::PointRuns;
 use crate::study::statistics::{self, Estimate};
 use crate::units::{MICROSECOND, Unit, exact_span};
@@ -33,6 +33,24 @@ pub fn chart(metric: &Metric, points: &[PointRuns]) -> Chart {
         chart.remark(&format!("{how} each {span}"));
     }
     chart
+}
+
+/// Draws each point's RSS, dashed, in the colour of its used memory.
+pub fn add_rss(used: &mut Chart, points: &[PointRuns]) {
+    let mut lines = pooled_chart(series_metric("used_memory_rss"), points, 1).lines;
+    lines.retain(|line| line.points.iter().any(|point| point.1.is_finite()));
+    if lines.is_empty() {
+        return;
+    }
+    let mut label = "";
+    match &mut used.lines[..] {
+        [only] => (only.label, label) = (used.y.label.clone(), "RSS"),
+        _ => used.remark("solid is used memory, dashed is RSS"),
+    }
+    used.title = "Used memory and RSS over time".to_owned();
+    used.y.label = "Memory".to_owned();
+    let dashed = |line| ChartLine { label: label.to_owned(), style: LineStyle::Dashed, ..line };
+    used.lines.extend(lines.into_iter().map(dashed));
 }
 
 fn pooled_chart(metric: &Metric, points: &[PointRuns], size: usize) -> Chart {
