@@ -60,9 +60,25 @@ fn keys_that_leave_together_pin_nothing() {
 fn rss_far_above_the_limit() {
     let (titles, text) = findings(GROWING, "");
     assert!(titles.contains(&ABOVE.to_owned()) && text.contains("maxmemory of 50.0 MiB"), "{text}");
-    assert!(!has(ABOVE, GROWING, remedy(&text)), "{text}");
+    // At its least effort defragmentation lags behind the evictions, and more effort is advised.
+    let first = remedy(&text);
+    let (titles, text) = findings(GROWING, first);
+    if titles.contains(&ABOVE.to_owned()) {
+        assert!(!has(ABOVE, GROWING, &format!("{first} {}", remedy(&text))), "{text}");
+    }
     assert!(!has(ABOVE, GROWING, "--set keys.large.value_size=150..300"));
     assert!(!has(ABOVE, GROWING, "--set maxmemory=0"));
+}
+
+#[test]
+fn defragmentation_that_stalls_the_server() {
+    let eager = "--set activedefrag=yes --set active-defrag-ignore-bytes=1mb \
+                 --set active-defrag-cycle-min=50 --set active-defrag-cycle-max=75";
+    let (_, text) = findings(GROWING, eager);
+    assert!(text.starts_with("Active defragmentation held"), "{text}");
+    let calm =
+        format!("--set activedefrag=yes --set active-defrag-ignore-bytes=1mb {}", remedy(&text));
+    assert!(!has("Long stall", GROWING, &calm), "{text}");
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! The settings that a finding may advise: those that would change every run that it is about.
 
+use std::cmp::Ordering;
+
 use super::Case;
 
 impl Case<'_> {
@@ -19,6 +21,13 @@ impl Case<'_> {
     pub(super) fn faster_cycle(&self) -> Vec<String> {
         let hz = self.higher_hz(|hz| (hz * 10).clamp(100, 500));
         hz.into_iter().chain(self.advise("active-expire-effort", "10")).collect()
+    }
+
+    /// A tenth of the CPU for one of defragmentation's efforts, if it lies on that side in all runs.
+    pub(super) fn defrag_effort(&self, name: &str, side: Ordering) -> Option<String> {
+        let effort = |case: &Case| case.config.settings.get(name)?.parse::<u64>().ok();
+        let is_on_side = |case: &Case| effort(case).is_some_and(|it| it.cmp(&10) == side);
+        self.affected().all(is_on_side).then(|| format!("--set {name}=10"))
     }
 
     /// The default time limit on eviction, if all the runs have a longer one.

@@ -1,5 +1,7 @@
 //! Findings on the memory that the machine needs beyond `used_memory`.
 
+use std::cmp::Ordering;
+
 use super::Case;
 use super::advice::try_one_of;
 use crate::report::text::list;
@@ -36,7 +38,7 @@ pub fn pinned_pages(case: &Case) -> Option<(f64, String)> {
         case.show("pinned_bytes_end"),
         try_one_of([
             defragmentation(case, |it| it.mean("pinned_bytes_end")),
-            Some("a restart or failover, which packs the keys anew".to_owned()),
+            Some("a restart from a snapshot, which packs the keys anew".to_owned()),
         ]),
     );
     Some((pinned, text))
@@ -50,15 +52,12 @@ pub fn above_maxmemory(case: &Case) -> Option<(f64, String)> {
     if excess < LEAST_EXCESS.max(0.3 * limit) {
         return None;
     }
-    let is_fragmented = per_primary(case, waste) >= 0.5 * excess;
-    let cause = match is_fragmented {
-        true => "the free room that removed keys leave between the others",
-        false => "freed pages that the allocator has yet to give back",
-    };
+    let is_fragmented = per_primary(case, waste) >= 0.25 * excess;
     let waste = |case: &Case| Levels::under_last_limit(case).map_or(0.0, |it| it.waste);
     let ratio = per_primary(case, rss) / limit;
     let text = format!(
-        "RSS reached {}{}, {ratio:.1} times the maxmemory of {}, which does not count {cause}.{}",
+        "RSS reached {}{}, {ratio:.1} times the maxmemory of {}, which counts neither the free room \
+         that removed keys leave nor freed pages that are yet to be given back.{}",
         Unit::Bytes.show(per_primary(case, rss)),
         if case.config.primaries > 1 { " a primary" } else { "" },
         Unit::Bytes.show(limit),
@@ -77,7 +76,7 @@ pub fn costly_snapshot(case: &Case) -> Option<(f64, String)> {
             if case.config.primaries > 1 { "the primaries need" } else { "the machine needs" },
             case.show("memory_needed_bytes"),
             Unit::Share.show(extra / rss),
-            try_one_of([Some("saving when fewer keys are written".to_owned()), lower_limit()]),
+            try_one_of([Some("saving at a quieter time".to_owned()), lower_limit()]),
         );
         (extra, text)
     })
@@ -140,9 +139,7 @@ fn defragmentation(case: &Case, waste: fn(&Case) -> f64) -> Option<String> {
     ];
     let settings = Vec::from_iter(settings.into_iter().flatten()).join(" ");
     if settings.is_empty() {
-        let is_brisk =
-            any("active-defrag-cycle-min", &|it| it.parse().is_ok_and(|it: u64| it > 25));
-        return case.advise("active-defrag-cycle-min", "25").filter(|_| !is_brisk);
+        return case.defrag_effort("active-defrag-cycle-min", Ordering::Less);
     }
     let build = " (only a build with the bundled jemalloc can defragment)";
     Some(settings + if needs_build { build } else { "" })

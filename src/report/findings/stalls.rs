@@ -1,5 +1,7 @@
 //! The finding on a long stall, with its cause.
 
+use std::cmp::Ordering;
+
 use super::Case;
 use super::advice::try_one_of;
 use crate::measure::{Row, Stall};
@@ -52,8 +54,10 @@ pub fn long_stall(case: &Case) -> Option<(f64, String)> {
             format!("One command {held}.{remedies}")
         }
         (Stall::Defrag, _) => {
+            let efforts = ["active-defrag-cycle-min", "active-defrag-cycle-max"];
+            let lower = efforts.iter().filter_map(|it| case.defrag_effort(it, Ordering::Greater));
             let remedies = try_one_of([
-                case.advise("active-defrag-cycle-max", "10"),
+                lower.reduce(|min, max| format!("{min} {max}")),
                 case.higher_hz(|hz| (hz * 10).clamp(100, 500)),
             ]);
             format!("Active defragmentation {held}.{remedies}")
