@@ -10,6 +10,7 @@ mod overrides;
 mod preload;
 mod reading;
 mod recordings;
+mod resident;
 mod running;
 mod sampled_traces;
 mod scale;
