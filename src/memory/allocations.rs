@@ -44,10 +44,19 @@ impl Sizer {
                 let entries =
                     if has_table && of_key > 0 && inner > elements { elements } else { 0 };
                 let others = (contents - table).saturating_sub(entries * self.table_entry());
+                // A hash's values and a sorted set's members are strings beside a field or a node.
+                // The mean of the two would be of a third class, with slabs of another size.
+                let has_strings =
+                    has_table && inner - entries == 2 * elements && value.measurement().is_none();
+                let strings = if has_strings { elements } else { 0 };
+                let string = if has_strings { self.string(value.size.into()) } else { 0 };
+                let (others, count) =
+                    (others.saturating_sub(strings * string), inner - entries - strings);
                 parts.extend([
                     (table, 1),
                     (self.table_entry(), entries.min(MOST_ALIKE)),
-                    (others / (inner - entries), (inner - entries).min(MOST_ALIKE)),
+                    (others / count, count.min(MOST_ALIKE)),
+                    (string, strings.min(MOST_ALIKE)),
                 ]);
             }
         }
