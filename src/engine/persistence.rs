@@ -48,7 +48,8 @@ impl Node {
         let costs = self.store.settings.costs;
         let fork = (self.store.memory.used() >> 20) * costs.fork_mib_ns;
         self.stall(Stall::Fork, |node| node.store.clock.spend(fork));
-        let done_at = self.store.clock.now() + self.store.items * costs.save_item_ns;
+        let bytes = (self.store.memory.data() >> 10) * costs.save_kib_ns;
+        let done_at = self.store.clock.now() + self.store.items * costs.save_item_ns + bytes;
         self.persistence.child =
             Some(Child { done_at, changes: self.store.dirty, contents: self.contents_to_keep() });
         self.store.fork();

@@ -80,6 +80,8 @@ costs! {
     fork_mib_ns,
     /// The child's time to save one key or element.
     save_item_ns,
+    /// Its further time for each KiB of data. Values that do not compress take twice the default.
+    save_kib_ns,
     /// Loading one key or element at start-up.
     load_item_ns,
     /// Stopping and starting the process, before any key is loaded.

@@ -29,6 +29,7 @@ pub(super) const REDIS_5_0: Costs = Costs {
     purge_delay_ns: 1_500_000_000,
     fork_mib_ns: 30_000,
     save_item_ns: 810,
+    save_kib_ns: 1700,
     load_item_ns: 890,
     restart_ns: 10_000_000,
     empty_server_bytes: 890_000,
