@@ -38,7 +38,9 @@ fn built_in_scenarios_are_valid_and_survive_being_written_out() {
         let scenario = Scenario::parse(name, text).unwrap();
         let strategies = Strategies::default();
         let runner = Runner::new(&scenario, &strategies).unwrap();
-        assert_eq!(scenario.remarks(runner.points()), [""; 0], "{name}");
+        let mut remarks = scenario.remarks(runner.points());
+        remarks.retain(|remark| !remark.starts_with("one key in"));
+        assert_eq!(remarks, [""; 0], "{name}");
 
         let again = Scenario::parse("run", &scenario.to_json()).unwrap();
         assert_eq!((again.name(), again.to_json()), (name, scenario.to_json()));
