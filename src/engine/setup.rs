@@ -119,6 +119,7 @@ impl Setup {
             clustered: self.topology.is_cluster(),
             // A sample has too few keys in a slot to stand for that slot's dicts.
             dicts_per_slot: self.topology.is_cluster() && self.scale == 1,
+            nodes: primaries * (1 + replicas),
             replicated: replicas > 0,
             has_replicas: is_primary && replicas > 0,
             log_notifications: is_primary && self.log_notifications,

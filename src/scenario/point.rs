@@ -20,7 +20,7 @@ use crate::Error;
 use crate::command::{GroupId, MAX_GROUPS};
 use crate::engine::{Action, FieldTtl, Group, KeyNaming, Margins, Setup, Topology};
 use crate::measure::Measurements;
-use crate::server::{Directive, Settings, Version};
+use crate::server::{Allocator, Directive, Settings, Version};
 use crate::units::{DAY, MILLISECOND, NEVER, Nanos, exact_span};
 use crate::workload::forecast::Application;
 use crate::workload::spec::{KeyGroup, Named, Preload, Span};
@@ -306,6 +306,9 @@ fn remarks_on(spec: &Spec, setup: &Setup, workload: &Synthetic) -> Vec<String> {
         remarks.push(format!("the costs were measured with {}, not {version}", measured.0));
     }
     remarks.extend(spec.scale.remark());
+    if setup.settings.active_defrag && setup.settings.allocator != Allocator::Jemalloc {
+        remarks.push("`activedefrag` has no effect: it needs the server's own jemalloc".to_owned());
+    }
     for (name, _) in spec.config.iter().filter(|(name, _)| lacks(version, name)) {
         remarks.push(format!("{version} has no `{name}`, so it runs without that setting"));
     }

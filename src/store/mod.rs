@@ -45,6 +45,8 @@ pub(crate) struct NodeConfig {
     pub hasher: KeyHasher,
     pub clustered: bool,
     pub dicts_per_slot: bool,
+    /// How many nodes the run has, replicas included.
+    pub nodes: usize,
     /// Whether it has replicas or is one.
     pub replicated: bool,
     pub has_replicas: bool,
@@ -98,7 +100,7 @@ impl Store {
             volatile_hashes: VolatileHashes::new(settings, clustered),
             resizing: Resizing::new(config.exact_groups.scale),
             memory: Memory::new(sizer, config.exact_groups, clustered, config.replicated),
-            heap: Heap::new(settings),
+            heap: Heap::new(settings, config.nodes),
             latest_allocations: Default::default(),
             commands_in_heap: 0,
             stats: Stats::new(&config.namings, config.hasher, started, config.log_notifications),

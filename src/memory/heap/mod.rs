@@ -68,7 +68,9 @@ pub(crate) struct Heap {
 }
 
 impl Heap {
-    pub fn new(settings: &Settings) -> Self {
+    /// The heap of one of so many `nodes`. Many nodes together need no more keys than a few do.
+    pub fn new(settings: &Settings, nodes: usize) -> Self {
+        let weight = (nodes as u64 / 8).clamp(1, 4).next_power_of_two();
         let is_modelled = settings.allocator != Allocator::Libc;
         let (mut bins, mut classes) = (Vec::<Bin>::new(), vec![0]);
         for size in (8..=LARGEST_SMALL).step_by(8).filter(|_| is_modelled) {
@@ -78,9 +80,9 @@ impl Heap {
             classes.push(bins.len() as u8 - 1);
         }
         let mut heap = Self {
-            mask: 0,
-            wanted: u64::from(!is_modelled),
-            weight: 1,
+            mask: weight - 1,
+            wanted: if is_modelled { 0 } else { u64::MAX },
+            weight,
             scale: settings.scale,
             rules: &settings.profile().heap,
             bins,

@@ -11,32 +11,40 @@ const MOST_REGIONS: u64 = 400_000;
 /// To save time it is also halved while one slab of each class in use stands for less than this
 /// share of the heap, which is about the error that a sample may have.
 const ACCEPTED_ERROR: f64 = 0.02;
+/// Fewer keys than this would be too few to be like the others.
+const FEWEST_KEYS: usize = 2000;
 
 impl Heap {
     #[inline]
     pub(super) fn review_sample(&mut self) {
         if self.work >= REVIEW_AFTER {
-            self.halve_if_due();
+            self.halve_while_due();
         }
     }
 
     #[cold]
-    fn halve_if_due(&mut self) {
+    fn halve_while_due(&mut self) {
         self.work = 0;
+        while self.regions > MOST_REGIONS || self.is_worth_halving() {
+            (self.mask, self.weight) = (self.mask << 1 | 1, 2 * self.weight);
+            let mask = self.mask;
+            self.keys.retain(|(_, hash), _| hash >> super::SAMPLE_SHIFT & mask == 0);
+            // A sparse map would miss the processor's cache.
+            self.keys.shrink_to(2 * self.keys.len());
+            self.size_caches();
+            self.lay_out(0.5, 0.0);
+        }
+    }
+
+    /// Not while a child lives, since the pages that it shares would be lost track of.
+    fn is_worth_halving(&self) -> bool {
         let in_use = self.bins.iter().filter(|bin| bin.slabs_in_use() > 0);
         let (one_each, all) = in_use.fold((0, 0), |(one_each, all), bin| {
             (one_each + bin.slab_bytes(), all + bin.slab_bytes() * bin.slabs_in_use())
         });
-        // The pages that a child shares would be lost track of.
-        let is_worthwhile =
-            (one_each as f64) < ACCEPTED_ERROR * all as f64 && !self.pages.has_child();
-        if is_worthwhile || self.regions > MOST_REGIONS {
-            (self.mask, self.weight) = (self.mask << 1 | 1, 2 * self.weight);
-            let mask = self.mask;
-            self.keys.retain(|(_, hash), _| hash >> super::SAMPLE_SHIFT & mask == 0);
-            self.size_caches();
-            self.lay_out(0.5, 0.0);
-        }
+        (one_each as f64) < ACCEPTED_ERROR * all as f64
+            && self.keys.len() >= 2 * FEWEST_KEYS
+            && !self.pages.has_child()
     }
 
     /// Packs the followed allocations into new slabs in their present order. That keeps this share of
