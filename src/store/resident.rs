@@ -22,6 +22,7 @@ impl Store {
         (shape.group < shapes.exact.first).then(|| (self.keyspace.database_of(shard), entry.hash))
     }
 
+    #[cold]
     #[inline(never)]
     pub(super) fn allocate_in_heap(&mut self, shard: usize, entry: &Entry) {
         if let Some(address) = self.allocations_of(shard, entry) {
@@ -30,6 +31,7 @@ impl Store {
         }
     }
 
+    #[cold]
     #[inline(never)]
     pub(super) fn change_in_heap(&mut self, shard: usize, entry: &Entry, overwritten: bool) {
         if let Some(address) = self.allocations_of(shard, entry) {
@@ -37,6 +39,7 @@ impl Store {
         }
     }
 
+    #[cold]
     #[inline(never)]
     pub(super) fn free_in_heap(&mut self, shard: usize, entry: &Entry) {
         self.heap.remove((self.keyspace.database_of(shard), entry.hash), entry.has_ttl());
