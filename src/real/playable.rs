@@ -74,7 +74,9 @@ impl<'a> PlayablePoint<'a> {
     }
 
     pub fn predict(&self, seed: u64) -> Result<Measurements> {
-        let feed = Feed::open(&self.point, seed)?;
+        let mut feed = Feed::open(&self.point, seed)?;
+        // The values that are played are one repeated byte, which a snapshot compresses quickly.
+        feed.setup.settings.costs.save_kib_ns /= 3;
         let simulated = PolledSimulation {
             servers: Servers::new(feed.setup.clone(), &Strategies::default())?,
             encoder: CommandEncoder::new(&feed.setup),

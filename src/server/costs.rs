@@ -80,7 +80,7 @@ costs! {
     fork_mib_ns,
     /// The child's time to save one key or element.
     save_item_ns,
-    /// Its further time for each KiB of data. Values that do not compress take twice the default.
+    /// Its further time for each KiB of data. Random bytes take twice the default, and one repeated byte a third.
     save_kib_ns,
     /// Loading one key or element at start-up.
     load_item_ns,
