@@ -29,7 +29,10 @@ impl Node {
             }
             self.store.clock.wait_until(at);
             self.store.read_clock();
-            self.store.measure_heap();
+            // A sample reads the heap as it was last measured, so that sampling cannot change it.
+            if at == 0 || at == second || at == end || at == warmed_up {
+                self.store.measure_heap();
+            }
             self.store.stats.report_exact_counts(&self.store.memory.shapes.exact);
             if at == second || at == end || at == warmed_up {
                 self.close_second(at);

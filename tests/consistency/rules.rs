@@ -74,7 +74,9 @@ impl Faults {
         for (metric, total) in whole.iter().filter(|_| !parts.is_empty()) {
             let what = format!("{} of the {kind}", metric.name);
             let mut values = parts.iter().map(|part| part.get(metric.name));
-            if metric.name.ends_with("_peak") || metric.name == "wave_keys" {
+            if metric.name.ends_with("_peak")
+                || ["wave_keys", "memory_needed_bytes"].contains(&metric.name)
+            {
                 values.clone().for_each(|part| self.at_most(&what, part, total));
                 if parts.len() == 1 {
                     self.equal(&what, values.next().flatten(), total);
