@@ -141,6 +141,28 @@ impl Heap {
     /// Gives a key other allocations. It keeps those that it has of the right sizes, or if it is
     /// `overwritten` only those that are not part of the value. The others are made before they are freed.
     pub fn update(&mut self, address: KeyAddress, allocations: &Allocations, overwritten: bool) {
+        if overwritten || self.pages.has_child() || !self.has_allocations(address, allocations) {
+            self.reallocate(address, allocations, overwritten);
+        }
+        self.work += 1;
+        self.review_sample();
+    }
+
+    /// Whether a key has just these already, as a collection has after most writes.
+    fn has_allocations(&self, address: KeyAddress, allocations: &Allocations) -> bool {
+        let mut left = self.keys.get(&address).map_or(&[][..], |key| &key.regions[..]);
+        let mut small = allocations
+            .parts
+            .iter()
+            .filter_map(|&(size, count)| Some((self.class_of(size)?, count)));
+        let are_next = |(class, count): (u8, u64)| {
+            left.split_off(..count as usize)
+                .is_some_and(|part| part.iter().all(|it| it.class == class))
+        };
+        small.all(are_next) && left.is_empty()
+    }
+
+    fn reallocate(&mut self, address: KeyAddress, allocations: &Allocations, overwritten: bool) {
         let Some(key) = self.keys.get_mut(&address) else { return };
         let (mut old, mut regions) = (std::mem::take(&mut key.regions), SmallVec::new());
         // Taking from the end is cheap.
@@ -163,8 +185,6 @@ impl Heap {
                 .write_tables(self.weight * u64::from(overwritten && allocations.of_key == 0));
         }
         self.keys.entry(address).and_modify(|key| key.regions = regions);
-        self.work += 1;
-        self.review_sample();
     }
 
     #[inline]
