@@ -12,6 +12,8 @@ use crate::engine::Setup;
 use crate::units::{MILLISECOND, Nanos, UnixMillis};
 
 const MOST_NAMES: usize = 200_000;
+/// A row may stand for a million requests, and need not have a name.
+const MOST_REQUESTS: usize = 20_000_000;
 const MOST_BYTES: u64 = 64 << 20;
 /// If the first bytes hold this many requests and no word, the keys are numbers or hashes.
 const FIRST_BYTES: u64 = 512 << 10;
@@ -59,7 +61,8 @@ impl TraceNames {
         let replay = Replay { duration, ..Replay::default() };
         if let Ok(mut reader) = TraceReader::open_for(&head, options, keying, replay) {
             let (mut batch, mut last) = (Vec::new(), 0);
-            while reader.fill(&mut batch).is_ok()
+            while names.requests < MOST_REQUESTS
+                && reader.fill(&mut batch).is_ok()
                 && let Some(request) = batch.last()
             {
                 (names.requests, last) = (names.requests + batch.len(), request.at);

@@ -35,10 +35,13 @@ fn traces() -> impl Strategy<Value = Vec<u8>> {
         "time;key\n2024-05-01 12:00:00;a\n2024-05-01T12:00:01+01:00;b\n",
         "0,u:1,9,0,4,get,0\n0,u,1,9,180,4,add,3600\n",
         "op_time,key,key_size,op,op_count,size\n6,0a,40,GET,3,0\n7,0a,40,SET,1,9\n",
+        crate::numeric::LIS,
+        crate::numeric::TIME_ID_SIZE,
     ];
     let others = [
         unpacked("redis-7.2.monitor.zst")[..1500].to_vec(),
         crate::traces::records(&[(1, 2, 3); 4]),
+        crate::lcs::lcs(3, 200, &[(1, 2, 3, 3, 60); 200]),
     ];
     prop::strategy::Union::new(texts.map(Vec::from).into_iter().chain(others).map(damaged))
 }

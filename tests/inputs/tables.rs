@@ -153,3 +153,20 @@ fn unix_times_in_milliseconds_are_recognised() {
     assert_eq!(read[1].at, 1500 * MILLISECOND);
     assert_says(description, &["Unix times in ms"]);
 }
+
+#[test]
+fn a_table_of_which_no_op_is_understood_is_refused() {
+    let table = |ops: [&str; 3]| format!("op,key\n{}", ops.map(|op| format!("{op},a\n")).concat());
+    for (ops, seen) in [
+        (["POST", "head", "post"], "holds: HEAD, POST."),
+        (["hset", "lpush", "secret"], "holds: HSET, LPUSH, unknown words"),
+        (["secret", "secret", "secret"], "holds: unknown words"),
+        (["28", "2a", "28"], "holds: numbers."),
+    ] {
+        let error = read(table(ops)).unwrap_err().to_string();
+        assert_says(&error, &["column 1", seen, "get, set", "--columns op=none"]);
+        assert!(!error.to_lowercase().contains("secret"), "{error}");
+        assert_eq!(read_with(table(ops), json!({ "columns": "op=none" })).unwrap().0.len(), 3);
+    }
+    assert_eq!(requests(table(["hset", "ping", "get"])).len(), 3);
+}

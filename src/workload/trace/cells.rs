@@ -41,6 +41,18 @@ pub(super) fn split_plainly(row: &[u8], delimiter: u8, cells: &mut Vec<Range<usi
     quotes == 0
 }
 
+/// Finds the cells of a row in which any run of spaces and tabs is one separator.
+pub(super) fn split_at_blanks(row: &[u8], cells: &mut Vec<Range<usize>>) {
+    cells.clear();
+    let mut start = 0;
+    for word in row.split(u8::is_ascii_whitespace) {
+        if !word.is_empty() {
+            cells.push(start..start + word.len());
+        }
+        start += word.len() + 1;
+    }
+}
+
 fn split_quoted(row: &mut [u8], delimiter: u8, cells: &mut Vec<Range<usize>>) -> Result<()> {
     cells.clear();
     let mut start = 0;

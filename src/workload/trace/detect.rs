@@ -6,11 +6,11 @@ use super::layout::{self, TableLayout};
 use super::merged::MergedCaptures;
 use super::monitor::{self, MonitorReader};
 use super::options::{Format, ParsedOptions, RefillRule};
-use super::oracle::{self, OracleReader};
+use super::records::{self, RecordLayout, RecordReader};
 use super::refill::Refiller;
 use super::summary::TraceSummary;
 use super::table::TableReader;
-use super::{FormatReader, Replay};
+use super::{FormatReader, Replay, lcs};
 use crate::workload::stream::{NOT_TEXT, Stream, as_text, peek, read_failure};
 use crate::workload::{Input, Keying, dump};
 use crate::{Error, Result};
@@ -26,7 +26,10 @@ pub(super) fn refusal(cause: &str) -> Error {
   keys            one key to a line
   twitter         Twitter's cache traces: time,key,key size,value size,client,op,ttl
   meta            Meta's kvcache traces, with their header
-  oracle-general  libCacheSim's oracleGeneral records"
+  oracle-general  libCacheSim's oracleGeneral records
+  lcs             libCacheSim's lcs, versions 1 to 8
+  lis             ARC's block traces: first block, count of blocks, two more numbers
+  time-id-size    a time in seconds, an id and a size, with spaces between them"
     ))
 }
 
@@ -64,16 +67,27 @@ fn open_file(
 ) -> Result<Opened> {
     let (learned, given) = refill_rules(options, replay);
     let is = |format, seems: bool| options.format.map_or(seems, |given| given == format);
-    let (head, stream) = peek(stream, HEAD).map_err(read_failure)?;
+    let (head, mut stream) = peek(stream, HEAD).map_err(read_failure)?;
     if dump::recognises(&head) {
         return Err(Error::input("it is an RDB dump, not a trace; give it to --dump"));
     }
-    if is(Format::OracleGeneral, oracle::recognises(&head)) {
-        let refill = given.unwrap_or(RefillRule::Always);
-        let rows = OracleReader::new(stream, options, refill, keying);
-        // Its records have sizes and no writes, so they carry their own refills.
-        let refiller = Refiller::new(RefillRule::Never, options.value_size);
-        return Ok((Box::new(rows), TraceSummary::new(Format::OracleGeneral, refill), refiller));
+    let packed = if is(Format::Lcs, lcs::recognises(&head)) {
+        Some((Format::Lcs, lcs::read_header(&mut stream)?))
+    } else if lcs::recognises(&head) {
+        return Err(Error::input("it is an lcs trace; leave out --trace-format"));
+    } else {
+        is(Format::OracleGeneral, records::is_oracle_general(&head))
+            .then_some((Format::OracleGeneral, RecordLayout::ORACLE_GENERAL))
+    };
+    if let Some((format, layout)) = packed {
+        let usual =
+            if layout.has_ops(&head) { RefillRule::ProductionHits } else { RefillRule::Always };
+        let refill = given.unwrap_or(usual);
+        let rows = RecordReader::new(stream, layout, options, refill, keying);
+        // Records that cannot be writes have sizes, so they carry their own refills.
+        let rule = if layout.op_at.is_some() { refill } else { RefillRule::Never };
+        let refiller = Refiller::new(rule, options.value_size);
+        return Ok((Box::new(rows), TraceSummary::new(format, refill), refiller));
     }
     let (head, stream) = peek(as_text(stream), HEAD).map_err(read_failure)?;
     if matches!(head.trim_ascii(), b"" | b"OK") {
@@ -82,12 +96,16 @@ fn open_file(
     if head.iter().filter(|&&byte| byte == 0).count() * 3 > head.len() {
         return Err(refusal(NOT_TEXT));
     }
+    let opened = |rows: Box<dyn FormatReader>, summary: TraceSummary| {
+        let refiller = Refiller::new(summary.refill, options.value_size);
+        Ok((rows, summary, refiller))
+    };
     if is(Format::Monitor, monitor::recognises(&head)) {
-        let refill = given.unwrap_or(learned);
-        let commands = CommandReader::new(keying);
-        let refiller = Refiller::new(refill, options.value_size);
-        let rows = MonitorReader::new(stream, commands, replay.clustered);
-        return Ok((Box::new(rows), TraceSummary::new(Format::Monitor, refill), refiller));
+        let rows = MonitorReader::new(stream, CommandReader::new(keying), replay.clustered);
+        return opened(
+            Box::new(rows),
+            TraceSummary::new(Format::Monitor, given.unwrap_or(learned)),
+        );
     }
     let layout = TableLayout::find(&head, options)?
         .ok_or_else(|| refusal(&layout::misfit(&head, options)))?;
@@ -101,6 +119,5 @@ fn open_file(
     if layout.preamble > 1 {
         summary.remark(format!("its rows begin below line {}", layout.preamble));
     }
-    let refiller = Refiller::new(refill, options.value_size);
-    Ok((Box::new(TableReader::new(stream, layout, options, refill, keying)), summary, refiller))
+    opened(Box::new(TableReader::new(stream, layout, options, refill, keying)), summary)
 }

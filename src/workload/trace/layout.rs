@@ -2,6 +2,7 @@
 
 use super::cells::{self, NumberFormat, digits, is_blank};
 use super::columns::{ColumnChoice, ColumnRole, Columns, by_title, plain, unit_of};
+use super::numeric;
 use super::options::{Format, ParsedOptions};
 use super::summary::CommandName;
 use super::verbs::TableOp;
@@ -22,6 +23,8 @@ pub(super) struct TableLayout {
     pub format: Format,
     /// None if a whole line is a key.
     pub delimiter: Option<u8>,
+    /// Whether any run of spaces and tabs stands for the delimiter.
+    pub is_aligned: bool,
     pub columns: Columns,
     /// The cells in a row.
     pub width: usize,
@@ -44,6 +47,13 @@ impl SampledLine<'_> {
             cells.clear();
         }
         cells.into_iter().map(|cell| text[cell].trim_ascii().to_vec()).collect()
+    }
+
+    /// Its cells, if runs of spaces and tabs are between them.
+    fn words(&self) -> Vec<Vec<u8>> {
+        let mut cells = Vec::new();
+        cells::split_at_blanks(self.text, &mut cells);
+        cells.into_iter().map(|cell| self.text[cell].to_vec()).collect()
     }
 
     fn titles(&self, delimiter: u8) -> Vec<String> {
@@ -75,6 +85,14 @@ pub(super) fn misfit(head: &[u8], options: &ParsedOptions) -> String {
             "looks like JSON; turn it into CSV, or take the capture's text out of it".to_owned()
         }
         [b'<', ..] => "looks like HTML or XML; save it as CSV".to_owned(),
+        _ if matches!(options.format, Some(Format::Lis | Format::TimeIdSize)) => {
+            "and those after it are not rows of that format's numbers".to_owned()
+        }
+        _ if numeric::is_row(&line.words()) && options.format.is_none() => format!(
+            "has {} but no header, and the rows are neither ARC's nor a rising time, an id and a \
+             size; add a header, or use --columns or --trace-format",
+            counted(line.words().len() as u64, "cell")
+        ),
         _ if cells > 1 || options.format.is_some() => format!(
             "has {}, but no header names a column of keys; add one, or use --columns",
             counted(cells as u64, "cell")
@@ -103,6 +121,7 @@ impl TableLayout {
             Some(Format::Twitter) => {
                 Some(Self::twitter(&samples[0], options.delimiter.unwrap_or(b',')))
             }
+            Some(Format::Lis | Format::TimeIdSize) => Self::numeric(&samples, delimiters, options),
             _ if !options.columns.is_empty() => match titled()? {
                 Some(layout) => Some(layout),
                 None => Some(Self::numbered(&samples, delimiters, options)?),
@@ -111,6 +130,7 @@ impl TableLayout {
             None => match delimiters.iter().find(|&&it| is_twitter(&samples[0].cells(it))) {
                 Some(&delimiter) => Some(Self::twitter(&samples[0], delimiter)),
                 None => titled()?
+                    .or_else(|| Self::numeric(&samples, &[], options))
                     .or_else(|| is_key_list(&samples).then(|| Self::key_list(&samples, options))),
             },
         })
@@ -148,8 +168,9 @@ impl TableLayout {
             b'\t' => r#""$(printf '\t')""#.to_owned(),
             other => format!("'{}'", char::from(other)),
         };
+        let fields = if self.is_aligned { "-b".to_owned() } else { format!("-t {delimiter}") };
         let order = if as_text { "" } else { "g" };
-        let sort = format!("LC_ALL=C sort -s -t {delimiter} -k {column},{column}{order}");
+        let sort = format!("LC_ALL=C sort -s {fields} -k {column},{column}{order}");
         match above {
             0 => format!("{sort} FILE"),
             _ => format!("(head -n {above} FILE; tail -n +{} FILE | {sort})", above + 1),
@@ -157,7 +178,37 @@ impl TableLayout {
     }
 
     fn untitled(format: Format, delimiter: Option<u8>, width: usize, preamble: u64) -> Self {
-        Self { format, delimiter, columns: Columns::default(), width, preamble, titles: Vec::new() }
+        let (columns, titles) = (Columns::default(), Vec::new());
+        Self { format, delimiter, is_aligned: false, columns, width, preamble, titles }
+    }
+
+    /// A table of numbers in the format that is given or that its rows show. They are cut at blanks,
+    /// or else at one of `delimiters`.
+    fn numeric(
+        samples: &[SampledLine],
+        delimiters: &[u8],
+        options: &ParsedOptions,
+    ) -> Option<Self> {
+        let mut ways = std::iter::once(None).chain(delimiters.iter().copied().map(Some));
+        ways.find_map(|delimiter| {
+            let cells =
+                |line: &SampledLine| delimiter.map_or_else(|| line.words(), |it| line.cells(it));
+            let rows = Vec::from_iter(samples.iter().map(cells));
+            let first = rows
+                .iter()
+                .take(MOST_TITLE_LINES)
+                .position(|row| row.len() > 1 && numeric::is_row(row))?;
+            let (line, rows) = (&samples[first], &rows[first..]);
+            let format = options.format.or_else(|| numeric::format_of(rows))?;
+            let (roles, width) = (numeric::roles(format), rows[(rows.len() - 1) / 2].len());
+            let blank = if line.text.contains(&b'\t') { b'\t' } else { b' ' };
+            let preamble = if first == 0 { 0 } else { samples[first - 1].number };
+            let mut layout =
+                Self::untitled(format, delimiter.or(Some(blank)), width.max(roles.len()), preamble);
+            layout.is_aligned = delimiter.is_none();
+            roles.iter().zip(0..).for_each(|(&role, place)| layout.columns[role] = Some(place));
+            Some(layout)
+        })
     }
 
     fn key_list(samples: &[SampledLine], options: &ParsedOptions) -> Self {

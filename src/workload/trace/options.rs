@@ -22,7 +22,8 @@ pub(super) const LARGEST_VALUE: u64 = 512 << 20;
 #[serde(deny_unknown_fields)]
 #[command(next_help_heading = "Reading a trace", about = None, long_about = None)]
 pub struct TraceOptions {
-    /// monitor, twitter, meta, oracle-general, csv or keys (default: told from the content)
+    /// monitor, csv, keys, twitter, meta, oracle-general, lcs, lis or time-id-size (default: told
+    /// from the content)
     #[arg(long = "trace-format", id = "trace_format", value_name = "FORMAT")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub format: Option<Scalar>,
@@ -134,6 +135,11 @@ pub(super) enum Format {
     Meta,
     #[value(aliases = ["oraclegeneral", "oracle"])]
     OracleGeneral,
+    Lcs,
+    #[value(alias = "arc")]
+    Lis,
+    #[value(alias = "tr")]
+    TimeIdSize,
     Csv,
     #[value(alias = "txt")]
     Keys,
@@ -146,6 +152,9 @@ impl Format {
             Self::Twitter => "Twitter cache trace",
             Self::Meta => "Meta kvcache trace",
             Self::OracleGeneral => "oracleGeneral trace",
+            Self::Lcs => "lcs trace",
+            Self::Lis => "ARC block trace (.lis)",
+            Self::TimeIdSize => "trace of time, id and size",
             Self::Csv => "CSV trace",
             Self::Keys => "list of keys",
         }
@@ -215,6 +224,11 @@ impl ParsedOptions {
             value_size: read("value size", &options.value_size, |text| size(text, LARGEST_VALUE))?
                 .unwrap_or(DEFAULT_VALUE_SIZE),
         })
+    }
+
+    /// The size of the keys of a trace that has numbers for names.
+    pub fn numbered_key_size(&self) -> u16 {
+        self.key_size.unwrap_or(16)
     }
 }
 

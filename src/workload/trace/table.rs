@@ -1,4 +1,4 @@
-//! Traces with a row to a line: CSV, Twitter's, Meta's and lists of keys.
+//! Traces with a row to a line: CSV, Twitter's, Meta's, ARC's, `time id size` and lists of keys.
 
 use std::ops::Range;
 
@@ -37,6 +37,7 @@ struct RowParser {
     number_format: NumberFormat,
     keying: Keying,
     default_size: u32,
+    numbered_key_size: u16,
     cells: Vec<Range<usize>>,
     times: TimeColumn,
     verbs: TableOps,
@@ -61,6 +62,7 @@ impl TableReader {
             number_format: layout.number_format(),
             keying,
             default_size: options.value_size,
+            numbered_key_size: options.numbered_key_size(),
             cells: Vec::new(),
             times: TimeColumn::new(unit),
             verbs: TableOps::default(),
@@ -77,7 +79,7 @@ impl TableReader {
 impl FormatReader for TableReader {
     fn read(&mut self, block: &mut RequestBlock, summary: &mut TraceSummary) -> Result<bool> {
         let Some(lines) = self.lines.block()? else {
-            self.rows.check_ops()?;
+            self.rows.check_ops(true)?;
             if self.rows.only_reads {
                 summary.remark(
                     "no row stores a key; to fill the cache on a miss, use --refill always",
@@ -95,7 +97,7 @@ impl FormatReader for TableReader {
             }
         }
         if self.rows.read >= BATCH as u64 {
-            self.rows.check_ops()?;
+            self.rows.check_ops(false)?;
         }
         Ok(true)
     }
@@ -155,6 +157,13 @@ impl RowParser {
                     cells.drain(2..2 + surplus);
                 }
             }
+            // Nearly all such rows have single delimiters, which are quicker to find.
+            (_, Some(delimiter)) if self.layout.is_aligned => {
+                cells::split_plainly(row, delimiter, cells);
+                if cells.len() != self.layout.width || cells.iter().any(Range::is_empty) {
+                    cells::split_at_blanks(row, cells);
+                }
+            }
             (_, Some(delimiter)) => cells::split(row, delimiter, cells)?,
         }
         if cells.len() == self.layout.width { Ok(()) } else { self.check_width(row) }
@@ -166,8 +175,12 @@ impl RowParser {
         let (found, width) = (self.cells.len(), self.layout.width);
         let mut spare = self.cells.iter().skip(width).map(|cell| row[cell.clone()].trim_ascii());
         if !spare.all(<[u8]>::is_empty) {
+            let remedy = match self.layout.is_aligned {
+                true => "correct or delete the row",
+                false => "put quotes round a cell that holds the separator",
+            };
             return Err(Error::input(format!(
-                "it has {found} cells in place of {width}; put quotes round a cell that holds the separator"
+                "it has {found} cells in place of {width}; {remedy}"
             )));
         }
         let mut columns = self.layout.columns.iter();
@@ -180,16 +193,25 @@ impl RowParser {
         }
     }
 
-    /// Refuses a column of ops that mostly holds something else.
-    fn check_ops(&self) -> Result<()> {
-        match self.unknown {
-            Some((count, line)) if count * 2 > self.read => Err(Error::input(format!(
-                "line {line}: the op in column {} is no known command, nor are most others. Name \
-                 the right column with --columns op=N, or read every row as a get with op=none",
-                self.layout.columns[ColumnRole::Op].unwrap_or(0) + 1
-            ))),
-            _ => Ok(()),
-        }
+    /// Refuses a column of ops that mostly holds something else, and at the end one that has done
+    /// nothing to any key.
+    fn check_ops(&self, has_ended: bool) -> Result<()> {
+        let column = self.layout.columns[ColumnRole::Op].unwrap_or(0) + 1;
+        let cause = match self.unknown {
+            Some((count, line)) if count * 2 > self.read => format!(
+                "line {line}: the op in column {column} is no known command, nor are most others"
+            ),
+            _ if has_ended && self.verbs.are_all_idle() => {
+                format!("no op in column {column} is one that a row can read or write a key with")
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::input(format!(
+            "{cause}. The column holds: {}. Rewrite them as get, set, del, add, replace, append, \
+             incr or expire, name the right column with --columns op=N, or read every row as a get \
+             with --columns op=none",
+            self.verbs.describe()
+        )))
     }
 
     /// Files that were joined have a header each.
@@ -218,6 +240,9 @@ impl RowParser {
             columns: &self.layout.columns,
             number_format: self.number_format,
         };
+        if self.layout.format == Format::Lis {
+            return self.add_blocks(row, place, block);
+        }
         let at = match row.cell(ColumnRole::Time) {
             Some(cell) => self
                 .times
@@ -271,6 +296,19 @@ impl RowParser {
         let sent = command_id.map(|(id, handling)| SentCommand { id, handling, bytes });
         let details = RowDetails { size, command: sent };
         (0..repeats).for_each(|_| block.push(RowRequest { request, place, details }));
+        Ok(())
+    }
+
+    /// Adds a read for each of a run of numbered disk blocks.
+    fn add_blocks(&self, row: TableRow, place: u64, block: &mut RequestBlock) -> Result<()> {
+        let number = |role, most| row.whole(role, most)?.ok_or_else(|| row.wrong(role, "a number"));
+        let first = number(ColumnRole::Key, i64::MAX as u64)?;
+        let count = number(ColumnRole::Count, MOST_REPEATS)?;
+        let keys =
+            (first..first + count).map(|id| self.keying.numbered(id, self.numbered_key_size));
+        block.requests.extend(keys.map(|key| Request::new(0, key, Command::GET)));
+        block.places.resize(block.len(), place);
+        block.details.resize(block.len(), RowDetails::default());
         Ok(())
     }
 }

@@ -1,5 +1,7 @@
 //! The operations in tables: memcached's verbs, Meta's, and the Redis commands on one key.
 
+use std::collections::BTreeSet;
+
 use super::names::is_known;
 use super::shapes::{Shape, shape_of};
 use super::summary::{CommandId, CommandName, TraceSummary};
@@ -25,7 +27,11 @@ pub(super) enum TableOp {
 
 /// The verbs that a table has used so far, as it spells them.
 #[derive(Default)]
-pub(super) struct TableOps(Vec<(Vec<u8>, Option<TableOp>, CommandId)>);
+pub(super) struct TableOps {
+    spellings: Vec<(Vec<u8>, Option<TableOp>, CommandId)>,
+    /// Whether any of them reads or changes its key.
+    has_effect: bool,
+}
 
 impl TableOps {
     /// The verb in `cell` if it is a known one, and its command_id. None if that is not even a word.
@@ -36,7 +42,9 @@ impl TableOps {
         summary: &mut TraceSummary,
     ) -> Option<(Option<TableOp>, CommandId)> {
         const MOST_KEPT: usize = 32;
-        if let Some(&(_, verb, command_id)) = self.0.iter().find(|(it, ..)| it.iter().eq(cell)) {
+        if let Some(&(_, verb, command_id)) =
+            self.spellings.iter().find(|(it, ..)| it.iter().eq(cell))
+        {
             return Some((verb, command_id));
         }
         let name = CommandName::new(cell)?;
@@ -46,9 +54,35 @@ impl TableOps {
             is_known(&name).then_some(known)
         });
         let command_id = summary.command_id(verb.and(Some(name)));
-        self.0.truncate(MOST_KEPT);
-        self.0.push((cell.to_vec(), verb, command_id));
+        self.has_effect |= verb.is_some_and(TableOp::has_effect);
+        self.spellings.truncate(MOST_KEPT);
+        self.spellings.push((cell.to_vec(), verb, command_id));
         Some((verb, command_id))
+    }
+
+    /// Whether there have been verbs, and none that reads or changes its key.
+    pub fn are_all_idle(&self) -> bool {
+        !self.has_effect && !self.spellings.is_empty()
+    }
+
+    /// What they are, for a message. Only commands are shown, since any other word may be a key.
+    pub fn describe(&self) -> String {
+        const MOST_SHOWN: usize = 8;
+        let (known, unknown): (Vec<_>, Vec<_>) =
+            self.spellings.iter().partition(|it| it.1.is_some());
+        let names = known.iter().filter_map(|(cell, ..)| CommandName::new(cell));
+        let names = BTreeSet::from_iter(names.map(|name| name.to_string()));
+        let mut parts = Vec::from_iter(names.iter().take(MOST_SHOWN).map(String::as_str));
+        parts.extend((names.len() > MOST_SHOWN).then_some("more commands"));
+        if !unknown.is_empty() {
+            let are_numbers = unknown.iter().all(|(cell, ..)| cell[0].is_ascii_digit());
+            parts.push(if are_numbers {
+                "numbers"
+            } else {
+                "unknown words (not shown, as they may be keys)"
+            });
+        }
+        parts.join(", ")
     }
 }
 
@@ -79,6 +113,10 @@ impl TableOp {
     /// Whether a row with this verb may create a key.
     pub fn stores(self) -> bool {
         matches!(self, Self::Store(_) | Self::Append | Self::Incr)
+    }
+
+    fn has_effect(self) -> bool {
+        !matches!(self, Self::Unmodelled | Self::Plain(Command::Other))
     }
 
     pub fn handling(self) -> Handling {
