@@ -99,6 +99,11 @@ impl Bound {
         }
     }
 
+    /// Whether it asks for at least some hit rate of all keys.
+    pub(crate) fn is_least_hit_rate(&self) -> bool {
+        self.metric.name == "hit_rate" && !self.is_upper && self.group.is_none()
+    }
+
     /// `<=` or `>=`.
     pub fn relation(&self) -> &'static str {
         if self.is_upper { "<=" } else { ">=" }

@@ -4,6 +4,7 @@ mod calibrate;
 mod capture;
 mod check;
 mod completions;
+mod curve;
 mod init;
 mod list;
 mod merge;
@@ -31,6 +32,7 @@ Examples:
   sim --scenario cold_keys --sweep hz=1,10,100       compare settings
   sim capture redis://host:6379 --out mine           take what is needed from a live server
   sim --trace monitor.log --config redis.conf        replay your own traffic
+  sim curve --trace monitor.log                      hit rate against memory
   sim --dump dump.rdb                                forecast the next 24 hours
   sim init > mine.json                               start a scenario of your own
 
@@ -52,6 +54,7 @@ struct Cli {
 enum CliCommand {
     Capture(capture::CaptureOptions),
     Check(check::CheckOptions),
+    Curve(curve::CurveOptions),
     Tune(tune::TuneOptions),
     Verify(verify::VerifyOptions),
     Calibrate(calibrate::CalibrateOptions),
@@ -88,6 +91,7 @@ pub fn main() -> ExitCode {
         None => cli.run.execute(),
         Some(CliCommand::Capture(job)) => job.execute(),
         Some(CliCommand::Check(job)) => job.execute(),
+        Some(CliCommand::Curve(job)) => job.execute(),
         Some(CliCommand::Tune(job)) => job.execute(),
         Some(CliCommand::Verify(job)) => job.execute(),
         Some(CliCommand::Calibrate(job)) => job.execute(),

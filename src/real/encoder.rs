@@ -72,7 +72,9 @@ impl CommandEncoder {
     pub fn name(&self, key: Key) -> Vec<u8> {
         let mut name = match self.namings[usize::from(key.group)] {
             KeyNaming::Indexed => synthetic_name(key, self.hasher.index_of(key)),
-            KeyNaming::Arbitrary | KeyNaming::Exact { .. } => key.hash.to_be_bytes().into(),
+            KeyNaming::Arbitrary | KeyNaming::Sampled | KeyNaming::Exact { .. } => {
+                key.hash.to_be_bytes().into()
+            }
         };
         if let Some(tag) = self.tags.get(key.slot()) {
             name.resize(name.len().max(key.size.into()), b'_');

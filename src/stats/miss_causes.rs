@@ -7,6 +7,8 @@ use crate::measure::Count;
 
 /// The most keys remembered by hash while all are.
 const MOST_KEYS: usize = 57_000;
+/// One key in this many is none in practice.
+const NO_SAMPLE: u64 = 1 << 48;
 /// The most once they are a sample, which is halved as needed. It stays in the processor's cache.
 const LARGEST_SAMPLE: usize = 7_000;
 
@@ -17,6 +19,9 @@ pub enum KeyNaming {
     Indexed,
     /// From anywhere. Causes are estimated from a sample once many keys have gone.
     Arbitrary,
+    /// From anywhere, but sampled already if the run is on a sample. Causes are not told.
+    #[doc(hidden)]
+    Sampled,
     /// From another group, in a run on a sample: keys that are simulated for certain, and stand
     /// for themselves alone. The engine adds such groups itself.
     #[doc(hidden)]
@@ -54,7 +59,8 @@ pub(super) struct MissCauses {
 impl MissCauses {
     pub fn new(namings: &[KeyNaming], hasher: KeyHasher) -> Self {
         let by_index = namings.iter().map(|&naming| (naming == KeyNaming::Indexed).then(Vec::new));
-        Self { hasher, by_index: by_index.collect(), by_hash: FxHashMap::default(), one_in: 1 }
+        let one_in = if namings.contains(&KeyNaming::Sampled) { NO_SAMPLE } else { 1 };
+        Self { hasher, by_index: by_index.collect(), by_hash: FxHashMap::default(), one_in }
     }
 
     #[inline(always)]

@@ -10,7 +10,7 @@ use crate::workload::forecast::Traffic;
 use crate::workload::{BATCH, MergedSources, RequestSource, SendBatch};
 
 /// Some of a run's input: either keys that exist at time zero, which come first, or requests.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Batch {
     pub keys: Vec<StoredKey>,
     /// More keys, which come with their members.
@@ -87,9 +87,11 @@ impl<'a> Feed<'a> {
             .map_or(Ok(()), |trace| send_requests(trace.source(), &mut self.batch, send))
     }
 
-    /// What was understood of the trace, once it has been sent.
-    pub(super) fn describe_trace(&self) -> Vec<String> {
-        self.trace.as_ref().map(Traffic::describe).unwrap_or_default()
+    /// A block of lines each on what was understood of the dump and the trace, once they are sent.
+    pub(super) fn describe(&self) -> Vec<String> {
+        let of_dump = self.point.recorded.dump.as_ref().map(|it| it.describe());
+        let blocks = [of_dump, self.trace.as_ref().map(Traffic::describe)].into_iter().flatten();
+        blocks.filter(|lines| !lines.is_empty()).map(|lines| lines.join("\n  ")).collect()
     }
 
     /// Sends the dump's keys, then those that the trace implies.

@@ -6,9 +6,11 @@ pub(crate) mod playback;
 mod resources;
 mod results;
 mod runner;
+mod sample;
 mod simulation;
 pub(crate) mod statistics;
 
 pub use results::{Results, Run};
 pub use runner::{Runner, run};
+pub(crate) use sample::{Footprint, HitRateEstimator, Sample};
 pub(crate) use simulation::simulate;

@@ -229,12 +229,10 @@ impl<'a> Runner<'a> {
         };
         let runs: Vec<_> =
             numbers.iter().map(|&it| (self.point_of(it), observers_of(it))).collect();
-        let (measured, of_trace) = simulate_together(&runs, seed, self.strategies, threads)?;
+        let (measured, notes) = simulate_together(&runs, seed, self.strategies, threads)?;
         runs.iter().flat_map(|(_, it)| &it.time).for_each(|report| report(NEVER));
         if self.chosen.first() == numbers.first() {
-            let of_dump = first.recorded.dump.as_ref().map(|it| it.describe()).unwrap_or_default();
-            let blocks = [of_dump, of_trace].into_iter().filter(|lines| !lines.is_empty());
-            self.notes.get_or_init(|| blocks.map(|lines| lines.join("\n  ")).collect());
+            self.notes.get_or_init(|| notes);
         }
         let run = |(&number, measured)| Run {
             number,

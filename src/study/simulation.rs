@@ -35,7 +35,7 @@ pub(super) struct Observers<'a> {
 type Listener<'a> = Box<dyn Fn(&[Notification]) -> Result<()> + Sync + 'a>;
 
 /// Runs points that [have the same feed](Feed::is_same_for) side by side, on up to `threads`
-/// threads. Gives their measurements, and what there is to say of the trace.
+/// threads. Gives their measurements, and what there is to say of the dump and trace.
 pub(super) fn simulate_together(
     runs: &[(&Point, Observers)],
     seed: u64,
@@ -60,7 +60,7 @@ pub(super) fn simulate_together(
         Ok(Simulation { point, playback: Playback::new(point, setup, sink) })
     };
     let measured = broadcast(threads, |send| feed.send_all(send), runs.len(), start)?;
-    Ok((measured, feed.describe_trace()))
+    Ok((measured, feed.describe()))
 }
 
 /// Reads the dump and the trace once, to tell each of `count` runs on a sample which keys it must
@@ -113,11 +113,11 @@ impl Consumer<Batch> for Simulation<'_> {
     }
 }
 
-struct SimulatedServers<'a> {
-    servers: Servers,
+pub(super) struct SimulatedServers<'a> {
+    pub servers: Servers,
     /// Whether the run ends with its trace, so that it is never told to advance.
-    is_open_ended: bool,
-    observers: &'a Observers<'a>,
+    pub is_open_ended: bool,
+    pub observers: &'a Observers<'a>,
 }
 
 impl SimulatedServers<'_> {

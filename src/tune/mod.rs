@@ -1,10 +1,13 @@
-//! Finds the smallest or largest value of one name that meets some goals.
+//! Finds the smallest or largest value of one name that meets some goals, and the hit rate at
+//! every size (`curve`).
 //!
 //! The search runs on one seed. Its answer, and a value a tenth better, are then run on fresh
 //! seeds. If those contradict it, noise matters, and the search goes on with several seeds a value.
 //! Where even those cannot tell the two values apart, it ends with many.
 
+mod curve;
 mod deadlines;
+mod guess;
 mod range;
 mod request;
 mod result;
@@ -12,6 +15,7 @@ mod search;
 mod trial;
 mod trial_runner;
 
+pub use self::curve::{BOUND, Curve, CurvePoint, CurveRequest, Curves, NEGLIGIBLE_GAIN, some_of};
 pub use self::range::Range;
 pub use self::request::TuneRequest;
 pub use self::result::TuneResult;
@@ -19,7 +23,7 @@ use self::search::SearchSettings;
 pub use self::trial::{DeadlineCoverage, GoalResult, Trial};
 use self::trial_runner::TrialRunner;
 use crate::Result;
-use crate::check::Simulate;
+use crate::check::{Bound, Simulate};
 use crate::scenario::Quantity;
 
 const FEWEST_FRESH_SEEDS: u64 = 5;
@@ -43,6 +47,11 @@ impl TuneRequest {
             // Deadlines count as pushed out against those at the low end, so that must run first.
             runner.try_values(&[self.range.low], &(0..1))?;
         }
+        result.first_guess = self.first_guess();
+        if let Some(guess) = result.first_guess {
+            let seeds = 0..if is_noisy { several } else { 1 };
+            result.add(&self.range, runner.try_values(&self.around(guess), &seeds)?);
+        }
         loop {
             let (settings, seeds) =
                 if is_noisy { (ON_SEVERAL_SEEDS, several) } else { (ON_ONE_SEED, 1) };
@@ -64,6 +73,17 @@ impl TuneRequest {
         Ok(TuneResult { runs: runner.runs, ..result })
     }
 
+    /// The range that is left to search. Below a guess, the curve and the runs agree that the hit
+    /// rate falls short, unless a run says otherwise.
+    fn open_range(&self, result: &TuneResult) -> Range {
+        let low = result.first_guess.map(|guess| self.around(guess)[0]).filter(|&low| {
+            let goal = self.goals.iter().position(Bound::is_least_hit_rate);
+            let is_short = |trial: &Trial| goal.is_some_and(|at| !trial.goal_results[at].is_met);
+            result.trials.iter().filter(|trial| trial.value <= low).all(is_short)
+        });
+        Range { low: low.unwrap_or(self.range.low), ..self.range.clone() }
+    }
+
     fn next_step(
         &self,
         result: &TuneResult,
@@ -71,7 +91,7 @@ impl TuneRequest {
         fresh_seeds: u64,
     ) -> NextStep {
         let points: Vec<_> = result.trials.iter().map(Trial::search_point).collect();
-        let values = search::next(&self.range, &points, settings);
+        let values = search::next(&self.open_range(result), &points, settings);
         if !values.is_empty() {
             return NextStep::Search(values);
         }

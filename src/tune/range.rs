@@ -122,7 +122,7 @@ impl Range {
     }
 
     /// The number with the fewest digits that is within the share `slack` of `value`.
-    fn round(&self, value: f64, slack: f64) -> f64 {
+    pub(super) fn round(&self, value: f64, slack: f64) -> f64 {
         let sizes = [1_u32 << 30, 1 << 20, 1 << 10].map(f64::from).into_iter();
         let units = sizes.filter(|_| self.quantity == Quantity::Size).chain([1.0]);
         let is_whole = self.quantity != Quantity::Number;

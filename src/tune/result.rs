@@ -9,6 +9,8 @@ pub struct TuneResult {
     pub trials: Vec<Trial>,
     /// The number of runs that it took.
     pub runs: usize,
+    /// The value that the hit-rate curve pointed to, around which the search began.
+    pub first_guess: Option<f64>,
 }
 
 impl TuneResult {

@@ -7,10 +7,12 @@
 mod census;
 mod joins;
 mod margins;
+mod nested;
 mod selection;
 
 pub(crate) use census::Census;
 pub(crate) use margins::Margins;
+pub(crate) use nested::{NestedSamples, Position};
 
 use std::sync::Arc;
 
@@ -80,23 +82,11 @@ impl Sampler {
             execute(request);
             return;
         }
-        let call = match request.command {
-            Command::Call(index) => Some(&self.calls[index as usize]),
-            _ => None,
-        };
-        let only_reads =
-            call.map_or(is_read(&request.command), |call| call.spec.effect == Effect::Reads);
-        let choice = match request.command {
-            Command::Keys | Command::Flush { .. } | Command::Purge => Some(KeptBy::Exact),
-            Command::Scan { .. } | Command::RandomKey | Command::Other => self.one_in_scale(),
-            _ if call.is_some_and(|call| call.keys.is_empty()) => {
-                if only_reads {
-                    self.one_in_scale()
-                } else {
-                    Some(KeptBy::Exact)
-                }
-            }
-            _ => self.selection.of(request.key),
+        let only_reads = only_reads(request, &self.calls);
+        let choice = match Reach::of(request, &self.calls) {
+            Reach::AllKeys => Some(KeptBy::Exact),
+            Reach::NoKey => self.one_in_scale(),
+            Reach::ItsKey => self.selection.of(request.key),
         };
         let Some(choice) = choice else { return };
         let mut taken = Request { key: self.relabel(request.key, choice), ..*request };
@@ -131,6 +121,48 @@ impl Sampler {
     }
 }
 
+/// What decides whether a sample gets a request.
+enum Reach {
+    /// It may change any key, so every sample does.
+    AllKeys,
+    /// It changes none and names none, so a sample gets its share of such requests.
+    NoKey,
+    ItsKey,
+}
+
+impl Reach {
+    #[inline]
+    fn of(request: &Request, calls: &[Call]) -> Self {
+        match (request.command, call_of(request, calls)) {
+            (Command::Keys | Command::Flush { .. } | Command::Purge, _) => Self::AllKeys,
+            (Command::Scan { .. } | Command::RandomKey | Command::Other, _) => Self::NoKey,
+            (_, Some(call)) if call.keys.is_empty() => {
+                if call.spec.effect == Effect::Reads {
+                    Self::NoKey
+                } else {
+                    Self::AllKeys
+                }
+            }
+            _ => Self::ItsKey,
+        }
+    }
+}
+
+#[inline]
+fn call_of<'a>(request: &Request, calls: &'a [Call]) -> Option<&'a Call> {
+    match request.command {
+        Command::Call(index) => Some(&calls[index as usize]),
+        _ => None,
+    }
+}
+
+/// Whether a request of the batch that has these `calls` is a read.
+#[inline]
+pub(crate) fn only_reads(request: &Request, calls: &[Call]) -> bool {
+    call_of(request, calls).map_or(is_read(&request.command), |it| it.spec.effect == Effect::Reads)
+}
+
+#[inline]
 fn is_read(command: &Command) -> bool {
     matches!(command, Command::Get(_) | Command::GetDel | Command::Exists | Command::Inspect)
 }

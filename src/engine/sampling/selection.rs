@@ -132,14 +132,19 @@ impl Selection {
         self.strata.last().map_or(0, |stratum| stratum.end)
     }
 
-    /// None for a key that is left out. Goes by all bits of the hash, so that the sample is spread
-    /// evenly over buckets and slots.
+    /// None for a key that is left out.
     #[inline]
     pub fn of(&self, key: Key) -> Option<KeptBy> {
         let hash = key.hash;
-        self.known.get(&hash).copied().unwrap_or_else(|| {
-            let mixed = hash.rotate_left(24).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-            (mixed <= self.highest_hash).then_some(KeptBy::ByHash)
-        })
+        self.known
+            .get(&hash)
+            .copied()
+            .unwrap_or_else(|| (mix(hash) <= self.highest_hash).then_some(KeptBy::ByHash))
     }
+}
+
+/// Goes by all bits of a hash, so that a sample is spread evenly over buckets and slots.
+#[inline]
+pub(super) fn mix(hash: u64) -> u64 {
+    hash.rotate_left(24).wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }

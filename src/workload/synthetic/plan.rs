@@ -72,6 +72,11 @@ impl Synthetic {
         self.traffic.is_empty() && self.jobs.is_empty()
     }
 
+    /// Whether any traffic is that of closed-loop clients.
+    pub(crate) fn has_clients(&self) -> bool {
+        self.traffic.iter().any(|stream| stream.initial.clients.is_some())
+    }
+
     /// Whether all traffic is spread over all primaries, so that overload reaches each of them.
     pub(crate) fn loads_nodes_evenly(&self) -> bool {
         self.groups.iter().all(|group| group.initial.hash_tags.is_none())
