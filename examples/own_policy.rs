@@ -22,7 +22,7 @@ impl Eviction for HitsPerByte {
     fn choose(&mut self, cx: &mut Context) -> Option<KeyId> {
         let mut sample = cx.sample(0, KeySet::AllKeys, 10)?;
         let keys = std::iter::from_fn(|| cx.next_of(&mut sample));
-        keys.max_by_key(|key| cx.bytes(key) / (u64::from(key.word) + 1)).map(|key| key.id)
+        keys.max_by_key(|key| cx.bytes(key) / (key.word + 1)).map(|key| key.id)
     }
 }
 
@@ -32,7 +32,7 @@ impl Hooks for HitsPerByte {
     }
 
     fn on_hit(&mut self, cx: &mut Context, key: &Candidate) {
-        cx.set_word(key.id, key.word.saturating_add(1));
+        cx.set_word(key.id, key.word + 1);
     }
 }
 

@@ -37,6 +37,21 @@ VALUE_SIZE = 100
 MONITOR_LINES = 5_000_000
 DUMP_KEYS = 5_000_000
 PEER_DEFAULT_HASH_POWER = 24
+# Each policy, and the peer's name for it.
+POLICIES = {
+    "allkeys-lru": "LRU",
+    "allkeys-lfu": "LFU",
+    "fifo": "FIFO",
+    "clock": "Clock",
+    "sieve": "Sieve",
+    "s3-fifo": "S3FIFO",
+    "arc": "ARC",
+    "2q": "TwoQ",
+    "lirs": "LIRS",
+    "w-tinylfu": "WTinyLFU",
+    "gdsf": "GDSF",
+    "belady": "Belady",
+}
 RECORD = np.dtype([("time", "<u4"), ("id", "<u8"), ("size", "<u4"), ("next", "<i8")])
 
 
@@ -102,9 +117,12 @@ class Bench:
 def write_records(zipf: Zipf, path: Path) -> None:
     records = np.empty(zipf.requests, RECORD)
     records["time"] = np.arange(zipf.requests) // REQUESTS_PER_SECOND
-    records["id"] = zipf.draw()
+    records["id"] = ids = zipf.draw()
     records["size"] = VALUE_SIZE
+    by_id = np.argsort(ids, kind="stable")
+    is_repeated = ids[by_id[1:]] == ids[by_id[:-1]]
     records["next"] = -1
+    records["next"][by_id[:-1][is_repeated]] = by_id[1:][is_repeated] + 1
     records.tofile(path)
 
 
@@ -204,7 +222,7 @@ def time_peer(trace: Path, policy: str, capacity: int, hash_power: int) -> Timin
         options.time_field, options.obj_id_field, options.obj_size_field = 1, 2, 3
     wall, cpu = time.perf_counter(), time.process_time()
     reader = libcachesim.TraceReader(str(trace), kind, options)
-    cache = getattr(libcachesim, policy.upper())(capacity, hashpower=hash_power)
+    cache = getattr(libcachesim, POLICIES[policy])(capacity, hashpower=hash_power)
     miss_ratio, _ = cache.process_trace(reader)
     return Timing(time.perf_counter() - wall, time.process_time() - cpu, miss_ratio)
 
@@ -232,7 +250,7 @@ def replay(bench: Bench, zipf: Zipf, percent: int, policy: str, suffix: str) -> 
     capacity = int(seen.read_text()) * percent // 100
     settings = [
         "--set",
-        f"maxmemory-policy=allkeys-{policy}",
+        f"maxmemory-policy={policy}",
         "--set",
         f"maxkeys={capacity}",
     ]
@@ -264,11 +282,11 @@ CELLS: dict[str, Callable[[Bench], Contest]] = {
         f"{policy}-{zipf.name}-{percent}%": partial(
             replay, zipf=zipf, percent=percent, policy=policy, suffix="oracleGeneral"
         )
-        for policy in ("lru", "lfu")
+        for policy in POLICIES
         for zipf in (SKEWED, FLAT)
         for percent in (10, 50)
     },
-    "csv": partial(replay, zipf=SKEWED, percent=10, policy="lru", suffix="csv"),
+    "csv": partial(replay, zipf=SKEWED, percent=10, policy="allkeys-lru", suffix="csv"),
     "monitor": monitor,
     "dump": dump,
 }
@@ -286,7 +304,7 @@ HEADINGS = [
 
 
 def print_row(name: str, cells: list[str]) -> None:
-    print(f"{name:<19}" + "".join(f"{cell:>9}" for cell in cells).rstrip(), flush=True)
+    print(f"{name:<27}" + "".join(f"{cell:>9}" for cell in cells).rstrip(), flush=True)
 
 
 def compare(
@@ -332,6 +350,9 @@ def main() -> None:
     )
     parser.add_argument("--no-peer", action="store_true", help="time only sim")
     parser.add_argument("--generate", action="store_true", help="only write the inputs")
+    parser.add_argument(
+        "--no-fitted", action="store_true", help="time the peer only as it comes"
+    )
     options = parser.parse_args()
 
     bench = Bench(
@@ -349,16 +370,15 @@ def main() -> None:
         return
 
     print_row("cell", HEADINGS)
-    ratios = {
-        name: compare(
-            bench, name, Contest(it.ours, {}, it.lines) if options.no_peer else it
-        )
-        for name, it in contests.items()
-    }
-    for policy, label in product(("lru", "lfu"), ("default", "fitted")):
-        family = [
-            it[label] for name, it in ratios.items() if it and name.startswith(policy)
-        ]
+    for contest in contests.values():
+        if options.no_peer:
+            contest.peers.clear()
+        elif options.no_fitted:
+            contest.peers.pop("fitted", None)
+    ratios = {name: compare(bench, name, it) for name, it in contests.items()}
+    for policy, label in product(POLICIES, ("default", "fitted")):
+        cells = [it for name, it in ratios.items() if name.startswith(policy)]
+        family = [it[label] for it in cells if label in it]
         if len(family) > 1:
             means = [f"{statistics.geometric_mean(each):.2f}x" for each in zip(*family)]
             print_row(f"{policy} geometric mean", ["", "", label, "", "", *means])

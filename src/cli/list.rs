@@ -6,6 +6,7 @@ use clap::builder::styling::Style;
 use super::{Verdict, terminal};
 use crate::Result;
 use crate::engine::Strategies;
+use crate::eviction::is_simulated;
 use crate::measure::{SERIES, SUMMARY, Table};
 use crate::report::text::paragraph;
 use crate::scenario::{SHIPPED, Scenario};
@@ -55,7 +56,14 @@ impl Topic {
             Self::Scenarios => vec![section("Scenarios (--scenario NAME)", scenarios()?)],
             Self::Strategies => vec![
                 section("Expiration strategies (--set expiration=NAME)", strategies.expirations()),
-                section("Eviction policies (--set maxmemory-policy=NAME)", strategies.evictions()),
+                section(
+                    "Eviction policies (--set maxmemory-policy=NAME)",
+                    strategies.evictions().filter(|(name, _)| !is_simulated(name)),
+                ),
+                section(
+                    "Eviction policies that no server has",
+                    strategies.evictions().filter(|(name, _)| is_simulated(name)),
+                ),
             ],
             Self::Versions => {
                 let versions = Version::modelled().map(|version| (version, mechanisms(version)));

@@ -142,6 +142,12 @@ fn scramble<const BITS: u32>(mut bits: u64, multipliers: [u64; 2]) -> u64 {
     bits ^ bits >> (BITS / 2)
 }
 
+/// A hash that also tells keys of one name in different databases apart.
+#[inline(always)]
+pub(crate) fn fingerprint(db: u16, hash: u64) -> u64 {
+    hash ^ u64::from(db).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+}
+
 /// The name of a synthetic key on a real server: `GROUP:INDEX` in hexadecimal, padded to its size.
 pub fn synthetic_name(key: Key, index: u64) -> Vec<u8> {
     let mut name = Vec::with_capacity(key.size.into());

@@ -95,7 +95,19 @@ impl Node {
     #[inline(always)]
     pub(super) fn remove(&mut self, place: Place, cause: RemovalCause, lazily: bool) {
         if self.strategies.any.removals {
-            self.remove_and_tell(place, &|store| store.remove(place, cause, lazily));
+            self.remove_and_tell(place, &OWNERS, &|store| store.remove(place, cause, lazily));
+        } else {
+            self.store.remove(place, cause, lazily);
+        }
+    }
+
+    /// The same for a key that the policy has chosen, and so need not be told of.
+    #[inline(always)]
+    pub(super) fn remove_victim(&mut self, place: Place, lazily: bool) {
+        let cause = RemovalCause::Evicted;
+        if self.strategies.needs[Owner::Expiration as usize].removals {
+            let remove = |store: &mut Store| store.remove(place, cause, lazily);
+            self.remove_and_tell(place, &[Owner::Expiration], &remove);
         } else {
             self.store.remove(place, cause, lazily);
         }
@@ -104,15 +116,17 @@ impl Node {
     /// Removes a key whose value lives on under another name.
     pub(super) fn detach(&mut self, place: Place) -> Record {
         let record = self.store.record(place);
-        self.remove_and_tell(place, &|store| _ = store.unlink(place, RemovalCause::Deleted, true));
+        self.remove_and_tell(place, &OWNERS, &|store| {
+            _ = store.unlink(place, RemovalCause::Deleted, true)
+        });
         record
     }
 
     #[inline(never)]
-    fn remove_and_tell(&mut self, place: Place, remove: &dyn Fn(&mut Store)) {
+    fn remove_and_tell(&mut self, place: Place, told: &[Owner], remove: &dyn Fn(&mut Store)) {
         let keys = OWNERS.map(|owner| Context::new(&mut self.store, owner).candidate(place));
         remove(&mut self.store);
-        for owner in OWNERS {
+        for &owner in told {
             if self.strategies.needs[owner as usize].removals {
                 self.call_hook(owner, |hooks, cx| hooks.on_remove(cx, &keys[owner as usize]));
             }

@@ -6,7 +6,6 @@
 use super::node::Node;
 use crate::measure::{Count, Stall};
 use crate::server::Settings;
-use crate::stats::RemovalCause;
 use crate::strategy::{Context, Owner};
 use crate::units::{MICROSECOND, NEVER, Nanos};
 
@@ -49,7 +48,7 @@ impl Node {
                 return self.wait_for_background_thread(began);
             };
             let before = self.store.memory.used();
-            self.remove(place, RemovalCause::Evicted, lazily);
+            self.remove_victim(place, lazily);
             excess -= before as i64 - self.store.memory.used() as i64;
 
             victims += 1;

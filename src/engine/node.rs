@@ -9,16 +9,16 @@ use rustc_hash::FxHashMap;
 use super::field_ttls::FieldLifetimes;
 use super::state::{Defrag, EventLoop, NodeStrategies, Notes, OWNERS, Persistence, Recorder, Role};
 use super::{Setup, StoredKey, Strategies};
-use crate::Result;
 use crate::command::{Call, Key, Known, Read};
 use crate::expiration::StaleAccess;
 use crate::keyspace::{Cursor, NO_DEADLINE, deadline_at};
 use crate::random::{Purpose, Random};
 use crate::server::Settings;
 use crate::store::{Change, Record, Store, Tracking};
-use crate::strategy::Owner;
+use crate::strategy::{Context, Owner};
 use crate::units::{NEVER, Nanos};
 use crate::values::Contents;
+use crate::{Error, Result};
 
 const CHECKED: &str = "settings are checked before they are applied";
 
@@ -86,6 +86,12 @@ impl Node {
         let settings = &setup.settings;
         let (expiration, eviction) =
             (strategies.expiration(settings)?, strategies.eviction(settings)?);
+        if eviction.needs_next_uses() && setup.next_uses.is_none() {
+            let policy = &settings.maxmemory_policy;
+            return Err(Error::input(format!(
+                "`{policy}` needs the requests to come, in `next_uses`"
+            )));
+        }
         let config = setup.node_config(role == Role::Primary, eviction.tracking());
         Ok(Self {
             store: Store::new(settings, config, Random::new(setup.seed, Purpose::Server, index)),
@@ -162,8 +168,13 @@ impl Node {
             self.strategies.expiration = strategies.expiration(settings).expect(CHECKED);
             replaced.push(Owner::Expiration);
         }
-        if settings.maxmemory_policy != self.store.settings.maxmemory_policy {
-            self.strategies.eviction = strategies.eviction(settings).expect(CHECKED);
+        // A policy's state is in keys or in bytes, so it starts afresh if that changes.
+        let old = &self.store.settings;
+        if settings.maxmemory_policy != old.maxmemory_policy
+            || (self.strategies.eviction.hooks().is_some()
+                && settings.limits_keys_only() != old.limits_keys_only())
+        {
+            self.replace_policy(settings, strategies);
             replaced.push(Owner::Eviction);
         }
         let limits = |settings: &Settings| (settings.maxmemory, settings.maxkeys);
@@ -177,10 +188,15 @@ impl Node {
     /// Resets the eviction policy and the SCAN cursors. The expire cursor is kept: a new process
     /// hashes keys anew, so it does not start among those just swept either.
     pub fn reset_after_restart(&mut self, strategies: &Strategies) {
-        self.strategies.eviction = strategies.eviction(&self.store.settings).expect(CHECKED);
+        self.replace_policy(&self.store.settings.clone(), strategies);
         self.show_keys_to(Owner::Eviction);
         self.blocked = BlockedClients::default();
         self.scan_cursors.clear();
+    }
+
+    fn replace_policy(&mut self, settings: &Settings, strategies: &Strategies) {
+        self.strategies.eviction = strategies.eviction(settings).expect(CHECKED);
+        Context::new(&mut self.store, Owner::Eviction).set_policy_bytes(0);
     }
 
     /// Applies settings, and shows the keys to the strategies that are `new`.

@@ -84,6 +84,7 @@ impl Node {
             return Reply::Unserved;
         }
         let wakes = request.at > self.store.clock.now() || request.framing == Framing::RoundTrip;
+        self.store.arrival = request.at;
         self.store.clock.wait_until(request.at);
         self.store.read_clock();
 

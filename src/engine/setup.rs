@@ -4,7 +4,7 @@ use std::ops::{Range, RangeInclusive};
 
 use std::sync::Arc;
 
-use crate::command::{GroupId, Key, KeyHasher, Value};
+use crate::command::{GroupId, Key, KeyHasher, NextUses, Value};
 use crate::memory::{ExactGroups, ReportedHeap};
 use crate::server::Settings;
 use crate::stats::KeyNaming;
@@ -54,6 +54,8 @@ pub struct Setup {
     pub loaded_from_snapshot: bool,
     /// How fragmented each primary is at time zero, if that is known.
     pub reported_heaps: Vec<ReportedHeap>,
+    /// The requests to come, for a policy that [needs them](super::Strategies::needs_next_uses).
+    pub next_uses: Option<Arc<NextUses>>,
 }
 
 impl Setup {
@@ -80,6 +82,7 @@ impl Setup {
             restarts: true,
             loaded_from_snapshot: false,
             reported_heaps: Vec::new(),
+            next_uses: None,
         }
     }
 
@@ -124,6 +127,7 @@ impl Setup {
             has_replicas: is_primary && replicas > 0,
             log_notifications: is_primary && self.log_notifications,
             tracking,
+            next_uses: self.next_uses.clone().unwrap_or_default(),
         }
     }
 

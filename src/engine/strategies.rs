@@ -51,6 +51,11 @@ impl Strategies {
         self.expiration(settings).and(self.eviction(settings)).map(drop)
     }
 
+    /// Whether the policy that `settings` name must be given [`Setup::next_uses`](super::Setup).
+    pub fn needs_next_uses(&self, settings: &Settings) -> bool {
+        self.eviction(settings).is_ok_and(|policy| policy.needs_next_uses())
+    }
+
     /// The expiry algorithm that runs under `settings`, in a phrase.
     pub fn describe(&self, settings: &Settings) -> String {
         self.expiration(settings)

@@ -1,37 +1,26 @@
-//! The textbook LRU, to measure the sampled policies against.
+//! The textbook LRU, to measure the sampled policies against. It takes no memory and no time, so
+//! that it differs from them in its choice alone.
 
-use super::Eviction;
-use crate::server::Costs;
-use crate::strategy::{Candidate, Context, Hooks, KeyId, KeyQueue, Needs};
+use super::queued::{Cache, QueuePolicy};
+use crate::strategy::Candidate;
 
-pub(super) fn build() -> Box<dyn Eviction> {
-    Box::new(ExactLru { by_last_use: KeyQueue::new(0) })
-}
+const BY_LAST_USE: usize = 0;
 
-struct ExactLru {
-    by_last_use: KeyQueue,
-}
+#[derive(Default)]
+pub(super) struct ExactLru;
 
-impl Eviction for ExactLru {
-    fn hooks(&mut self) -> Option<&mut dyn Hooks> {
-        Some(self)
+impl QueuePolicy for ExactLru {
+    const IS_CHARGED: bool = false;
+
+    fn evict(&mut self, cache: &mut Cache, _: u64) -> Option<Candidate> {
+        cache.take_oldest(BY_LAST_USE)
     }
 
-    fn choose(&mut self, cx: &mut Context) -> Option<KeyId> {
-        self.by_last_use.pop(cx).map(|key| key.id)
-    }
-}
-
-impl Hooks for ExactLru {
-    fn needs(&self, _: &Costs) -> Needs {
-        Needs { inserts: true, hits: true, ..Needs::default() }
+    fn insert(&mut self, cache: &mut Cache, key: &Candidate) {
+        cache.push(BY_LAST_USE, key, 0);
     }
 
-    fn on_insert(&mut self, cx: &mut Context, key: &Candidate) {
-        self.by_last_use.push(cx, key.id, 0);
-    }
-
-    fn on_hit(&mut self, cx: &mut Context, key: &Candidate) {
-        self.by_last_use.push(cx, key.id, 0);
+    fn hit(&mut self, cache: &mut Cache, key: &Candidate) {
+        cache.push(BY_LAST_USE, key, 0);
     }
 }

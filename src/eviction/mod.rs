@@ -1,17 +1,28 @@
 //! Which key goes when memory is full. A policy is one file and one entry in [`POLICIES`].
 //!
-//! No policy tests whether a key is stale (past its deadline, but not yet deleted), so live keys
-//! are evicted while stale ones stay. Only volatile-ttl tends to pick stale keys.
+//! No server's policy tests whether a key is stale (past its deadline, but not yet deleted), so live
+//! keys are evicted while stale ones stay. Only volatile-ttl tends to pick stale keys.
 
+mod arc;
+mod belady;
+mod clock;
 mod exact_lru;
+mod fifo;
+mod gdsf;
 mod lfu;
+mod lirs;
 mod lru;
 mod noeviction;
 mod pool;
+mod queued;
 mod random;
+mod s3_fifo;
 mod sampled;
 mod sieve;
+mod sketch;
 mod ttl;
+mod two_q;
+mod w_tinylfu;
 
 use crate::server::{Registered, Releases};
 use crate::strategy::KeySet::{AllKeys, Volatile};
@@ -27,6 +38,11 @@ pub trait Eviction: Send {
         None
     }
 
+    /// Whether it reads [`Context::next_uses`], for which the input is read once more beforehand.
+    fn needs_next_uses(&self) -> bool {
+        false
+    }
+
     /// The policy itself, if it needs to hear what happens to keys.
     fn hooks(&mut self) -> Option<&mut dyn Hooks> {
         None
@@ -34,6 +50,11 @@ pub trait Eviction: Send {
 
     /// The next key to evict, which must still exist. None means that writes are refused.
     fn choose(&mut self, cx: &mut Context) -> Option<KeyId>;
+}
+
+/// Whether this is a built-in policy that no server has.
+pub(crate) fn is_simulated(name: &str) -> bool {
+    POLICIES.iter().any(|policy| !policy.real && policy.name.eq_ignore_ascii_case(name))
 }
 
 const WITH_LRM: Releases = Releases::since_redis(8, 6);
@@ -51,6 +72,15 @@ pub static POLICIES: &[Registered<dyn Eviction>] = &[
     Registered::new("volatile-random", "Any key with a TTL", || random::build(Volatile)),
     Registered::new("volatile-lrm", "As allkeys-lrm, among keys with a TTL", || lru::by_change(Volatile)).only(WITH_LRM),
     Registered::new("volatile-ttl", "The earliest deadline of a sample", ttl::build),
-    Registered::new("exact-lru", "True LRU, as a yardstick; no server has it", exact_lru::build).simulated(),
-    Registered::new("sieve", "SIEVE: first in, first out, but keys with a hit stay; no server has it", sieve::build).simulated(),
+    Registered::new("exact-lru", "The least recently used of all keys, at no cost", queued::build::<exact_lru::ExactLru>).simulated(),
+    Registered::new("fifo", "The key that was created first", queued::build::<fifo::Fifo>).simulated(),
+    Registered::new("clock", "As fifo, but a key with a hit goes to the back of the queue", queued::build::<clock::Clock>).simulated(),
+    Registered::new("sieve", "As fifo, but a key with a hit stays where it is", queued::build::<sieve::Sieve>).simulated(),
+    Registered::new("s3-fifo", "New keys must earn hits in a small queue to enter the main one", queued::build::<s3_fifo::S3Fifo>).simulated(),
+    Registered::new("arc", "Two LRU lists, for keys used once and more often, whose sizes adapt", queued::build::<arc::Arc>).simulated(),
+    Registered::new("2q", "A queue for new keys, and an LRU list for those that come back", queued::build::<two_q::TwoQ>).simulated(),
+    Registered::new("lirs", "Keeps the keys whose last two uses were closest together", queued::build::<lirs::Lirs>).simulated(),
+    Registered::new("w-tinylfu", "Admits a key only if it is used more often than the one it replaces", queued::build::<w_tinylfu::WTinyLfu>).simulated(),
+    Registered::new("gdsf", "The key with the fewest uses for its size, with ageing", gdsf::build).simulated(),
+    Registered::new("belady", "The key that is needed last; it knows the future, so it is a bound", belady::build).simulated(),
 ];

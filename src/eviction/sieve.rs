@@ -1,67 +1,47 @@
-//! SIEVE (Zhang et al., NSDI 2024). No server has it.
+//! SIEVE (Zhang et al., NSDI 2024).
 //!
 //! Keys stay in order of insertion, and a hit only marks its key. A hand goes from the oldest key
 //! to the newest, clears the marks that it passes, and evicts the first key without one. It then
 //! rests there, and starts again from the oldest once it has passed the newest.
 
-use crate::eviction::Eviction;
-use crate::server::Costs;
-use crate::strategy::{Candidate, Context, Hooks, KeyId, KeyQueue, Needs};
+use super::queued::{Cache, QueuePolicy};
+use crate::strategy::{Candidate, KeyQueues};
 
-const VISITED: u32 = 1;
+const VISITED: u64 = 1;
 
-pub(super) fn build() -> Box<dyn Eviction> {
-    Box::new(Sieve { ahead: KeyQueue::new(0), passed: KeyQueue::new(1), newest: None })
-}
-
-struct Sieve {
-    /// The keys from the hand on.
-    ahead: KeyQueue,
-    /// The keys that the hand has passed, which are all older.
-    passed: KeyQueue,
-    /// SIEVE evicts before it inserts, and a server after. So the newest key is not queued until
-    /// the next insertion.
-    newest: Option<KeyId>,
+#[derive(Default)]
+pub(super) struct Sieve {
+    /// The queue, 0 or 1, with the keys from the hand on. The other has those that it has passed.
+    ahead: usize,
 }
 
 impl Sieve {
-    fn wrap_around_if_at_end(&mut self, cx: &Context) {
-        if self.ahead.front(cx).is_none() {
-            std::mem::swap(&mut self.ahead, &mut self.passed);
+    #[inline(always)]
+    fn wrap_around_if_at_end(&mut self, cache: &Cache) {
+        if cache.size(self.ahead) == 0 {
+            self.ahead ^= 1;
         }
     }
 }
 
-impl Eviction for Sieve {
-    fn hooks(&mut self) -> Option<&mut dyn Hooks> {
-        Some(self)
-    }
-
-    fn choose(&mut self, cx: &mut Context) -> Option<KeyId> {
+impl QueuePolicy for Sieve {
+    fn evict(&mut self, cache: &mut Cache, _: u64) -> Option<Candidate> {
         loop {
-            self.wrap_around_if_at_end(cx);
-            match self.ahead.pop(cx) {
-                Some(key) if KeyQueue::flags(&key) == VISITED => self.passed.push(cx, key.id, 0),
-                Some(key) => return Some(key.id),
-                None => return self.newest.take().filter(|&id| cx.get(id).is_some()),
+            self.wrap_around_if_at_end(cache);
+            let key = cache.take_oldest(self.ahead)?;
+            if KeyQueues::flags(&key) != VISITED {
+                return Some(key);
             }
-        }
-    }
-}
-
-impl Hooks for Sieve {
-    fn needs(&self, _: &Costs) -> Needs {
-        Needs { inserts: true, hits: true, ..Needs::default() }
-    }
-
-    fn on_insert(&mut self, cx: &mut Context, key: &Candidate) {
-        self.wrap_around_if_at_end(cx);
-        if let Some(previous) = self.newest.replace(key.id).and_then(|id| cx.get(id)) {
-            self.ahead.push(cx, previous.id, KeyQueue::flags(&previous));
+            cache.push(self.ahead ^ 1, &key, 0);
         }
     }
 
-    fn on_hit(&mut self, cx: &mut Context, key: &Candidate) {
-        KeyQueue::set_flags(cx, key, VISITED);
+    fn insert(&mut self, cache: &mut Cache, key: &Candidate) {
+        self.wrap_around_if_at_end(cache);
+        cache.push(self.ahead, key, 0);
+    }
+
+    fn hit(&mut self, cache: &mut Cache, key: &Candidate) {
+        cache.set_flags(key, VISITED);
     }
 }

@@ -10,7 +10,7 @@ use crate::command::Key;
 const LEAST_ROOM: u64 = 7;
 
 /// A key with the words that strategies keep for it.
-type Contents = (Entry, [u32; 2]);
+type Contents = (Entry, [u64; 2]);
 
 /// The simulator's memory for a shard with room for so many keys.
 pub(crate) fn table_bytes(keys: usize, with_deadlines: bool) -> usize {
@@ -93,13 +93,13 @@ impl Keyspace {
 
 #[inline(always)]
 fn contents_of(table: &Table, slot: usize) -> Contents {
-    (table.entry(slot), table.words(slot))
+    (table.entry(slot), [0, 1].map(|column| table.word(slot, column)))
 }
 
 #[inline(always)]
 fn store(table: &mut Table, region: Region, (entry, words): Contents) {
     let slot = table.insert(region, &entry, region.buckets()).expect("the region has room");
-    if words != [0; 2] {
-        *table.words_mut(slot) = words;
+    for (column, word) in words.into_iter().enumerate().filter(|&(_, word)| word != 0) {
+        table.set_word(slot, column, word);
     }
 }

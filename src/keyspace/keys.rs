@@ -6,7 +6,7 @@ use super::pages::prefetch;
 use super::shards::{Shard, SlotIndex};
 use super::table::{LONGEST_PROBE, Table};
 use super::{Entry, KeyId, KeySet, Place, ShapeId};
-use crate::command::{Key, Request};
+use crate::command::{Key, Request, fingerprint};
 use crate::server::TableRules;
 use crate::units::UnixMillis;
 
@@ -54,6 +54,7 @@ impl Keyspace {
         self.cluster_slots.as_ref().map_or(db, |slots| slots.shard_of(hash))
     }
 
+    #[inline(always)]
     pub fn database_of(&self, shard: usize) -> u16 {
         if self.cluster_slots.is_some() { 0 } else { shard as u16 }
     }
@@ -135,6 +136,12 @@ impl Keyspace {
         }
     }
 
+    /// The key's [`fingerprint`], even if it has gone.
+    #[inline(always)]
+    pub fn fingerprint(&self, id: KeyId) -> u64 {
+        fingerprint(self.database_of(id.last_place().shard), id.hash)
+    }
+
     #[cold]
     fn search_for(&self, shard: usize, hash: u64) -> Option<Place> {
         Some(shard).filter(|&shard| shard < self.shards.len()).and_then(|it| self.find_in(it, hash))
@@ -152,13 +159,13 @@ impl Keyspace {
 
     /// One of the two words that strategies can keep with a key.
     #[inline(always)]
-    pub fn word(&self, place: Place, column: usize) -> u32 {
-        self.table.words(place.slot)[column % 2]
+    pub fn word(&self, place: Place, column: usize) -> u64 {
+        self.table.word(place.slot, column % 2)
     }
 
     #[inline(always)]
-    pub fn set_word(&mut self, place: Place, column: usize, word: u32) {
-        self.table.words_mut(place.slot)[column % 2] = word;
+    pub fn set_word(&mut self, place: Place, column: usize, word: u64) {
+        self.table.set_word(place.slot, column % 2, word);
     }
 
     #[inline(always)]

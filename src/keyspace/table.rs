@@ -98,7 +98,7 @@ pub(super) struct Table {
     members: [Bitmap; 2],
     /// By slot. Each of these is empty until a key needs it.
     deadlines: Vec<UnixMillis>,
-    words: Vec<[u32; 2]>,
+    words: [Vec<u64>; 2],
 }
 
 /// The positions of the bits that are set, rising.
@@ -140,8 +140,8 @@ impl Table {
         if !self.deadlines.is_empty() {
             self.deadlines.resize(slots, NO_DEADLINE);
         }
-        if !self.words.is_empty() {
-            self.words.resize(slots, [0; 2]);
+        for words in self.words.iter_mut().filter(|words| !words.is_empty()) {
+            words.resize(slots, 0);
         }
         Some(Region { first, homes: region.homes, end: self.buckets.len() })
     }
@@ -183,8 +183,8 @@ impl Table {
     pub fn prefetch_slot(&self, slot: usize) {
         self.prefetch_bucket(slot / SLOTS_PER_BUCKET);
         self.prefetch_members(slot);
-        if !self.words.is_empty() {
-            prefetch(self.words.as_ptr().wrapping_add(slot));
+        for words in self.words.iter().filter(|words| !words.is_empty()) {
+            prefetch(words.as_ptr().wrapping_add(slot));
         }
     }
 
@@ -266,9 +266,7 @@ impl Table {
         bucket.stamps[position] = entry.stamp;
         bucket.shapes[position] = entry.shape;
         self.members[0].insert(slot);
-        if let Some(words) = self.words.get_mut(slot) {
-            *words = [0; 2];
-        }
+        self.words.iter_mut().filter_map(|words| words.get_mut(slot)).for_each(|word| *word = 0);
         if entry.deadline != NO_DEADLINE {
             self.set_deadline(slot, entry.deadline);
         }
@@ -347,16 +345,16 @@ impl Table {
     }
 
     #[inline(always)]
-    pub fn words(&self, slot: usize) -> [u32; 2] {
-        self.words.get(slot).copied().unwrap_or_default()
+    pub fn word(&self, slot: usize, column: usize) -> u64 {
+        self.words[column].get(slot).copied().unwrap_or(0)
     }
 
     #[inline(always)]
-    pub fn words_mut(&mut self, slot: usize) -> &mut [u32; 2] {
-        if self.words.is_empty() {
-            self.words = self.column([0; 2]);
+    pub fn set_word(&mut self, slot: usize, column: usize, word: u64) {
+        if self.words[column].is_empty() {
+            self.words[column] = self.column(0);
         }
-        &mut self.words[slot]
+        self.words[column][slot] = word;
     }
 
     #[cold]

@@ -81,7 +81,7 @@ proptest! {
                     }
                     let place = keyspace.find(db, key).unwrap();
                     prop_assert_eq!(keyspace.word(place, 1), 0);
-                    keyspace.set_word(place, 1, entry.stamp + 1);
+                    keyspace.set_word(place, 1, u64::from(entry.stamp) + 1);
                     handles.entry((db, hash)).or_insert(KeyId::new(hash, place));
                 }
             }
@@ -89,7 +89,7 @@ proptest! {
         }
         for (name, handle) in handles {
             let found = keyspace.find_id(handle).map(|at| (keyspace.entry(at), keyspace.word(at, 1)));
-            prop_assert_eq!(found, model.get(&name).map(|entry| (*entry, entry.stamp + 1)));
+            prop_assert_eq!(found, model.get(&name).map(|entry| (*entry, u64::from(entry.stamp) + 1)));
         }
         prop_assert_eq!(keyspace.entries(KeySet::AllKeys).count(), model.len());
         (0..3).for_each(|db| check_reads(&mut keyspace, &model, db, size));

@@ -50,6 +50,8 @@ pub(crate) struct Memory {
     pub limit: u64,
     /// The part of `used` that an empty server has too.
     overhead: u64,
+    /// The part of that which the eviction policy keeps apart from the keys.
+    pub policy_bytes: u64,
     pub shapes: Shapes,
     pub freeing: FreeingThread,
     pub backlog: Backlog,
@@ -68,6 +70,7 @@ impl Memory {
             earlier_peaks: MemoryPeaks::default(),
             limit: u64::MAX,
             overhead: 0,
+            policy_bytes: 0,
             shapes: Shapes::new(sizer, exact),
             freeing: FreeingThread::default(),
             backlog: Backlog::default(),
@@ -143,6 +146,7 @@ impl Memory {
             + backlog
             + (clients - 1 + link) * costs.client_bytes
             + histograms.max(settings.histogram_memory)
+            + self.policy_bytes
             + other_memory;
         self.change_non_data(|memory| {
             memory.resize(memory.overhead, overhead);

@@ -2,7 +2,7 @@
 
 use super::ServerBinary;
 use crate::engine::Action;
-use crate::eviction::POLICIES;
+use crate::eviction::is_simulated;
 use crate::server::{DIRECTIVES, Directive, Settings};
 use crate::{Error, Result};
 
@@ -44,7 +44,7 @@ pub(super) fn check_settings(settings: &Settings) -> Result<()> {
     let defaults = Settings::new(settings.version);
     let simulated = differing(&defaults, settings).find(|(directive, value)| {
         let own_setting = !directive.real && !PLAYED_BY_THE_CLIENT.contains(&directive.name);
-        own_setting || POLICIES.iter().any(|policy| !policy.real && policy.name == value)
+        own_setting || is_simulated(value)
     });
     let Some((directive, value)) = simulated else { return Ok(()) };
     let (name, default) = (directive.name, directive.show(&defaults));

@@ -8,9 +8,10 @@ use super::evidence::Evidence;
 use super::findings::{Finding, findings};
 use super::node_table::{Busiest, describe_hot_node};
 use super::point::{PointRuns, labels};
-use super::scenario_info::ScenarioInfo;
+use super::scenario_info::{PointSettings, ScenarioInfo};
 use super::tables::{BREAKDOWN_METRICS, CAUSES, GROUPS, MOST_ROWS, NODES, Tables};
 use super::text::{TERMINAL_WIDTH, TextTable, paragraph};
+use crate::eviction::is_simulated;
 use crate::measure::{Row, SUMMARY};
 use crate::study::{Results, Run};
 
@@ -112,13 +113,17 @@ impl<'a> Overview<'a> {
                 "hot_node": Busiest::of(&run.measured).filter(Busiest::is_hot).map(|it| it.name),
             })
         };
-        let point = |point: &PointRuns| {
+        let point = |(point, settings): (&PointRuns, &PointSettings)| {
             let estimates = SUMMARY.metrics.iter().map(|metric| {
                 let estimate = point.estimate(metric.name);
                 let estimate = estimate.map(|it| json!({ "mean": it.mean, "margin": it.margin }));
                 (metric.name.to_owned(), json!(estimate))
             });
-            json!({ "point": setting(point.values()), "summary": estimates.collect::<Map<_, _>>() })
+            json!({
+                "point": setting(point.values()),
+                "servers_have_policy": !is_simulated(&settings.policy),
+                "summary": estimates.collect::<Map<_, _>>(),
+            })
         };
         json!({
             "scenario": self.info.name,
@@ -126,7 +131,7 @@ impl<'a> Overview<'a> {
             "start": self.info.start,
             "doubts": self.doubts(),
             "runs": self.results.runs.iter().map(run).collect::<Vec<_>>(),
-            "points": self.points.iter().map(point).collect::<Vec<_>>(),
+            "points": self.points.iter().zip(&self.info.points).map(point).collect::<Vec<_>>(),
             "findings": self.findings,
         })
     }
@@ -212,6 +217,14 @@ impl<'a> Overview<'a> {
                 format!(
                     "Means of {repeats} seeds ± their 95% interval, which is left out where it is below the last digit."
                 ),
+            ),
+            (
+                self.info.points.iter().any(|point| is_simulated(&point.policy)),
+                match self.points.iter().flat_map(PointRuns::values).any(|it| is_simulated(it)) {
+                    true => "† No Redis or Valkey server has this policy.",
+                    false => "No Redis or Valkey server has this eviction policy.",
+                }
+                .to_owned(),
             ),
             (has('*'), "* Best beyond the noise. A column without one has no winner.".to_owned()),
             (

@@ -5,6 +5,7 @@ use unicode_width::UnicodeWidthStr;
 use super::data::CsvFile;
 use super::point::{PointRuns, cell, is_lower_bound, short_name, summary_metric};
 use super::text::{TextTable, shorten};
+use crate::eviction::is_simulated;
 use crate::measure::{Measurements, Metric, Row, Stall, Worse};
 use crate::study::statistics::{Estimate, leaders};
 
@@ -266,7 +267,10 @@ impl<'a> Tables<'a> {
         loop {
             let mut table = TextTable::new(header.iter().map(|t| shorten(t, room)), header.len());
             for (names, _) in entries {
-                table.push(names.iter().map(|name| shorten(name, room)));
+                let mark =
+                    |at, name| if at < swept.len() && is_simulated(name) { " †" } else { "" };
+                let cells = names.iter().enumerate();
+                table.push(cells.map(|(at, name)| shorten(name, room) + mark(at, name)));
             }
             if table.width() <= self.width / 2 || room <= 4 {
                 return table;

@@ -15,6 +15,7 @@ pub static SHIPPED: &[(&str, &str)] = texts![
     "cold_keys",
     "hz_sweep",
     "eviction_policies",
+    "modern_policies",
     "textbook",
     "cache_avalanche",
     "session_store",

@@ -82,6 +82,8 @@ macro_rules! directive {
 
 const ANY: Count = Count(0..=i32::MAX as u64);
 const ENTRIES: Count = Count(0..=i64::MAX as u64);
+const PART: Count = Count(1..=99);
+const GHOSTS: Count = Count(0..=400);
 const SAMPLES: Count = Count(1..=i32::MAX as u64);
 const KEY_CHOICES: Choice<KeyChoice> = Choice(&[
     ("random", KeyChoice::Random),
@@ -186,6 +188,16 @@ pub static DIRECTIVES: &[Directive] = &[
     directive!("notify-keyspace-events", notify_keyspace_events, EVENT_FLAGS, "Events to publish, such as Ex"),
     directive!("notify-within", notify_within, SPAN, "The lag up to which an expiry counts as on time")
         .simulated(),
+
+    directive!("clock-counter-bits", clock_counter_bits, Count(1..=3), "The bits of each key's counter under clock").simulated(),
+    directive!("s3-fifo-small-percent", s3_fifo_small_percent, PART, "The small queue's share of the room").simulated(),
+    directive!("s3-fifo-ghost-percent", s3_fifo_ghost_percent, GHOSTS, "The evicted keys that s3-fifo remembers, as a share of the room").simulated(),
+    directive!("s3-fifo-promote-hits", s3_fifo_promote_hits, Count(1..=3), "The hits that move a key to the main queue").simulated(),
+    directive!("2q-in-percent", two_q_in_percent, PART, "The share of the room for new keys").simulated(),
+    directive!("2q-out-percent", two_q_out_percent, GHOSTS, "The evicted keys that 2q remembers, as a share of the room").simulated(),
+    directive!("lirs-hir-percent", lirs_hir_percent, PART, "The share of the room for keys that are seldom used again").simulated(),
+    directive!("w-tinylfu-window-percent", w_tinylfu_window_percent, PART, "The share of the room for new keys").simulated(),
+    directive!("w-tinylfu-protected-percent", w_tinylfu_protected_percent, PART, "The share of the rest for keys with a hit").simulated(),
 
     directive!("cycle-key-choice", cycle_key_choice, KEY_CHOICES, "How a round finds keys: random, index-sweep or scan-sweep")
         .simulated(),

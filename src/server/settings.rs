@@ -49,6 +49,16 @@ pub struct Settings {
     pub lfu_log_factor: u64,
     pub lfu_decay_time: u64,
 
+    pub clock_counter_bits: u64,
+    pub s3_fifo_small_percent: u64,
+    pub s3_fifo_ghost_percent: u64,
+    pub s3_fifo_promote_hits: u64,
+    pub two_q_in_percent: u64,
+    pub two_q_out_percent: u64,
+    pub lirs_hir_percent: u64,
+    pub w_tinylfu_window_percent: u64,
+    pub w_tinylfu_protected_percent: u64,
+
     pub lazyfree_expire: bool,
     pub lazyfree_eviction: bool,
     pub lazyfree_server_del: bool,
@@ -115,6 +125,15 @@ impl Settings {
             eviction_tenacity: if has("maxmemory-eviction-tenacity") { 10 } else { 100 },
             lfu_log_factor: 10,
             lfu_decay_time: 1,
+            clock_counter_bits: 1,
+            s3_fifo_small_percent: 10,
+            s3_fifo_ghost_percent: 90,
+            s3_fifo_promote_hits: 2,
+            two_q_in_percent: 25,
+            two_q_out_percent: 50,
+            lirs_hir_percent: 1,
+            w_tinylfu_window_percent: 1,
+            w_tinylfu_protected_percent: 80,
             lazyfree_expire: valkey_defaults,
             lazyfree_eviction: valkey_defaults,
             lazyfree_server_del: valkey_defaults,
@@ -154,6 +173,12 @@ impl Settings {
     #[inline]
     pub fn profile(&self) -> &'static Profile {
         self.version.profile()
+    }
+
+    /// Whether `maxkeys` is the only limit, so that the sizes of keys play no part.
+    #[inline(always)]
+    pub fn limits_keys_only(&self) -> bool {
+        self.maxmemory == 0 && self.maxkeys > 0
     }
 
     /// Whether a cluster has an index of hashes with field TTLs for each slot.

@@ -22,20 +22,22 @@ pub(crate) use fields::Address;
 pub(crate) use journal::{Change, Edit};
 pub(crate) use record::Record;
 
+use std::sync::Arc;
+
 use self::access::LruClock;
 use self::contents::ContentsByKey;
 use self::fields::VolatileHashes;
 use self::resident::LatestAllocations;
 use self::resizing::Resizing;
 use crate::clock::Clock;
-use crate::command::{GroupId, KeyHasher};
+use crate::command::{GroupId, KeyHasher, NextUses};
 use crate::keyspace::{Draws, KeySet, Keyspace};
 use crate::measure::Levels;
 use crate::memory::{ExactGroups, Heap, Memory, Sizer, StrategyBytes};
 use crate::random::Random;
 use crate::server::{Profile, Settings};
 use crate::stats::{GroupMemory, KeyNaming, Stats};
-use crate::units::UnixMillis;
+use crate::units::{Nanos, UnixMillis};
 
 /// What a node is told of the run that it is part of.
 pub(crate) struct NodeConfig {
@@ -53,6 +55,7 @@ pub(crate) struct NodeConfig {
     pub log_notifications: bool,
     /// What the eviction policy of start-up keeps in each key's LRU field.
     pub tracking: Option<Tracking>,
+    pub next_uses: Arc<NextUses>,
 }
 
 #[derive(Debug)]
@@ -85,6 +88,10 @@ pub(crate) struct Store {
     key_limit: u64,
     /// Whether a forked child is alive.
     pub has_child: bool,
+    /// When the latest request reached the server.
+    pub arrival: Nanos,
+    /// Empty unless a policy has asked for them.
+    pub next_uses: Arc<NextUses>,
     pub clustered: bool,
 }
 
@@ -115,6 +122,8 @@ impl Store {
             keys: [0; 2],
             key_limit: u64::MAX,
             has_child: false,
+            arrival: 0,
+            next_uses: config.next_uses,
             clustered,
         };
         store.memory.update_overhead(settings);
@@ -169,6 +178,13 @@ impl Store {
     #[inline(always)]
     pub fn has_excess_keys(&self) -> bool {
         self.keys[0] > self.key_limit
+    }
+
+    /// How many more keys `maxkeys` allows, or how many it is exceeded by, if it binds.
+    #[inline(always)]
+    pub fn keys_left(&self) -> Option<i64> {
+        (self.key_limit != u64::MAX)
+            .then(|| self.key_limit.min(1 << 48) as i64 - self.keys[0] as i64)
     }
 
     /// Whether it is above `maxmemory` or `maxkeys`.

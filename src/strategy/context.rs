@@ -17,7 +17,7 @@ pub struct Candidate {
     /// The handle to keep.
     pub id: KeyId,
     /// What the strategy last gave to [`Context::set_word`] for this key; at first 0.
-    pub word: u32,
+    pub word: u64,
     deadline: UnixMillis,
     stamp: u32,
     shape: ShapeId,
@@ -161,9 +161,9 @@ impl<'a> Context<'a> {
         self.store.keyspace.prefetch_id(id);
     }
 
-    /// Keeps 32 bits with the key, for this strategy alone. False if the key has gone.
+    /// Keeps 64 bits with the key, for this strategy alone. False if the key has gone.
     #[inline(always)]
-    pub fn set_word(&mut self, id: KeyId, word: u32) -> bool {
+    pub fn set_word(&mut self, id: KeyId, word: u64) -> bool {
         let (keyspace, column) = (&mut self.store.keyspace, self.owner as usize);
         keyspace.find_id(id).map(|place| keyspace.set_word(place, column, word)).is_some()
     }

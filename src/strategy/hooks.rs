@@ -43,6 +43,6 @@ pub trait Hooks {
     ) {
     }
 
-    /// A key has been removed. A strategy of expiration is not told of those that it expires itself.
+    /// A key has been removed. A strategy is not told of those that it expires or evicts itself.
     fn on_remove(&mut self, _cx: &mut Context, _key: &Candidate) {}
 }

@@ -4,13 +4,19 @@
 //! keys also implements [`Hooks`].
 
 mod context;
+mod foresight;
+mod ghosts;
 mod hooks;
-mod key_queue;
+mod key_heap;
+mod key_queues;
+mod room;
 
 pub(crate) use context::Owner;
 pub use context::{Candidate, Context, ExpiryContext};
+pub use ghosts::Ghosts;
 pub use hooks::{Hooks, Needs};
-pub use key_queue::KeyQueue;
+pub use key_heap::KeyHeap;
+pub use key_queues::KeyQueues;
 
 pub use crate::keyspace::{Cursor, DrawnKeys, KeyId, KeySet, ScanBatch};
 pub use crate::store::Tracking;

@@ -1,6 +1,7 @@
 //! Runs scenarios: every point of a sweep under every seed.
 
 pub(crate) mod feed;
+pub(crate) mod foresight;
 pub(crate) mod machine;
 pub(crate) mod playback;
 mod resources;

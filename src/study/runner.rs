@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use super::feed::Feed;
 use super::resources::ResourceEstimate;
 use super::simulation::{Observers, simulate_together};
-use super::{Results, Run, machine};
+use super::{Results, Run, foresight, machine};
 use crate::engine::{Notification, Strategies};
 use crate::scenario::{Point, Scenario};
 use crate::units::{NEVER, Nanos};
@@ -132,7 +132,8 @@ impl<'a> Runner<'a> {
 
     /// Makes the runs.
     pub fn run(&self) -> Result<Results> {
-        if self.chosen.len() > 1 {
+        let looks_ahead = |point| foresight::is_needed(point, self.strategies);
+        if self.chosen.len() > 1 || self.points.iter().any(looks_ahead) {
             self.scenario.keep_pipes()?;
         }
         let mut groups = self.groups();

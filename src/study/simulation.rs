@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::feed::{Batch, Feed};
+use super::foresight;
 use super::playback::{Playback, RequestSink};
 use crate::command::{Call, GroupId, Reply, Request};
 use crate::engine::{
@@ -48,9 +49,16 @@ pub(super) fn simulate_together(
         return Err(Error::input("a log of notifications needs all keys; leave out `scale`"));
     }
     let censuses = Mutex::new(take_censuses(first, seed, threads, runs.len())?);
+    let looks_ahead = runs.iter().any(|(point, _)| foresight::is_needed(point, strategies));
+    let next_uses = looks_ahead.then(|| foresight::read(first, seed, threads)).transpose()?;
     let mut feed = Feed::open(first, seed)?;
     let started = feed.setup.started;
-    let setup_of = |point: &Point| Setup { started, log_notifications, ..point.setup_with(seed) };
+    let setup_of = |point: &Point| Setup {
+        started,
+        log_notifications,
+        next_uses: next_uses.clone(),
+        ..point.setup_with(seed)
+    };
     let setups: Vec<_> = runs.iter().map(|(point, _)| setup_of(point)).collect();
     let start = |index: usize| {
         let ((point, observers), setup) = (&runs[index], &setups[index]);

@@ -9,6 +9,8 @@ mod measuring;
 mod model;
 mod overhead;
 mod persistence;
+mod plain_policies;
+mod policies;
 mod replicas;
 mod rig;
 mod scaling;

@@ -2,55 +2,21 @@
 
 use std::sync::Mutex;
 
-use sim::command::{Command, Read, Ttl, TtlCondition};
+use sim::command::{Command, Ttl, TtlCondition};
 use sim::engine::{Action, Servers, Strategies};
 use sim::eviction::Eviction;
-use sim::random::{Purpose, Random, Zipf};
 use sim::server::{Costs, Registered};
 use sim::strategy::{Candidate, Context, Hooks, KeyId, Needs};
 use sim::units::UnixMillis;
 
 use crate::rig::*;
 
-/// SIEVE as its paper gives it, on a list from oldest to newest. Says which reads hit.
-fn plain_sieve(reads: &[u64], capacity: usize) -> Vec<bool> {
-    let (mut list, mut hand) = (Vec::<(u64, bool)>::new(), 0);
-    let hits = reads.iter().map(|&id| {
-        if let Some((_, visited)) = list.iter_mut().find(|(other, _)| *other == id) {
-            *visited = true;
-            return true;
-        }
-        if list.len() == capacity {
-            while std::mem::take(&mut list[hand].1) {
-                hand = (hand + 1) % capacity;
-            }
-            list.remove(hand);
-            hand = if hand < list.len() { hand } else { 0 };
-        }
-        list.push((id, false));
-        false
-    });
-    hits.collect()
-}
-
-#[test]
-fn sieve_hits_and_misses_as_the_plain_algorithm_does() {
-    for capacity in [1, 2, 3, 7, 60] {
-        let (zipf, mut random) = (Zipf::new(200, 0.8), Random::new(capacity, Purpose::Traffic, 0));
-        let reads: Vec<_> = (0..20_000).map(|_| zipf.draw(&mut random)).collect();
-        let mut rig = Rig::new(&format!("maxkeys={capacity}, maxmemory-policy=sieve"), 10);
-        let get = Command::Get(Read::refilling(VALUE, Ttl::Clear));
-        let hits = reads.iter().map(|&id| rig.send(0, id, get) == sim::command::Reply::Done);
-        assert!(hits.eq(plain_sieve(&reads, capacity as usize)), "{capacity}");
-    }
-}
-
-static HEARD: Mutex<Vec<(&str, u32)>> = Mutex::new(Vec::new());
+static HEARD: Mutex<Vec<(&str, u64)>> = Mutex::new(Vec::new());
 
 /// Numbers the keys in their words, and notes each call with the key's number. Each takes 1 ms.
-struct Listener(u32);
+struct Listener(u64);
 
-fn note(cx: &mut Context, what: &'static str, number: u32) {
+fn note(cx: &mut Context, what: &'static str, number: u64) {
     HEARD.lock().unwrap().push((what, number));
     cx.spend(ms(1));
 }

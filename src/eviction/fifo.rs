@@ -1,0 +1,21 @@
+//! First in, first out: the key that was created longest ago goes, however it has been used.
+
+use super::queued::{Cache, QueuePolicy};
+use crate::strategy::Candidate;
+
+const BY_CREATION: usize = 0;
+
+#[derive(Default)]
+pub(super) struct Fifo;
+
+impl QueuePolicy for Fifo {
+    fn evict(&mut self, cache: &mut Cache, _: u64) -> Option<Candidate> {
+        cache.take_oldest(BY_CREATION)
+    }
+
+    fn insert(&mut self, cache: &mut Cache, key: &Candidate) {
+        cache.push(BY_CREATION, key, 0);
+    }
+
+    fn hit(&mut self, _: &mut Cache, _: &Candidate) {}
+}

@@ -1,0 +1,115 @@
+//! What a policy remembers of keys that it has evicted.
+
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashMap;
+
+use super::{Context, KeyId};
+
+/// On a server: a fingerprint, a size and a link, and its share of a hash table.
+const GHOST_BYTES: u64 = 24;
+
+/// `N` lists of evicted keys from oldest to newest, each key with its size and a note. The server
+/// pays for their memory and for each look-up.
+#[derive(Debug)]
+pub struct Ghosts<const N: usize, Note = ()> {
+    lists: [List<Note>; N],
+    /// By fingerprint: the ghost's number in its list, times `N`, plus the list's. The entry of a
+    /// ghost that has been dropped stays until the next compaction.
+    places: FxHashMap<u64, u64>,
+    len: usize,
+    /// The ghosts that the server has paid for.
+    paid_for: usize,
+}
+
+#[derive(Debug, Default)]
+struct List<Note> {
+    /// Sizes and notes. The size of a ghost that has come back is 0.
+    ghosts: VecDeque<(u32, Note)>,
+    /// The number of the first of them.
+    first: u64,
+    size: u64,
+}
+
+impl<const N: usize, Note: Copy + Default> Default for Ghosts<N, Note> {
+    fn default() -> Self {
+        let lists = std::array::from_fn(|_| List::default());
+        Self { lists, places: FxHashMap::default(), len: 0, paid_for: 0 }
+    }
+}
+
+impl<const N: usize, Note: Copy + Default> Ghosts<N, Note> {
+    /// The total size of a list's keys.
+    #[inline(always)]
+    pub fn size(&self, list: usize) -> u64 {
+        self.lists[list].size
+    }
+
+    /// Makes a key that is no ghost the newest of a list.
+    #[inline(always)]
+    pub fn push(&mut self, cx: &mut Context, list: usize, id: KeyId, size: u64, note: Note) {
+        if self.places.len().max(self.lists[list].ghosts.len()) > self.len + self.len / 2 + 4096 {
+            self.compact();
+        }
+        let List { ghosts, first, size: total } = &mut self.lists[list];
+        let (number, size) = (*first + ghosts.len() as u64, size.clamp(1, u32::MAX.into()));
+        self.places.insert(cx.fingerprint(id), number * N as u64 + list as u64);
+        ghosts.push_back((size as u32, note));
+        *total += size;
+        self.len += 1;
+        cx.spend(cx.settings().costs.key_check_ns);
+        if self.len > self.paid_for || self.len < self.paid_for / 2 {
+            self.paid_for = self.len + self.len / 64;
+            cx.set_policy_bytes(self.paid_for as u64 * GHOST_BYTES);
+        }
+    }
+
+    /// Takes out the ghost of a key, and gives its list, size and note.
+    #[inline(always)]
+    pub fn take(&mut self, cx: &mut Context, id: KeyId) -> Option<(usize, u64, Note)> {
+        cx.spend(cx.settings().costs.key_check_ns);
+        let place = self.places.remove(&cx.fingerprint(id))?;
+        let list = place as usize % N;
+        let List { ghosts, first, size: total } = &mut self.lists[list];
+        let (size, note) = &mut ghosts[(place / N as u64).checked_sub(*first)? as usize];
+        let size = u64::from(std::mem::take(size));
+        *total -= size;
+        self.len -= 1;
+        Some((list, size, *note))
+    }
+
+    /// Drops a list's oldest ghosts for as long as `goes` holds for its size and their note.
+    #[inline(always)]
+    pub fn drop_while(&mut self, list: usize, mut goes: impl FnMut(u64, Note) -> bool) {
+        let List { ghosts, first, size: total } = &mut self.lists[list];
+        while let Some((size, _)) =
+            ghosts.pop_front_if(|&mut (size, note)| size == 0 || goes(*total, note))
+        {
+            *first += 1;
+            *total -= u64::from(size);
+            self.len -= usize::from(size > 0);
+        }
+    }
+
+    /// Forgets the ghosts that have been dropped or have come back, and numbers the others anew.
+    #[inline(never)]
+    fn compact(&mut self) {
+        let numbers = self.lists.each_ref().map(|list| {
+            let before = |count: &mut u32, &(size, _): &(u32, Note)| {
+                Some(std::mem::replace(count, *count + u32::from(size > 0)))
+            };
+            list.ghosts.iter().scan(0, before).collect::<Vec<_>>()
+        });
+        self.places.retain(|_, place| {
+            let list = *place as usize % N;
+            let index = (*place / N as u64).checked_sub(self.lists[list].first);
+            let new =
+                index.map(|it| u64::from(numbers[list][it as usize]) * N as u64 + list as u64);
+            new.map(|new| *place = new).is_some()
+        });
+        for list in &mut self.lists {
+            list.ghosts.retain(|&(size, _)| size > 0);
+            list.first = 0;
+        }
+    }
+}
