@@ -166,6 +166,7 @@ impl Node {
         let mut replaced = Vec::new();
         if settings.expiration != self.store.settings.expiration {
             self.strategies.expiration = strategies.expiration(settings).expect(CHECKED);
+            self.store.memory.set_expiration_bytes(0);
             replaced.push(Owner::Expiration);
         }
         // A policy's state is in keys or in bytes, so it starts afresh if that changes.

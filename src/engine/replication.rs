@@ -107,6 +107,7 @@ impl ReplicaSet {
         let mut snapshot = successor.store.snapshot();
         snapshot.add_contents_from(&self.primary.store);
         self.primary.load_snapshot(&snapshot, Some);
+        self.primary.strategies.expiration.take_over();
         self.primary.store.journal = Some(Vec::new());
         self.replicas.iter_mut().for_each(|replica| replica.inbox.clear());
     }

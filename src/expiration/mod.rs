@@ -5,12 +5,14 @@ mod active_cycle;
 mod combined;
 mod deadline_queue;
 mod fields;
+mod guided;
 mod indexed;
 mod lazy;
 mod periodic;
 mod scaled;
 mod schedule;
 mod timer;
+mod wheel;
 
 use crate::server::{Registered, Settings};
 use crate::strategy::{Context, ExpiryContext, Hooks};
@@ -61,6 +63,9 @@ pub trait Expiration: Send {
     /// Called when that time has come, ahead of any command.
     fn wake(&mut self, _cx: &mut ExpiryContext) {}
 
+    /// Called when a replica has taken over, with the keys that it had.
+    fn take_over(&mut self) {}
+
     /// What runs in this strategy's place on one key in `scale`. A strategy needs this only if its
     /// work goes by fixed numbers of keys, and so does not shrink with the keyspace.
     fn for_scaled_run(&self, _scale: u64) -> Option<Box<dyn Expiration>> {
@@ -81,4 +86,6 @@ pub static STRATEGIES: &[Registered<dyn Expiration>] = &[
     Registered::new("periodic", "The active cycle alone; stale keys are served", periodic::build),
     Registered::new("combined", "Lazy expiry and the active cycle, as on real servers", combined::build),
     Registered::new("indexed", "Lazy expiry, and deadline order under the cycle's budget", indexed::build),
+    Registered::new("wheel", "Lazy expiry, and Caffeine's timing wheel under the cycle's budget", wheel::build),
+    Registered::new("guided", "Lazy expiry, and visits to only the buckets that are due", guided::build),
 ];

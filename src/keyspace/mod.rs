@@ -11,6 +11,7 @@ mod entry;
 mod growth;
 mod keys;
 mod pages;
+mod runs;
 mod scan;
 mod shards;
 mod table;

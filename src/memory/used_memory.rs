@@ -52,6 +52,8 @@ pub(crate) struct Memory {
     overhead: u64,
     /// The part of that which the eviction policy keeps apart from the keys.
     pub policy_bytes: u64,
+    /// What the strategy of expiration keeps beside the tables.
+    expiration_bytes: u64,
     pub shapes: Shapes,
     pub freeing: FreeingThread,
     pub backlog: Backlog,
@@ -71,6 +73,7 @@ impl Memory {
             limit: u64::MAX,
             overhead: 0,
             policy_bytes: 0,
+            expiration_bytes: 0,
             shapes: Shapes::new(sizer, exact),
             freeing: FreeingThread::default(),
             backlog: Backlog::default(),
@@ -121,6 +124,11 @@ impl Memory {
     pub fn resize(&mut self, old_bytes: u64, new_bytes: u64) {
         self.free(old_bytes);
         self.allocate(new_bytes);
+    }
+
+    pub fn set_expiration_bytes(&mut self, bytes: u64) {
+        self.resize(self.expiration_bytes, bytes);
+        self.expiration_bytes = bytes;
     }
 
     /// By what factor the keys and dicts could grow before they reach the limit.

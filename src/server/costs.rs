@@ -70,6 +70,22 @@ costs! {
     index_remove_ns,
     /// The memory of one deadline in the index.
     index_bytes,
+    /// Linking one key into a bucket, under `wheel`.
+    wheel_link_ns,
+    /// Unlinking a key whose deadline has changed or gone.
+    wheel_unlink_ns,
+    /// Taking one key from a bucket whose time has come, to expire it or to move it to a finer wheel.
+    wheel_turn_ns,
+    /// The memory of one key's deadline and links in the wheel.
+    wheel_bytes,
+    /// Noting one deadline in its run of buckets, under `guided`.
+    guided_note_ns,
+    /// Finding a run that is due, fetching its first buckets and noting its next deadline.
+    guided_visit_ns,
+    /// Passing over each further cache line of a run's buckets.
+    guided_line_ns,
+    /// Copying one run's time when the runs are resized.
+    guided_copy_ns,
     /// Judging whether to move one allocation, in active defragmentation.
     defrag_check_ns,
     /// Moving one.

@@ -10,6 +10,7 @@ mod hooks;
 mod key_heap;
 mod key_queues;
 mod room;
+mod tables;
 
 pub(crate) use context::Owner;
 pub use context::{Candidate, Context, ExpiryContext};
