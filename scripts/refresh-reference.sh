@@ -17,6 +17,8 @@ for scenario in scenarios/*.json; do
 done
 "$sim" --scenario mass_expiry --out "$scratch/charted" >/dev/null
 cp "$scratch/charted/charts/stale_bytes_over_time.png" results/reference/mass_expiry.png
+"$sim" plot "$scratch/guided_expiry" --log >/dev/null
+cp "$scratch/guided_expiry/charts/stale_memory_against_cpu.png" results/reference/guided_expiry.png
 
 scripts/gate.sh "$sim" --update
 UPDATE_METRICS=1 cargo test --locked --test docs metrics

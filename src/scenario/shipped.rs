@@ -14,6 +14,7 @@ pub static SHIPPED: &[(&str, &str)] = texts![
     "jittered_ttl",
     "cold_keys",
     "hz_sweep",
+    "guided_expiry",
     "eviction_policies",
     "modern_policies",
     "textbook",

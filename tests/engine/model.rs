@@ -92,7 +92,7 @@ proptest! {
     fn clients_see_a_plain_map_and_stale_keys_add_up(
         steps in steps(),
         version in versions(),
-        strategy in select(&["timer", "lazy", "combined", "indexed"][..]),
+        strategy in select(&["timer", "lazy", "combined", "indexed", "wheel", "guided"][..]),
     ) {
         let end: u64 = steps.iter().map(|step| step.0).sum();
         let pairs = format!("version={version}, expiration={strategy}");

@@ -6,6 +6,7 @@ mod commands;
 mod common;
 mod events;
 mod faults;
+mod guided;
 mod overrides;
 mod preload;
 mod reading;

@@ -110,14 +110,17 @@ impl Guide {
     fn visit(&mut self, cx: &mut Context, table: usize, run: usize) {
         let (runs, now) = (&mut self.tables[table], cx.wall_clock());
         let hashes = runs.hashes(run);
+        let follows_latest = self.cursor == (table, Some(*hashes.start()));
         self.cursor = (table, hashes.end().checked_add(1));
         self.read.clear();
         if cx.table_len(table) > 0 {
             cx.read_run(table, hashes, &mut self.read);
         }
         let Costs { guided_visit_ns, guided_line_ns, .. } = cx.settings().costs;
+        // The run after the latest needs no search, and its buckets come next in memory.
+        let first_line = if follows_latest { guided_line_ns } else { guided_visit_ns };
         for lines in cx.table_lines(table) {
-            self.owed += guided_visit_ns + (lines - 1) / runs.count() as u64 * guided_line_ns;
+            self.owed += first_line + (lines - 1) / runs.count() as u64 * guided_line_ns;
         }
 
         let mut time = NONE;
