@@ -51,6 +51,59 @@ fn command(kind: u8, ttl: i64) -> Command {
     }
 }
 
+/// The keys that have been stale for too long, `rest` ms after the last step.
+fn overdue_keys(
+    steps: Vec<(u64, Step)>,
+    (strategy, version): (&str, &str),
+    cluster_enabled: bool,
+    rest: u64,
+) -> usize {
+    let server = format!("version={version}, appendonly=yes, key_delete_ns=50000");
+    let pairs = format!("{server}, expiration={strategy}");
+    let end = steps.iter().map(|step| step.0).sum::<u64>() + rest;
+    let topology = Topology { replicas: 1, cluster_enabled, ..Topology::default() };
+    let mut rig =
+        Rig::with(Setup { topology, sample_every: None, restarts: true, ..setup(&pairs, end) });
+    let (mut now, mut origin) = (0, Setup::MIDNIGHT);
+    for (gap, step) in steps {
+        now += gap;
+        match step {
+            Step::Write { db, first, count, ttl, kind } => {
+                for nth in 0..count {
+                    let command = command(kind, 1 + ttl * nth as i64 / count as i64);
+                    let request = Request::new(ms(now), rig.key(first + nth), command);
+                    rig.servers
+                        .execute(&Request { db: if cluster_enabled { 0 } else { db }, ..request });
+                }
+            }
+            Step::Jump(millis) => {
+                origin += millis;
+                rig.apply(now, Action::JumpClock(millis));
+            }
+            Step::Restart => rig.apply(now, Action::Restart(None)),
+            Step::Failover => rig.apply(now, Action::Failover(None)),
+            Step::Snapshot => rig.apply(now, Action::Snapshot(None)),
+            Step::SwitchAndBack => {
+                for pairs in [&server, &pairs] {
+                    rig.apply(now, Action::Configure(Box::new(settings(pairs))));
+                }
+            }
+        }
+    }
+    rig.hits(end, 999_999);
+    // A step of the wheel, a tick, and the time to work.
+    let overdue = origin + end as i64 - 1500;
+    let keys = (0..3).flat_map(|db| (0..2400).map(move |index| (db, index)));
+    let deadlines = keys.filter_map(|(db, index)| rig.servers.stored(db, rig.key(index))?.deadline);
+    deadlines.filter(|&deadline| deadline < overdue).count()
+}
+
+#[test]
+fn without_active_expiry_keys_are_overdue() {
+    let write = Step::Write { db: 1, first: 0, count: 50, ttl: 100, kind: 3 };
+    assert_eq!(overdue_keys(vec![(0, write)], ("lazy", "7.2"), false, 3000), 50);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         rng_seed: RngSeed::Fixed(1), failure_persistence: None, cases: 150, ..ProptestConfig::default()
@@ -64,38 +117,6 @@ proptest! {
         cluster_enabled in any::<bool>(),
         rest in 3000..100_000u64,
     ) {
-        let server = format!("version={version}, appendonly=yes, key_delete_ns=50000");
-        let pairs = format!("{server}, expiration={strategy}");
-        let end = steps.iter().map(|step| step.0).sum::<u64>() + rest;
-        let topology = Topology { replicas: 1, cluster_enabled, ..Topology::default() };
-        let mut rig = Rig::with(Setup { topology, sample_every: None, restarts: true, ..setup(&pairs, end) });
-        let (mut now, mut origin) = (0, Setup::MIDNIGHT);
-        for (gap, step) in steps {
-            now += gap;
-            match step {
-                Step::Write { db, first, count, ttl, kind } => for nth in 0..count {
-                    let command = command(kind, 1 + ttl * nth as i64 / count as i64);
-                    let request = Request::new(ms(now), rig.key(first + nth), command);
-                    rig.servers.execute(&Request { db: if cluster_enabled { 0 } else { db }, ..request });
-                },
-                Step::Jump(millis) => {
-                    origin += millis;
-                    rig.apply(now, Action::JumpClock(millis));
-                }
-                Step::Restart => rig.apply(now, Action::Restart(None)),
-                Step::Failover => rig.apply(now, Action::Failover(None)),
-                Step::Snapshot => rig.apply(now, Action::Snapshot(None)),
-                Step::SwitchAndBack => for pairs in [&server, &pairs] {
-                    rig.apply(now, Action::Configure(Box::new(settings(pairs))));
-                },
-            }
-        }
-        rig.hits(end, 999_999);
-        // A step of the wheel, a tick, and the time to work.
-        let overdue = origin + end as i64 - 1500;
-        for (db, index) in (0..3).flat_map(|db| (0..2400).map(move |index| (db, index))) {
-            let deadline = rig.servers.stored(db, rig.key(index)).and_then(|key| key.deadline);
-            prop_assert!(deadline.is_none_or(|it| it >= overdue), "key {index} of database {db}");
-        }
+        prop_assert_eq!(overdue_keys(steps, (strategy, version), cluster_enabled, rest), 0);
     }
 }

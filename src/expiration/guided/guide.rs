@@ -4,7 +4,7 @@
 //! put off or removed costs nothing until its run comes due.
 
 use super::min_tree::{MinTree, NONE};
-use super::runs::{Detail, Runs, noted};
+use super::runs::{Detail, Runs, bytes_of_times, noted};
 use crate::server::Costs;
 use crate::strategy::{Candidate, Context, ExpiryContext, Hooks, KeyId, Needs};
 use crate::units::{Nanos, SECOND, UnixMillis};
@@ -21,6 +21,7 @@ pub(super) struct Guide {
     tables: Vec<Runs>,
     /// The earliest time of each table.
     earliest: MinTree,
+    /// The memory of all tables' runs.
     bytes: u64,
     detail: Detail,
     period_ends: Nanos,
@@ -176,8 +177,9 @@ impl Guide {
         if let Some(new) = runs.refitted(keys, buckets, self.detail) {
             self.owed += runs.count().max(new.count()) as u64 * cx.settings().costs.guided_copy_ns;
             self.bytes = self.bytes + new.bytes() - runs.bytes();
-            cx.set_bytes_beside_tables(self.bytes);
             *runs = new;
+            // The first table's time takes the place of the sweep's cursor.
+            cx.set_bytes_beside_tables(self.bytes + bytes_of_times(self.tables.len() - 1));
         }
     }
 }

@@ -1,5 +1,5 @@
-//! The summary of one table of deadlines: its buckets in equal runs, and for each run a time that
-//! no deadline in it precedes.
+//! The summary of one table of deadlines: its buckets in equal runs, and for each run a time by
+//! which it must be read again.
 //!
 //! A server's run is a stretch of its array of buckets. Here it is a range of hashes, which holds
 //! as random a choice of keys.
@@ -14,6 +14,8 @@ use crate::units::UnixMillis;
 /// take this much.
 const BYTES_OF_FIVE_RUNS: u64 = 16;
 const POINTER_BYTES: u64 = 8;
+/// A table's own time in the tree over all tables, rounded up.
+const ROOT_BYTES: u64 = 4;
 /// Times are kept to this many milliseconds, so that three bytes span twelve days.
 const RESOLUTION: UnixMillis = 64;
 /// A deadline further off than this is noted as this far, and its run is read again then.
@@ -33,8 +35,14 @@ impl Detail {
     #[inline]
     fn runs_for(self, keys: u64) -> usize {
         let bytes = if self == Self::Fine { keys } else { keys / 8 };
-        1 << (bytes.saturating_sub(POINTER_BYTES) * 5 / BYTES_OF_FIVE_RUNS).max(1).ilog2()
+        let for_runs = bytes.saturating_sub(POINTER_BYTES + ROOT_BYTES);
+        1 << (for_runs * 5 / BYTES_OF_FIVE_RUNS).max(1).ilog2()
     }
+}
+
+/// The memory of so many times, with the tree above them.
+pub(super) fn bytes_of_times(count: usize) -> u64 {
+    (count as u64 * BYTES_OF_FIVE_RUNS).div_ceil(5)
 }
 
 /// What is noted for a deadline. Its run is due once the wall clock is past that.
@@ -59,11 +67,11 @@ impl Runs {
         self.times.leaves().len()
     }
 
-    /// The time of a single run lies in the table's header, in place of the sweep's cursor.
+    /// A single run needs only the table's own time.
     pub fn bytes(&self) -> u64 {
-        match self.count() as u64 {
+        match self.count() {
             1 => 0,
-            runs => POINTER_BYTES + (runs * BYTES_OF_FIVE_RUNS).div_ceil(5),
+            runs => POINTER_BYTES + bytes_of_times(runs),
         }
     }
 
