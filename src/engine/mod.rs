@@ -31,7 +31,7 @@ pub use crate::memory::ReportedHeap;
 pub use crate::stats::{KeyNaming, Notification};
 pub(crate) use calls::is_modelled;
 pub use replication::Served;
-pub(crate) use sampling::{Census, Margins, NestedSamples, Position, only_reads};
+pub(crate) use sampling::{Census, Margins, NestedSamples, Popularity, Position, only_reads};
 pub use servers::Servers;
 pub use setup::{
     Action, FieldTtl, Group, OwnSetting, OwnSettings, SavedKey, Setup, StoredKey, Topology,

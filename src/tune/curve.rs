@@ -146,7 +146,8 @@ impl CurveRequest<'_> {
         let sizes = sizes(footprint, own_limit);
         let mut plans: Vec<_> = estimators
             .iter()
-            .map(|it| (it, it.point().setup.settings.maxmemory_policy.as_str(), sizes.clone()))
+            .zip(self.points)
+            .map(|(it, point)| (it, point.setup.settings.maxmemory_policy.as_str(), sizes.clone()))
             .collect();
         if self.wants_bound {
             plans.push((&estimators[0], BOUND, some_of(&sizes)));

@@ -34,7 +34,8 @@ impl TuneRequest {
             let is_met = estimator.hit_rate(policy, middle as u64)? >= goal.limit;
             *if is_met { &mut high } else { &mut low } = middle;
         }
-        Ok(Some(high).filter(|_| low > self.range.low && high < self.range.high))
+        Ok(Some(self.range.round(high, 0.005))
+            .filter(|_| low > self.range.low && high < self.range.high))
     }
 
     /// A round value on each side of a guess.

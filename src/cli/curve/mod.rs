@@ -122,8 +122,9 @@ impl CurveOptions {
         commit(folder)?;
         printed?;
         if !json {
-            let beside = if *no_charts { String::new() } else { format!(", beside {CHART}.png") };
-            terminal::print(format_args!("\nData{beside}: {}", path.join(CSV_FILE).display()))?;
+            let chart = format!("; chart: {}.png", path.join(CHART).display());
+            let chart = if *no_charts { "" } else { &chart };
+            terminal::print(format_args!("\nData: {}{chart}", path.join(CSV_FILE).display()))?;
         }
         Ok(Verdict::Passed)
     }

@@ -45,8 +45,10 @@ fn verdict(answer: &Answer) -> String {
     let (point, curve) = best(answer);
     let (label, first) = (answer.label(point), curve.points[0]);
     let peak = bytes(answer.found.peak_bytes);
-    let unlimited =
-        format!("Without a limit it is {}, and memory peaks at {peak}.", percent(curve.ceiling));
+    let unlimited = format!(
+        "Without a limit the hit rate is {}, and memory peaks at {peak}.",
+        percent(curve.ceiling)
+    );
     let mut sentences = Vec::new();
     let lowest = answer.curves().min_by(|a, b| mean(a.1).total_cmp(&mean(b.1)));
     if let Some((last, lowest)) = lowest.filter(|_| answer.points.len() > 1) {
@@ -59,24 +61,23 @@ fn verdict(answer: &Answer) -> String {
             ),
         });
     }
-    let at = |it: CurvePoint| {
-        format!("{}, where the hit rate is {}", bytes(it.maxmemory), percent(it.hit_rate))
-    };
     if curve.plateau() == Some(first) {
         sentences.push(format!(
             "Under {label}, more memory buys nothing beyond the smallest size, {}.",
-            at(first)
+            bytes(first.maxmemory)
         ));
     } else {
         sentences.push(match curve.knee() {
             Some(knee) => format!(
-                "Under {label} the knee is at {}; past it, memory buys ever less.",
-                at(knee)
+                "Under {label} the knee is at {}, with a hit rate of {}; past it, memory buys ever less.",
+                bytes(knee.maxmemory), percent(knee.hit_rate)
             ),
             None => format!("Under {label} there is no knee: the gains do not tail off early."),
         });
         sentences.extend(
-            curve.plateau().map(|it| format!("More memory buys nothing beyond {}.", at(it))),
+            curve
+                .plateau()
+                .map(|it| format!("More memory buys nothing beyond {}.", bytes(it.maxmemory))),
         );
     }
     sentences.push(unlimited);

@@ -140,7 +140,7 @@ fn record(request: &TuneRequest, result: &TuneResult, notes: &[String]) -> Value
         "largest": range.prefers_largest,
         "goals": Vec::from_iter(request.goals.iter().map(Bound::to_string)),
         "notes": notes,
-        "first_guess": result.first_guess.map(|it| value(range, it.round())),
+        "first_guess": result.first_guess.map(|it| value(range, it)),
         "runs": result.runs,
         "tried": Vec::from_iter(result.trials.iter().map(|trial| trial_record(request, trial))),
     })

@@ -12,7 +12,7 @@ mod selection;
 
 pub(crate) use census::Census;
 pub(crate) use margins::Margins;
-pub(crate) use nested::{NestedSamples, Position};
+pub(crate) use nested::{NestedSamples, Popularity, Position};
 
 use std::sync::Arc;
 

@@ -6,6 +6,7 @@
 
 use std::cmp::Reverse;
 
+use enum_map::Enum;
 use rustc_hash::FxHashMap;
 
 use super::census::{Census, Usage};
@@ -13,25 +14,33 @@ use super::{Reach, call_of, joins, selection};
 use crate::command::{Call, Key, Request};
 use crate::random::{Purpose, Random};
 
-/// A key with this many requests in the census is hot.
-const HOT_REQUESTS: u64 = 32;
-/// Draws hot keys from the middle third of their neighbours. The hottest key alone can have more
+/// The requests in the census that make a key warm, and hot.
+const WARM_REQUESTS: u64 = 32;
+const HOT_REQUESTS: u64 = 2000;
+/// Draws warm and hot keys from the middle third of their neighbours. The hottest key alone can have more
 /// requests than a whole sample should.
 const MIDDLE_THIRD: u32 = 0x5555_5555;
 const GOLDEN_RATIO: u32 = 0x9e37_79b9;
+
+/// How many requests a key had in the census.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Enum)]
+pub(crate) enum Popularity {
+    Cold,
+    Warm,
+    Hot,
+}
 
 /// Which samples hold a key or a request.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Position {
     /// In parts of 2³².
     share: u32,
-    /// Whether the key had many requests in the census.
-    pub is_hot: bool,
+    pub popularity: Popularity,
 }
 
 impl Position {
     /// That of a request which every sample needs, such as a flush.
-    pub const IN_ALL: Self = Self { share: 0, is_hot: false };
+    pub const IN_ALL: Self = Self { share: 0, popularity: Popularity::Cold };
 
     /// Whether the sample of one key in `scale` holds it.
     #[inline]
@@ -39,14 +48,20 @@ impl Position {
         u64::from(self.share).saturating_mul(scale) >> 32 == 0
     }
 
-    /// The same for a key that comes from a sample of one in `scale` already.
+    /// Which of `count` equal ranges it lies in. A sample has the first ones.
+    #[inline]
+    pub fn range(self, count: usize) -> usize {
+        ((u64::from(self.share) * count as u64) >> 32) as usize
+    }
+
+    /// Its position among all keys, if it comes from a sample of one in `scale` already.
     #[must_use]
     pub fn within(self, scale: u64) -> Self {
         Self { share: (u64::from(self.share) / scale) as u32, ..self }
     }
 
     fn by_hash(hash: u64) -> Self {
-        Self { share: (selection::mix(hash) >> 32) as u32, is_hot: false }
+        Self { share: (selection::mix(hash) >> 32) as u32, popularity: Popularity::Cold }
     }
 }
 
@@ -58,22 +73,24 @@ pub(crate) struct NestedSamples {
 impl NestedSamples {
     pub fn new(census: Census, seed: u64) -> Self {
         let (sets, joined) = census.into_sets();
-        let (mut hot, mut others): (Vec<_>, Vec<_>) =
-            sets.into_iter().partition(|(_, usage)| usage.requests >= HOT_REQUESTS);
-        hot.sort_unstable_by_key(|(hash, it)| (Reverse(it.requests), it.bytes, *hash));
+        let (mut popular, mut others): (Vec<_>, Vec<_>) =
+            sets.into_iter().partition(|(_, usage)| usage.requests >= WARM_REQUESTS);
+        popular.sort_unstable_by_key(|(hash, it)| (Reverse(it.requests), it.bytes, *hash));
         let stratum = |it: &Usage| (it.group, it.has_ttl, it.bytes.checked_ilog2());
         others.sort_unstable_by_key(|(hash, it)| (stratum(it), it.requests, it.bytes, *hash));
 
         // Reversed bits take every Nth key. An odd factor keeps that, but draws anew in each block.
         let shift = Random::named(seed, Purpose::Hashing, "sample", 2).bits() as u32;
-        let hot = hot.iter().zip(0_u32..).map(|((hash, _), nth)| {
-            (*hash, Position { share: (nth ^ MIDDLE_THIRD).reverse_bits(), is_hot: true })
+        let popular = popular.iter().zip(0_u32..).map(|((hash, it), nth)| {
+            let popularity =
+                if it.requests < HOT_REQUESTS { Popularity::Warm } else { Popularity::Hot };
+            (*hash, Position { share: (nth ^ MIDDLE_THIRD).reverse_bits(), popularity })
         });
         let others = others.iter().zip(0_u32..).map(|((hash, _), nth)| {
             let share = nth.reverse_bits().wrapping_mul(GOLDEN_RATIO).wrapping_add(shift);
-            (*hash, Position { share, is_hot: false })
+            (*hash, Position { share, popularity: Popularity::Cold })
         });
-        let mut known: FxHashMap<_, _> = hot.chain(others).collect();
+        let mut known: FxHashMap<_, _> = popular.chain(others).collect();
         for (hash, root) in joined {
             known.insert(hash, known.get(&root).copied().unwrap_or(Position::by_hash(root)));
         }

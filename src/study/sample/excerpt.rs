@@ -1,7 +1,8 @@
 //! The keys and requests of one sample, over all of the input or its start.
 
+use super::tally::{ColdReads, Tally};
 use crate::command::{Call, Command, Framing, Key, Request};
-use crate::engine::{NestedSamples, Position, only_reads};
+use crate::engine::{NestedSamples, Popularity, Position, only_reads};
 use crate::measure::Measurements;
 use crate::study::feed::Batch;
 use crate::units::{Nanos, UnixMillis};
@@ -30,23 +31,13 @@ impl Positions {
     }
 }
 
-/// Counts of requests. Those of reads leave out the warm-up.
-#[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Tally {
-    pub commands: u64,
-    pub reads: u64,
-    pub hot_reads: u64,
-    /// Commands that join keys which a sample may not hold together.
-    pub splits: u64,
-}
-
 /// Some of the keys of the input, with their requests.
 #[derive(Default)]
 pub(super) struct Excerpt {
     /// It has one key in this many.
     pub scale: u64,
-    /// Whether it has only the hot ones among those.
-    pub is_hot_only: bool,
+    /// Whether it has only the warm and hot ones among those.
+    pub is_popular_only: bool,
     /// Whether it ends before the input does.
     pub is_start: bool,
     pub warmup: Nanos,
@@ -61,6 +52,10 @@ pub(super) struct Excerpt {
     pub all: Tally,
     /// What it has of that.
     pub kept: Tally,
+    cold_reads: ColdReads,
+    /// By what share it has more reads of cold keys than it should, and of warm ones.
+    cold_excess: f64,
+    pub warm_excess: f64,
     /// The requests that it would have at any scale.
     unsampled: usize,
     /// Whether it has a key of the latest command.
@@ -80,9 +75,11 @@ impl Excerpt {
 
     /// Takes its share of the next batch of the input.
     pub fn add(&mut self, batch: &Batch, positions: &Positions) {
-        let (scale, is_hot_only) = (self.scale, self.is_hot_only);
-        let holds =
-            |it: Position| it.is_in(scale) && (!is_hot_only || it.is_hot || it == Position::IN_ALL);
+        let (scale, is_popular_only) = (self.scale, self.is_popular_only);
+        let holds = |it: Position| {
+            it.is_in(scale)
+                && (!is_popular_only || it.popularity != Popularity::Cold || it == Position::IN_ALL)
+        };
         let holds_key = |key| holds(positions.adjusted(positions.samples.of_key(key), key));
         self.stored.keys.extend(batch.keys.iter().filter(|it| holds_key(it.key)));
         self.stored.saved.extend(batch.saved.iter().filter(|it| holds_key(it.stored.key)).cloned());
@@ -92,12 +89,13 @@ impl Excerpt {
             let begins = request.framing != Framing::SameCommand;
             let weight = positions.weight(request.key);
             self.all.commands += weight * u64::from(begins);
-            self.all.reads += weight * u64::from(is_read);
-            self.all.hot_reads += weight * u64::from(is_read & position.is_hot);
+            self.all.reads_by[position.popularity] += weight * u64::from(is_read);
+            let is_cold = position.popularity == Popularity::Cold;
+            self.cold_reads.add(position, u64::from(is_read & is_cold));
             self.all.splits += weight * u64::from(positions.samples.splits(request, &batch.calls));
             self.has_command &= !begins;
             if holds(positions.adjusted(position, request.key)) {
-                self.kept.reads += u64::from(is_read);
+                self.kept.reads_by[position.popularity] += u64::from(is_read);
                 self.unsampled += usize::from(position == Position::IN_ALL);
                 self.push(*request, &batch.calls);
             }
@@ -121,27 +119,44 @@ impl Excerpt {
     }
 
     /// Makes it ready to be replayed or thinned.
-    pub fn close(&mut self) {
+    pub fn close(&mut self, positions: &Positions) {
+        if positions.scale == 1 && !self.is_popular_only {
+            self.cold_excess = self.cold_reads.excess(self.scale);
+        }
         self.traffic.calls = std::mem::take(&mut self.calls).into();
     }
 
     /// The same span of the input at a scale that is a multiple of its own. It is still open.
-    pub fn thinned(&self, scale: u64, is_hot_only: bool, positions: &Positions) -> Self {
+    pub fn thinned(&self, scale: u64, is_popular_only: bool, positions: &Positions) -> Self {
         let mut thinned =
-            Self { is_hot_only, is_start: self.is_start, ..Self::new(scale, self.warmup) };
+            Self { is_popular_only, is_start: self.is_start, ..Self::new(scale, self.warmup) };
         thinned.add(&self.stored, positions);
         thinned.add(&self.traffic, positions);
-        Self { all: self.all, started: self.started, ..thinned }
+        Self {
+            all: self.all,
+            cold_reads: self.cold_reads.clone(),
+            started: self.started,
+            ..thinned
+        }
+    }
+
+    /// Its reads of warm keys, against its fair share of them.
+    pub fn warm_ratio(&self) -> f64 {
+        let [kept, all] = [self.kept, self.all].map(|it| it.reads_by[Popularity::Warm]);
+        (kept * self.scale).max(1) as f64 / all.max(1) as f64
     }
 
     /// The share of all reads that miss, if the keys that it stands for do as its own did.
     pub fn miss_ratio(&self, measured: &Measurements) -> f64 {
         let Some(hit_rate) = measured.summary.get("hit_rate") else { return 0.0 };
-        // Closed-loop clients add reads that are in no tally, and rule out a sample.
-        let share = match self.all.reads {
-            0 => 1.0,
-            all => (self.kept.reads * self.scale) as f64 / all as f64,
-        };
-        (1.0 - hit_rate) * share
+        if self.scale == 1 && !self.is_popular_only {
+            return 1.0 - hit_rate;
+        }
+        let reads = (self.kept.reads() * self.scale) as f64 / self.all.reads().max(1) as f64;
+        let miss_ratio = (1.0 - hit_rate) * reads;
+        // Reads beyond its fair share bring misses with them, and the colder keys miss first.
+        let cold = miss_ratio.min(self.all.share_of(Popularity::Cold));
+        let warm = (miss_ratio - cold).min(self.all.share_of(Popularity::Warm));
+        miss_ratio - cold * self.cold_excess - warm * self.warm_excess
     }
 }

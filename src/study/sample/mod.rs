@@ -12,7 +12,9 @@
 mod excerpt;
 mod reading;
 mod replay;
+mod tally;
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use self::excerpt::Excerpt;
@@ -65,14 +67,14 @@ impl Footprint {
 /// Tells the hit rate of one point under any limit and policy, from a sample of its input.
 pub(crate) struct HitRateEstimator<'a> {
     sample: &'a Sample,
-    point: &'a Point,
+    point: Cow<'a, Point>,
     strategies: &'a Strategies,
     /// What it holds without a limit.
     pub footprint: Footprint,
     /// Its hit rate then.
     pub ceiling: f64,
-    /// The share of the start's reads that miss a hot key, by [`Sample::scales`].
-    hot_misses: Vec<OnceLock<Result<f64>>>,
+    /// The share of the start's reads that miss a warm or hot key, by [`Sample::scales`].
+    popular_misses: Vec<OnceLock<Result<f64>>>,
 }
 
 impl<'a> HitRateEstimator<'a> {
@@ -80,11 +82,11 @@ impl<'a> HitRateEstimator<'a> {
     pub fn new(sample: &'a Sample, point: &'a Point, strategies: &'a Strategies) -> Result<Self> {
         let mut estimator = Self {
             sample,
-            point,
+            point: Cow::Borrowed(point),
             strategies,
             footprint: Footprint::default(),
             ceiling: 0.0,
-            hot_misses: sample.scales().map(|_| OnceLock::new()).collect(),
+            popular_misses: sample.scales().map(|_| OnceLock::new()).collect(),
         };
         let (policy, primaries) =
             (&point.setup.settings.maxmemory_policy, point.setup.topology.primaries);
@@ -100,35 +102,42 @@ impl<'a> HitRateEstimator<'a> {
                 estimator.footprint = of_start;
             }
         }
-        estimator.ceiling =
-            estimator.corrected(sample.whole.miss_ratio(&measured), policy, NO_LIMIT)?;
+        estimator.ceiling = estimator.corrected(&measured, policy, NO_LIMIT)?;
+        let none = |name| measured.summary.get(name).is_none_or(|it| it == 0.0);
+        if sample.scale() > 1
+            && ["expired_keys", "expired_fields", "stale_keys_peak"].into_iter().all(none)
+        {
+            // Cron costs a sample as much as it does the whole, and has next to nothing to do.
+            let settings = &mut estimator.point.to_mut().setup.settings;
+            (settings.hz, settings.dynamic_hz) = (1, false);
+        }
         Ok(estimator)
-    }
-
-    /// The point that it is for.
-    pub fn point(&self) -> &'a Point {
-        self.point
     }
 
     /// The hit rate with this `maxmemory-policy` and `maxmemory` from start to end.
     pub fn hit_rate(&self, policy: &str, maxmemory: u64) -> Result<f64> {
-        self.corrected(self.miss_ratio(&self.sample.whole, policy, maxmemory)?, policy, maxmemory)
+        let measured = replay(&self.sample.whole, &self.point, self.strategies, policy, maxmemory)?;
+        self.corrected(&measured, policy, maxmemory)
     }
 
     fn miss_ratio(&self, excerpt: &Excerpt, policy: &str, maxmemory: u64) -> Result<f64> {
-        Ok(excerpt.miss_ratio(&replay(excerpt, self.point, self.strategies, policy, maxmemory)?))
+        Ok(excerpt.miss_ratio(&replay(excerpt, &self.point, self.strategies, policy, maxmemory)?))
     }
 
-    /// The hit rate, from the miss ratio of the sample.
-    fn corrected(&self, mut miss_ratio: f64, policy: &str, maxmemory: u64) -> Result<f64> {
-        let (sample, level) = (self.sample, self.level_for(maxmemory));
-        if sample.start(0).all.reads >= FEWEST_READS {
+    /// The hit rate, from a replay of the sample.
+    fn corrected(&self, measured: &Measurements, policy: &str, maxmemory: u64) -> Result<f64> {
+        let (sample, mut miss_ratio) = (self.sample, self.sample.whole.miss_ratio(measured));
+        // Where writes are refused, even the hottest keys may never get in.
+        let refuses_writes = measured.summary.get("rejected_writes").is_some_and(|it| it > 0.0);
+        let level = if refuses_writes { 0 } else { self.level_for(maxmemory) };
+        if sample.start(0).all.reads() >= FEWEST_READS {
             let of_start = |level| self.miss_ratio(sample.start(level), policy, maxmemory);
             if level < sample.sparsest_level() {
                 miss_ratio += of_start(level)? - of_start(sample.sparsest_level())?;
             }
             if level > 0 {
-                miss_ratio += (self.hot_misses(0)? - self.hot_misses(level)?) * sample.still_hot();
+                miss_ratio += (self.popular_misses(0)? - self.popular_misses(level)?)
+                    * sample.still_popular();
             }
         }
         Ok((1.0 - miss_ratio).clamp(0.0, 1.0))
@@ -140,9 +149,9 @@ impl<'a> HitRateEstimator<'a> {
         self.sample.scales().skip(1).take_while(|&it| keys / it as f64 >= FEWEST_KEYS).count()
     }
 
-    fn hot_misses(&self, level: usize) -> Result<f64> {
+    fn popular_misses(&self, level: usize) -> Result<f64> {
         let policy = &self.point.setup.settings.maxmemory_policy;
-        let replay = || self.miss_ratio(&self.sample.hot_start(level), policy, NO_LIMIT);
-        self.hot_misses[level].get_or_init(replay).clone()
+        let replay = || self.miss_ratio(&self.sample.popular_start(level), policy, NO_LIMIT);
+        self.popular_misses[level].get_or_init(replay).clone()
     }
 }

@@ -4,11 +4,11 @@ use std::sync::OnceLock;
 
 use super::excerpt::{Excerpt, Positions};
 use crate::command::Request;
-use crate::engine::{Census, NestedSamples};
+use crate::engine::{Census, NestedSamples, Popularity};
 use crate::scenario::Point;
 use crate::study::feed::{Batch, Feed};
 use crate::study::machine;
-use crate::units::Unit;
+use crate::units::{Unit, UnixMillis};
 use crate::workload::{Consumer, broadcast};
 use crate::{Error, Result};
 
@@ -22,6 +22,9 @@ const SHARE_OF_INPUT: usize = 24;
 const USUAL_MOST_SCALE: u64 = 64;
 /// The requests and keys that fit in 256 MB.
 const MOST_KEPT: usize = 4_000_000;
+
+/// An excess of reads well beyond this comes of keys that have turned hot, and is no sampling error.
+const MOST_CHANCE_EXCESS: f64 = 0.05;
 
 /// The input of all points that have one feed.
 pub(crate) struct Sample {
@@ -45,14 +48,13 @@ impl Sample {
         let has_clients = point.workload.has_clients();
         let mut feed = Feed::open(point, point.setup.seed)?;
         let keeps_scale = keeps_scale || has_clients;
-        let start = |_| Ok(Reader::new(point, keeps_scale, progress));
+        let started = feed.setup.started;
+        let start = |_| Ok(Reader::new(point, started, keeps_scale, progress));
         let mut sample = broadcast(threads, |send| feed.send_all(send), 1, start)?.remove(0);
-        if sample.whole.all.reads == 0 && !has_clients {
+        if sample.whole.all.reads() == 0 && !has_clients {
             return Err(no_reads(point));
         }
         sample.notes = feed.describe();
-        sample.whole.started = feed.setup.started;
-        sample.starts[0].get_mut().into_iter().for_each(|it| it.started = feed.setup.started);
         Ok(sample)
     }
 
@@ -86,21 +88,21 @@ impl Sample {
         self.starts[level].get_or_init(|| self.thinned_start(level, false))
     }
 
-    /// The start with only its hot keys.
-    pub(super) fn hot_start(&self, level: usize) -> Excerpt {
+    /// The start with only its warm and hot keys.
+    pub(super) fn popular_start(&self, level: usize) -> Excerpt {
         self.thinned_start(level, true)
     }
 
-    fn thinned_start(&self, level: usize, is_hot_only: bool) -> Excerpt {
+    fn thinned_start(&self, level: usize, is_popular_only: bool) -> Excerpt {
         let scale = self.positions.scale << level;
-        let mut thinned = self.start(0).thinned(scale, is_hot_only, &self.positions);
-        thinned.close();
+        let mut thinned = self.start(0).thinned(scale, is_popular_only, &self.positions);
+        thinned.close(&self.positions);
         thinned
     }
 
-    /// The hot keys' share of all reads, against their share of those at the start.
-    pub(super) fn still_hot(&self) -> f64 {
-        let share = |it: &Excerpt| it.all.hot_reads as f64 / it.all.reads.max(1) as f64;
+    /// The warm and hot keys' share of all reads, against their share of those at the start.
+    pub(super) fn still_popular(&self) -> f64 {
+        let share = |it: &Excerpt| 1.0 - it.all.share_of(Popularity::Cold);
         (share(&self.whole) / share(self.start(0)).max(f64::MIN_POSITIVE)).min(1.0)
     }
 }
@@ -115,6 +117,7 @@ pub(super) fn no_reads(point: &Point) -> Error {
 
 struct Reader<'a> {
     point: &'a Point,
+    started: UnixMillis,
     keeps_scale: bool,
     progress: &'a (dyn Fn(f64) + Sync),
     /// The keys and requests so far.
@@ -129,9 +132,15 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn new(point: &'a Point, keeps_scale: bool, progress: &'a (dyn Fn(f64) + Sync)) -> Self {
+    fn new(
+        point: &'a Point,
+        started: UnixMillis,
+        keeps_scale: bool,
+        progress: &'a (dyn Fn(f64) + Sync),
+    ) -> Self {
         Self {
             point,
+            started,
             keeps_scale,
             progress,
             seen: 0,
@@ -153,7 +162,7 @@ impl<'a> Reader<'a> {
         };
         let (mut start, mut whole) =
             (Excerpt::new(setup.scale, 0), Excerpt::new(setup.scale, setup.warmup));
-        start.is_start = true;
+        (start.is_start, start.started, whole.started) = (true, self.started, self.started);
         while !self.keeps_scale && self.is_too_large(self.seen / whole.scale as usize, whole.scale)
         {
             whole.scale *= 2;
@@ -162,7 +171,7 @@ impl<'a> Reader<'a> {
             start.add(&batch, &positions);
             whole.add(&batch, &positions);
         }
-        start.close();
+        start.close(&positions);
         Sample { whole, positions, starts: vec![start.into()], notes: Vec::new() }
     }
 
@@ -175,7 +184,7 @@ impl<'a> Reader<'a> {
         let Sample { whole, positions, .. } = sample;
         whole.add(batch, positions);
         if !self.keeps_scale && self.is_too_large(whole.size(), whole.scale) {
-            whole.close();
+            whole.close(positions);
             *whole = whole.thinned(whole.scale * 2, false, positions);
         }
         if whole.traffic.requests.len() > self.room {
@@ -227,9 +236,12 @@ impl Consumer<Batch> for Reader<'_> {
 
     fn finish(mut self) -> Result<Sample> {
         let mut sample = self.sample.take().unwrap_or_else(|| self.choose_sample());
-        sample.whole.close();
+        sample.whole.close(&sample.positions);
         let levels = (sample.scale() / sample.positions.scale).ilog2() as usize + 1;
         sample.starts.resize_with(levels, OnceLock::new);
+        // The warm keys were drawn by their counts at the start, so their share is fair there.
+        let excess = sample.whole.warm_ratio() / sample.start(levels - 1).warm_ratio() - 1.0;
+        sample.whole.warm_excess = excess / (1.0 + (excess / MOST_CHANCE_EXCESS).powi(4));
         Ok(sample)
     }
 }
