@@ -24,7 +24,8 @@ pub(super) struct Decoder<R> {
     filled: usize,
     /// The number and checksum of the bytes before the buffer.
     passed: u64,
-    digest: Digest<'static, u64, Table<16>>,
+    /// None if the checksum is not wanted.
+    digest: Option<Digest<'static, u64, Table<16>>>,
 }
 
 /// What is known of a string that was passed over.
@@ -53,15 +54,19 @@ enum StringEncoding {
 impl<R: Read> Decoder<R> {
     /// Reads `source`, `block` bytes at a time.
     pub fn new(source: R, block: usize) -> Self {
-        let digest = CHECKSUM.digest();
+        let digest = Some(CHECKSUM.digest());
         Self { source, block, buffer: Vec::new(), next: 0, filled: 0, passed: 0, digest }
     }
 
-    /// The checksum of all that has been read.
-    pub fn checksum(&self) -> u64 {
-        let mut digest = self.digest.clone();
+    pub fn skip_checksum(&mut self) {
+        self.digest = None;
+    }
+
+    /// The checksum of all that has been read, unless it is skipped.
+    pub fn checksum(&self) -> Option<u64> {
+        let mut digest = self.digest.clone()?;
         digest.update(&self.buffer[..self.next]);
-        digest.finalize()
+        Some(digest.finalize())
     }
 
     #[cold]
@@ -81,7 +86,7 @@ impl<R: Read> Decoder<R> {
         }
         self.next = self.filled;
         // The CRC of data followed by its own CRC is zero.
-        if self.checksum() == 0 {
+        if self.checksum() == Some(0) {
             Ending::RightChecksum
         } else if self.buffer[..self.filled].ends_with(&END_WITHOUT_CHECKSUM) {
             Ending::NoChecksum
@@ -272,7 +277,9 @@ impl<R: Read> Decoder<R> {
 
     fn read_on(&mut self) -> Result<bool> {
         if self.next > 0 {
-            self.digest.update(&self.buffer[..self.next]);
+            if let Some(digest) = &mut self.digest {
+                digest.update(&self.buffer[..self.next]);
+            }
             self.buffer.copy_within(self.next..self.filled, 0);
             self.passed += self.next as u64;
             (self.next, self.filled) = (0, self.filled - self.next);

@@ -80,6 +80,15 @@ impl DumpFile {
         })
     }
 
+    /// Opens a dump that has been found whole, whose checksum need not be computed again.
+    pub fn reopen(stream: Stream) -> Result<Self> {
+        let mut file = Self::open(stream)?;
+        if let Self::Rdb(file) = &mut file {
+            file.skip_checksum();
+        }
+        Ok(file)
+    }
+
     /// Shows each key to `visit`. If it `gathers`, `visit` must take the members of those that have
     /// any, which come with their bytes.
     pub fn read(

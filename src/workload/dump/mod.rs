@@ -216,7 +216,7 @@ impl Dump {
         visit: impl FnMut(&DumpEntry, &mut Option<(Saved, u64)>) -> Result<()>,
     ) -> Result<()> {
         let placed = |error: Error| error.at(&self.input);
-        let mut file = DumpFile::open(self.input.open()?).map_err(placed)?;
+        let mut file = DumpFile::reopen(self.input.open()?).map_err(placed)?;
         file.read(gathers, visit).and_then(|()| file.finish()).map_err(placed)
     }
 }

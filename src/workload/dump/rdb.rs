@@ -234,6 +234,10 @@ impl<R: Read> RdbFile<R> {
         Ok(())
     }
 
+    pub fn skip_checksum(&mut self) {
+        self.decoder.skip_checksum();
+    }
+
     /// Checks the checksum and what follows it.
     pub fn finish(&mut self) -> Result<()> {
         let computed = self.decoder.checksum();
@@ -243,7 +247,7 @@ impl<R: Read> RdbFile<R> {
             0 => self
                 .remarks
                 .push("it was saved without a checksum, so damage may go unseen".to_owned()),
-            stored if stored != computed => {
+            stored if computed.is_some_and(|computed| computed != stored) => {
                 return Err(self.decoder.corrupt("its checksum is wrong"));
             }
             _ => {}

@@ -1,9 +1,11 @@
 //! Counts what a dump holds, and finds its waves of deadlines.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::time::{Duration, UNIX_EPOCH};
+
+use rustc_hash::FxHashMap;
 
 use super::file::Origin;
 use super::{DumpEntry, members};
@@ -22,7 +24,7 @@ pub(super) struct DumpStats {
     databases: BTreeMap<u16, u64>,
     types: Vec<(&'static str, u64)>,
     /// By Unix second.
-    deadlines: HashMap<i64, KeysAndBytes>,
+    deadlines: FxHashMap<i64, KeysAndBytes>,
     /// The biggest first, each with its bytes.
     biggest: Vec<(u64, Value)>,
     with_idle_time: bool,
