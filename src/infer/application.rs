@@ -6,7 +6,6 @@ use super::largest::LargeKeys;
 use crate::memory::Sizer;
 use crate::scenario::{Point, Scenario};
 use crate::units::{DAY, HOUR, MILLISECOND, Nanos, SECOND, Unit};
-use crate::workload::RequestSource;
 use crate::workload::forecast::Application;
 use crate::{Error, Result};
 
@@ -43,14 +42,9 @@ fn databases_used(point: &Point) -> Result<u64> {
     let mut setup = point.setup.clone();
     setup.settings.databases = u16::MAX.into();
     let dumped = point.recorded.dump.iter().flat_map(|dump| &dump.databases).map(|it| it.0);
-    let (mut highest, mut requests) = (dumped.max().unwrap_or(0), Vec::new());
-    let mut trace = point.recorded.open_trace(&setup)?;
-    while let Some(trace) = &mut trace {
-        requests.clear();
-        trace.fill(&mut requests)?;
-        trace.take_calls(&mut requests);
-        let Some(db) = requests.iter().map(|request| request.db).max() else { break };
-        highest = highest.max(db);
+    let mut highest = dumped.max().unwrap_or(0);
+    if let Some(mut trace) = point.recorded.open_trace(&setup)? {
+        trace.read_to_end(|request| highest = highest.max(request.db))?;
     }
     Ok(u64::from(highest) + 1)
 }

@@ -8,11 +8,11 @@ use super::spec::Spec;
 use crate::Result;
 use crate::command::{GroupId, KeyHasher};
 use crate::engine::{Setup, StoredKey, Topology};
+use crate::workload::Keying;
 use crate::workload::dump::Dump;
 use crate::workload::forecast::{Application, Evidence, Forecast, Playing, RealServer, Traffic};
 use crate::workload::info::ServerInfo;
 use crate::workload::trace::{Refill, Replay, TraceKind, TraceOptions, TraceReader, WhatIf};
-use crate::workload::{Keying, RequestSource};
 
 /// A server this close to its limit is taken to evict.
 const FULL: f64 = 0.9;
@@ -74,14 +74,8 @@ impl Recorded {
         }
         let mut trace =
             TraceReader::open_for(&self.kept_trace()?, options, self.keying(setup), replay)?;
-        let mut requests = Vec::new();
-        loop {
-            requests.clear();
-            trace.fill(&mut requests)?;
-            if trace.take_calls(&mut requests).is_empty() && requests.is_empty() {
-                return Ok(!trace.is_cut());
-            }
-        }
+        trace.read_to_end(|_| {})?;
+        Ok(!trace.is_cut())
     }
 
     fn kind(&self, setup: &Setup) -> Result<TraceKind> {

@@ -6,7 +6,6 @@ use crate::measure::{Measurements, Row};
 use crate::scenario::{Point, Scenario};
 use crate::study::Results;
 use crate::units::{MILLISECOND, Nanos, SECOND};
-use crate::workload::RequestSource;
 use crate::workload::dump::Dump;
 use crate::workload::info::{Counter, ServerInfo, Snapshot};
 
@@ -165,16 +164,9 @@ fn extent(point: &Point) -> Result<(i64, Nanos)> {
     let Some(mut trace) = point.recorded.open_trace(&point.setup)? else {
         return Ok((point.setup.started, 0));
     };
-    let (mut requests, mut end) = (Vec::new(), 0);
-    loop {
-        requests.clear();
-        trace.fill(&mut requests)?;
-        trace.take_calls(&mut requests);
-        match requests.last() {
-            Some(last) => end = last.at,
-            None => return Ok((trace.started(), end.min(point.workload.end))),
-        }
-    }
+    let mut end = 0;
+    trace.read_to_end(|request| end = request.at)?;
+    Ok((trace.started(), end.min(point.workload.end)))
 }
 
 fn nanos(seconds: f64) -> Nanos {

@@ -217,6 +217,21 @@ impl TraceReader {
         self.cut.is_some()
     }
 
+    /// Reads on to the end of the trace or of the run, and shows `visit` each request.
+    pub(crate) fn read_to_end(&mut self, mut visit: impl FnMut(&Request)) -> Result<()> {
+        let mut batch = Vec::new();
+        loop {
+            self.fill(&mut batch)?;
+            if batch.is_empty() {
+                return Ok(());
+            }
+            // Calls that are not taken would pile up.
+            self.take_calls(&mut batch);
+            batch.iter().for_each(&mut visit);
+            batch.clear();
+        }
+    }
+
     /// What it has understood so far, a sentence to a line.
     pub fn describe(&self) -> Vec<String> {
         let span = self.last.0.saturating_sub(self.pacer.lead());
