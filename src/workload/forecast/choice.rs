@@ -39,10 +39,11 @@ impl Sources {
 /// One pattern's part of the history.
 pub(super) struct Chooser<'a> {
     pub history: &'a History,
-    reactions: &'a Reactions,
     pub server: &'a RealServer,
     pub pattern: usize,
-    burst_gap_ms: u32,
+    pub burst_gap_ms: u32,
+    /// For each of its keys, whether it [`stays`](Self::stays).
+    staying: Vec<bool>,
 }
 
 /// What a [`Chooser`] found.
@@ -56,12 +57,13 @@ pub(super) struct Chosen {
 impl<'a> Chooser<'a> {
     pub fn new(
         history: &'a History,
-        reactions: &'a Reactions,
+        reactions: &Reactions,
         server: &'a RealServer,
         pattern: usize,
     ) -> Self {
         let burst_gap_ms = longest_gap_ms(history, pattern);
-        Self { history, reactions, server, pattern, burst_gap_ms }
+        let staying = history.keys_of(pattern).map(|key| stays(history, reactions, key)).collect();
+        Self { history, server, pattern, burst_gap_ms, staying }
     }
 
     pub fn choose(&self, sources: &mut Sources, random: &mut Random) -> Chosen {
@@ -107,9 +109,8 @@ impl<'a> Chooser<'a> {
         sources: &mut Sources,
         mut of: impl FnMut(&mut Sources, &KeyHistory) -> KeySource,
     ) {
-        for &index in &self.history.patterns[self.pattern].visits {
-            let key = &self.history.keys[self.history.visits[index as usize].key as usize];
-            sources.of_visits[index as usize] = if key.first_visit == index {
+        for (index, _, key) in self.history.visits_with_keys(self.pattern) {
+            sources.of_visits[index] = if key.first_visit as usize == index {
                 of(sources, key)
             } else {
                 sources.of_visits[key.first_visit as usize]
@@ -158,10 +159,9 @@ impl<'a> Chooser<'a> {
                 *new += f64::from(visit.creates() && is_new);
                 *known += f64::from(visit.before == State::Present);
             }
-            let key = &self.history.keys[visit.key as usize];
-            let follows_creation = !visit.is_first() && self.history.first_visit(key).leaves_key;
+            let first = || self.history.first_visit(&self.history.keys[visit.key as usize]);
             created += f64::from(visit.creates());
-            created_again += f64::from(visit.creates() && follows_creation);
+            created_again += f64::from(visit.creates() && !visit.is_first() && first().leaves_key);
             deleted += f64::from(visit.deletes());
         }
         let most = by_opening.into_values().max_by(|one, other| one.0.total_cmp(&other.0));
@@ -171,22 +171,23 @@ impl<'a> Chooser<'a> {
             && (known <= MOST_REPEATED * new || deleted > created / 2.0)
     }
 
-    pub fn is_hot(&self, key: &KeyHistory) -> bool {
-        let span = || self.history.last_visit(key).at - self.history.first_visit(key).at;
-        key.visits as usize >= HOT && span() as f64 / SECOND as f64 > self.history.seconds() / 2.0
-    }
-
     /// Whether a key keeps its own visits: a hot one, or one that the backend lacks too.
     pub fn stays(&self, key: &KeyHistory) -> bool {
-        if key.dumped.is_some() && self.history.knows_start && (key.visits as usize) < HOT {
-            return false;
-        }
-        let (first, last) = (self.history.first_visit(key), self.history.last_visit(key));
-        let opening = self.history.sequences[last.sequence].opening;
-        let is_refilled = self.reactions.after[opening as usize].on_miss.is_some();
-        let is_missed = |visit: &Visit| visit.before == State::Absent && !visit.leaves_key;
-        self.is_hot(key) || (is_refilled && is_missed(first) && is_missed(last))
+        self.staying[key.nth as usize]
     }
+}
+
+fn stays(history: &History, reactions: &Reactions, key: &KeyHistory) -> bool {
+    if key.dumped.is_some() && history.knows_start && (key.visits as usize) < HOT {
+        return false;
+    }
+    let is_refilled = |visit: &Visit| {
+        let opening = history.sequences[visit.sequence].opening;
+        reactions.after[opening as usize].on_miss.is_some()
+    };
+    let is_missed = |visit: &Visit| visit.before == State::Absent && !visit.leaves_key;
+    let (first, last) = (history.first_visit(key), history.last_visit(key));
+    history.is_hot(key) || (is_missed(first) && is_missed(last) && is_refilled(last))
 }
 
 /// Whether most visits that find a key renew its TTL.

@@ -16,8 +16,9 @@ pub(super) fn longest_gap_ms(history: &History, pattern: usize) -> u32 {
     let upper = |band: usize| if band == 0 { 1.0 } else { 0.5_f64.powi(band as i32 + 1) };
     let length_ms = history.seconds() * 1e3;
     let (mut observed, mut gaps_by_visits) = ([0.0_f64; BANDS], [0.0; MOST_VISITS + 1]);
-    for visit in history.visits_of(pattern).filter(|visit| !visit.is_first()) {
-        if let Some(gaps) = gaps_by_visits.get_mut(history.keys[visit.key as usize].visits as usize)
+    for (_, visit, key) in history.visits_with_keys(pattern) {
+        if let Some(gaps) =
+            gaps_by_visits.get_mut(key.visits as usize).filter(|_| !visit.is_first())
         {
             let gap = f64::from(visit.gap_ms) / length_ms;
             observed[(1..BANDS).take_while(|&band| gap < upper(band)).count()] += 1.0;

@@ -1,25 +1,20 @@
-//! Plays a dump and a capture to a server without limits, and notes what happens to each key.
+//! What happened to each key of a dump and a capture, on a server without limits.
 
 use std::collections::BTreeMap;
-use std::collections::hash_map::Entry;
-use std::sync::Arc;
-
-use rustc_hash::FxHashMap;
 
 use super::members::MemberCounts;
-use super::sequences::{Example, NodeId, Sequences, Signature};
-use crate::command::{Call, Command, Framing, GroupId, Key, Request, SLOTS, Value};
-use crate::engine::{Servers, StoredKey};
-use crate::random::{Purpose, Random};
+use super::popularity::HOT;
+use super::sequences::{NodeId, Sequences};
+use crate::command::{Call, Command, GroupId, Key, Request};
+use crate::engine::StoredKey;
+use crate::keyspace::prefetch;
 use crate::units::{MILLISECOND, Nanos, SECOND, UnixMillis};
-use crate::workload::{ByHash, Keying};
 
-/// The commands of one visit follow each other within this.
-const COMMAND_GAP: Nanos = 20 * MILLISECOND;
 /// A write may follow a read by this much, since a backend is asked between the two.
 pub(super) const BACKEND_DELAY: Nanos = SECOND;
 
-const PREFETCH_AHEAD: usize = 8;
+/// How many visits ahead a walk along them starts to load their keys.
+const PREFETCH_AHEAD: usize = 16;
 
 /// Whether a key was there.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -94,8 +89,8 @@ pub(super) struct KeyHistory {
     pub dumped: Option<u32>,
     /// That of its first name, which `key` has lost if the name has a time window.
     pub slot: u16,
-    last_command: Nanos,
-    is_written: bool,
+    pub last_command: Nanos,
+    pub is_written: bool,
 }
 
 /// A key of the dump.
@@ -120,7 +115,7 @@ pub(super) struct GivenTtls {
 }
 
 impl GivenTtls {
-    fn add(&mut self, ttl: f64) {
+    pub fn add(&mut self, ttl: f64) {
         self.shortest = if self.count == 0.0 { ttl } else { self.shortest.min(ttl) };
         (self.count, self.sum, self.longest) =
             (self.count + 1.0, self.sum + ttl, self.longest.max(ttl));
@@ -145,19 +140,10 @@ pub(super) struct PatternHistory {
     pub dumped: Vec<u32>,
     /// A random sample of the dump's keys.
     pub dump_sample: Vec<StoredKey>,
-    by_hash: ByHash<u32>,
-}
-
-impl PatternHistory {
-    /// What tells its keys apart. A key's slot may differ from one time window to the next.
-    #[inline]
-    fn identity(&self, key: Key, clustered: bool) -> u64 {
-        let moves = clustered && self.window.is_some();
-        if moves { key.in_slot((key.hash >> 20) as u16 % SLOTS as u16).hash } else { key.hash }
-    }
 }
 
 /// All that the files show.
+#[derive(Default)]
 pub(super) struct History {
     /// The wall clock at time zero.
     pub started: UnixMillis,
@@ -175,10 +161,7 @@ pub(super) struct History {
     pub flushes: Vec<usize>,
     /// By how much the capture's own clock is behind the run's.
     pub early_by: Nanos,
-    keying: Keying,
     pub clustered: bool,
-    positions: FxHashMap<(GroupId, u16), u32>,
-    random: Random,
 }
 
 /// The keys that a request names: its own, then any others.
@@ -197,26 +180,6 @@ pub(super) fn call_of<'a>(request: &Request, calls: &'a [Call]) -> Option<&'a Ca
 }
 
 impl History {
-    pub fn new(keying: Keying, clustered: bool, started: UnixMillis) -> Self {
-        Self {
-            started,
-            patterns: Vec::new(),
-            keys: Vec::new(),
-            visits: Vec::new(),
-            steps: Vec::new(),
-            dumped: Vec::new(),
-            sequences: Sequences::default(),
-            span: None,
-            knows_start: false,
-            flushes: Vec::new(),
-            early_by: 0,
-            keying,
-            clustered,
-            positions: FxHashMap::default(),
-            random: Random::new(0, Purpose::Traffic, 0),
-        }
-    }
-
     /// The length of the capture in seconds.
     pub fn seconds(&self) -> f64 {
         self.span.map_or(0, |(first, last)| last - first).max(MILLISECOND) as f64 / SECOND as f64
@@ -229,6 +192,30 @@ impl History {
 
     pub fn visits_of(&self, pattern: usize) -> impl Iterator<Item = &Visit> + Clone {
         self.patterns[pattern].visits.iter().map(|&visit| &self.visits[visit as usize])
+    }
+
+    /// A pattern's visits, each with its position and its key. The keys come in no order, so they
+    /// are loaded ahead.
+    pub fn visits_with_keys(
+        &self,
+        pattern: usize,
+    ) -> impl Iterator<Item = (usize, &Visit, &KeyHistory)> {
+        let own = &self.patterns[pattern].visits;
+        own.iter().enumerate().map(move |(nth, &index)| {
+            if let Some(&later) = own.get(nth + PREFETCH_AHEAD) {
+                self.prefetch_key(self.visits[later as usize].key);
+            }
+            let visit = &self.visits[index as usize];
+            (index as usize, visit, &self.keys[visit.key as usize])
+        })
+    }
+
+    /// Starts to load a key, which may lie across two cache lines.
+    #[inline]
+    pub fn prefetch_key(&self, key: u32) {
+        let start = self.keys.as_ptr().wrapping_add(key as usize);
+        prefetch(start);
+        prefetch(start.wrapping_add(1).wrapping_byte_sub(1));
     }
 
     pub fn keys_of(&self, pattern: usize) -> impl Iterator<Item = &KeyHistory> + Clone {
@@ -256,198 +243,14 @@ impl History {
         &self.visits[key.last_visit as usize]
     }
 
-    fn pattern_of(&mut self, group: GroupId, db: u16) -> usize {
-        *self.positions.entry((group, db)).or_insert_with(|| {
-            let window = self.keying.window(group);
-            self.patterns.push(PatternHistory { group, db, window, ..PatternHistory::default() });
-            self.patterns.len() as u32 - 1
-        }) as usize
-    }
-
-    /// Notes a key of a dump that was written at `written`.
-    pub fn add_dumped(&mut self, stored: &StoredKey, written: UnixMillis) {
-        const SAMPLE: usize = 4096;
-        let position = self.pattern_of(stored.key.group, stored.db);
-        let pattern = &mut self.patterns[position];
-        let window = pattern.window;
-        pattern.dumped.push(self.dumped.len() as u32);
-        if pattern.dump_sample.len() < SAMPLE {
-            pattern.dump_sample.push(*stored);
-        } else if let Some(place) =
-            pattern.dump_sample.get_mut(self.random.below(pattern.dumped.len() as u64) as usize)
-        {
-            *place = *stored;
-        }
-        self.dumped.push(DumpedKey {
-            key: window.map_or(stored.key, |it| stored.key.in_window(window_at(written, it))),
-            pattern: position as u32,
-            left: stored.deadline.map(|deadline| (deadline - written) as f32 / 1e3),
-            idle_seconds: stored.idle_seconds,
-            frequency: stored.frequency,
-            is_visited: false,
-        });
-    }
-
-    /// Joins the dump's keys to the capture's, once both have been read.
-    pub fn match_dump(&mut self) {
-        for (dumped, position) in self.dumped.iter_mut().zip(0..) {
-            let pattern = &self.patterns[dumped.pattern as usize];
-            if let Some(&key) = pattern.by_hash.get(&pattern.identity(dumped.key, self.clustered)) {
-                self.keys[key as usize].dumped = Some(position);
-                dumped.is_visited = true;
-            }
-        }
-        self.patterns.iter_mut().for_each(|pattern| pattern.by_hash = ByHash::default());
-    }
-
-    /// Has `servers` serve the next requests of the capture.
-    pub fn play(&mut self, servers: &mut Servers, requests: &[Request], calls: &Arc<[Call]>) {
-        servers.set_calls(calls);
-        let mut before = Vec::new();
-        for (request, later) in requests.iter().zip(requests.iter().cycle().skip(PREFETCH_AHEAD)) {
-            servers.prefetch(later.db, later.key);
-            self.span = Some((self.span.map_or(request.at, |(first, _)| first), request.at));
-            let (call, now) = (call_of(request, calls), self.wall_clock(request.at));
-            let live = |servers: &Servers, key| {
-                let stored = servers.stored(request.db, key)?;
-                stored
-                    .deadline
-                    .is_none_or(|it| it >= now)
-                    .then_some((stored.value, stored.deadline))
-            };
-            before.clear();
-            before.extend(keys_of(request, call).map(|key| live(servers, key)));
-            servers.execute(request);
-            if let Command::Flush { .. } = request.command {
-                self.flushes.push(self.steps.len());
-            }
-            for (nth, key) in keys_of(request, call).enumerate() {
-                self.add_step((request, call), (nth, key), before[nth], live(servers, key));
-            }
-        }
+    /// Whether a key is busy, over most of the capture.
+    pub fn is_hot(&self, key: &KeyHistory) -> bool {
+        let span = || self.last_visit(key).at - self.first_visit(key).at;
+        key.visits as usize >= HOT && span() as f64 / SECOND as f64 > self.seconds() / 2.0
     }
 
     pub fn wall_clock(&self, at: Nanos) -> UnixMillis {
         self.started + (at / MILLISECOND) as i64
-    }
-
-    fn add_step(
-        &mut self,
-        (request, call): (&Request, Option<&Call>),
-        (nth, key): (usize, Key),
-        before: Option<(Value, Option<UnixMillis>)>,
-        after: Option<(Value, Option<UnixMillis>)>,
-    ) {
-        let presence = [before.is_some(), after.is_some()];
-        if key.hash == 0 {
-            let step = Step { visit: Step::NO_VISIT, node: 0, adds_members: false, presence };
-            return self.steps.push(step);
-        }
-        let (now, position) = (self.wall_clock(request.at), self.pattern_of(key.group, request.db));
-        let signature = Signature::of(request, call, nth);
-        let visit = self.visit_for((position, key), request.at, signature, before.is_some());
-        let Visit { key: index, sequence, renews, leaves_key, has_joined_tail, .. } =
-            &mut self.visits[visit];
-        let is_joined = request.framing == Framing::SameCommand || nth > 0;
-        *has_joined_tail |= is_joined && self.sequences[*sequence].parent.is_some();
-        *leaves_key = after.is_some();
-        self.keys[*index as usize].is_written |= after.is_some() || before.is_some();
-
-        let pattern = &mut self.patterns[position];
-        let deadline = after.and_then(|(_, deadline)| deadline);
-        if let Some(deadline) = deadline.filter(|&it| before.is_none_or(|old| old.1 != Some(it))) {
-            pattern.ttls.add((deadline - now) as f64 / 1e3);
-            *renews = true;
-        }
-        let sizes = before.zip(after).map(|((old, _), (new, _))| (old, new));
-        let adds_members =
-            nth == 0 && call.is_some_and(|call| pattern.members.add(key, call, sizes));
-        self.steps.push(Step { visit: visit as u32, node: *sequence, adds_members, presence });
-        self.sequences.node_mut(*sequence).observe(&mut self.random, || Example {
-            request: *request,
-            call: call.cloned(),
-            sent: now,
-            before: before.map(|(value, _)| value),
-            after: after.map(|(value, deadline)| (value, deadline.map(|it| it - now))),
-        });
-    }
-
-    /// The visit that a command belongs to, which now ends with that command.
-    fn visit_for(
-        &mut self,
-        (position, key): (usize, Key),
-        at: Nanos,
-        signature: Signature,
-        is_present: bool,
-    ) -> usize {
-        let slot = key.slot() as u16;
-        let (key, windows_ago) = self.without_window(position, key, at);
-        let (pattern, next) = (&mut self.patterns[position], self.visits.len() as u32);
-        let index = match pattern.by_hash.entry(pattern.identity(key, self.clustered)) {
-            Entry::Occupied(known) => *known.get(),
-            Entry::Vacant(place) => {
-                pattern.keys.push(self.keys.len() as u32);
-                self.keys.push(KeyHistory {
-                    key,
-                    pattern: position as u32,
-                    nth: pattern.keys.len() as u32 - 1,
-                    first_visit: next,
-                    last_visit: next,
-                    visits: 0,
-                    dumped: None,
-                    slot,
-                    last_command: at,
-                    is_written: false,
-                });
-                *place.insert(self.keys.len() as u32 - 1)
-            }
-        };
-        let known = &mut self.keys[index as usize];
-        let gap = at - std::mem::replace(&mut known.last_command, at);
-        if let Some(latest) = self.visits.get_mut(known.last_visit as usize) {
-            let node = &self.sequences[latest.sequence];
-            let awaits_backend = node.is_read() && node.branch.is_none() && !signature.is_read;
-            if gap <= if awaits_backend { BACKEND_DELAY } else { COMMAND_GAP }
-                && latest.windows_ago == windows_ago
-                && self.sequences.can_extend(latest.sequence, signature)
-            {
-                latest.sequence = self.sequences.after(position, Some(latest.sequence), signature);
-                return known.last_visit as usize;
-            }
-        }
-        let is_known = self.knows_start || !self.flushes.is_empty() || known.is_written;
-        let gap_ms = (gap / MILLISECOND).min(u64::from(u32::MAX - 1)) as u32;
-        self.visits.push(Visit {
-            at,
-            key: index,
-            sequence: self.sequences.after(position, None, signature),
-            gap_ms: if known.visits == 0 { u32::MAX } else { gap_ms },
-            before: match (is_present, is_known) {
-                (true, _) => State::Present,
-                (false, true) => State::Absent,
-                (false, false) => State::Unknown,
-            },
-            leaves_key: is_present,
-            renews: false,
-            has_joined_tail: false,
-            windows_ago,
-        });
-        pattern.visits.push(next);
-        (known.last_visit, known.visits) = (next, known.visits + 1);
-        next as usize
-    }
-
-    /// A key without the time window in its name, and how many windows ago that was. A limiter also
-    /// reads the window before, and a client's clock may be a little ahead.
-    fn without_window(&self, position: usize, key: Key, at: Nanos) -> (Key, i8) {
-        let pattern = &self.patterns[position];
-        let Some(window) = pattern.window else { return (key, 0) };
-        let now = window_at(self.wall_clock(at) - (self.early_by / MILLISECOND) as i64, window);
-        let stems = [0, 1, -1].map(|ago| (key.in_window(now.wrapping_sub_signed(ago.into())), ago));
-        *stems
-            .iter()
-            .find(|(it, _)| pattern.by_hash.contains_key(&pattern.identity(*it, self.clustered)))
-            .unwrap_or(&stems[0])
     }
 }
 

@@ -10,6 +10,7 @@ use super::model::{Application, Choice, Habit, KeySource, Pattern};
 use super::notes::{may_be_evicted, notes};
 use super::overhead::Overhead;
 use super::reactions::{Reactions, Tails};
+use super::recorder::Recorder;
 use super::repeats::Repeats;
 use super::sample::Takeovers;
 use super::start::{self, NewValues};
@@ -62,24 +63,25 @@ impl Application {
         // A sample describes the server at time zero, whenever the capture was taken.
         let sample = dump.filter(|dump| dump.is_sample());
         let late_dump = Some(early_by).filter(|&it| it > 0 && sample.is_none());
-        let new_history = || {
-            let mut history = History::new(keying.clone(), hasher.is_for_cluster(), started);
-            history.early_by = early_by;
-            history
+        let new_recorder = || {
+            let clustered = hasher.is_for_cluster();
+            Recorder::new(
+                History { started, early_by, clustered, ..History::default() },
+                keying.clone(),
+            )
         };
         let mut takeovers = Takeovers::default();
         if let Some((sample, trace)) = sample.zip(trace.as_mut()) {
-            let mut history = new_history();
+            let mut recorder = new_recorder();
             sample.load(&keying, false, |keys, saved| {
                 let all = keys.iter().chain(saved.iter().map(|key| &key.stored));
-                all.for_each(|stored| history.add_dumped(stored, started));
+                all.for_each(|stored| recorder.add_dumped(stored, started));
             })?;
-            play(trace, &mut unlimited(&server, &names, started)?, &mut history);
-            history.match_dump();
-            takeovers = Takeovers::find(&history, &sample.stands_for()?, server.evicts);
+            play(trace, &mut unlimited(&server, &names, started)?, &mut recorder);
+            takeovers = Takeovers::find(&recorder.finish(), &sample.stands_for()?, server.evicts);
             *trace = open_trace()?.expect("it has been opened before");
         }
-        let mut history = new_history();
+        let mut recorder = new_recorder();
         let mut servers = unlimited(&server, &names, started)?;
         let mut loaded = Vec::new();
         if let Some(dump) = dump {
@@ -90,22 +92,22 @@ impl Application {
             };
             overlapped(read, |(mut keys, mut saved)| {
                 for stored in keys.iter_mut().chain(saved.iter_mut().map(|key| &mut key.stored)) {
-                    takeovers.apply(history.dumped.len(), stored);
-                    history.add_dumped(stored, started);
+                    takeovers.apply(recorder.history.dumped.len(), stored);
+                    recorder.add_dumped(stored, started);
                 }
                 servers.load(&keys);
                 servers.load_saved(&saved);
             })?;
-            (loaded, history.knows_start) = (servers.memory(), late_dump.is_none());
+            (loaded, recorder.history.knows_start) = (servers.memory(), late_dump.is_none());
             if late_dump.is_some() {
                 servers = unlimited(&server, &names, started)?;
             }
         }
         let is_partial =
-            trace.as_mut().is_some_and(|trace| play(trace, &mut servers, &mut history));
+            trace.as_mut().is_some_and(|trace| play(trace, &mut servers, &mut recorder));
         let played = servers.memory();
         rayon::spawn(move || drop(servers));
-        history.match_dump();
+        let mut history = recorder.finish();
         let Overhead { other_memory, histogram_memory } =
             Overhead::infer(&server.used_memory, &loaded, &played);
         let late_bytes = loaded.iter().filter(|_| late_dump.is_some()).map(|(_, data)| data);
@@ -149,7 +151,7 @@ impl Application {
                 ttl: own.ttls.mean(),
                 is_refilled: reactions.refills(&history, position),
                 choice: chosen.choice,
-                repeats: Repeats::of(&history, position),
+                repeats: Repeats::of(&history, position, chooser.burst_gap_ms),
                 habits: habits(&history, &reactions, position),
                 keys_at_start,
                 start_sample: own.dump_sample.iter().chain(added.step_by(every)).copied().collect(),
@@ -210,7 +212,7 @@ fn unlimited(like: &RealServer, groups: &[String], started: UnixMillis) -> Resul
 }
 
 /// Says whether the trace goes on. A fault in it is left for the run to report, if that gets so far.
-fn play(trace: &mut TraceReader, servers: &mut Servers, history: &mut History) -> bool {
+fn play(trace: &mut TraceReader, servers: &mut Servers, recorder: &mut Recorder) -> bool {
     let read = |send: &dyn Fn(_)| {
         let mut count = 0;
         while count < MOST_REQUESTS {
@@ -223,7 +225,7 @@ fn play(trace: &mut TraceReader, servers: &mut Servers, history: &mut History) -
         }
         true
     };
-    overlapped(read, |(calls, requests)| history.play(servers, &requests, &calls))
+    overlapped(read, |(calls, requests)| recorder.play(servers, &requests, &calls))
 }
 
 /// Runs `read` on a thread of its own, and hands what it sends to `take` on this one.

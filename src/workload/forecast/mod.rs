@@ -1,9 +1,10 @@
 //! Learns what an application does from a capture and a dump, and lets its traffic go on.
 //!
-//! The capture is played once to a server without limits (`history`), and cut into visits: the
-//! commands that a client sends to one key in one go (`sequences`). For each key pattern, that shows
-//! what follows a hit or a miss (`reactions`), which keys were there at the start (`start`), and
-//! how keys are chosen (`choice`, `popularity`). The result is an [`Application`].
+//! The capture is played once to a server without limits (`recorder`), and cut into visits: the
+//! commands that a client sends to one key in one go (`history`, `sequences`). For each key
+//! pattern, that shows what follows a hit or a miss (`reactions`), which keys were there at the
+//! start (`start`), and how keys are chosen (`choice`, `popularity`). The result is an
+//! [`Application`].
 //!
 //! A sample's keys are mostly copies without names, so the capture is first played to find which of
 //! its keys stand in their place (`sample`).
@@ -30,6 +31,7 @@ mod popularity;
 mod population;
 mod presence;
 mod reactions;
+mod recorder;
 mod repeats;
 mod replay;
 mod sample;

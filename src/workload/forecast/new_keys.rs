@@ -32,7 +32,7 @@ impl Chooser<'_> {
         let history = self.history;
         let is_old = |key: &KeyHistory| history.first_visit(key).before == State::Present;
         self.assign(sources, |sources, key| match is_old(key) {
-            true if self.is_hot(key) && history.last_visit(key).leaves_key => KeySource::Same,
+            true if history.is_hot(key) && history.last_visit(key).leaves_key => KeySource::Same,
             true => KeySource::Slot(sources.slot_for(key.key)),
             false => KeySource::Fresh,
         });

@@ -54,11 +54,9 @@ impl Chooser<'_> {
         // For each key that is drawn: its bursts, and the slot of the latest.
         let mut bursts =
             Vec::from_iter(self.keys().map(|key| (!self.stays(key)).then_some((0, 0))));
-        for &index in &own.visits {
-            let visit = &history.visits[index as usize];
-            let key = &history.keys[visit.key as usize];
+        for (index, visit, key) in history.visits_with_keys(self.pattern) {
             if let Some((count, slot)) = &mut bursts[key.nth as usize] {
-                sources.of_visits[index as usize] = if self.begins_burst(visit) {
+                sources.of_visits[index] = if self.begins_burst(visit) {
                     (*count, *slot) = (*count + 1, sources.slot_for(key.key));
                     KeySource::Drawn(*slot)
                 } else {
@@ -93,7 +91,7 @@ impl Chooser<'_> {
         let classed = visited.chain(unvisited);
         let mut seen = Seen { keys: [[0.0; HOT + 1]; 2], has_dump };
         classed.clone().for_each(|(_, present, count, _)| seen.keys[present][count] += 1.0);
-        let hot = self.keys().filter(|key| self.is_hot(key));
+        let hot = self.keys().filter(|key| history.is_hot(key));
         hot.clone().for_each(|key| seen.keys[usize::from(was_there(key))][HOT] += 1.0);
         let popularity = self.fit(&seen);
 
@@ -188,10 +186,13 @@ impl Chooser<'_> {
             let found = self.visits().filter(move |visit| visit.before == state);
             found.clone().filter(|visit| does(visit)).count() as f64 / found.count().max(1) as f64
         };
-        let misses = self.visits().filter(|it| it.before == State::Absent);
-        let misses = misses.filter(|visit| !self.stays(&history.keys[visit.key as usize]));
-        let creating =
-            misses.clone().filter(|it| it.leaves_key).count() as f64 / misses.count().max(1) as f64;
+        let (mut misses, mut creations) = (0_u64, 0_u64);
+        for visit in self.visits().filter(|it| it.before == State::Absent) {
+            let is_drawn = !self.stays(&history.keys[visit.key as usize]);
+            misses += u64::from(is_drawn);
+            creations += u64::from(is_drawn && visit.leaves_key);
+        }
+        let creating = creations as f64 / misses.max(1) as f64;
         let deciding = creating + share_of(State::Present, Visit::deletes);
         let [absent, present] = seen.keys.map(|counts| counts[1..].iter().sum::<f64>());
         if seen.keys[1].iter().sum::<f64>() == 0.0 {

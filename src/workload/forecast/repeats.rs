@@ -1,11 +1,8 @@
 //! Sums up the visits that come again sooner or more evenly than chance would have them. A replay
 //! keeps their order by itself; a scenario needs these figures.
 
-use rustc_hash::FxHashMap;
-
-use super::episodes::longest_gap_ms;
 use super::history::{History, KeyHistory};
-use super::popularity::{HOT, Tier};
+use super::popularity::Tier;
 
 /// Fewer gaps than this show no loop.
 const FEWEST_GAPS: usize = 200;
@@ -29,22 +26,17 @@ pub(crate) struct Loop {
 }
 
 impl Repeats {
-    pub(super) fn of(history: &History, pattern: usize) -> Self {
-        let is_hot = |key: &KeyHistory| {
-            let span = history.seconds_to(history.last_visit(key).at)
-                - history.seconds_to(history.first_visit(key).at);
-            key.visits as usize >= HOT && span > history.seconds() / 2.0
-        };
-        let longest_ms = longest_gap_ms(history, pattern);
+    /// Visits less than `longest_ms` apart are in one burst.
+    pub(super) fn of(history: &History, pattern: usize, longest_ms: u32) -> Self {
+        let are_hot = Vec::from_iter(history.keys_of(pattern).map(|key| history.is_hot(key)));
+        let is_hot = |key: &KeyHistory| are_hot[key.nth as usize];
         // Gaps are counted in the pattern's visits, so that a rate which varies does not bend them.
-        let (mut gaps, mut latest) = (Vec::new(), FxHashMap::default());
+        let (mut gaps, mut latest) = (Vec::new(), vec![None; are_hot.len()]);
         // The number of gaps within bursts and their sum, by powers of two.
         let mut bands = [(0.0, 0.0); 32];
-        for (visit, nth) in history.visits_of(pattern).zip(0_u32..) {
-            let key = &history.keys[visit.key as usize];
-            if key.visits > 1
-                && !is_hot(key)
-                && let Some(before) = latest.insert(visit.key, nth)
+        for ((_, visit, key), nth) in history.visits_with_keys(pattern).zip(0_u32..) {
+            if !is_hot(key)
+                && let Some(before) = latest[key.nth as usize].replace(nth)
             {
                 gaps.push(nth - before);
                 if visit.gap_ms < longest_ms {
