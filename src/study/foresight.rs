@@ -19,14 +19,20 @@ pub(super) fn is_needed(point: &Point, strategies: &Strategies) -> bool {
     later.chain([&point.setup.settings]).any(|settings| strategies.needs_next_uses(settings))
 }
 
-pub(super) fn read(point: &Point, seed: u64, threads: usize) -> Result<Arc<NextUses>> {
-    let mut feed = Feed::open(point, seed)?;
-    if point.workload.closed_loop(&feed.setup).next_at() != NEVER {
+/// Refuses a point whose requests are not known beforehand.
+pub(super) fn check_is_known(point: &Point) -> Result<()> {
+    if point.workload.closed_loop(&point.setup).next_at() != NEVER {
         return Err(Error::input(
             "`belady` must know the requests beforehand, but those of `clients` depend on the \
              server's replies; give that traffic a `rate` instead",
         ));
     }
+    Ok(())
+}
+
+pub(super) fn read(point: &Point, seed: u64, threads: usize) -> Result<Arc<NextUses>> {
+    check_is_known(point)?;
+    let mut feed = Feed::open(point, seed)?;
     let start = |_| Ok(Reader { uses: NextUsesBuilder::default(), end: point.workload.end });
     let mut read = broadcast(threads, |send| feed.send_all(send), 1, start)?;
     Ok(Arc::new(read.remove(0)))

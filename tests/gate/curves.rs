@@ -49,6 +49,11 @@ fn a_loop_under_lru_misses_until_all_of_it_fits() {
     for &(size, hit_rate) in &rows {
         assert!((hit_rate - f64::from(size >= peak)).abs() < 0.001, "{size}: {hit_rate}");
     }
+    // The best is to keep some keys for good, so the hit rate is the share of them that fits.
+    let half = &record["bound"]["points"][8];
+    let room = |size: u64| (size - rows[0].0) as f64;
+    let share = room(half["maxmemory_bytes"].as_u64().unwrap()) / room(peak);
+    assert!((half["hit_rate"].as_f64().unwrap() - share).abs() < 0.03, "{half} of {peak}");
     let first_to_fit = rows.iter().find(|row| row.0 >= peak).unwrap().0;
     assert_eq!(record["curves"][0]["plateau"]["maxmemory_bytes"], first_to_fit);
 }
@@ -68,7 +73,8 @@ fn a_sample_is_near_the_full_runs() {
     // Deletions make even the hottest keys miss, and so does a limit that refuses writes.
     let deletions = r#"--set 'traffic.reads.op={"get":4,"del":1}' --warmup 10s"#;
     let no_room = "--set maxmemory-policy=volatile-lru --set keys.k.ttl=null";
-    for options in ["", deletions, no_room, "--set keys.k.count=300"] {
+    let few_keys = "--set keys.k.count=300";
+    for options in ["", deletions, no_room, few_keys, "--set maxmemory-policy=belady"] {
         let error = worst_error(&user, options);
         assert!(error < 0.01, "{options}: {error}");
         assert_eq!(user.json("out/curve.json")["scale"], 2);
@@ -110,7 +116,7 @@ fn the_answer_fits_a_screen_and_has_a_chart() {
     assert!(text.starts_with("Under allkeys-lru the knee is at"), "{text}");
     assert!(text.contains("present limit"), "{text}");
     assert!(text.lines().count() <= 30 && text.lines().all(|it| it.chars().count() <= 100));
-    assert!(user.read("out/charts/curve.svg").contains("knee"));
+    assert!(user.read("out/charts/curve.svg").contains("belady (the bound)"));
 }
 
 #[test]
@@ -118,6 +124,7 @@ fn closed_loops_run_on_all_keys_and_no_reads_are_refused() {
     let user = User::with(SKEWED);
     let clients = "--set traffic.reads.rate=null --set traffic.reads.clients=2 --set duration=1s";
     assert!(worst_error(&user, clients) < 1e-4);
+    user.is_refused(&format!("{CURVE} {clients} --set maxmemory-policy=belady"), 2, "clients");
     let writes = "--set traffic.reads.op=set --set traffic.reads.on_miss=null --set duration=1s";
     user.is_refused(&format!("{CURVE} {writes}"), 2, "nothing is read");
 }

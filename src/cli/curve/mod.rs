@@ -97,7 +97,7 @@ impl CurveOptions {
         let request = CurveRequest {
             points: &points,
             strategies: &strategies,
-            wants_bound: others.is_empty() && can_add_bound(&points, &strategies),
+            wants_bound: others.is_empty() && can_add_bound(&points),
             keeps_scale: self.scenario.overrides.scale.is_some(),
             jobs: self.scenario.overrides.jobs,
         };
@@ -175,9 +175,8 @@ fn prepare(scenario: &Scenario, points: &mut [Point]) -> Result<()> {
 }
 
 /// Whether the bound is not among the curves yet, and the future can be known.
-fn can_add_bound(points: &[Point], strategies: &Strategies) -> bool {
+fn can_add_bound(points: &[Point]) -> bool {
     !points[0].workload.has_clients()
-        && strategies.evictions().any(|(name, _)| name == BOUND)
         && points.iter().all(|point| !policy_of(point).eq_ignore_ascii_case(BOUND))
 }
 

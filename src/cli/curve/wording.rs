@@ -8,6 +8,8 @@ use crate::units::Unit;
 
 /// With more curves than this, each gets a row of the table rather than a column.
 const MOST_COLUMNS: usize = 6;
+/// A difference of hit rates that sampling alone can make.
+const USUAL_ERROR: f64 = 0.005;
 /// A sample may part the keys of this share of the commands without a warning.
 const NEGLIGIBLE_SPLITS: f64 = 0.001;
 
@@ -153,6 +155,12 @@ pub fn caveats(answer: &Answer) -> Vec<String> {
              be too low. --scale 1 simulates all keys.",
             percent(found.split_share)
         ));
+    }
+    let beats_bound = |it: &CurvePoint| {
+        found.curves.iter().any(|curve| curve.at(it.maxmemory) > Some(it.hit_rate + USUAL_ERROR))
+    };
+    if found.bound.iter().flat_map(|it| &it.points).any(beats_bound) {
+        caveats.push(format!("{BOUND} ignores sizes, so it is no strict bound where they differ."));
     }
     if point.setup.warmup == 0 && point.keys_at_start().is_empty() {
         caveats.push(

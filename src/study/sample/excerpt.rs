@@ -1,7 +1,10 @@
 //! The keys and requests of one sample, over all of the input or its start.
 
+use std::sync::{Arc, OnceLock};
+
 use super::tally::{ColdReads, Tally};
-use crate::command::{Call, Command, Framing, Key, Request};
+use crate::Result;
+use crate::command::{Call, Command, Framing, Key, NextUses, NextUsesBuilder, Request};
 use crate::engine::{NestedSamples, Popularity, Position, only_reads};
 use crate::measure::Measurements;
 use crate::study::feed::Batch;
@@ -60,6 +63,7 @@ pub(super) struct Excerpt {
     unsampled: usize,
     /// Whether it has a key of the latest command.
     has_command: bool,
+    next_uses: OnceLock<Result<Arc<NextUses>>>,
 }
 
 impl Excerpt {
@@ -138,6 +142,16 @@ impl Excerpt {
             started: self.started,
             ..thinned
         }
+    }
+
+    /// The future of its requests, which all replays share.
+    pub fn next_uses(&self) -> Result<Arc<NextUses>> {
+        let link = || {
+            let mut builder = NextUsesBuilder::default();
+            builder.add(&self.traffic.requests, &self.traffic.calls)?;
+            Ok(Arc::new(builder.finish()))
+        };
+        self.next_uses.get_or_init(link).clone()
     }
 
     /// Its reads of warm keys, against its fair share of them.

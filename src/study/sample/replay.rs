@@ -6,6 +6,7 @@ use crate::engine::{Action, KeyNaming, Servers, Strategies};
 use crate::measure::Measurements;
 use crate::scenario::Point;
 use crate::server::Settings;
+use crate::study::foresight;
 use crate::study::playback::Playback;
 use crate::study::simulation::{Observers, SimulatedServers};
 use crate::units::SECOND;
@@ -38,7 +39,10 @@ pub(super) fn replay(
         }
     }
     point.setup.own_settings.iter_mut().for_each(|own| own.maxmemory = None);
-    //NEXT_USES
+    if strategies.needs_next_uses(&point.setup.settings) {
+        foresight::check_is_known(&point)?;
+        point.setup.next_uses = Some(excerpt.next_uses()?);
+    }
 
     let sink = SimulatedServers {
         servers: Servers::new(point.setup.clone(), strategies)?,
