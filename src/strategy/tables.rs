@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 
 use super::{Candidate, Context};
 use crate::keyspace::{Dict, KeySet};
+use crate::units::Nanos;
 
 const CACHE_LINE_BYTES: u64 = 64;
 
@@ -33,17 +34,22 @@ impl Context<'_> {
         arrays.map(move |array| array.bytes(layout).div_ceil(CACHE_LINE_BYTES))
     }
 
-    /// Adds a table's keys with these hashes to `keys`, and spends the time for looking at each.
+    /// Adds a table's keys with these hashes to `keys`. Gives the time for looking at them, which
+    /// the caller must spend.
+    #[must_use]
     pub(crate) fn read_run(
-        &mut self,
+        &self,
         table: usize,
         hashes: RangeInclusive<u64>,
         keys: &mut Vec<Candidate>,
-    ) {
-        let known = keys.len();
-        self.store.keyspace.visit_run(table, hashes, |place| keys.push(self.candidate(place)));
-        let check = self.settings().costs.key_check_ns;
-        keys[known..].iter().for_each(|key| self.spend_on(key, check));
+    ) -> Nanos {
+        let (keyspace, shapes) = (&self.store.keyspace, &self.store.memory.shapes);
+        let (check, mut span) = (self.settings().costs.key_check_ns, 0);
+        keyspace.visit_run(table, hashes, |place| {
+            span += shapes.share_of(shapes.get(keyspace.entry(place).shape), check);
+            keys.push(self.candidate(place));
+        });
+        span
     }
 
     /// Sets the memory that the strategy of expiration keeps beside the tables. It is part of

@@ -67,6 +67,12 @@ fn a_wave_takes_four_fifths_of_an_idle_server_in_short_slices() {
 }
 
 #[test]
+fn no_visit_outlasts_a_slice_when_the_last_keys_of_a_wave_share_a_run() {
+    let run = Rig::new(COUNTING, 500).load(0..80_000, Some(1)).finish();
+    assert_eq!(values(&run.summary, ["longest_stall_ms", "keys_end"]), [0.25, 0.0]);
+}
+
+#[test]
 fn a_wave_gives_way_to_clients_down_to_a_quarter_of_the_time() {
     let run_at = |gap_ns: u64| {
         let pairs = "expiration=guided, key_delete_ns=1000, command_ns=6000";

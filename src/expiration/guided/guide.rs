@@ -28,7 +28,8 @@ pub(super) struct Guide {
     wasteful_visits: u64,
     /// The table of the latest visit and the hash after its run, if any. Due runs take turns.
     cursor: (usize, Option<u64>),
-    /// Work on arrays, which can be long, and so is done in slices like the rest.
+    /// The time of copies and visits, which is spent in slices. A visit can be long: the last keys
+    /// of a wave crowd into a few runs.
     owed: Nanos,
     /// The stale keys of the latest visit that have yet to be expired.
     found: Vec<KeyId>,
@@ -108,14 +109,14 @@ impl Guide {
     }
 
     /// Reads a run's keys, sets the stale ones aside, and notes the earliest deadline of the rest.
-    fn visit(&mut self, cx: &mut Context, table: usize, run: usize) {
+    fn visit(&mut self, cx: &Context, table: usize, run: usize) {
         let (runs, now) = (&mut self.tables[table], cx.wall_clock());
         let hashes = runs.hashes(run);
         let follows_latest = self.cursor == (table, Some(*hashes.start()));
         self.cursor = (table, hashes.end().checked_add(1));
         self.read.clear();
         if cx.table_len(table) > 0 {
-            cx.read_run(table, hashes, &mut self.read);
+            self.owed += cx.read_run(table, hashes, &mut self.read);
         }
         let Costs { guided_visit_ns, guided_line_ns, .. } = cx.settings().costs;
         // The run after the latest needs no search, and its buckets come next in memory.
