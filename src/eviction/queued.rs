@@ -49,9 +49,15 @@ impl Cache<'_, '_> {
         self.cx.settings()
     }
 
+    /// The size of all keys.
+    #[inline(always)]
+    pub fn held(&self) -> u64 {
+        self.queues.total_size() + self.waiting
+    }
+
     #[inline(always)]
     pub fn capacity(&self) -> u64 {
-        self.cx.capacity(self.queues.total_size() + self.waiting)
+        self.cx.capacity(self.held())
     }
 
     /// A percentage of the capacity, rounded down, and at least 1.

@@ -5,7 +5,7 @@ use crate::strategy::{Candidate, Context, KeySet};
 /// A block is a cache line of 128 counters of four bits. A key has one in each quarter of one block.
 type Block = [u64; 8];
 
-const KEYS_PER_BLOCK: u64 = 16;
+const KEYS_PER_BLOCK: u64 = 8;
 const HIGHEST_COUNT: u64 = 15;
 /// All counters are halved after this many uses for each key on the server.
 const USES_PER_KEY: u64 = 16;
@@ -18,11 +18,12 @@ pub(super) struct FrequencySketch {
 }
 
 impl FrequencySketch {
+    /// `held` is the size of the server's keys.
     #[inline(always)]
-    pub fn count(&mut self, cx: &mut Context, key: &Candidate) {
+    pub fn count(&mut self, cx: &mut Context, key: &Candidate, held: u64) {
         let keys = cx.len(KeySet::AllKeys);
         if keys > self.blocks.len() as u64 * KEYS_PER_BLOCK {
-            self.grow(cx, keys);
+            self.grow(cx, keys, held);
         }
         let (block, counters) = self.find(cx, key);
         for (word, shift) in counters {
@@ -58,9 +59,12 @@ impl FrequencySketch {
         (hash as usize & (self.blocks.len() - 1), std::array::from_fn(counter))
     }
 
-    /// A key's new block is a copy of its old one, so no estimate changes.
+    /// A key's new block is a copy of its old one, so no estimate changes. But the copy also has
+    /// the counts of other keys, so the sketch takes its full size as soon as that can be told.
     #[cold]
-    fn grow(&mut self, cx: &mut Context, keys: u64) {
+    fn grow(&mut self, cx: &mut Context, keys: u64, held: u64) {
+        let headroom = cx.capacity(held) as f64 / held.max(1) as f64;
+        let keys = if headroom <= 32.0 { keys.max((keys as f64 * headroom) as u64) } else { keys };
         let wanted = keys.div_ceil(KEYS_PER_BLOCK).next_power_of_two() as usize;
         self.blocks.resize(self.blocks.len().max(1), Block::default());
         self.blocks = self.blocks.repeat(wanted / self.blocks.len());

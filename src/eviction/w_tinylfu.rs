@@ -38,9 +38,17 @@ fn victims_queue(cache: &Cache) -> usize {
     if cache.size(PROBATION) > 0 { PROBATION } else { PROTECTED }
 }
 
+impl WTinyLfu {
+    #[inline(always)]
+    fn count(&mut self, cache: &mut Cache, key: &Candidate) {
+        let held = cache.held();
+        self.sketch.count(cache.cx, key, held);
+    }
+}
+
 impl QueuePolicy for WTinyLfu {
     fn miss(&mut self, cache: &mut Cache, key: &Candidate) {
-        self.sketch.count(cache.cx, key);
+        self.count(cache, key);
     }
 
     fn entry_percent(settings: &Settings) -> u64 {
@@ -82,7 +90,7 @@ impl QueuePolicy for WTinyLfu {
         if KeyQueues::queue_of(key) == Some(WINDOW) {
             return cache.push(WINDOW, key, 0);
         }
-        self.sketch.count(cache.cx, key);
+        self.count(cache, key);
         cache.push(PROTECTED, key, 0);
         let most = protected_share(cache);
         while cache.size(PROTECTED) > most
