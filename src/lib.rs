@@ -19,6 +19,7 @@
 mod error;
 
 mod files;
+mod host_memory;
 pub mod random;
 pub mod units;
 

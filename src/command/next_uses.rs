@@ -1,8 +1,7 @@
 //! The future of a run: every use of a key, each linked to that key's next one.
 
-use rustc_hash::FxHashMap;
-
 use super::{Call, Command, Key, Presence, Request, fingerprint};
+use crate::host_memory::{HashTable, on_huge_pages};
 use crate::units::Nanos;
 use crate::{Error, Result};
 
@@ -27,8 +26,8 @@ pub struct Use {
 #[derive(Default)]
 pub struct NextUses {
     uses: Vec<Use>,
-    /// By fingerprint: the position of the first use, and whether that needs the value.
-    first: FxHashMap<u64, (u32, bool)>,
+    /// By fingerprint: twice the position of the first use, plus 1 if that needs the value.
+    first: HashTable,
 }
 
 impl NextUses {
@@ -45,7 +44,7 @@ impl NextUses {
 
     /// The position of the first use of the key with this fingerprint.
     pub fn first(&self, fingerprint: u64) -> u32 {
-        self.first.get(&fingerprint).map_or(Self::NONE, |&(position, _)| position)
+        self.first.get(fingerprint).map_or(Self::NONE, |first| (first / 2) as u32)
     }
 }
 
@@ -62,6 +61,11 @@ pub struct NextUsesBuilder(Vec<Use>);
 impl NextUsesBuilder {
     /// Takes the next requests, and the calls that they refer to.
     pub fn add(&mut self, requests: &[Request], calls: &[Call]) -> Result<()> {
+        if self.0.capacity() < self.0.len() + requests.len() {
+            let earlier = std::mem::take(&mut self.0);
+            self.0 = on_huge_pages((4 * earlier.len()).min(NextUses::MOST) + requests.len());
+            self.0.extend(earlier);
+        }
         for &Request { at, key, db, framing, ref command, .. } in requests {
             let mut add = |Key { hash, .. }, needs_value| {
                 let next = NextUses::NONE;
@@ -97,11 +101,15 @@ impl NextUsesBuilder {
 
     /// Links the uses.
     pub fn finish(self) -> NextUses {
-        let (mut uses, mut first) = (self.0, FxHashMap::default());
-        for (position, this) in uses.iter_mut().enumerate().rev() {
-            let key = fingerprint(this.db, this.hash);
-            if let Some(next) = first.insert(key, (position as u32, this.needs_value)) {
-                (this.next, this.next_needs_value) = next;
+        const PREFETCH_AHEAD: usize = 16;
+        let (mut uses, mut first) = (self.0, HashTable::default());
+        for position in (0..uses.len()).rev() {
+            let earlier = &uses[position.saturating_sub(PREFETCH_AHEAD)];
+            first.prefetch(fingerprint(earlier.db, earlier.hash));
+            let this = &mut uses[position];
+            let own = 2 * position as u64 + u64::from(this.needs_value);
+            if let Some(next) = first.insert(fingerprint(this.db, this.hash), own) {
+                (this.next, this.next_needs_value) = ((next / 2) as u32, next % 2 == 1);
             }
         }
         NextUses { uses, first }

@@ -26,6 +26,12 @@ impl Request {
     pub fn new(at: Nanos, key: Key, command: Command) -> Self {
         Self { at, key, db: 0, to_replica: false, framing: Framing::Pipelined, command }
     }
+
+    /// A hash of its key's name and database.
+    #[inline(always)]
+    pub fn fingerprint(&self) -> u64 {
+        super::fingerprint(self.db, self.key.hash)
+    }
 }
 
 /// Whether and how a request reaches the server, which decides its overhead.

@@ -15,7 +15,7 @@ use crate::keyspace::{Cursor, NO_DEADLINE, deadline_at};
 use crate::random::{Purpose, Random};
 use crate::server::Settings;
 use crate::store::{Change, Record, Store, Tracking};
-use crate::strategy::{Context, Owner};
+use crate::strategy::Owner;
 use crate::units::{NEVER, Nanos};
 use crate::values::Contents;
 use crate::{Error, Result};
@@ -166,7 +166,7 @@ impl Node {
         let mut replaced = Vec::new();
         if settings.expiration != self.store.settings.expiration {
             self.strategies.expiration = strategies.expiration(settings).expect(CHECKED);
-            self.store.memory.set_expiration_bytes(0);
+            self.store.memory.set_state_bytes(Owner::Expiration as usize, 0);
             replaced.push(Owner::Expiration);
         }
         // A policy's state is in keys or in bytes, so it starts afresh if that changes.
@@ -197,7 +197,7 @@ impl Node {
 
     fn replace_policy(&mut self, settings: &Settings, strategies: &Strategies) {
         self.strategies.eviction = strategies.eviction(settings).expect(CHECKED);
-        Context::new(&mut self.store, Owner::Eviction).set_policy_bytes(0);
+        self.store.memory.set_state_bytes(Owner::Eviction as usize, 0);
     }
 
     /// Applies settings, and shows the keys to the strategies that are `new`.

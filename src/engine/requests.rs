@@ -23,6 +23,7 @@ pub(super) fn with_lookahead<T>(items: &[T]) -> impl Iterator<Item = (&[T], &[T]
 pub(super) fn serve(node: &mut Node, requests: &[Request]) {
     for (requests, later) in with_lookahead(requests) {
         node.store.keyspace.prefetch_all(later);
+        node.strategies.eviction.prefetch(later);
         for request in requests {
             node.execute(request);
         }

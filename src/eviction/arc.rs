@@ -21,9 +21,9 @@ pub(super) struct Arc {
 }
 
 impl Arc {
-    fn drop_oldest_ghost(&mut self, list: usize) {
+    fn drop_oldest_ghost(&mut self, cache: &mut Cache, list: usize) {
         let before = self.ghosts.size(list);
-        self.ghosts.drop_while(list, |size, ()| size == before);
+        self.ghosts.drop_while(cache.cx, list, |size, ()| size == before);
     }
 
     /// The paper's REPLACE.
@@ -35,12 +35,16 @@ impl Arc {
         self.ghosts.push(cache.cx, list, key.id, KeyQueues::size_of(&key), ());
         // Keys of one size keep the ghosts within the capacity by themselves.
         let most = 2 * cache.capacity();
-        self.ghosts.drop_while(list, |size, ()| size > most);
+        self.ghosts.drop_while(cache.cx, list, |size, ()| size > most);
         Some(key)
     }
 }
 
 impl QueuePolicy for Arc {
+    fn prefetch(&self, fingerprint: u64) {
+        self.ghosts.prefetch(fingerprint);
+    }
+
     fn miss(&mut self, cache: &mut Cache, key: &Candidate) {
         let sizes = [T1, T2].map(|list| self.ghosts.size(list) as f64);
         let ghost = self.ghosts.take(cache.cx, key.id);
@@ -59,9 +63,9 @@ impl QueuePolicy for Arc {
                 if self.ghosts.size(T1) == 0 {
                     return cache.take_oldest(T1);
                 }
-                self.drop_oldest_ghost(T1);
+                self.drop_oldest_ghost(cache, T1);
             } else if once + cache.size(T2) + self.ghosts.size(T2) >= 2 * capacity {
-                self.drop_oldest_ghost(T2);
+                self.drop_oldest_ghost(cache, T2);
             }
         }
         self.replace(cache)

@@ -54,6 +54,7 @@ impl Belady {
                 _ => self.furthest_first.push(cx, key.id, rank, 0),
             }
         }
+        self.furthest_first.ceiling = Some(u64::from(NextUses::NONE) - self.served as u64);
     }
 
     /// The rank of a key that was loaded, renamed, or refilled after a delay.

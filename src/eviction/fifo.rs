@@ -9,6 +9,8 @@ const BY_CREATION: usize = 0;
 pub(super) struct Fifo;
 
 impl QueuePolicy for Fifo {
+    const HEARS_HITS: bool = false;
+
     fn evict(&mut self, cache: &mut Cache, _: u64) -> Option<Candidate> {
         cache.take_oldest(BY_CREATION)
     }
@@ -16,6 +18,4 @@ impl QueuePolicy for Fifo {
     fn insert(&mut self, cache: &mut Cache, key: &Candidate) {
         cache.push(BY_CREATION, key, 0);
     }
-
-    fn hit(&mut self, _: &mut Cache, _: &Candidate) {}
 }

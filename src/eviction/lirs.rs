@@ -51,6 +51,10 @@ impl QueuePolicy for Lirs {
     /// A HIR key is linked in the stack as well as in its queue.
     const BYTES_PER_KEY: u64 = 8;
 
+    fn prefetch(&self, fingerprint: u64) {
+        self.ghosts.prefetch(fingerprint);
+    }
+
     fn miss(&mut self, cache: &mut Cache, key: &Candidate) {
         let ghost = self.ghosts.take(cache.cx, key.id);
         self.newest_had_ghost =
@@ -67,8 +71,9 @@ impl QueuePolicy for Lirs {
             let (size, serial) = (KeyQueues::size_of(&key), KeyQueues::serial(&key));
             self.ghosts.push(cache.cx, 0, key.id, size, serial);
             let (depth, most) = (stack_depth(cache), cache.capacity());
-            self.ghosts
-                .drop_while(0, |size, serial| size > most || cache.queues.age(serial) > depth);
+            self.ghosts.drop_while(cache.cx, 0, |size, serial| {
+                size > most || cache.queues.age(serial) > depth
+            });
         }
         Some(key)
     }

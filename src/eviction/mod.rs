@@ -24,6 +24,7 @@ mod ttl;
 mod two_q;
 mod w_tinylfu;
 
+use crate::command::Request;
 use crate::server::{Registered, Releases};
 use crate::strategy::KeySet::{AllKeys, Volatile};
 use crate::strategy::{Context, Hooks, KeyId, Tracking};
@@ -47,6 +48,10 @@ pub trait Eviction: Send {
     fn hooks(&mut self) -> Option<&mut dyn Hooks> {
         None
     }
+
+    /// Is shown requests shortly before they are served, so that it can load its own state for them
+    /// into the host's cache. That must change no result.
+    fn prefetch(&self, _later: &[Request]) {}
 
     /// The next key to evict, which must still exist. None means that writes are refused.
     fn choose(&mut self, cx: &mut Context) -> Option<KeyId>;

@@ -4,6 +4,7 @@
 //! command makes room. So the newest key waits outside the queues until another key is used.
 
 use super::Eviction;
+use crate::command::Request;
 use crate::server::{Costs, Settings};
 use crate::strategy::{Candidate, Context, Hooks, KeyId, KeyQueues, Needs};
 
@@ -17,6 +18,11 @@ pub(super) trait QueuePolicy: Default + Send + 'static {
     const IS_CHARGED: bool = true;
     /// What it keeps with each key apart from the links.
     const BYTES_PER_KEY: u64 = 0;
+    /// Whether `hit` is to be called.
+    const HEARS_HITS: bool = true;
+
+    /// Starts to load what it keeps of a key apart from the queues.
+    fn prefetch(&self, _fingerprint: u64) {}
 
     fn miss(&mut self, _cache: &mut Cache, _key: &Candidate) {}
 
@@ -31,7 +37,7 @@ pub(super) trait QueuePolicy: Default + Send + 'static {
 
     fn insert(&mut self, cache: &mut Cache, key: &Candidate);
 
-    fn hit(&mut self, cache: &mut Cache, key: &Candidate);
+    fn hit(&mut self, _cache: &mut Cache, _key: &Candidate) {}
 }
 
 /// The queues, and the server that they are on.
@@ -149,12 +155,20 @@ impl<P: QueuePolicy> Eviction for Queued<P> {
         Some(self)
     }
 
+    fn prefetch(&self, later: &[Request]) {
+        later.iter().for_each(|request| self.policy.prefetch(request.fingerprint()));
+    }
+
     fn choose(&mut self, cx: &mut Context) -> Option<KeyId> {
         let (policy, mut cache) = self.parts(cx);
         let incoming = cache.waiting;
         let fits = incoming <= 1 || incoming <= cache.share(P::entry_percent(cache.settings()));
         if fits && let Some(victim) = policy.evict(&mut cache, incoming) {
             cache.remove(&victim);
+            let queue = KeyQueues::queue_of(&victim);
+            if let Some(later) = queue.and_then(|it| cache.queues.upcoming(it)) {
+                policy.prefetch(cache.cx.fingerprint(later));
+            }
             return Some(victim.id);
         }
         self.newest.take().map(|(id, _)| id)
@@ -164,7 +178,13 @@ impl<P: QueuePolicy> Eviction for Queued<P> {
 impl<P: QueuePolicy> Hooks for Queued<P> {
     fn needs(&self, _: &Costs) -> Needs {
         let bytes_per_key = if P::IS_CHARGED { LINK_BYTES + P::BYTES_PER_KEY } else { 0 };
-        Needs { inserts: true, hits: true, removals: true, bytes_per_key, ..Needs::default() }
+        Needs {
+            inserts: true,
+            hits: P::HEARS_HITS,
+            removals: true,
+            bytes_per_key,
+            ..Needs::default()
+        }
     }
 
     fn on_insert(&mut self, cx: &mut Context, key: &Candidate) {

@@ -20,6 +20,10 @@ pub(super) struct S3Fifo {
 }
 
 impl QueuePolicy for S3Fifo {
+    fn prefetch(&self, fingerprint: u64) {
+        self.ghosts.prefetch(fingerprint);
+    }
+
     fn miss(&mut self, cache: &mut Cache, key: &Candidate) {
         self.newest_had_ghost = self.ghosts.take(cache.cx, key.id).is_some();
     }
@@ -39,7 +43,7 @@ impl QueuePolicy for S3Fifo {
                 }
                 let most = cache.share(cache.settings().s3_fifo_ghost_percent);
                 self.ghosts.push(cache.cx, 0, key.id, KeyQueues::size_of(&key), ());
-                self.ghosts.drop_while(0, |size, ()| size > most);
+                self.ghosts.drop_while(cache.cx, 0, |size, ()| size > most);
                 return Some(key);
             }
         }

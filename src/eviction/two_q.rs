@@ -17,6 +17,10 @@ pub(super) struct TwoQ {
 }
 
 impl QueuePolicy for TwoQ {
+    fn prefetch(&self, fingerprint: u64) {
+        self.a1_out.prefetch(fingerprint);
+    }
+
     fn miss(&mut self, cache: &mut Cache, key: &Candidate) {
         self.newest_had_ghost = self.a1_out.take(cache.cx, key.id).is_some();
     }
@@ -33,7 +37,7 @@ impl QueuePolicy for TwoQ {
         let (key, most) =
             (cache.take_oldest(A1_IN)?, cache.share(cache.settings().two_q_out_percent));
         self.a1_out.push(cache.cx, 0, key.id, KeyQueues::size_of(&key), ());
-        self.a1_out.drop_while(0, |size, ()| size > most);
+        self.a1_out.drop_while(cache.cx, 0, |size, ()| size > most);
         Some(key)
     }
 

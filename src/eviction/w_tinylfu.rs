@@ -47,6 +47,10 @@ impl WTinyLfu {
 }
 
 impl QueuePolicy for WTinyLfu {
+    fn prefetch(&self, fingerprint: u64) {
+        self.sketch.prefetch(fingerprint);
+    }
+
     fn miss(&mut self, cache: &mut Cache, key: &Candidate) {
         self.count(cache, key);
     }

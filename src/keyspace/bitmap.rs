@@ -1,6 +1,6 @@
 //! A set of small numbers that skips long empty stretches quickly.
 
-use super::pages::prefetch;
+use crate::host_memory::prefetch;
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Bitmap {

@@ -2,11 +2,11 @@
 
 use std::ops::{Index, IndexMut, Range};
 
-use super::pages::prefetch;
 use super::shards::{Shard, SlotIndex};
 use super::table::{LONGEST_PROBE, Table};
 use super::{Entry, KeyId, KeySet, Place, ShapeId};
 use crate::command::{Key, Request, fingerprint};
+use crate::host_memory::prefetch;
 use crate::server::TableRules;
 use crate::units::UnixMillis;
 

@@ -9,8 +9,8 @@ use std::ops::{Range, RangeInclusive};
 use wide::u32x8;
 
 use super::bitmap::Bitmap;
-use super::pages::{on_huge_pages, prefetch};
 use super::{Entry, KeySet, NO_DEADLINE, ShapeId};
+use crate::host_memory::{on_huge_pages, prefetch};
 use crate::random::scale;
 use crate::units::UnixMillis;
 

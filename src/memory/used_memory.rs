@@ -50,10 +50,8 @@ pub(crate) struct Memory {
     pub limit: u64,
     /// The part of `used` that an empty server has too.
     overhead: u64,
-    /// The part of that which the eviction policy keeps apart from the keys.
-    pub policy_bytes: u64,
-    /// What the strategy of expiration keeps beside the tables.
-    expiration_bytes: u64,
+    /// What each of the two strategies keeps apart from the keys.
+    state_bytes: [u64; 2],
     pub shapes: Shapes,
     pub freeing: FreeingThread,
     pub backlog: Backlog,
@@ -72,8 +70,7 @@ impl Memory {
             earlier_peaks: MemoryPeaks::default(),
             limit: u64::MAX,
             overhead: 0,
-            policy_bytes: 0,
-            expiration_bytes: 0,
+            state_bytes: [0; 2],
             shapes: Shapes::new(sizer, exact),
             freeing: FreeingThread::default(),
             backlog: Backlog::default(),
@@ -126,9 +123,10 @@ impl Memory {
         self.allocate(new_bytes);
     }
 
-    pub fn set_expiration_bytes(&mut self, bytes: u64) {
-        self.resize(self.expiration_bytes, bytes);
-        self.expiration_bytes = bytes;
+    #[inline(always)]
+    pub fn set_state_bytes(&mut self, strategy: usize, bytes: u64) {
+        self.resize(self.state_bytes[strategy], bytes);
+        self.state_bytes[strategy] = bytes;
     }
 
     /// By what factor the keys and dicts could grow before they reach the limit.
@@ -154,7 +152,6 @@ impl Memory {
             + backlog
             + (clients - 1 + link) * costs.client_bytes
             + histograms.max(settings.histogram_memory)
-            + self.policy_bytes
             + other_memory;
         self.change_non_data(|memory| {
             memory.resize(memory.overhead, overhead);

@@ -6,7 +6,8 @@
 use std::ops::Range;
 
 use crate::command::GroupId;
-use crate::keyspace::{Bitmap, prefetch};
+use crate::host_memory::prefetch;
+use crate::keyspace::Bitmap;
 use crate::units::UnixMillis;
 
 /// Ends a list. The cell with this number is never used.

@@ -168,6 +168,13 @@ impl<'a> Context<'a> {
         keyspace.find_id(id).map(|place| keyspace.set_word(place, column, word)).is_some()
     }
 
+    /// Counts `bytes` in `used_memory` for what the strategy keeps apart from the keys, in place of
+    /// what it gave before.
+    #[inline(always)]
+    pub fn set_state_bytes(&mut self, bytes: u64) {
+        self.store.memory.set_state_bytes(self.owner as usize, bytes);
+    }
+
     /// The memory of a key that has just been shown, with its value.
     #[inline]
     pub fn bytes(&self, key: &Candidate) -> u64 {

@@ -2,9 +2,8 @@
 
 use std::collections::VecDeque;
 
-use rustc_hash::FxHashMap;
-
 use super::{Context, KeyId};
+use crate::host_memory::HashTable;
 
 /// On a server: a fingerprint, a size and a link, and its share of a hash table.
 const GHOST_BYTES: u64 = 24;
@@ -15,11 +14,9 @@ const GHOST_BYTES: u64 = 24;
 pub struct Ghosts<const N: usize, Note = ()> {
     lists: [List<Note>; N],
     /// By fingerprint: the ghost's number in its list, times `N`, plus the list's. The entry of a
-    /// ghost that has been dropped stays until the next compaction.
-    places: FxHashMap<u64, u64>,
+    /// ghost that has been dropped or has come back stays until the next compaction.
+    places: HashTable,
     len: usize,
-    /// The ghosts that the server has paid for.
-    paid_for: usize,
 }
 
 #[derive(Debug, Default)]
@@ -34,7 +31,7 @@ struct List<Note> {
 impl<const N: usize, Note: Copy + Default> Default for Ghosts<N, Note> {
     fn default() -> Self {
         let lists = std::array::from_fn(|_| List::default());
-        Self { lists, places: FxHashMap::default(), len: 0, paid_for: 0 }
+        Self { lists, places: HashTable::default(), len: 0 }
     }
 }
 
@@ -48,7 +45,7 @@ impl<const N: usize, Note: Copy + Default> Ghosts<N, Note> {
     /// Makes a key that is no ghost the newest of a list.
     #[inline(always)]
     pub fn push(&mut self, cx: &mut Context, list: usize, id: KeyId, size: u64, note: Note) {
-        if self.places.len().max(self.lists[list].ghosts.len()) > self.len + self.len / 2 + 4096 {
+        if self.places.is_full() || self.lists[list].ghosts.len() > 4 * self.len + 4096 {
             self.compact();
         }
         let List { ghosts, first, size: total } = &mut self.lists[list];
@@ -58,29 +55,43 @@ impl<const N: usize, Note: Copy + Default> Ghosts<N, Note> {
         *total += size;
         self.len += 1;
         cx.spend(cx.settings().costs.key_check_ns);
-        if self.len > self.paid_for || self.len < self.paid_for / 2 {
-            self.paid_for = self.len + self.len / 64;
-            cx.set_policy_bytes(self.paid_for as u64 * GHOST_BYTES);
-        }
+        self.pay_for_memory(cx);
     }
 
     /// Takes out the ghost of a key, and gives its list, size and note.
     #[inline(always)]
     pub fn take(&mut self, cx: &mut Context, id: KeyId) -> Option<(usize, u64, Note)> {
         cx.spend(cx.settings().costs.key_check_ns);
-        let place = self.places.remove(&cx.fingerprint(id))?;
+        let place = self.places.get(cx.fingerprint(id))?;
         let list = place as usize % N;
         let List { ghosts, first, size: total } = &mut self.lists[list];
         let (size, note) = &mut ghosts[(place / N as u64).checked_sub(*first)? as usize];
-        let size = u64::from(std::mem::take(size));
+        let (size, note) = (Some(u64::from(std::mem::take(size))).filter(|&it| it > 0)?, *note);
         *total -= size;
         self.len -= 1;
-        Some((list, size, *note))
+        self.pay_for_memory(cx);
+        Some((list, size, note))
+    }
+
+    /// Makes a later look-up of this [fingerprint](Context::fingerprint) quicker for the simulator.
+    #[inline(always)]
+    pub fn prefetch(&self, fingerprint: u64) {
+        self.places.prefetch(fingerprint);
+    }
+
+    #[inline(always)]
+    fn pay_for_memory(&self, cx: &mut Context) {
+        cx.set_state_bytes(self.len as u64 * GHOST_BYTES);
     }
 
     /// Drops a list's oldest ghosts for as long as `goes` holds for its size and their note.
     #[inline(always)]
-    pub fn drop_while(&mut self, list: usize, mut goes: impl FnMut(u64, Note) -> bool) {
+    pub fn drop_while(
+        &mut self,
+        cx: &mut Context,
+        list: usize,
+        mut goes: impl FnMut(u64, Note) -> bool,
+    ) {
         let List { ghosts, first, size: total } = &mut self.lists[list];
         while let Some((size, _)) =
             ghosts.pop_front_if(|&mut (size, note)| size == 0 || goes(*total, note))
@@ -89,6 +100,7 @@ impl<const N: usize, Note: Copy + Default> Ghosts<N, Note> {
             *total -= u64::from(size);
             self.len -= usize::from(size > 0);
         }
+        self.pay_for_memory(cx);
     }
 
     /// Forgets the ghosts that have been dropped or have come back, and numbers the others anew.
@@ -96,16 +108,14 @@ impl<const N: usize, Note: Copy + Default> Ghosts<N, Note> {
     fn compact(&mut self) {
         let numbers = self.lists.each_ref().map(|list| {
             let before = |count: &mut u32, &(size, _): &(u32, Note)| {
-                Some(std::mem::replace(count, *count + u32::from(size > 0)))
+                Some((size > 0).then(|| std::mem::replace(count, *count + 1)))
             };
             list.ghosts.iter().scan(0, before).collect::<Vec<_>>()
         });
-        self.places.retain(|_, place| {
-            let list = *place as usize % N;
-            let index = (*place / N as u64).checked_sub(self.lists[list].first);
-            let new =
-                index.map(|it| u64::from(numbers[list][it as usize]) * N as u64 + list as u64);
-            new.map(|new| *place = new).is_some()
+        self.places.rebuild(2 * self.len + 1024, |place| {
+            let list = place as usize % N;
+            let index = (place / N as u64).checked_sub(self.lists[list].first)?;
+            Some(u64::from(numbers[list][index as usize]?) * N as u64 + list as u64)
         });
         for list in &mut self.lists {
             list.ghosts.retain(|&(size, _)| size > 0);

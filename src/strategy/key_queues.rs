@@ -126,9 +126,15 @@ impl KeyQueues {
     #[inline(always)]
     fn drop_front(&mut self, cx: &Context, queue: usize) {
         self.items[queue].pop_front();
-        if let Some(&(later, _)) = self.items[queue].get(PREFETCH_AHEAD) {
+        if let Some(later) = self.upcoming(queue) {
             cx.prefetch(later);
         }
+    }
+
+    /// A key that may be the oldest soon, and so is worth prefetching.
+    #[inline(always)]
+    pub fn upcoming(&self, queue: usize) -> Option<KeyId> {
+        self.items[queue].get(PREFETCH_AHEAD).map(|&(id, _)| id)
     }
 
     #[inline(never)]

@@ -31,12 +31,4 @@ impl Context<'_> {
     pub fn fingerprint(&self, id: KeyId) -> u64 {
         self.store.keyspace.fingerprint(id)
     }
-
-    /// Counts `bytes` in `used_memory` for what the policy keeps apart from the keys, in place of
-    /// what it gave before.
-    pub fn set_policy_bytes(&mut self, bytes: u64) {
-        let store = &mut *self.store;
-        store.memory.policy_bytes = bytes;
-        store.memory.update_overhead(&store.settings);
-    }
 }

@@ -51,10 +51,4 @@ impl Context<'_> {
         });
         span
     }
-
-    /// Sets the memory that the strategy of expiration keeps beside the tables. It is part of
-    /// `used_memory` until another strategy takes over.
-    pub(crate) fn set_bytes_beside_tables(&mut self, bytes: u64) {
-        self.store.memory.set_expiration_bytes(bytes);
-    }
 }

@@ -180,7 +180,7 @@ impl Guide {
             self.bytes = self.bytes + new.bytes() - runs.bytes();
             *runs = new;
             // The first table's time takes the place of the sweep's cursor.
-            cx.set_bytes_beside_tables(self.bytes + bytes_of_times(self.tables.len() - 1));
+            cx.set_state_bytes(self.bytes + bytes_of_times(self.tables.len() - 1));
         }
     }
 }

@@ -7,7 +7,7 @@ use super::popularity::HOT;
 use super::sequences::{NodeId, Sequences};
 use crate::command::{Call, Command, GroupId, Key, Request};
 use crate::engine::StoredKey;
-use crate::keyspace::prefetch;
+use crate::host_memory::prefetch;
 use crate::units::{MILLISECOND, Nanos, SECOND, UnixMillis};
 
 /// A write may follow a read by this much, since a backend is asked between the two.

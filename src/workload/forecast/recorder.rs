@@ -12,7 +12,7 @@ use super::history::{
 use super::sequences::{Example, Signature};
 use crate::command::{Call, Command, Framing, GroupId, Key, Request, SLOTS, Value};
 use crate::engine::{Servers, StoredKey};
-use crate::keyspace::prefetch;
+use crate::host_memory::prefetch;
 use crate::random::{Purpose, Random};
 use crate::units::{MILLISECOND, Nanos, UnixMillis};
 use crate::workload::{ByHash, Keying};

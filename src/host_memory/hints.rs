@@ -1,4 +1,4 @@
-//! Hints to the host's memory system. None of them can change a result.
+//! Hints to the host's memory system.
 
 /// Starts to load the cache line at `address`, which need not be valid.
 #[inline(always)]
@@ -19,7 +19,7 @@ pub(crate) fn prefetch<T>(address: *const T) {
 
 /// An empty vector with room for `capacity` items, on huge pages where the host has them. With
 /// small pages, nearly every access to a big table would miss the TLB.
-pub(super) fn on_huge_pages<T>(capacity: usize) -> Vec<T> {
+pub(crate) fn on_huge_pages<T>(capacity: usize) -> Vec<T> {
     let mut items = Vec::<T>::with_capacity(capacity);
     #[cfg(target_os = "linux")]
     {
