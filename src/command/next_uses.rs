@@ -5,6 +5,8 @@ use crate::host_memory::{HashTable, on_huge_pages};
 use crate::units::Nanos;
 use crate::{Error, Result};
 
+const BLOCK: usize = 1 << 20;
+
 /// One request's use of one key.
 #[derive(Debug, Clone, Copy)]
 pub struct Use {
@@ -25,7 +27,8 @@ pub struct Use {
 /// All uses of keys in a run, in order of arrival.
 #[derive(Default)]
 pub struct NextUses {
-    uses: Vec<Use>,
+    /// All but the last have [`BLOCK`] uses, so that none is copied as more are added.
+    blocks: Vec<Vec<Use>>,
     /// By fingerprint: twice the position of the first use, plus 1 if that needs the value.
     first: HashTable,
 }
@@ -36,10 +39,23 @@ impl NextUses {
     /// The most uses that are kept. They take 12 GB.
     pub const MOST: usize = 500_000_000;
 
-    /// The uses.
-    #[inline]
-    pub fn uses(&self) -> &[Use] {
-        &self.uses
+    /// The use at a position, unless that is past the last.
+    #[inline(always)]
+    pub fn get(&self, position: u32) -> Option<&Use> {
+        self.blocks.get(position as usize / BLOCK)?.get(position as usize % BLOCK)
+    }
+
+    fn len(&self) -> usize {
+        self.blocks.iter().map(Vec::len).sum()
+    }
+
+    #[inline(always)]
+    fn push(&mut self, new: Use) {
+        if self.blocks.last().is_none_or(|block| block.len() == BLOCK) {
+            self.blocks.push(on_huge_pages(BLOCK));
+        }
+        let last = self.blocks.len() - 1;
+        self.blocks[last].push(new);
     }
 
     /// The position of the first use of the key with this fingerprint.
@@ -50,22 +66,17 @@ impl NextUses {
 
 impl std::fmt::Debug for NextUses {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(formatter, "NextUses({} uses)", self.uses.len())
+        write!(formatter, "NextUses({} uses)", self.len())
     }
 }
 
 /// Collects a run's requests into [`NextUses`].
 #[derive(Default)]
-pub struct NextUsesBuilder(Vec<Use>);
+pub struct NextUsesBuilder(NextUses);
 
 impl NextUsesBuilder {
     /// Takes the next requests, and the calls that they refer to.
     pub fn add(&mut self, requests: &[Request], calls: &[Call]) -> Result<()> {
-        if self.0.capacity() < self.0.len() + requests.len() {
-            let earlier = std::mem::take(&mut self.0);
-            self.0 = on_huge_pages((4 * earlier.len()).min(NextUses::MOST) + requests.len());
-            self.0.extend(earlier);
-        }
         for &Request { at, key, db, framing, ref command, .. } in requests {
             let mut add = |Key { hash, .. }, needs_value| {
                 let next = NextUses::NONE;
@@ -102,16 +113,18 @@ impl NextUsesBuilder {
     /// Links the uses.
     pub fn finish(self) -> NextUses {
         const PREFETCH_AHEAD: usize = 16;
-        let (mut uses, mut first) = (self.0, HashTable::default());
-        for position in (0..uses.len()).rev() {
-            let earlier = &uses[position.saturating_sub(PREFETCH_AHEAD)];
-            first.prefetch(fingerprint(earlier.db, earlier.hash));
-            let this = &mut uses[position];
-            let own = 2 * position as u64 + u64::from(this.needs_value);
-            if let Some(next) = first.insert(fingerprint(this.db, this.hash), own) {
-                (this.next, this.next_needs_value) = ((next / 2) as u32, next % 2 == 1);
+        let NextUses { mut blocks, mut first } = self.0;
+        for (number, block) in blocks.iter_mut().enumerate().rev() {
+            for index in (0..block.len()).rev() {
+                let earlier = &block[index.saturating_sub(PREFETCH_AHEAD)];
+                first.prefetch(fingerprint(earlier.db, earlier.hash));
+                let this = &mut block[index];
+                let own = 2 * (number * BLOCK + index) as u64 + u64::from(this.needs_value);
+                if let Some(next) = first.insert(fingerprint(this.db, this.hash), own) {
+                    (this.next, this.next_needs_value) = ((next / 2) as u32, next % 2 == 1);
+                }
             }
         }
-        NextUses { uses, first }
+        NextUses { blocks, first }
     }
 }

@@ -27,6 +27,7 @@ impl Arc {
     }
 
     /// The paper's REPLACE.
+    #[inline(always)]
     fn replace(&mut self, cache: &mut Cache) -> Option<Candidate> {
         let t1 = cache.size(T1) as f64;
         let is_over = t1 > self.target || (t1 == self.target && self.newest_ghost == Some(T2));
@@ -45,6 +46,7 @@ impl QueuePolicy for Arc {
         self.ghosts.prefetch(fingerprint);
     }
 
+    #[inline(always)]
     fn miss(&mut self, cache: &mut Cache, key: &Candidate) {
         let sizes = [T1, T2].map(|list| self.ghosts.size(list) as f64);
         let ghost = self.ghosts.take(cache.cx, key.id);
@@ -56,6 +58,7 @@ impl QueuePolicy for Arc {
         }
     }
 
+    #[inline(always)]
     fn evict(&mut self, cache: &mut Cache, incoming: u64) -> Option<Candidate> {
         if self.newest_ghost.is_none() {
             let (capacity, once) = (cache.capacity(), cache.size(T1) + self.ghosts.size(T1));
@@ -71,10 +74,12 @@ impl QueuePolicy for Arc {
         self.replace(cache)
     }
 
+    #[inline(always)]
     fn insert(&mut self, cache: &mut Cache, key: &Candidate) {
         cache.push(if self.newest_ghost.take().is_some() { T2 } else { T1 }, key, 0);
     }
 
+    #[inline(always)]
     fn hit(&mut self, cache: &mut Cache, key: &Candidate) {
         cache.push(T2, key, 0);
     }

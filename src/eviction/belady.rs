@@ -5,12 +5,10 @@
 //! The newest key is always admitted. Sizes play no part, so with keys of mixed sizes a policy that
 //! prefers small ones can do better.
 
-use std::sync::Arc;
-
 use rustc_hash::FxHashMap;
 
 use super::Eviction;
-use crate::command::{NextUses, Use};
+use crate::command::NextUses;
 use crate::server::Costs;
 use crate::strategy::{Candidate, Context, Hooks, KeyHeap, KeyId, Needs};
 
@@ -21,9 +19,8 @@ pub(super) fn build() -> Box<dyn Eviction> {
 #[derive(Default)]
 struct Belady {
     furthest_first: KeyHeap,
-    future: Option<Arc<NextUses>>,
     /// How many of the uses have been served.
-    served: usize,
+    served: u32,
     /// It stays out of the heap until the next insertion. With it is its rank, once it has been used.
     newest: Option<(KeyId, Option<u64>)>,
     /// By fingerprint: how far the uses of keys that were created without one have been followed.
@@ -32,9 +29,12 @@ struct Belady {
 
 /// The lowest goes first. `next` is the position of the key's next use, if that needs its value.
 #[inline(always)]
-fn rank(cx: &Context, uses: &[Use], key: &Candidate, next: Option<u32>) -> u64 {
-    let lives_until =
-        |&next: &u32| key.deadline().is_none_or(|it| uses[next as usize].at < cx.when_stale(it));
+fn rank(cx: &Context, key: &Candidate, next: Option<u32>) -> u64 {
+    let lives_until = |&next: &u32| {
+        let is_in_time =
+            |deadline| cx.next_uses().get(next).is_some_and(|it| it.at < cx.when_stale(deadline));
+        key.deadline().is_none_or(is_in_time)
+    };
     next.filter(lives_until).map_or(0, |next| u64::from(NextUses::NONE - next))
 }
 
@@ -42,11 +42,10 @@ impl Belady {
     /// Ranks the key of each use that has been served. Hooks would miss some, such as those by TTL.
     #[inline(always)]
     fn catch_up(&mut self, cx: &mut Context) {
-        let uses = self.future.get_or_insert_with(|| cx.next_uses().clone()).uses();
-        while let Some(past) = uses.get(self.served).filter(|it| it.at < cx.arrival()) {
+        while let Some(&past) = cx.next_uses().get(self.served).filter(|it| it.at < cx.arrival()) {
             self.served += 1;
-            let Some(key) = cx.key_of(past) else { continue };
-            let rank = rank(cx, uses, &key, past.next_needs_value.then_some(past.next));
+            let Some(key) = cx.key_of(&past) else { continue };
+            let rank = rank(cx, &key, past.next_needs_value.then_some(past.next));
             match &mut self.newest {
                 Some((id, known)) if cx.fingerprint(*id) == cx.fingerprint(key.id) => {
                     *known = Some(rank)
@@ -54,18 +53,18 @@ impl Belady {
                 _ => self.furthest_first.push(cx, key.id, rank, 0),
             }
         }
-        self.furthest_first.ceiling = Some(u64::from(NextUses::NONE) - self.served as u64);
+        self.furthest_first.ceiling = Some(u64::from(NextUses::NONE - self.served));
     }
 
     /// The rank of a key that was loaded, renamed, or refilled after a delay.
     fn search_for_rank(&mut self, cx: &Context, key: &Candidate) -> u64 {
         let (future, fingerprint) = (cx.next_uses(), cx.fingerprint(key.id));
         let next = self.followed.entry(fingerprint).or_insert_with(|| future.first(fingerprint));
-        while (*next as usize) < self.served {
-            *next = future.uses()[*next as usize].next;
+        while let Some(past) = future.get(*next).filter(|_| *next < self.served) {
+            *next = past.next;
         }
-        let needs_value = future.uses().get(*next as usize).is_some_and(|it| it.needs_value);
-        rank(cx, future.uses(), key, needs_value.then_some(*next))
+        let needs_value = future.get(*next).is_some_and(|it| it.needs_value);
+        rank(cx, key, needs_value.then_some(*next))
     }
 }
 

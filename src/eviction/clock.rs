@@ -10,14 +10,17 @@ const RING: usize = 0;
 pub(super) struct Clock;
 
 impl QueuePolicy for Clock {
+    #[inline(always)]
     fn evict(&mut self, cache: &mut Cache, _: u64) -> Option<Candidate> {
         first_without_count(cache, RING)
     }
 
+    #[inline(always)]
     fn insert(&mut self, cache: &mut Cache, key: &Candidate) {
         cache.push(RING, key, 0);
     }
 
+    #[inline(always)]
     fn hit(&mut self, cache: &mut Cache, key: &Candidate) {
         let highest = (1 << cache.settings().clock_counter_bits) - 1;
         cache.set_flags(key, (KeyQueues::flags(key) + 1).min(highest));

@@ -12,14 +12,17 @@ pub(super) struct ExactLru;
 impl QueuePolicy for ExactLru {
     const IS_CHARGED: bool = false;
 
+    #[inline(always)]
     fn evict(&mut self, cache: &mut Cache, _: u64) -> Option<Candidate> {
         cache.take_oldest(BY_LAST_USE)
     }
 
+    #[inline(always)]
     fn insert(&mut self, cache: &mut Cache, key: &Candidate) {
         cache.push(BY_LAST_USE, key, 0);
     }
 
+    #[inline(always)]
     fn hit(&mut self, cache: &mut Cache, key: &Candidate) {
         cache.push(BY_LAST_USE, key, 0);
     }

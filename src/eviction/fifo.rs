@@ -11,10 +11,12 @@ pub(super) struct Fifo;
 impl QueuePolicy for Fifo {
     const HEARS_HITS: bool = false;
 
+    #[inline(always)]
     fn evict(&mut self, cache: &mut Cache, _: u64) -> Option<Candidate> {
         cache.take_oldest(BY_CREATION)
     }
 
+    #[inline(always)]
     fn insert(&mut self, cache: &mut Cache, key: &Candidate) {
         cache.push(BY_CREATION, key, 0);
     }

@@ -23,15 +23,18 @@ pub(super) struct Lirs {
     newest_had_ghost: bool,
 }
 
+#[inline(always)]
 fn lir_share(cache: &Cache) -> u64 {
     cache.capacity().saturating_sub(cache.share(cache.settings().lirs_hir_percent))
 }
 
 /// The age of the bottom of the stack.
+#[inline(always)]
 fn stack_depth(cache: &mut Cache) -> u64 {
     cache.oldest(LIR).map_or(0, |key| cache.queues.age(KeyQueues::serial(&key)))
 }
 
+#[inline(always)]
 fn is_in_stack(cache: &mut Cache, key: &Candidate) -> bool {
     KeyQueues::flags(key) != DEMOTED
         && cache.queues.age(KeyQueues::serial(key)) < stack_depth(cache)
@@ -55,6 +58,7 @@ impl QueuePolicy for Lirs {
         self.ghosts.prefetch(fingerprint);
     }
 
+    #[inline(always)]
     fn miss(&mut self, cache: &mut Cache, key: &Candidate) {
         let ghost = self.ghosts.take(cache.cx, key.id);
         self.newest_had_ghost =
@@ -65,6 +69,7 @@ impl QueuePolicy for Lirs {
         settings.lirs_hir_percent
     }
 
+    #[inline(always)]
     fn evict(&mut self, cache: &mut Cache, _: u64) -> Option<Candidate> {
         let Some(key) = cache.take_oldest(HIR) else { return cache.take_oldest(LIR) };
         if is_in_stack(cache, &key) {
@@ -78,6 +83,7 @@ impl QueuePolicy for Lirs {
         Some(key)
     }
 
+    #[inline(always)]
     fn insert(&mut self, cache: &mut Cache, key: &Candidate) {
         if self.newest_had_ghost || cache.size(LIR) + cache.cx.size(key) <= lir_share(cache) {
             promote(cache, key);
@@ -86,6 +92,7 @@ impl QueuePolicy for Lirs {
         }
     }
 
+    #[inline(always)]
     fn hit(&mut self, cache: &mut Cache, key: &Candidate) {
         match KeyQueues::queue_of(key) {
             Some(LIR) => cache.push(LIR, key, 0),

@@ -24,6 +24,7 @@ impl QueuePolicy for S3Fifo {
         self.ghosts.prefetch(fingerprint);
     }
 
+    #[inline(always)]
     fn miss(&mut self, cache: &mut Cache, key: &Candidate) {
         self.newest_had_ghost = self.ghosts.take(cache.cx, key.id).is_some();
     }
@@ -32,6 +33,7 @@ impl QueuePolicy for S3Fifo {
         settings.s3_fifo_small_percent
     }
 
+    #[inline(always)]
     fn evict(&mut self, cache: &mut Cache, _: u64) -> Option<Candidate> {
         self.has_evicted = true;
         let small_share = cache.share(cache.settings().s3_fifo_small_percent);
@@ -50,12 +52,14 @@ impl QueuePolicy for S3Fifo {
         first_without_count(cache, MAIN)
     }
 
+    #[inline(always)]
     fn insert(&mut self, cache: &mut Cache, key: &Candidate) {
         let fills_main = !self.has_evicted
             && cache.size(SMALL) >= cache.share(cache.settings().s3_fifo_small_percent);
         cache.push(if self.newest_had_ghost || fills_main { MAIN } else { SMALL }, key, 0);
     }
 
+    #[inline(always)]
     fn hit(&mut self, cache: &mut Cache, key: &Candidate) {
         cache.set_flags(key, (KeyQueues::flags(key) + 1).min(HIGHEST_COUNT));
     }

@@ -25,6 +25,7 @@ impl Sieve {
 }
 
 impl QueuePolicy for Sieve {
+    #[inline(always)]
     fn evict(&mut self, cache: &mut Cache, _: u64) -> Option<Candidate> {
         loop {
             self.wrap_around_if_at_end(cache);
@@ -36,11 +37,13 @@ impl QueuePolicy for Sieve {
         }
     }
 
+    #[inline(always)]
     fn insert(&mut self, cache: &mut Cache, key: &Candidate) {
         self.wrap_around_if_at_end(cache);
         cache.push(self.ahead, key, 0);
     }
 
+    #[inline(always)]
     fn hit(&mut self, cache: &mut Cache, key: &Candidate) {
         cache.set_flags(key, VISITED);
     }

@@ -21,6 +21,7 @@ impl QueuePolicy for TwoQ {
         self.a1_out.prefetch(fingerprint);
     }
 
+    #[inline(always)]
     fn miss(&mut self, cache: &mut Cache, key: &Candidate) {
         self.newest_had_ghost = self.a1_out.take(cache.cx, key.id).is_some();
     }
@@ -29,6 +30,7 @@ impl QueuePolicy for TwoQ {
         settings.two_q_in_percent
     }
 
+    #[inline(always)]
     fn evict(&mut self, cache: &mut Cache, _: u64) -> Option<Candidate> {
         if cache.size(AM) > 0 && cache.size(A1_IN) <= cache.share(cache.settings().two_q_in_percent)
         {
@@ -41,10 +43,12 @@ impl QueuePolicy for TwoQ {
         Some(key)
     }
 
+    #[inline(always)]
     fn insert(&mut self, cache: &mut Cache, key: &Candidate) {
         cache.push(if self.newest_had_ghost { AM } else { A1_IN }, key, 0);
     }
 
+    #[inline(always)]
     fn hit(&mut self, cache: &mut Cache, key: &Candidate) {
         if KeyQueues::queue_of(key) == Some(AM) {
             cache.push(AM, key, 0);

@@ -18,22 +18,27 @@ pub(super) struct WTinyLfu {
     sketch: FrequencySketch,
 }
 
+#[inline(always)]
 fn window_share(cache: &Cache) -> u64 {
     cache.share(cache.settings().w_tinylfu_window_percent)
 }
 
+#[inline(always)]
 fn main_share(cache: &Cache) -> u64 {
     cache.capacity().saturating_sub(window_share(cache))
 }
 
+#[inline(always)]
 fn protected_share(cache: &Cache) -> u64 {
     main_share(cache) * cache.settings().w_tinylfu_protected_percent / 100
 }
 
+#[inline(always)]
 fn main_size(cache: &Cache) -> u64 {
     cache.size(PROBATION) + cache.size(PROTECTED)
 }
 
+#[inline(always)]
 fn victims_queue(cache: &Cache) -> usize {
     if cache.size(PROBATION) > 0 { PROBATION } else { PROTECTED }
 }
@@ -51,6 +56,7 @@ impl QueuePolicy for WTinyLfu {
         self.sketch.prefetch(fingerprint);
     }
 
+    #[inline(always)]
     fn miss(&mut self, cache: &mut Cache, key: &Candidate) {
         self.count(cache, key);
     }
@@ -59,6 +65,7 @@ impl QueuePolicy for WTinyLfu {
         settings.w_tinylfu_window_percent
     }
 
+    #[inline(always)]
     fn evict(&mut self, cache: &mut Cache, incoming: u64) -> Option<Candidate> {
         let main = victims_queue(cache);
         let window_has_room = cache.size(WINDOW) + incoming <= window_share(cache);
@@ -74,6 +81,7 @@ impl QueuePolicy for WTinyLfu {
         cache.take_oldest(main)
     }
 
+    #[inline(always)]
     fn insert(&mut self, cache: &mut Cache, key: &Candidate) {
         let (window_share, main_share) = (window_share(cache), main_share(cache));
         cache.push(WINDOW, key, 0);
@@ -89,6 +97,7 @@ impl QueuePolicy for WTinyLfu {
         }
     }
 
+    #[inline(always)]
     fn hit(&mut self, cache: &mut Cache, key: &Candidate) {
         // Uses in quick succession say little of a key's worth, so they are not counted.
         if KeyQueues::queue_of(key) == Some(WINDOW) {

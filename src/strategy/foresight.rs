@@ -1,14 +1,13 @@
 //! What a policy that is a bound can know, and no server can: the requests to come.
 
-use std::sync::Arc;
-
 use super::{Candidate, Context};
 use crate::command::{Key, NextUses, Use};
 use crate::units::Nanos;
 
 impl Context<'_> {
     /// Every use of a key in the run, if the policy has asked for them.
-    pub fn next_uses(&self) -> &Arc<NextUses> {
+    #[inline(always)]
+    pub fn next_uses(&self) -> &NextUses {
         &self.store.next_uses
     }
 

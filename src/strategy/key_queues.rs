@@ -142,7 +142,9 @@ impl KeyQueues {
         for _ in 0..self.items[queue].len() {
             let item = self.items[queue][0];
             self.drop_front(cx, queue);
-            self.items[queue].extend(key_of(cx, item).map(|key| (key.id, item.1)));
+            if let Some(key) = key_of(cx, item) {
+                self.items[queue].push_back((key.id, item.1));
+            }
         }
     }
 }

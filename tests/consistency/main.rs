@@ -46,6 +46,9 @@ fn random_scenarios_end_and_their_figures_agree() {
         let faults = match receive.recv_timeout(TIME_LIMIT) {
             // Whether a sample gets enough reads shows only in its run.
             Ok(Err(refusal)) if refusal.to_string().contains("could be off by") => Vec::new(),
+            Ok(Err(refusal)) if refusal.to_string().contains("depend on the server's replies") => {
+                Vec::new()
+            }
             Ok(faults) => faults.unwrap_or_else(|refusal| vec![refusal.to_string()]),
             Err(mpsc::RecvTimeoutError::Disconnected) => vec!["it panicked".to_owned()],
             Err(mpsc::RecvTimeoutError::Timeout) => panic!("seed {seed} does not end: {scenario}"),

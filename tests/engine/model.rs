@@ -132,7 +132,7 @@ proptest! {
         let policy = if version.to_string() == "redis-8.8" { policy.into() } else { policy.replace("lrm", "lru") };
         let pairs = format!("version={version}, expiration={strategy}, maxmemory-policy={policy}, maxmemory=4000, repl-backlog-size=0");
         let topology = Topology { primaries, replicas, replica_lag: ms(20), ..Topology::default() };
-        let mut rig = Rig::with(Setup { topology, ..setup(&format!("{pairs}, key_delete_ns=40000"), 9000) });
+        let mut rig = Rig::with(Setup { topology, next_uses: Some(Default::default()), ..setup(&format!("{pairs}, key_delete_ns=40000"), 9000) });
         let (count, mut now) = (steps.len(), 0);
         for (index, (gap, key, step)) in steps.into_iter().enumerate() {
             now += gap;
