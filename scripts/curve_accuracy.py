@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Holds `sim curve` against a full run at each of its sizes, and prints a Markdown table.
+"""Holds `sim curve` against a full run at its sizes, and prints a Markdown table.
 
 Exits 1 if a curve is off by more than 0.5 points on average, or takes longer than three runs.
 """
@@ -69,13 +69,13 @@ def column(path: Path, name: str) -> list[str]:
         return [row[name] for row in csv.DictReader(file)]
 
 
-def compare(name: str, sim: Path, arguments: str, folder: Path) -> bool:
+def compare(name: str, sim: Path, arguments: str, every: int, folder: Path) -> bool:
     """Prints a row, and says whether it is within the allowances."""
     curve = min(run(sim, f"curve {arguments}", folder) for _ in range(TIMINGS))
     sizes = column(folder / "out" / "curve.csv", "maxmemory_bytes")
     estimates = column(folder / "out" / "curve.csv", "hit_rate")
     errors, runs = [], []
-    for size, estimate in zip(sizes, estimates):
+    for size, estimate in zip(sizes[::every], estimates[::every]):
         runs.append(run(sim, f"{arguments} --set maxmemory={size}", folder))
         (full,) = column(folder / "out" / "summary.csv", "hit_rate")
         errors.append(100 * abs(float(estimate) - float(full)))
@@ -90,6 +90,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sim", nargs="?", type=Path, default="target/release/sim")
     parser.add_argument("--policy", default="allkeys-lru")
+    parser.add_argument("--every", type=int, default=1, help="run every Nth size")
     options = parser.parse_args()
     print(
         "| Workload | Mean error | Worst | Curve, s | A run, s | In runs | In CPU time |"
@@ -103,7 +104,8 @@ def main() -> None:
             (folder / f"{name}.json").write_text(json.dumps(scenario))
         for name, arguments in WORKLOADS.items():
             arguments += f" --set maxmemory-policy={options.policy}"
-            holds &= compare(name, options.sim.resolve(), arguments, folder)
+            sim = options.sim.resolve()
+            holds &= compare(name, sim, arguments, options.every, folder)
     sys.exit(0 if holds else 1)
 
 

@@ -65,10 +65,12 @@ impl Answer<'_> {
         self.found.curves[0].points.iter().map(|it| it.maxmemory).collect()
     }
 
-    /// The policy, and the point's other swept values.
+    /// The point's swept values, with its policy unless they alone tell it from the others.
     fn label(&self, point: &Point) -> String {
-        let others = self.others.iter().map(|(at, name)| format!(", {name}={}", point.labels[*at]));
-        format!("{}{}", policy_of(point), String::from_iter(others))
+        let differs = self.points.iter().any(|other| policy_of(other) != policy_of(point));
+        let policy = (differs || self.others.is_empty()).then(|| policy_of(point).to_owned());
+        let others = self.others.iter().map(|(at, name)| format!("{name}={}", point.labels[*at]));
+        Vec::from_iter(policy.into_iter().chain(others)).join(", ")
     }
 }
 
