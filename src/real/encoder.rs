@@ -72,7 +72,7 @@ impl CommandEncoder {
     pub fn name(&self, key: Key) -> Vec<u8> {
         let mut name = match self.namings[usize::from(key.group)] {
             KeyNaming::Indexed => synthetic_name(key, self.hasher.index_of(key)),
-            KeyNaming::Arbitrary | KeyNaming::Sampled | KeyNaming::Exact { .. } => {
+            KeyNaming::Arbitrary | KeyNaming::Sampled { .. } | KeyNaming::Exact { .. } => {
                 key.hash.to_be_bytes().into()
             }
         };

@@ -242,7 +242,8 @@ fn groups_of(spec: &Spec, recorded: &Recorded) -> Checked<Vec<Group>> {
     let own = |(name, group): (&str, &KeyGroup)| {
         let is_indexed =
             group.window.is_none() && group.size() / spec.scale.0 <= Point::MOST_INDEXED;
-        let naming = if is_indexed { KeyNaming::Indexed } else { KeyNaming::Arbitrary };
+        let naming =
+            if is_indexed { KeyNaming::Indexed } else { KeyNaming::Sampled { with_causes: true } };
         Group { name: name.to_owned(), naming }
     };
     let mut groups: Vec<_> = spec.keys.iter().map(own).collect();

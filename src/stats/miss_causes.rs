@@ -19,9 +19,12 @@ pub enum KeyNaming {
     Indexed,
     /// From anywhere. Causes are estimated from a sample once many keys have gone.
     Arbitrary,
-    /// From anywhere, but sampled already if the run is on a sample. Causes are not told.
+    /// From anywhere, but sampled already if the run is on a sample.
     #[doc(hidden)]
-    Sampled,
+    Sampled {
+        /// Whether the causes of misses are wanted.
+        with_causes: bool,
+    },
     /// From another group, in a run on a sample: keys that are simulated for certain, and stand
     /// for themselves alone. The engine adds such groups itself.
     #[doc(hidden)]
@@ -59,7 +62,11 @@ pub(super) struct MissCauses {
 impl MissCauses {
     pub fn new(namings: &[KeyNaming], hasher: KeyHasher) -> Self {
         let by_index = namings.iter().map(|&naming| (naming == KeyNaming::Indexed).then(Vec::new));
-        let one_in = if namings.contains(&KeyNaming::Sampled) { NO_SAMPLE } else { 1 };
+        let one_in = if namings.contains(&KeyNaming::Sampled { with_causes: false }) {
+            NO_SAMPLE
+        } else {
+            1
+        };
         Self { hasher, by_index: by_index.collect(), by_hash: FxHashMap::default(), one_in }
     }
 

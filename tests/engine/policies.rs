@@ -191,7 +191,7 @@ fn a_policy_pays_for_its_links_its_ghosts_and_its_time() {
     let [free_bytes, free_time] = paid("exact-lru");
     assert_eq!(free_time, 0.0);
     // Four keys have links. Seven were linked and three unlinked.
-    assert_eq!(paid("fifo"), [free_bytes + 4.0 * 16.0, 0.010]);
+    assert_eq!(paid("clock"), [free_bytes + 4.0 * 16.0, 0.010]);
     // Also seven searches for a ghost and three ghosts added, of which two are kept.
     assert_eq!(paid("2q"), [free_bytes + 4.0 * 16.0 + 2.0 * 24.0, 0.020]);
 }

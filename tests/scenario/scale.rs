@@ -84,3 +84,15 @@ fn a_trace_with_too_few_keys_is_refused_after_its_run() {
     let error = run(&with(Scenario::parse("test", "{}").unwrap(), &overrides)).unwrap_err();
     assert!(error.to_string().contains("too few to trust"), "{error}");
 }
+
+#[test]
+fn keys_named_after_time_windows_are_sampled_once() {
+    let user = crate::common::User::with(
+        r#"{ "duration": "20s",
+             "keys": { "limits": { "count": 50000, "window": "5s", "ttl": "10s" } },
+             "traffic": { "visits": { "op": "set", "rate": 10000 } } }"#,
+    );
+    user.run("--scale 1/10 --out out --no-charts");
+    let requests: f64 = user.column("out/summary.csv", "requests")[0].parse().unwrap();
+    assert!((requests / 200_000.0 - 1.0).abs() < 0.05, "{requests}");
+}

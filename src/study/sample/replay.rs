@@ -61,7 +61,10 @@ fn shrunk(point: &Point, excerpt: &Excerpt) -> Point {
     let (setup, last_arrival) = (&mut point.setup, excerpt.traffic.requests.last().map(|it| it.at));
     point.workload.keep_one_in(excerpt.scale / setup.scale);
     (setup.scale, setup.started) = (excerpt.scale, excerpt.started);
-    setup.groups.iter_mut().for_each(|group| group.naming = KeyNaming::Sampled);
+    setup
+        .groups
+        .iter_mut()
+        .for_each(|group| group.naming = KeyNaming::Sampled { with_causes: false });
     setup.duration = setup.duration.filter(|_| !excerpt.is_start);
     let end = setup.duration.or(last_arrival).unwrap_or(0);
     setup.warmup = excerpt.warmup.min(end);
