@@ -2,6 +2,9 @@
 # Calibrates each given server, verifies every case in tests/real/cases on it, and prints the
 # errors. It takes about two minutes a server, and needs a quiet machine.
 #
+# It measures, and ends with a list of the cases that had an error beyond its tolerance. It fails
+# if a case could not be played. To hold one case to its tolerances, run `sim verify` on it.
+#
 # usage: scripts/compare-with-servers.sh SERVER_BINARY...
 #
 #   SIM       the program (default: a release build of this repository)
@@ -21,7 +24,8 @@ if [ -z "${SIM:-}" ]; then
 fi
 read -ra cases <<<"${CASES:-$(basename -s .json "$root"/tests/real/cases/*.json | tr '\n' ' ')}"
 
-status=0
+beyond=()
+unplayed=()
 for server in "$@"; do
     release=$("$server" --version | sed -E 's/ server v=([^ ]*).*/-\1/')
     folder=${OUT:-$root/results/real}/$release
@@ -38,7 +42,17 @@ for server in "$@"; do
             echo "skipped $case: FAKETIME_LIBRARY is not set" >&2
             continue
         fi
-        "$SIM" verify "${options[@]}" || status=1
+        status=0
+        "$SIM" verify "${options[@]}" || status=$?
+        case $status in
+            0) ;;
+            1) beyond+=("$release/$case") ;;
+            *) unplayed+=("$release/$case") ;;
+        esac
     done
 done
-exit $status
+echo "Beyond a tolerance: ${beyond[*]:-none}"
+if [ ${#unplayed[@]} -gt 0 ]; then
+    echo "error: could not play ${unplayed[*]}" >&2
+    exit 2
+fi

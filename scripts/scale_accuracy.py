@@ -51,7 +51,7 @@ def summary(sim: Path, arguments: str, scale: str, folder: Path) -> dict[str, st
 
 
 def compare(name: str, full: dict[str, str], sample: dict[str, str]) -> bool:
-    """Prints a row, and says whether it is within the allowances."""
+    """Prints a row, and says whether it is within the tolerances."""
     cells, holds = [name], True
     for metric in ("stale_bytes_mean", "stale_bytes_peak"):
         error = 100 * (float(sample[metric]) / float(full[metric]) - 1)
