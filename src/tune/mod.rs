@@ -3,7 +3,14 @@
 //!
 //! The search runs on one seed. Its answer, and a value a tenth better, are then run on fresh
 //! seeds. If those contradict it, noise matters, and the search goes on with several seeds a value.
-//! Where even those cannot tell the two values apart, it ends with many.
+//! Where even those cannot tell the two values apart, it ends with many. Each of the three stages
+//! resolves less finely than the one before, and `--repeats` starts with the second.
+//!
+//! `search` chooses the values, from a grid that about doubles (`range`). A search of `maxmemory`
+//! for a hit rate skips most of that grid: it starts to each side of the size that the curve gives
+//! (`guess`, and `first_guess` in tune.json), and looks lower only if the lower value is enough too.
+//! A span that moves expire times out of the run must also meet the goals in a run that is longer
+//! by that span (`deadlines`).
 
 mod curve;
 mod deadlines;
