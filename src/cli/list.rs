@@ -6,7 +6,7 @@ use clap::builder::styling::Style;
 use super::{Verdict, terminal};
 use crate::Result;
 use crate::engine::Strategies;
-use crate::eviction::is_simulated;
+use crate::engine::is_simulated;
 use crate::measure::{SERIES, SUMMARY, Table};
 use crate::report::text::paragraph;
 use crate::scenario::{SHIPPED, Scenario};

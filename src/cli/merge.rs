@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::Verdict;
-use super::run::OutputOptions;
+use super::run::{OutputOptions, Verbosity};
 use crate::Result;
 use crate::report::{OptionalFiles, join_notifications, join_shards};
 
@@ -19,6 +19,8 @@ pub struct MergeOptions {
     shards: Vec<PathBuf>,
     #[command(flatten)]
     output: OutputOptions,
+    #[command(flatten)]
+    verbosity: Verbosity,
 }
 
 impl MergeOptions {
@@ -28,6 +30,6 @@ impl MergeOptions {
         let (mut folder, chart_style) =
             self.output.prepare(&out, &info, OptionalFiles::default())?;
         join_notifications(&self.shards, &mut folder)?;
-        self.output.present(&info, &results, folder, &chart_style)
+        self.output.present(&info, &results, folder, &chart_style, self.verbosity)
     }
 }

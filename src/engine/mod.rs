@@ -37,3 +37,4 @@ pub use setup::{
     Action, FieldTtl, Group, OwnSetting, OwnSettings, SavedKey, Setup, StoredKey, Topology,
 };
 pub use strategies::Strategies;
+pub(crate) use strategies::is_simulated;

@@ -74,6 +74,13 @@ impl Strategies {
     }
 }
 
+/// Whether this names a built-in strategy or policy that no server has.
+pub(crate) fn is_simulated(name: &str) -> bool {
+    let expirations = expiration::STRATEGIES.iter().map(|it| (it.name, it.real));
+    let mut all = expirations.chain(eviction::POLICIES.iter().map(|it| (it.name, it.real)));
+    all.any(|(known, real)| !real && known.eq_ignore_ascii_case(name))
+}
+
 fn build<T: ?Sized>(
     known: &[Registered<T>],
     setting: &str,

@@ -57,10 +57,8 @@ pub trait Eviction: Send {
     fn choose(&mut self, cx: &mut Context) -> Option<KeyId>;
 }
 
-/// Whether this is a built-in policy that no server has.
-pub(crate) fn is_simulated(name: &str) -> bool {
-    POLICIES.iter().any(|policy| !policy.real && policy.name.eq_ignore_ascii_case(name))
-}
+/// The policy that knows the future.
+pub(crate) const BOUND: &str = "belady";
 
 const WITH_LRM: Releases = Releases::since_redis(8, 6);
 
@@ -87,5 +85,5 @@ pub static POLICIES: &[Registered<dyn Eviction>] = &[
     Registered::new("lirs", "Keeps the keys whose last two uses were closest together", queued::build::<lirs::Lirs>).simulated(),
     Registered::new("w-tinylfu", "Admits a key only if it is used more often than the one it replaces", queued::build::<w_tinylfu::WTinyLfu>).simulated(),
     Registered::new("gdsf", "The key with the fewest uses for its size, with ageing", gdsf::build).simulated(),
-    Registered::new("belady", "The key that is needed last; it knows the future, so it is a bound", belady::build).simulated(),
+    Registered::new(BOUND, "The key that is needed last; it knows the future, so it is a bound", belady::build).simulated(),
 ];

@@ -3,7 +3,11 @@
 use super::Expiration;
 use crate::server::Settings;
 
-pub(super) struct Lazy;
+pub(super) fn build() -> Box<dyn Expiration> {
+    Box::new(Lazy)
+}
+
+struct Lazy;
 
 impl Expiration for Lazy {
     fn describe(&self, _: &Settings) -> String {

@@ -81,11 +81,11 @@ pub trait Expiration: Send {
 /// The values of the `expiration` setting.
 #[rustfmt::skip]
 pub static STRATEGIES: &[Registered<dyn Expiration>] = &[
-    Registered::new("timer", "A timer for each key, fired without a budget", timer::build),
-    Registered::new("lazy", "Keys go only when a command meets them", || Box::new(lazy::Lazy)),
-    Registered::new("periodic", "The active cycle alone; stale keys are served", periodic::build),
-    Registered::new("combined", "Lazy expiry and the active cycle, as on real servers", combined::build),
-    Registered::new("indexed", "Lazy expiry, and deadline order under the cycle's budget", indexed::build),
-    Registered::new("wheel", "Lazy expiry, and Caffeine's timing wheel under the cycle's budget", wheel::build),
-    Registered::new("guided", "Lazy expiry, and visits to only the buckets that are due", guided::build),
+    Registered::new("timer", "Each by a timer of its own", timer::build).simulated(),
+    Registered::new("lazy", "Only when a command meets them", lazy::build).simulated(),
+    Registered::new("periodic", "Only by a background sweep", periodic::build).simulated(),
+    Registered::new("combined", "Lazy plus periodic, as Redis does", combined::build),
+    Registered::new("indexed", "In order, from a sorted index", indexed::build).simulated(),
+    Registered::new("wheel", "From a timing wheel, as in Caffeine", wheel::build).simulated(),
+    Registered::new("guided", "By a sweep of just the parts that are due", guided::build).simulated(),
 ];

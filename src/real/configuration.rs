@@ -2,7 +2,7 @@
 
 use super::ServerBinary;
 use crate::engine::Action;
-use crate::eviction::is_simulated;
+use crate::engine::is_simulated;
 use crate::server::{DIRECTIVES, Directive, Settings};
 use crate::{Error, Result};
 

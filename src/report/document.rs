@@ -2,6 +2,7 @@
 
 use askama::Template;
 
+use super::answer::Answer;
 use super::overview::Trust;
 use super::point::in_sentence;
 use super::tables::{BREAKDOWN_METRICS, EVICTION, EXPIRY, GROUPS, MISSES, NODES, RESIDENT, Tables};
@@ -14,16 +15,6 @@ use crate::server::Directive;
 const PAGE_WIDTH: usize = 132;
 /// The rows for each point in the table of the groups in a user's files.
 const MOST_GROUP_ROWS: usize = 20;
-
-/// What a newcomer must be told to read a column of the comparison.
-const TERMS: &[(&str, &str)] = &[
-    ("stale_bytes_peak", "A key is stale when its deadline has passed and it is still in memory."),
-    ("used_memory_rss_peak", "RSS is the RAM that the process holds, fragmentation included."),
-    ("memory_needed_bytes", "Memory needed is RSS plus the pages copied during a snapshot."),
-    ("expire_cpu_pct", "Expiry CPU is the share of the server's one thread that went to expiry."),
-    ("fresh_hit_rate", "The fresh hit rate counts a read of a stale key as a miss."),
-    ("latency_max_ms", "Latency is waiting plus service, without the network."),
-];
 
 /// The contents of a report.
 pub struct ReportContents<'a> {
@@ -139,6 +130,5 @@ fn glossary(overview: &Overview, metrics: &[&Metric]) -> Vec<String> {
     let swept = overview.results.swept.iter().map(|name| name.trim_start_matches("server."));
     let settings = swept.filter_map(|name| Directive::named(name).ok());
     let settings = settings.map(|it| format!("{}: {}.", it.name, in_sentence(it.about)));
-    let terms = TERMS.iter().filter(|(name, _)| metrics.iter().any(|metric| metric.name == *name));
-    settings.chain(terms.map(|(_, text)| (*text).to_owned())).collect()
+    settings.chain(Answer::terms_of(metrics).into_iter().map(str::to_owned)).collect()
 }

@@ -1,6 +1,7 @@
 //! Everything that a user sees of a run: files, tables, charts, findings and reports.
 
 mod algorithms;
+mod answer;
 pub(crate) mod chart;
 mod curve;
 mod data;
@@ -9,6 +10,7 @@ mod evidence;
 mod findings;
 mod folder;
 mod group_table;
+mod json;
 mod node_table;
 mod notifications;
 mod overview;
@@ -19,6 +21,7 @@ mod scenario_info;
 mod shards;
 mod start;
 mod tables;
+mod terminal;
 pub mod text;
 mod verdicts;
 

@@ -1,30 +1,26 @@
-//! What there is to say of a set of results, and its form in a terminal.
-
-use anstyle::{AnsiColor, Style};
-use serde_json::{Map, Value, json};
+//! What there is to say of a set of results.
 
 use super::algorithms;
+use super::answer::Answer;
 use super::evidence::Evidence;
 use super::findings::{Finding, findings};
-use super::node_table::{Busiest, describe_hot_node};
+use super::node_table::describe_hot_node;
 use super::point::{PointRuns, labels};
-use super::scenario_info::{PointSettings, ScenarioInfo};
-use super::tables::{BREAKDOWN_METRICS, CAUSES, GROUPS, MOST_ROWS, NODES, Tables};
-use super::text::{TERMINAL_WIDTH, TextTable, paragraph};
-use crate::eviction::is_simulated;
-use crate::measure::{Row, SUMMARY};
-use crate::study::{Results, Run};
+use super::scenario_info::ScenarioInfo;
+use super::tables::MOST_ROWS;
+use super::text::TextTable;
+use crate::engine::is_simulated;
+use crate::study::Results;
 
-/// The most rows of a secondary table to print in a terminal.
-const MOST_SECONDARY_ROWS: usize = 16;
-/// The rows for each point in the table of the groups in a user's files.
-const MOST_GROUP_ROWS: usize = 10;
+/// The points whose forecasts are given.
+const MOST_FORECASTS: usize = 16;
 
 /// The results of a scenario, ready to be shown.
 pub struct Overview<'a> {
     pub(super) info: &'a ScenarioInfo,
     pub(super) results: &'a Results,
     pub(super) points: Vec<PointRuns<'a>>,
+    pub(super) answer: Answer,
     /// What the figures show to be wrong.
     pub findings: Vec<Finding>,
 }
@@ -45,95 +41,13 @@ impl<'a> Overview<'a> {
     /// The overview of all the runs of `info`.
     pub fn new(info: &'a ScenarioInfo, results: &'a Results) -> Self {
         let points = PointRuns::all_of(results);
-        Self { info, results, findings: findings(info, &points), points }
-    }
-
-    /// The heading, tables and findings, with ANSI styles.
-    pub fn terminal(&self) -> String {
-        let (bold, dim) = (Style::new().bold(), Style::new().dimmed());
-        let styled = |style: Style, text: String| format!("{style}{text}{style:#}");
-        let lines = |texts: Vec<String>| {
-            texts.iter().map(|it| paragraph("", it)).collect::<Vec<_>>().join("\n")
-        };
-        let ScenarioInfo { name, description, .. } = self.info;
-        let title =
-            if description.is_empty() { name.clone() } else { format!("{name}: {description}") };
-        let (shown, left_out) = self.terminal_tables();
-
-        let setup = lines([self.fixed_settings()].into_iter().chain(self.algorithms()).collect());
-        let mut blocks = vec![format!("{}\n{setup}", styled(bold, paragraph("", &title)))];
-        let highlighted = |Finding { title, text, .. }: &Finding| {
-            let highlighted = styled(AnsiColor::Yellow.on_default().bold(), format!("{title}."));
-            let finding = paragraph("! ", &format!("{title}. {text}"));
-            finding.replacen(&format!("{title}."), &highlighted, 1)
-        };
-        let (first, others): (Vec<_>, Vec<_>) =
-            self.findings.iter().partition(|it| it.comes_first());
-        blocks.extend(first.into_iter().map(highlighted));
-        if let Some(trust) = self.trust() {
-            let notes = (!trust.notes.is_empty()).then(|| styled(dim, paragraph("", &trust.notes)));
-            let table = trust.table.as_ref().map(TextTable::terminal);
-            let warning =
-                trust.warning.map(|it| styled(AnsiColor::Yellow.on_default(), paragraph("! ", it)));
-            let doubts = trust.doubts.iter().map(|doubt| paragraph("? ", doubt));
-            let lines = table.into_iter().chain(notes).chain(warning).chain(doubts);
-            blocks.push(Vec::from_iter(lines).join("\n"));
+        Self {
+            info,
+            results,
+            answer: Answer::new(info, &points),
+            findings: findings(info, &points),
+            points,
         }
-        blocks.extend(shown.iter().map(TextTable::terminal));
-        let footnotes = lines([self.footnotes(&Vec::from_iter(&shown)), left_out].concat());
-        blocks.extend((!footnotes.is_empty()).then(|| styled(dim, footnotes)));
-        blocks.extend(self.hot_node().map(|text| paragraph("", &text)));
-        blocks.extend(self.forecasts().iter().map(|forecast| paragraph("", forecast)));
-        blocks.extend(others.into_iter().map(highlighted));
-        blocks.join("\n\n")
-    }
-
-    /// The summary for programs: each run's figures, each point's estimates, and the findings.
-    pub fn json(&self) -> Value {
-        let setting = |values: &[String]| -> Map<String, Value> {
-            self.results
-                .swept
-                .iter()
-                .zip(values)
-                .map(|(name, it)| (name.clone(), json!(it)))
-                .collect()
-        };
-        let run = |run: &Run| {
-            let groups =
-                run.measured.groups.iter().map(|(name, row)| (name.clone(), figures(row, true)));
-            let nodes =
-                run.measured.nodes.iter().map(|(name, row)| (name.clone(), figures(row, false)));
-            json!({
-                "run": run.number,
-                "point": setting(&run.point),
-                "seed": run.seed,
-                "summary": figures(&run.measured.summary, false),
-                "groups": groups.collect::<Map<_, _>>(),
-                "nodes": nodes.collect::<Map<_, _>>(),
-                "hot_node": Busiest::of(&run.measured).filter(Busiest::is_hot).map(|it| it.name),
-            })
-        };
-        let point = |(point, settings): (&PointRuns, &PointSettings)| {
-            let estimates = SUMMARY.metrics.iter().map(|metric| {
-                let estimate = point.estimate(metric.name);
-                let estimate = estimate.map(|it| json!({ "mean": it.mean, "margin": it.margin }));
-                (metric.name.to_owned(), json!(estimate))
-            });
-            json!({
-                "point": setting(point.values()),
-                "servers_have_policy": !is_simulated(&settings.policy),
-                "summary": estimates.collect::<Map<_, _>>(),
-            })
-        };
-        json!({
-            "scenario": self.info.name,
-            "program": self.info.program,
-            "start": self.info.start,
-            "doubts": self.doubts(),
-            "runs": self.results.runs.iter().map(run).collect::<Vec<_>>(),
-            "points": self.points.iter().zip(&self.info.points).map(point).collect::<Vec<_>>(),
-            "findings": self.findings,
-        })
     }
 
     /// How far to trust the results, if a real server's files tell.
@@ -154,7 +68,7 @@ impl<'a> Overview<'a> {
     }
 
     /// What the files leave open, and where their evidence ends if memory is what is asked about.
-    fn doubts(&self) -> Vec<String> {
+    pub(super) fn doubts(&self) -> Vec<String> {
         let has_reads = self.points.iter().any(|point| point.estimate("hit_rate").is_some());
         let evidence = self.info.points.iter().zip(&self.points);
         let evidence = Vec::from_iter(evidence.filter_map(|(it, runs)| Some((it.evidence?, runs))));
@@ -170,33 +84,6 @@ impl<'a> Overview<'a> {
         };
         let end = first.map(|evidence| evidence.describe(beyond.as_deref()));
         self.info.doubts.iter().cloned().chain(end).collect()
-    }
-
-    /// The tables to print in a terminal, and notes on those that are too long.
-    fn terminal_tables(&self) -> (Vec<TextTable>, Vec<String>) {
-        let tables = Tables { points: &self.points, width: TERMINAL_WIDTH };
-        let (mut shown, mut notes) = (vec![tables.comparison().0], Vec::new());
-        shown.extend(tables.stalls(CAUSES).filter(|it| it.rows.len() <= MOST_SECONDARY_ROWS));
-        for breakdown in [GROUPS, NODES].into_iter().filter(|_| self.points.len() <= 2) {
-            if breakdown.csv_file == GROUPS.csv_file && self.info.has_files() {
-                shown.extend(tables.biggest_groups(MOST_GROUP_ROWS));
-            } else if breakdown.rows(&self.points) <= MOST_SECONDARY_ROWS {
-                shown.extend(match breakdown.csv_file == NODES.csv_file {
-                    true => tables.nodes(),
-                    false => tables.of_breakdown(breakdown, BREAKDOWN_METRICS),
-                });
-            } else {
-                let (title, file) = (breakdown.title, breakdown.csv_file.file_name());
-                notes.push(format!("The {title}s are too many to list here; {file} has them."));
-            }
-        }
-        (shown, notes)
-    }
-
-    /// The listed settings that are the same at every point.
-    fn fixed_settings(&self) -> String {
-        let fixed = self.info.settings.iter().filter(|(_, values)| values.len() == 1);
-        fixed.map(|(name, values)| format!("{name}={}", values[0])).collect::<Vec<_>>().join(", ")
     }
 
     pub(super) fn algorithms(&self) -> Vec<String> {
@@ -215,14 +102,14 @@ impl<'a> Overview<'a> {
             (
                 repeats > 1,
                 format!(
-                    "Means of {repeats} seeds ± their 95% interval, which is left out where it is below the last digit."
+                    "Means of {repeats} runs ± their 95% interval, which is left out where it is below the last digit."
                 ),
             ),
             (
-                self.info.points.iter().any(|point| is_simulated(&point.policy)),
+                self.info.points.iter().any(|point| !point.is_real()),
                 match self.points.iter().flat_map(PointRuns::values).any(|it| is_simulated(it)) {
-                    true => "† No Redis or Valkey server has this policy.",
-                    false => "No Redis or Valkey server has this eviction policy.",
+                    true => "† Simulated for comparison: no Redis or Valkey server has it.",
+                    false => "No Redis or Valkey server has this run's strategy or policy.",
                 }
                 .to_owned(),
             ),
@@ -234,12 +121,12 @@ impl<'a> Overview<'a> {
             ),
             (
                 self.info.points.iter().any(|point| point.is_sample),
-                "Full-size figures from a sample of the keys, which cannot tell latency or stalls."
+                "Scaled up from a sample of the keys, so there are no figures for latency or stalls."
                     .to_owned(),
             ),
             (
                 repeats == 1 && points > 1,
-                "One seed each, so small differences may be noise; --repeats 5 tells.".to_owned(),
+                "Each was run once, so small differences may be chance. --repeats 5 adds error margins.".to_owned(),
             ),
             (
                 points > MOST_ROWS,
@@ -264,13 +151,6 @@ impl<'a> Overview<'a> {
             };
             Some(format!("Forecast{with}: {}.", self.info.forecasts.get(&point.runs[0].number)?))
         };
-        self.points.iter().filter_map(forecast).take(MOST_SECONDARY_ROWS).collect()
+        self.points.iter().filter_map(forecast).take(MOST_FORECASTS).collect()
     }
-}
-
-/// A row as an object, in which whole numbers have no fraction.
-fn figures(row: &Row, is_group: bool) -> Value {
-    let number = |value: f64| if value.fract() == 0.0 { json!(value as i64) } else { json!(value) };
-    let values = row.iter().filter(|(metric, _)| metric.per_group || !is_group);
-    values.map(|(metric, value)| (metric.name, value.map_or(Value::Null, number))).collect()
 }

@@ -41,7 +41,12 @@ impl<'a> PointRuns<'a> {
         self.estimate(metric).map_or(0.0, |estimate| estimate.mean)
     }
 
-    /// That mean, for a sentence.
+    /// The seconds that the run lasted.
+    pub fn duration(&self) -> f64 {
+        self.runs[0].measured.series.last().and_then(|row| row.get("time_s")).unwrap_or(0.0)
+    }
+
+    /// The mean of a summary metric, for a sentence.
     pub fn show(&self, name: &str) -> String {
         let metric = summary_metric(name);
         let bound = if is_lower_bound(&self.summaries(), metric) { "at least " } else { "" };

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::evidence::Evidence;
 use super::start::StartComparison;
-use crate::engine::{Action, Strategies};
+use crate::engine::{Action, Strategies, is_simulated};
 use crate::scenario::{PROGRAM_VERSION, Point, Scenario};
 use crate::server::{DIRECTIVES, Settings};
 use crate::study::Results;
@@ -46,6 +46,10 @@ pub struct ScenarioInfo {
     pub name: String,
     /// The question that it asks.
     pub description: String,
+    /// The metrics that it names as the answer.
+    pub metrics: Vec<String>,
+    /// What there was to tell the user before the runs.
+    pub remarks: Vec<String>,
     /// The command that ran it, without the options that cannot change a result.
     pub command: String,
     /// The text of `run.json`.
@@ -108,6 +112,8 @@ pub struct PointSettings {
     pub is_steady: bool,
     /// Whether only a sample of the keys is simulated, which tells nothing of latency and stalls.
     pub is_sample: bool,
+    /// Whether any client waits for its replies, so that the server sets the throughput.
+    pub is_closed_loop: bool,
     /// Whether there are several servers.
     pub has_nodes: bool,
     /// Whether an event moves the wall clock forward.
@@ -139,6 +145,8 @@ impl ScenarioInfo {
             program: format!("sim {PROGRAM_VERSION}"),
             name: scenario.name().to_owned(),
             description: scenario.description().to_owned(),
+            metrics: scenario.metrics().map(|metric| metric.name.to_owned()).collect(),
+            remarks: scenario.remarks(points),
             run_json: scenario.to_json(),
             fingerprints: fingerprints(points),
             settings: listed_settings(points),
@@ -173,6 +181,11 @@ impl ScenarioInfo {
 }
 
 impl PointSettings {
+    /// Whether a real server has its strategy and its policy.
+    pub fn is_real(&self) -> bool {
+        !is_simulated(&self.expiration) && !is_simulated(&self.policy)
+    }
+
     fn new(point: &Point, strategies: &Strategies) -> Self {
         let (settings, traffic) = (&point.setup.settings, &point.workload.traffic);
         let advised = DIRECTIVES.iter().filter(|directive| {
@@ -218,6 +231,7 @@ impl PointSettings {
                 && point.actions.is_empty()
                 && point.workload.jobs.is_empty(),
             is_sample: point.setup.scale > 1,
+            is_closed_loop: point.workload.has_clients(),
             has_nodes: point.setup.topology.is_cluster() || point.setup.topology.replicas > 0,
             jumps_forward: point.actions.iter().any(|(_, it)| matches!(it, Action::JumpClock(1..))),
             // The groups that are estimated beside a dump are not there for `--set` to change.

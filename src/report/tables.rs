@@ -5,7 +5,7 @@ use unicode_width::UnicodeWidthStr;
 use super::data::CsvFile;
 use super::point::{PointRuns, cell, is_lower_bound, short_name, summary_metric};
 use super::text::{TextTable, shorten};
-use crate::eviction::is_simulated;
+use crate::engine::is_simulated;
 use crate::measure::{Measurements, Metric, Row, Stall, Worse};
 use crate::study::statistics::{Estimate, leaders};
 
@@ -243,7 +243,8 @@ impl<'a> Tables<'a> {
         if highest > 0.0 { 1.0 - means().fold(highest, f64::min) / highest } else { 0.0 }
     }
 
-    fn compared_cells(&self, metric: &Metric) -> impl Iterator<Item = String> {
+    /// A metric at each point, with the winner marked.
+    pub fn compared_cells(&self, metric: &Metric) -> impl Iterator<Item = String> {
         let winner = self.winner(metric);
         self.points.iter().take(MOST_ROWS).enumerate().map(move |(place, point)| {
             let mark = if winner == Some(place) { "*" } else { "" };
@@ -251,7 +252,8 @@ impl<'a> Tables<'a> {
         })
     }
 
-    fn entries(&self) -> Vec<RowData<'a>> {
+    /// The data of a row for each point.
+    pub fn entries(&self) -> Vec<RowData<'a>> {
         let entry = |point: &PointRuns<'a>| (point.values().to_vec(), point.summaries());
         self.points.iter().take(MOST_ROWS).map(entry).collect()
     }

@@ -5,9 +5,34 @@ use super::point::{PointRuns, in_sentence, labels};
 use super::tables::Tables;
 use super::text::list;
 use crate::measure::{Metric, Worse};
+use crate::units::Unit;
 
 /// The differences worth a word, as a share of the larger value.
 const NOTABLE: f64 = 0.05;
+
+/// Which way a metric moves.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Change {
+    Gain,
+    Loss,
+}
+
+/// How a metric changes from one point to another, if that is beyond the noise and worth a word.
+pub fn change(metric: &Metric, from: &PointRuns, to: &PointRuns) -> Option<Change> {
+    let (old, new) = from.estimate(metric.name).zip(to.estimate(metric.name))?;
+    let (low, high) = (old.mean.min(new.mean), old.mean.max(new.mean));
+    let least = match metric.unit {
+        // A hit rate is judged by its misses: 98% is twice as many as 99%.
+        Unit::Share => NOTABLE * (1.0 - low),
+        // A longest stall or a worst latency is one event, and varies far more than a mean.
+        Unit::Millis => (5.0 * NOTABLE * high).max(0.5),
+        _ => NOTABLE * high,
+    };
+    let is_real = old.margin.is_none() || old.differs_from(new);
+    let is_gain = (new.mean > old.mean) == (metric.worse == Worse::Lower);
+    (is_real && high - low > least && from.show(metric.name) != to.show(metric.name))
+        .then_some(if is_gain { Change::Gain } else { Change::Loss })
+}
 
 /// A sentence for each metric that tells the points apart, and one for those that do not.
 pub fn by_metric(tables: &Tables, metrics: &[&Metric]) -> Vec<String> {
@@ -70,19 +95,10 @@ pub fn by_step(points: &[PointRuns], metrics: &[&Metric]) -> Vec<String> {
 fn step(from: &PointRuns, to: &PointRuns, metrics: &[&Metric]) -> String {
     let (mut gains, mut costs) = (Vec::new(), Vec::new());
     for metric in metrics {
-        let Some((old, new)) = from.estimate(metric.name).zip(to.estimate(metric.name)) else {
-            continue;
-        };
-        // A hit rate is judged by its misses: 98% is twice as many as 99%.
-        let is_rate = metric.name.ends_with("_rate");
-        let base = if is_rate { 1.0 - old.mean.min(new.mean) } else { old.mean.max(new.mean) };
+        let Some(change) = change(metric, from, to) else { continue };
         let (before, after) = (from.show(metric.name), to.show(metric.name));
-        let is_real = old.margin.is_none() || old.differs_from(new);
-        if is_real && before != after && (new.mean - old.mean).abs() > NOTABLE * base {
-            let is_gain = (new.mean > old.mean) == (metric.worse == Worse::Lower);
-            let change = format!("{} ({before} → {after})", in_sentence(metric.label));
-            if is_gain { &mut gains } else { &mut costs }.push(change);
-        }
+        let words = format!("{} ({before} → {after})", in_sentence(metric.label));
+        if change == Change::Gain { &mut gains } else { &mut costs }.push(words);
     }
     let effects = [("improves", gains), ("worsens", costs)];
     let effects = effects.iter().filter(|(_, changes)| !changes.is_empty());

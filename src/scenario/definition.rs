@@ -82,6 +82,11 @@ impl Scenario {
         self.spec.description.as_ref().map_or("", |text| &text.0)
     }
 
+    /// The metrics that it names as the answer to that.
+    pub fn metrics(&self) -> impl Iterator<Item = &'static crate::measure::Metric> {
+        self.spec.metrics.iter().map(|name| name.0)
+    }
+
     /// Its bounds for `sim check`, as written.
     pub fn expectations(&self) -> &[String] {
         &self.spec.expect

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::fault::{Checked, require};
 use super::scale::Scale;
+use crate::measure::{Metric, SUMMARY};
 use crate::units::MILLISECOND;
 use crate::workload::spec::{
     Condition, KeyGroup, Lifetime, Mix, Named, NonNegative, Span, Spread, Text, TimeOfDay, Traffic,
@@ -44,6 +45,10 @@ pub(super) struct Spec {
     pub name: Option<Text>,
     /// The question that the scenario asks.
     pub description: Option<Text>,
+    /// The columns of summary.csv that answer it, the most important first. By default they follow
+    /// from what happens in the run.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub metrics: Vec<MetricName>,
     /// The simulated time, such as "10m".
     pub duration: Option<Span>,
     /// The step between samples; a round one that gives some 500 unless given.
@@ -102,6 +107,26 @@ pub(super) struct Spec {
     pub expect: Vec<String>,
 }
 
+/// A column of summary.csv.
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+#[schemars(with = "String")]
+pub struct MetricName(pub &'static Metric);
+
+impl TryFrom<String> for MetricName {
+    type Error = crate::Error;
+
+    fn try_from(name: String) -> crate::Result<Self> {
+        SUMMARY.metric(&name).map(Self)
+    }
+}
+
+impl Serialize for MetricName {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.0.name)
+    }
+}
+
 impl Default for Spec {
     fn default() -> Self {
         Self {
@@ -110,6 +135,7 @@ impl Default for Spec {
             program_version: None,
             name: None,
             description: None,
+            metrics: Vec::new(),
             duration: None,
             sample_every: None,
             warmup: Span(0),

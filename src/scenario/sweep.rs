@@ -15,7 +15,8 @@ use super::{Point, Scenario};
 use crate::{Error, Result};
 
 const MOST_RUNS: f64 = 100_000.0;
-const NOT_SWEEPABLE: [&str; 6] = ["sweep", "repeats", "expect", "name", "description", "format"];
+const NOT_SWEEPABLE: [&str; 7] =
+    ["sweep", "metrics", "repeats", "expect", "name", "description", "format"];
 
 /// One value of a swept name.
 struct SweepValue<'a> {

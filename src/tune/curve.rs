@@ -7,12 +7,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use rayon::prelude::*;
 
 use crate::engine::Strategies;
+use crate::eviction::BOUND;
 use crate::scenario::Point;
 use crate::study::{Footprint, HitRateEstimator, Sample, machine};
 use crate::{Error, Result};
 
-/// The policy that knows the future.
-pub const BOUND: &str = "belady";
 /// More memory buys nothing once the hit rate is this near to that without a limit.
 pub const NEGLIGIBLE_GAIN: f64 = 0.001;
 const SIZES: usize = 32;

@@ -1,8 +1,9 @@
 //! The chart of the curves.
 
 use super::Answer;
+use crate::eviction::BOUND;
 use crate::report::chart::{Axis, Chart, ChartLine, LineStyle};
-use crate::tune::{BOUND, Curve, CurvePoint};
+use crate::tune::{Curve, CurvePoint};
 use crate::units::Unit;
 
 pub fn chart(answer: &Answer) -> Chart {

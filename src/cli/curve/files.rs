@@ -3,9 +3,10 @@
 use serde_json::{Map, Value, json};
 
 use super::{Answer, POLICY, policy_of};
+use crate::eviction::BOUND;
 use crate::report::spreadsheet_text;
 use crate::scenario::Point;
-use crate::tune::{BOUND, Curve, CurvePoint};
+use crate::tune::{Curve, CurvePoint};
 
 pub const CSV_FILE: &str = "curve.csv";
 pub const JSON_FILE: &str = "curve.json";

@@ -10,11 +10,12 @@ use super::run::{OutputOptions, commit, note_missing_characters};
 use super::scenario_options::ScenarioOptions;
 use super::{Verdict, terminal};
 use crate::engine::{Action, Strategies};
+use crate::eviction::BOUND;
 use crate::report::chart::ChartStyle;
 use crate::report::{self, Evidence, Folder};
 use crate::scenario::{Point, Scenario};
 use crate::study::Runner;
-use crate::tune::{BOUND, Curve, CurveRequest, Curves};
+use crate::tune::{Curve, CurveRequest, Curves};
 use crate::{Error, Result};
 
 const JOB: &str = "curve";

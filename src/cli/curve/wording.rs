@@ -1,9 +1,10 @@
 //! The curves in words, and as a short table.
 
 use super::{Answer, policy_of};
+use crate::eviction::BOUND;
 use crate::report::text::{TERMINAL_WIDTH, TextTable, paragraph, shorten};
 use crate::scenario::Point;
-use crate::tune::{BOUND, Curve, CurvePoint, NEGLIGIBLE_GAIN, some_of};
+use crate::tune::{Curve, CurvePoint, NEGLIGIBLE_GAIN, some_of};
 use crate::units::Unit;
 
 /// With more curves than this, each gets a row of the table rather than a column.

@@ -2,7 +2,7 @@
 
 mod output;
 
-pub(super) use self::output::{OutputOptions, commit, note_missing_characters};
+pub(super) use self::output::{OutputOptions, Verbosity, commit, note_missing_characters};
 use super::progress::ProgressDisplay;
 use super::scenario_options::ScenarioOptions;
 use super::{Verdict, terminal};
@@ -18,6 +18,8 @@ pub struct RunOptions {
     scenario: ScenarioOptions,
     #[command(flatten)]
     output: OutputOptions,
+    #[command(flatten)]
+    verbosity: Verbosity,
     /// Also write every expired and evicted event to notifications.csv
     #[arg(long, help_heading = "Output")]
     notifications: bool,
@@ -53,7 +55,7 @@ impl RunOptions {
         let start = StartPlan::new(&scenario, runner.points())?;
         let results = self.simulate(runner, start.as_ref(), &mut info, &mut folder)?;
         let Some(shard) = self.shard else {
-            return self.output.present(&info, &results, folder, &chart_style);
+            return self.output.present(&info, &results, folder, &chart_style, self.verbosity);
         };
         report::write_shard(&info, &results, shard, &mut folder)?;
         commit(folder)?;
@@ -111,6 +113,7 @@ fn reproducing_command(mut arguments: impl Iterator<Item = String>) -> String {
         match argument.split_once('=').map_or((&*argument, false), |(flag, _)| (flag, true)) {
             ("--out" | "--jobs" | "--shard" | "--font", false) => drop(arguments.next()),
             ("--out" | "--jobs" | "--shard" | "--font" | "--json" | "--no-charts", _) => {}
+            ("--verbose" | "-v", _) => {}
             _ => command = format!("{command} {}", shell_word(&argument)),
         }
     }

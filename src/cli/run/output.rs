@@ -25,6 +25,14 @@ pub struct OutputOptions {
     pub font: Option<PathBuf>,
 }
 
+/// How much of a run's results is printed.
+#[derive(Clone, Copy, clap::Args)]
+pub struct Verbosity {
+    /// Also print the settings, every table and every finding
+    #[arg(long, short, help_heading = "Output")]
+    verbose: bool,
+}
+
 impl OutputOptions {
     /// The results folder of a scenario with this name. A run of the `run.json` in there gets
     /// another, so that it does not replace its own input.
@@ -56,9 +64,11 @@ impl OutputOptions {
         results: &Results,
         mut folder: Folder,
         chart_style: &ChartStyle,
+        Verbosity { verbose }: Verbosity,
     ) -> Result<Verdict> {
         let overview = Overview::new(info, results);
-        let answer = if self.json { format!("{:#}", overview.json()) } else { overview.terminal() };
+        let answer =
+            if self.json { format!("{:#}", overview.json()) } else { overview.terminal(verbose) };
         let printed = terminal::print(answer);
         report::write_data(info, results, &mut folder)?;
         let mut place = folder.path().to_owned();
@@ -70,8 +80,11 @@ impl OutputOptions {
         commit(folder)?;
         printed?;
         if !self.json {
+            if verbose {
+                terminal::print("")?;
+            }
             let what = if self.no_charts { "Data" } else { "Report, beside the data and charts" };
-            terminal::print(format_args!("\n{what}: {}", place.display()))?;
+            terminal::print(format_args!("{what}: {}", place.display()))?;
         }
         Ok(Verdict::Passed)
     }

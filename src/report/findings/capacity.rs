@@ -117,7 +117,7 @@ pub fn unsettled(case: &Case) -> Option<(f64, String)> {
         (is_rising && d - b > f64::max(share * d, least)).then(|| {
             let lifetimes =
                 case.config.groups.iter().filter_map(|group| Some(group.ttl_s? + group.jitter_s));
-            let longer = 3.0 * case.affected().map(Case::duration).fold(0.0, f64::max);
+            let longer = 3.0 * case.affected().map(|it| it.duration()).fold(0.0, f64::max);
             let longer =
                 lifetimes.filter(|&it| it < 10.0 * longer).fold(longer, |a, b| a.max(2.0 * b));
             let mut groups = case.affected().flat_map(|it| &it.config.groups);

@@ -93,7 +93,7 @@ fn more_jitter(case: &Case) -> String {
         None => format!("a random extra of up to {span} on each TTL"),
     };
     let last_deadline = case.mean("shared_deadline_at_s") + jitter;
-    if last_deadline >= case.affected().map(Case::duration).fold(0.0, f64::max) {
+    if last_deadline >= case.affected().map(|it| it.duration()).fold(0.0, f64::max) {
         let longer = round_span(last_deadline + 1.0);
         advice += &format!(" with --set duration={longer}, so that the run covers them");
     }

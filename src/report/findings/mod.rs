@@ -27,6 +27,8 @@ pub struct Finding {
     pub text: String,
     /// The numbers of all the runs that it holds for.
     pub runs: Vec<usize>,
+    /// Whether a real server can be set as one of them is.
+    pub holds_for_real_servers: bool,
 }
 
 /// Gives how bad a case is and the sentences about it, if there is anything to say.
@@ -75,7 +77,13 @@ pub(super) fn findings(info: &ScenarioInfo, points: &[PointRuns]) -> Vec<Finding
             cases.iter().filter(|it| !(it.config.is_estimated && BEYOND_INFO.contains(&title)));
         let holding = borne.filter_map(|case| Some((*case, rule(case)?.0)));
         let (found, severity): (Vec<Case>, Vec<f64>) = holding.unzip();
-        let worst = (0..found.len()).rev().max_by(|&a, &b| severity[a].total_cmp(&severity[b]))?;
+        // What a server can be set to matters more than a design that none has.
+        let is_real = |at: usize| found[at].config.is_real();
+        let is_worse = |&a: &usize, &b: &usize| {
+            is_real(a).cmp(&is_real(b)).then(severity[a].total_cmp(&severity[b]))
+        };
+        let worst = (0..found.len()).rev().max_by(is_worse)?;
+        let holds_for_real_servers = is_real(worst);
         let (_, text) = rule(&Case { others: &found, ..found[worst] })?;
         let worst = found[worst].point;
         let others = found.iter().map(|it| it.point).filter(|it| it.values() != worst.values());
@@ -89,7 +97,7 @@ pub(super) fn findings(info: &ScenarioInfo, points: &[PointRuns]) -> Vec<Finding
             _ => format!("With {}, {}{also}", labels([worst]), in_sentence(&text)),
         };
         let runs = found.iter().flat_map(|it| it.point.runs).map(|run| run.number).collect();
-        Some(Finding { title, text, runs })
+        Some(Finding { title, text, runs, holds_for_real_servers })
     };
     let mut found: Vec<Finding> = RULES.iter().filter_map(apply).collect();
     found.extend(incomplete_replay(info, points));
@@ -116,6 +124,7 @@ fn incomplete_replay(info: &ScenarioInfo, points: &[PointRuns]) -> Option<Findin
              they make, and their hits and misses."
         ),
         runs: points.iter().flat_map(|point| point.runs).map(|run| run.number).collect(),
+        holds_for_real_servers: true,
     })
 }
 
@@ -151,11 +160,6 @@ impl Case<'_> {
     /// One mean as a share of another; 0 if there is none of the whole.
     fn share(&self, part: &str, whole: &str) -> f64 {
         if self.mean(whole) > 0.0 { self.mean(part) / self.mean(whole) } else { 0.0 }
-    }
-
-    /// The seconds that the run lasted.
-    fn duration(&self) -> f64 {
-        self.runs[0].measured.series.last().and_then(|row| row.get("time_s")).unwrap_or(0.0)
     }
 
     /// A series' means after the warm-up, with NaN where it is undefined.

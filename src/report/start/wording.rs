@@ -56,6 +56,24 @@ impl StartComparison {
         table
     }
 
+    /// The table as a sentence.
+    pub fn in_brief(&self) -> String {
+        let pair = |figure: &ComparedFigure| {
+            let [simulated, real] =
+                [figure.simulated, figure.real].map(|it| figure.name.unit().show(it));
+            let beside = if simulated == real { String::new() } else { format!(" (yours {real})") };
+            format!("{} {simulated}{beside}", figure.name.label().to_lowercase())
+        };
+        let figures = Vec::from_iter(self.figures.iter().map(pair)).join(", ");
+        let yours = if self.nodes.is_empty() { "server" } else { "cluster" };
+        match self.departures.is_empty() {
+            true => format!("The run starts out like your {yours}: {figures}."),
+            false => {
+                format!("The run starts with {figures}. {}", self.verdict().unwrap_or_default())
+            }
+        }
+    }
+
     /// What to make of the table, unless the [`disagreement`](Self::disagreement) says that.
     pub fn verdict(&self) -> Option<String> {
         if self.departures.is_empty() {
