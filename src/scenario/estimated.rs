@@ -103,6 +103,7 @@ impl FileContext {
             point.recorded.departures = recorded.departures;
             point.recorded.estimate = Some(estimate.into());
         }
+        point.recorded.what_ifs = point.what_ifs(&spec)?;
         Ok(point)
     }
 }

@@ -12,7 +12,7 @@ use crate::workload::Keying;
 use crate::workload::dump::Dump;
 use crate::workload::forecast::{Application, Evidence, Forecast, Playing, RealServer, Traffic};
 use crate::workload::info::ServerInfo;
-use crate::workload::trace::{Refill, Replay, TraceKind, TraceOptions, TraceReader, WhatIf};
+use crate::workload::trace::{Refill, Replay, TraceKind, TraceOptions, TraceReader};
 
 /// A server this close to its limit is taken to evict.
 const FULL: f64 = 0.9;
@@ -188,7 +188,6 @@ impl Recorded {
             seed: setup.seed,
             until: setup.duration.filter(|_| goes_on),
             refills: self.refills(setup)?,
-            what_if: WhatIf::of(options, setup.seed, capture.started())?,
             reopen: Box::new(reopen),
         };
         Ok(Some(Traffic::Forecast(Forecast::new(application.clone(), capture, playing).into())))

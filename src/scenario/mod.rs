@@ -30,6 +30,7 @@ mod shipped;
 mod slots;
 mod spec;
 mod sweep;
+mod what_ifs;
 
 pub use cost_file::CostFile;
 pub use definition::Scenario;

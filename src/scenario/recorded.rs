@@ -19,7 +19,7 @@ use crate::workload::estimate::Estimate;
 use crate::workload::forecast::Application;
 use crate::workload::info::ServerInfo;
 use crate::workload::trace::{Replay, TraceOptions, TraceReader};
-use crate::workload::{Input, Keying, Patterns, TraceNames};
+use crate::workload::{GroupChange, Input, Keying, Patterns, TraceNames};
 
 /// As the only prefix to group by, it puts all keys in one group.
 const NO_GROUPS: &str = "none";
@@ -156,6 +156,8 @@ pub struct Recorded {
     pub(super) remarks: Vec<String>,
     /// The keys and traffic that are estimated from INFO, for want of a trace.
     pub(crate) estimate: Option<Arc<Estimate>>,
+    /// What the user asks to change about each key group. Empty if nothing.
+    pub(crate) what_ifs: Vec<GroupChange>,
     trace: Option<(Vec<String>, TraceOptions)>,
     /// What `group_by` gives. Without it, the patterns are the groups.
     pub(super) prefixes: Option<Vec<String>>,
@@ -170,7 +172,7 @@ impl Recorded {
         let options = spec.trace.clone().unwrap_or_default();
         options.check().within(&["trace"])?;
         require!(
-            spec.trace_file.is_some() || spec.trace.is_none(),
+            spec.trace_file.is_some() || !options.needs_trace(),
             "trace",
             "there is no trace; give `--trace FILE`"
         );
@@ -199,6 +201,7 @@ impl Recorded {
             remarks: sources.remarks.clone(),
             trace: spec.trace_file.as_ref().map(|it| (it.as_slice().to_vec(), options)),
             estimate: None,
+            what_ifs: Vec::new(),
             prefixes: match &spec.group_by[..] {
                 [] => None,
                 [only] if only == NO_GROUPS => Some(Vec::new()),
@@ -228,8 +231,14 @@ impl Recorded {
         (&self.trace, &self.prefixes, self.first_group)
             == (&other.trace, &other.prefixes, other.first_group)
             && dump(self) == dump(other)
+            && self.what_ifs == other.what_ifs
             && self.application.as_ref().map(Arc::as_ptr)
                 == other.application.as_ref().map(Arc::as_ptr)
+    }
+
+    /// Whether keys get other expire times than the files show.
+    pub(crate) fn changes_ttls(&self) -> bool {
+        self.what_ifs.iter().any(|change| change.changes_ttls())
     }
 
     /// Whether there is a trace.

@@ -7,7 +7,7 @@ use crate::command::{Call, Request};
 use crate::engine::{SavedKey, Setup, StoredKey};
 use crate::scenario::Point;
 use crate::workload::forecast::Traffic;
-use crate::workload::{BATCH, MergedSources, RequestSource, SendBatch};
+use crate::workload::{BATCH, MergedSources, RequestSource, SendBatch, WhatIf};
 
 /// Some of a run's input: either keys that exist at time zero, which come first, or requests.
 #[derive(Clone, Default)]
@@ -35,6 +35,7 @@ pub(crate) struct Feed<'a> {
     pub setup: Setup,
     pub(super) point: &'a Point,
     trace: Option<Traffic>,
+    what_if: WhatIf,
     batch: Batch,
 }
 
@@ -43,7 +44,8 @@ impl<'a> Feed<'a> {
         let mut setup = point.setup_with(seed);
         let trace = point.recorded.open_traffic(&setup)?;
         setup.started = trace.as_ref().map_or(setup.started, Traffic::started);
-        Ok(Self { setup, point, trace, batch: Batch::default() })
+        let what_if = WhatIf::new(&point.recorded.what_ifs, seed, setup.started);
+        Ok(Self { setup, point, trace, what_if, batch: Batch::default() })
     }
 
     /// Whether two points of a scenario have the same feed under any one seed.
@@ -59,10 +61,11 @@ impl<'a> Feed<'a> {
     /// Sends all keys, then all requests.
     pub(super) fn send_all(&mut self, send: SendBatch<Batch>) -> Result<()> {
         self.send_recorded_keys(send)?;
-        let Self { setup, point, trace, batch } = self;
+        let Self { setup, point, trace, what_if, batch } = self;
         let mut preloaded = point.workload.preloaded(setup);
         loop {
             batch.clear().keys.extend(preloaded.by_ref().take(BATCH));
+            what_if.apply_to_keys(&mut batch.keys);
             if batch.keys.is_empty() {
                 break;
             } else if !send(batch) {
@@ -71,10 +74,10 @@ impl<'a> Feed<'a> {
         }
         let mut synthetic = point.workload.open_loop(setup);
         match trace.as_mut().map(Traffic::source) {
-            None => send_requests(&mut synthetic, batch, send),
-            Some(trace) if point.workload.is_quiet() => send_requests(trace, batch, send),
+            None => send_requests(&mut synthetic, what_if, batch, send),
+            Some(trace) if point.workload.is_quiet() => send_requests(trace, what_if, batch, send),
             Some(trace) => {
-                send_requests(&mut MergedSources::new([&mut synthetic, trace]), batch, send)
+                send_requests(&mut MergedSources::new([&mut synthetic, trace]), what_if, batch, send)
             }
         }
     }
@@ -84,7 +87,7 @@ impl<'a> Feed<'a> {
         self.send_recorded_keys(send)?;
         self.trace
             .as_mut()
-            .map_or(Ok(()), |trace| send_requests(trace.source(), &mut self.batch, send))
+            .map_or(Ok(()), |trace| send_requests(trace.source(), &mut self.what_if, &mut self.batch, send))
     }
 
     /// A block of lines each on what was understood of the dump and the trace, once they are sent.
@@ -109,11 +112,14 @@ impl<'a> Feed<'a> {
                     keys.retain_mut(&mut complete);
                     saved.retain_mut(|key| complete(&mut key.stored));
                 }
+                let stored = saved.iter_mut().map(|key| &mut key.stored);
+                self.what_if.apply_to_keys(keys.iter_mut().chain(stored));
                 send(&mut self.batch);
             })?;
         }
         for keys in recorded.inferred_keys(&self.setup).chunks(BATCH) {
             self.batch.clear().keys.extend_from_slice(keys);
+            self.what_if.apply_to_keys(&mut self.batch.keys);
             send(&mut self.batch);
         }
         Ok(())
@@ -122,12 +128,15 @@ impl<'a> Feed<'a> {
 
 fn send_requests(
     source: &mut dyn RequestSource,
+    what_if: &mut WhatIf,
     batch: &mut Batch,
     send: SendBatch<Batch>,
 ) -> Result<()> {
     loop {
         source.fill(&mut batch.clear().requests)?;
-        batch.calls = source.take_calls(&mut batch.requests).into();
+        let mut calls = source.take_calls(&mut batch.requests);
+        what_if.apply(&mut batch.requests, &mut calls);
+        batch.calls = calls.into();
         if batch.requests.is_empty() || !send(batch) {
             return Ok(());
         }

@@ -1,6 +1,7 @@
 //! Makes requests from synthetic traffic and traces, and keys from dumps.
 
 mod broadcast;
+mod by_pattern;
 mod call_store;
 pub mod dump;
 pub(crate) mod estimate;
@@ -18,9 +19,12 @@ pub(crate) mod stream;
 pub mod synthetic;
 pub mod trace;
 mod trace_names;
+mod what_if;
 mod wording;
 
 pub(crate) use broadcast::{Consumer, SendBatch, broadcast, consume_all};
+pub(crate) use by_pattern::ByPattern;
+pub(crate) use what_if::{GroupChange, WhatIf};
 pub use input::Input;
 pub(crate) use keying::ByHash;
 pub use keying::Keying;

@@ -60,7 +60,7 @@ fn operations_and_ttls_are_played_where_the_version_has_them() {
             commands(&read),
             [Command::GET, Command::set(value, ttl), refilled, Command::Del]
         );
-        assert_says(description, &["SET 25.0%", "production-hits"]);
+        assert_says(description, &["SET 25.0%", "recorded-hits"]);
     }
     let read = requests(lcs(3, 2, &[(0, 1, 5, 4, 0), (0, 2, 1 << 40, 0, 9)]));
     assert!(matches!(read[0].command, Command::Set { only_if: Presence::Absent, .. }));

@@ -126,20 +126,6 @@ fn speed_moves_arrivals_and_leaves_lifetimes() {
 }
 
 #[test]
-fn ttls_can_be_replaced_and_jittered() {
-    let trace = format!("op,key,ttl\n{}persist,a,\n", "set,a,5\n".repeat(500));
-    let ttls =
-        |options| read_with(&trace, options).unwrap().0.iter().map(ttl_of).collect::<Vec<_>>();
-    assert_eq!(ttls(json!({ "ttl": "1m" }))[499..], [Ttl::In(60_000), Ttl::Clear]);
-    assert_eq!(ttls(json!({ "ttl": "none" }))[0], Ttl::Clear);
-    let jittered = ttls(json!({ "jitter": "3ms" }));
-    let shares =
-        [5000, 5001, 5002, 5003].map(|ms| jittered.iter().filter(|&&it| it == Ttl::In(ms)).count());
-    assert_eq!(shares.iter().sum::<usize>(), 500);
-    assert!(shares.iter().all(|&count| count > 90), "{shares:?}");
-}
-
-#[test]
 fn records_that_share_a_second_are_spread_over_it() {
     let trace = records(&[(7, 1, 50), (7, 2, 0), (7, 3, 50), (9, 1, 60)]);
     let (read, description) = read(trace).unwrap();

@@ -86,6 +86,6 @@ fn a_what_if_reaches_the_commands_that_keep_their_words() {
         figures(&user, "out/summary.csv", column)[0]
     };
     assert_eq!(figure("", "expired_keys"), 0.0);
-    assert_eq!(figure("--ttl 1s", "expired_keys"), 3.0);
+    assert_eq!(figure("--ttl 1s", "expired_keys"), 4.0);
     assert!(figure("--key-size 1000", "data_bytes_end") > 4000.0);
 }

@@ -18,6 +18,7 @@ mod scale;
 mod sequences;
 mod shared_reading;
 mod traffic;
+mod what_ifs;
 
 use sim::command::Request;
 use sim::measure::Row;

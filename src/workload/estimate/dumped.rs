@@ -23,6 +23,7 @@ const SIZES: usize = 8;
 /// The keys of one pattern that have a TTL, or those that have none.
 struct Family<'a> {
     name: String,
+    pattern: &'a str,
     db: u16,
     sample: Vec<&'a StoredKey>,
     /// Without the stale ones.
@@ -67,7 +68,8 @@ impl Estimate {
         if written == 0.0 {
             return None;
         }
-        let mut estimate = Self::default();
+        let patterns = families.iter().map(|it| (it.name.clone(), it.pattern.to_owned())).collect();
+        let mut estimate = Self { patterns, ..Self::default() };
         for (family, &(renewed, rate)) in families.iter().zip(&rates).filter(|(_, it)| it.1 > 0.0) {
             // More expiries than the deadlines explain are of keys that live for less.
             let ttl = family
@@ -131,7 +133,7 @@ fn families(dump: &Application) -> Vec<Family<'_>> {
         }
         let young = lefts.iter().copied().reduce(f64::min).filter(|_| is_young);
         let due = if is_young { 0.0 } else { due };
-        families.push(Family { name, db: pattern.db, sample, count, ttl, due, young });
+        families.push(Family { name, pattern: &pattern.name, db: pattern.db, sample, count, ttl, due, young });
     }
     families
 }

@@ -10,6 +10,8 @@ mod totals;
 mod turnover;
 mod wording;
 
+use std::collections::HashMap;
+
 use serde_json::{Map, Value, json};
 
 use self::groups::{Group, Groups};
@@ -36,6 +38,8 @@ const ITEM_SIZE: f64 = 1000.0;
 pub(crate) struct Estimate {
     pub keys: Vec<NamedFields>,
     pub traffic: Vec<NamedFields>,
+    /// For each group whose keys are like those of a dump's pattern, that pattern.
+    pub patterns: HashMap<String, String>,
     /// A length of run that suits it.
     pub duration: Nanos,
     /// One key in this many is enough to simulate.

@@ -16,7 +16,7 @@ use crate::random::{Purpose, Random};
 use crate::units::{MILLISECOND, Nanos, UnixMillis};
 use crate::workload::RequestSource;
 use crate::workload::call_store::CallStore;
-use crate::workload::trace::{Refill, TraceReader, WhatIf};
+use crate::workload::trace::{Refill, TraceReader};
 
 /// A capture of up to this size is kept for its later laps. A larger one is read again for each.
 const TAPE_BYTES: usize = 512 << 20;
@@ -39,7 +39,6 @@ pub(crate) struct Playing {
     pub until: Option<Nanos>,
     /// What follows a miss, for each of its patterns.
     pub refills: Vec<Refill>,
-    pub what_if: WhatIf,
     pub reopen: Reopen,
 }
 
@@ -55,7 +54,6 @@ pub(crate) struct Forecast {
     position: usize,
     /// The arrivals of the capture's first request and its last, and how many requests it has.
     extent: (Nanos, Nanos, u64),
-    what_if: WhatIf,
     writer: Writer,
 }
 
@@ -79,9 +77,8 @@ struct Writer {
 }
 
 impl Forecast {
-    /// `capture` and those that are reopened must leave the what-ifs to this.
     pub fn new(application: Arc<Application>, capture: TraceReader, playing: Playing) -> Self {
-        let Playing { hasher, seed, until, refills, what_if, reopen } = playing;
+        let Playing { hasher, seed, until, refills, reopen } = playing;
         let writer = Writer {
             application,
             refills,
@@ -96,7 +93,6 @@ impl Forecast {
             latest: 0,
         };
         Self {
-            what_if,
             capture,
             again: None,
             reopen,
@@ -192,14 +188,11 @@ impl RequestSource for Forecast {
                 }
             }
         }
-        self.what_if.apply(&mut batch[start..]);
         Ok(())
     }
 
     fn take_calls(&mut self, requests: &mut [Request]) -> Vec<Call> {
-        let mut calls = self.writer.calls.take(requests);
-        self.what_if.apply_to_calls(requests, &mut calls);
-        calls
+        self.writer.calls.take(requests)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::command::{Call, Command, Ttl, integer};
 use crate::units::UnixMillis;
-use crate::workload::trace::ttl_of;
+use crate::workload::what_if::ttl_of;
 
 const MINUTE: i64 = 60_000;
 const DAY: i64 = 1440 * MINUTE;

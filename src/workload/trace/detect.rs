@@ -56,7 +56,7 @@ pub(super) fn open(
 fn refill_rules(options: &ParsedOptions, replay: Replay) -> (RefillRule, Option<RefillRule>) {
     // Without patterns there is nothing to learn a habit of.
     let learned = if replay.has_patterns { RefillRule::Learned } else { RefillRule::Never };
-    (learned, options.refill.map(|rule| if rule == RefillRule::Learned { learned } else { rule }))
+    (learned, options.refill.general.map(|rule| if rule == RefillRule::Learned { learned } else { rule }))
 }
 
 fn open_file(
@@ -81,7 +81,7 @@ fn open_file(
     };
     if let Some((format, layout)) = packed {
         let usual =
-            if layout.has_ops(&head) { RefillRule::ProductionHits } else { RefillRule::Always };
+            if layout.has_ops(&head) { RefillRule::RecordedHits } else { RefillRule::Always };
         let refill = given.unwrap_or(usual);
         let rows = RecordReader::new(stream, layout, options, refill, keying);
         // Records that cannot be writes have sizes, so they carry their own refills.
@@ -110,7 +110,7 @@ fn open_file(
     let layout = TableLayout::find(&head, options)?
         .ok_or_else(|| refusal(&layout::misfit(&head, options)))?;
     let refill = given.unwrap_or(match layout.format {
-        Format::Twitter | Format::Meta => RefillRule::ProductionHits,
+        Format::Twitter | Format::Meta => RefillRule::RecordedHits,
         _ if layout.columns[ColumnRole::Op].is_some() => learned,
         _ => RefillRule::Always,
     });

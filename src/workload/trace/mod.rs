@@ -1,8 +1,8 @@
 //! Reads traffic from trace files.
 //!
 //! A `FormatReader` writes requests into blocks, with the trace's own times. The `ReorderWindow`
-//! sorts them, the `Pacer` gives each its arrival, and `WhatIf` changes what the user asked to
-//! change. A block is passed from each to the next, and copied only if its rows are out of order.
+//! sorts them, and the `Pacer` gives each its arrival. A block is passed from each to the next, and
+//! copied only if its rows are out of order.
 
 mod arguments;
 mod block;
@@ -33,7 +33,6 @@ mod table;
 mod time_column;
 mod unmodelled;
 mod verbs;
-mod what_if;
 
 pub use commands::CommandReader;
 pub(super) use monitor::{CapturedCommand, each_command, shown_name};
@@ -42,7 +41,6 @@ pub use options::{Scalar, TraceOptions};
 pub(crate) use refill::Refill;
 pub(super) use scripts::branches_before_first_command;
 pub(crate) use unmodelled::INCOMPLETE_REPLAY;
-pub(crate) use what_if::{WhatIf, ttl_of};
 
 use self::block::RequestBlock;
 use self::options::{Format, ParsedOptions, RefillRule};
@@ -134,7 +132,6 @@ pub struct TraceReader {
     order: ReorderWindow,
     pacer: Pacer,
     refiller: Refiller,
-    what_if: WhatIf,
     summary: TraceSummary,
     started: UnixMillis,
     /// By how much it begins before time zero.
@@ -181,7 +178,6 @@ impl TraceReader {
             pacer: Pacer::new(&options, order.rows.tick(), first, lead_ms, &mut summary),
             order,
             refiller,
-            what_if: WhatIf::new(&options, replay.seed, started),
             summary,
             started,
             early_by: lead_ms.unwrap_or(0).min(0).unsigned_abs().saturating_mul(MILLISECOND),
@@ -268,7 +264,6 @@ impl TraceReader {
         self.last = (last.at, places[in_time - 1]);
         block.details.iter().filter_map(|it| it.command).for_each(|it| self.summary.count(it));
         self.refiller.apply(&mut block, self.started);
-        self.what_if.apply(&mut block.requests);
         Ok(Some(block))
     }
 }
@@ -294,8 +289,6 @@ impl RequestSource for TraceReader {
     }
 
     fn take_calls(&mut self, requests: &mut [Request]) -> Vec<Call> {
-        let mut calls = self.order.rows.take_calls(requests);
-        self.what_if.apply_to_calls(requests, &mut calls);
-        calls
+        self.order.rows.take_calls(requests)
     }
 }

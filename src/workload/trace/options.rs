@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::columns::{ColumnChoice, ColumnRole, parse_choices};
 use crate::units::{MILLISECOND, Nanos, parse_bytes, parse_number, parse_span, parse_switch};
+use crate::workload::ByPattern;
 use crate::{Error, Result};
 
 /// The size of a value that nothing tells the size of.
@@ -52,8 +53,8 @@ pub struct TraceOptions {
     #[arg(long, value_name = "FACTOR", allow_negative_numbers = true)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub speed: Option<Scalar>,
-    /// Which missed reads are followed by a write: learned, always, never, or production-hits for
-    /// those with a size. Also by key pattern, as in 'page:*=always,session:*=never' (default: by
+    /// Which missed reads are followed by a write: learned, always, never, or recorded-hits for
+    /// those that hit when the trace was recorded. Also by key pattern, as in 'page:*=always,session:*=never' (default: by
     /// format; learned for a capture)
     #[arg(long, value_name = "RULE")]
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -62,12 +63,14 @@ pub struct TraceOptions {
     #[arg(long, value_name = "continue|stop")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub after_trace: Option<Scalar>,
-    /// Give every write this TTL, or none
-    #[arg(long, value_name = "SPAN")]
+    /// Give keys this TTL, or `none`: at the start, and at each write. Also by key pattern, as in
+    /// 'session:*=1h'
+    #[arg(long, value_name = "[PATTERN=]SPAN", help_heading = "Your own server")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ttl: Option<Scalar>,
-    /// Add a random 0 to SPAN to every TTL
-    #[arg(long, value_name = "SPAN")]
+    /// Add a random 0 to SPAN to each TTL, at the start and at each write. Also by key pattern, as
+    /// in 'page:*=30s,cart:*=5s'
+    #[arg(long, value_name = "[PATTERN=]SPAN", help_heading = "Your own server")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub jitter: Option<Scalar>,
     /// The size of every key (default: the trace's, or 16 for numbered objects)
@@ -89,6 +92,16 @@ impl TraceOptions {
     /// The same without what changes the requests that were read.
     pub(crate) fn without_what_ifs(&self) -> Self {
         Self { ttl: None, jitter: None, key_size: None, ..self.clone() }
+    }
+
+    /// Those changes: the TTL and the jitter in milliseconds, and the size of keys.
+    pub(crate) fn what_ifs(&self) -> Result<(ByPattern<u64>, ByPattern<u64>, Option<u16>)> {
+        ParsedOptions::new(self).map(|it| (it.ttl, it.jitter_ms, it.key_size))
+    }
+
+    /// Whether it has an option that only a trace can use.
+    pub(crate) fn needs_trace(&self) -> bool {
+        Self { ttl: None, jitter: None, ..self.clone() } != Self::default()
     }
 
     /// Whether the traffic may go on after the trace.
@@ -169,7 +182,8 @@ pub(super) enum RefillRule {
     Always,
     Never,
     /// Those that hit in production. The refills of the others are rows of the trace.
-    ProductionHits,
+    #[value(alias = "production-hits")]
+    RecordedHits,
 }
 
 /// What the traffic does when the trace has ended.
@@ -189,13 +203,11 @@ pub(super) struct ParsedOptions {
     pub time_unit: Option<Nanos>,
     pub rate: Option<f64>,
     pub speed: f64,
-    pub refill: Option<RefillRule>,
-    /// Rules for single key patterns.
-    pub refills: Vec<(String, RefillRule)>,
+    pub refill: ByPattern<RefillRule>,
     pub after_trace: AfterTrace,
     /// In milliseconds; 0 takes TTLs away.
-    pub ttl: Option<u64>,
-    pub jitter_ms: u64,
+    pub ttl: ByPattern<u64>,
+    pub jitter_ms: ByPattern<u64>,
     pub key_size: Option<u16>,
     pub value_size: u32,
 }
@@ -204,7 +216,6 @@ impl ParsedOptions {
     pub fn new(options: &TraceOptions) -> Result<Self> {
         let millis = |text: &str| Ok(parse_span(text)?.div_ceil(MILLISECOND));
         let ttl = |text: &str| if text.eq_ignore_ascii_case("none") { Ok(0) } else { millis(text) };
-        let (refill, refills) = read("refill", &options.refill, refill_rules)?.unwrap_or_default();
         Ok(Self {
             format: read("format", &options.format, choice)?,
             columns: read("columns", &options.columns, parse_choices)?.unwrap_or_default(),
@@ -213,12 +224,11 @@ impl ParsedOptions {
             time_unit: read("time unit", &options.time_unit, time_unit)?,
             rate: read("rate", &options.rate, positive)?,
             speed: read("speed", &options.speed, positive)?.unwrap_or(1.0),
-            refill,
-            refills,
+            refill: read("refill", &options.refill, refill_rules)?.unwrap_or_default(),
             after_trace: read("after_trace", &options.after_trace, choice)?
                 .unwrap_or(AfterTrace::Continue),
-            ttl: read("TTL", &options.ttl, ttl)?,
-            jitter_ms: read("jitter", &options.jitter, millis)?.unwrap_or(0),
+            ttl: read("TTL", &options.ttl, |text| ByPattern::parse(text, ttl))?.unwrap_or_default(),
+            jitter_ms: read("jitter", &options.jitter, |text| ByPattern::parse(text, millis))?.unwrap_or_default(),
             key_size: read("key size", &options.key_size, |text| size(text, u16::MAX.into()))?
                 .map(|size| size as u16),
             value_size: read("value size", &options.value_size, |text| size(text, LARGEST_VALUE))?
@@ -238,7 +248,9 @@ fn read<T>(
     parse: impl Fn(&str) -> Result<T>,
 ) -> Result<Option<T>> {
     let value = given.as_ref().map(|value| parse(&value.to_string())).transpose();
-    value.map_err(|error| error.at(format!("the trace's {name}")))
+    let is_of_keys = ["TTL", "jitter"].contains(&name);
+    let owner = if is_of_keys { "the" } else { "the trace's" };
+    value.map_err(|error| error.at(format!("{owner} {name}")))
 }
 
 fn choice<T: ValueEnum>(text: &str) -> Result<T> {
@@ -248,23 +260,12 @@ fn choice<T: ValueEnum>(text: &str) -> Result<T> {
     })
 }
 
-/// The rule for all keys, and those for patterns.
-type RefillRules = (Option<RefillRule>, Vec<(String, RefillRule)>);
-
-fn refill_rules(text: &str) -> Result<RefillRules> {
-    let (mut general, mut by_pattern) = (None, Vec::new());
-    for item in text.split(',').map(str::trim) {
-        match item.rsplit_once('=') {
-            None => general = Some(choice(item)?),
-            Some((pattern, rule)) => match choice(rule.trim())? {
-                RefillRule::ProductionHits => {
-                    return Err(Error::input("for a pattern, give learned, always or never"));
-                }
-                rule => by_pattern.push((pattern.trim().to_owned(), rule)),
-            },
-        }
+fn refill_rules(text: &str) -> Result<ByPattern<RefillRule>> {
+    let rules = ByPattern::parse(text, choice)?;
+    if rules.patterns.iter().any(|&(_, rule)| rule == RefillRule::RecordedHits) {
+        return Err(Error::input("for a key pattern, give learned, always or never"));
     }
-    Ok((general, by_pattern))
+    Ok(rules)
 }
 
 fn delimiter(text: &str) -> Result<u8> {

@@ -7,7 +7,7 @@ use super::block::RequestBlock;
 use super::options::ParsedOptions;
 use super::order::ReorderWindow;
 use super::summary::TraceSummary;
-use super::what_if::ttl_of;
+use crate::workload::what_if::ttl_of;
 use crate::command::{Framing, Request, Ttl};
 use crate::units::{DAY, MILLISECOND, Nanos, SECOND, Unit};
 use crate::{Error, Result};

@@ -5,7 +5,7 @@ use super::options::{ParsedOptions, RefillRule, TraceOptions};
 use crate::command::{Command, OnHit, Read, Request, Ttl, Value};
 use crate::units::{MILLISECOND, UnixMillis};
 use crate::workload::ByHash;
-use crate::{Error, Result};
+use crate::Result;
 
 /// How many expired or deleted keys are remembered at least; those that went last.
 const GONE_KEPT: usize = 250_000;
@@ -25,28 +25,20 @@ pub(crate) enum Refill {
 impl TraceOptions {
     /// Whether any pattern has a rule of its own.
     pub(crate) fn refills_by_pattern(&self) -> Result<bool> {
-        Ok(!ParsedOptions::new(self)?.refills.is_empty())
+        Ok(!ParsedOptions::new(self)?.refill.patterns.is_empty())
     }
 
     /// The rule of each of these patterns. Those without one have the `usual`.
     pub(crate) fn refills(&self, patterns: &[&str], usual: Refill) -> Result<Vec<Refill>> {
         let options = ParsedOptions::new(self)?;
-        let mut refills = vec![usual; patterns.len()];
-        for (given, rule) in &options.refills {
-            let is_meant =
-                |name: &str| name == given || (!given.contains('*') && name.starts_with(given));
-            if !patterns.iter().any(|name| is_meant(name)) {
-                return Err(Error::unknown("key pattern", given, patterns.iter().copied()));
-            }
-            for (refill, _) in refills.iter_mut().zip(patterns).filter(|(_, name)| is_meant(name)) {
-                *refill = match rule {
-                    RefillRule::Always => Refill::Always(Value::text(options.value_size)),
-                    RefillRule::Learned => Refill::Learnt,
-                    RefillRule::Never | RefillRule::ProductionHits => Refill::Never,
-                };
-            }
-        }
-        Ok(refills)
+        options.refill.check(patterns)?;
+        let refill = |name: &&str| match options.refill.of_pattern(name) {
+            None => usual,
+            Some(RefillRule::Always) => Refill::Always(Value::text(options.value_size)),
+            Some(RefillRule::Learned) => Refill::Learnt,
+            Some(RefillRule::Never | RefillRule::RecordedHits) => Refill::Never,
+        };
+        Ok(patterns.iter().map(refill).collect())
     }
 }
 
@@ -81,7 +73,7 @@ impl Refiller {
 
     /// Learns from the block's writes, and adds refills to its reads.
     pub fn apply(&mut self, block: &mut RequestBlock, started: UnixMillis) {
-        if matches!(self.rule, RefillRule::Always | RefillRule::ProductionHits) {
+        if matches!(self.rule, RefillRule::Always | RefillRule::RecordedHits) {
             for (request, details) in block.requests.iter_mut().zip(&block.details) {
                 self.follow(request, details.size, started);
             }
@@ -93,7 +85,7 @@ impl Refiller {
     fn follow(&mut self, request: &mut Request, size: Option<u32>, started: UnixMillis) {
         let (hash, now) = (request.key.hash, started + (request.at / MILLISECOND) as i64);
         match &mut request.command {
-            Command::Get(_) if self.rule == RefillRule::ProductionHits && size == Some(0) => {}
+            Command::Get(_) if self.rule == RefillRule::RecordedHits && size == Some(0) => {}
             Command::Get(read) if read.value.kind.is_string() => self.refill(read, hash, size, now),
             Command::Set { value, ttl, .. } => self.remember(hash, Some(value.size), *ttl, now),
             Command::Expire { ttl, .. } => self.remember(hash, None, *ttl, now),

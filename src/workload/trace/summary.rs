@@ -164,9 +164,9 @@ impl TraceSummary {
                 RefillRule::Never => {
                     "a miss is followed only by the trace's own writes (--refill never)"
                 }
-                RefillRule::ProductionHits => {
+                RefillRule::RecordedHits => {
                     "a read that misses is followed by a write if it hit in production \
-                     (--refill production-hits)"
+                     (--refill recorded-hits)"
                 }
             }
             .to_owned(),
