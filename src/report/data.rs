@@ -8,7 +8,7 @@ use std::path::Path;
 
 use csv::StringRecord;
 
-use super::Folder;
+use super::{Folder, SweptColumns};
 use crate::files::claim_input;
 use crate::measure::{Measurements, Metric, Row, SERIES, SUMMARY, Table};
 use crate::study::{Results, Run};
@@ -71,10 +71,11 @@ impl CsvFile {
         let mut csv = csv::Writer::from_writer(file);
         let metrics = self.table().metrics.iter().filter(|metric| self.has(metric));
         let columns = self.name_column().into_iter().chain(metrics.map(|metric| metric.name));
-        csv.write_record(key_header(&results.swept).into_iter().chain(columns.map(String::from)))?;
+        let run_columns = RunColumns::of(results);
+        csv.write_record(run_columns.titles().into_iter().chain(columns.map(String::from)))?;
         let mut number = String::new();
         for run in &results.runs {
-            let key = key_cells(run);
+            let key = run_columns.cells(run);
             for (name, row) in self.rows(&run.measured) {
                 key.iter().try_for_each(|cell| csv.write_field(cell))?;
                 name.iter().try_for_each(|name| csv.write_field(&*spreadsheet_text(name)))?;
@@ -93,19 +94,21 @@ impl CsvFile {
     }
 }
 
-/// The titles of the columns that say which run a row belongs to.
-pub(super) fn key_header(swept: &[String]) -> Vec<String> {
-    key("run", swept, "seed")
-}
+/// The columns that say which run a row belongs to.
+pub(super) struct RunColumns(SweptColumns);
 
-/// A run's cells in those columns.
-pub(super) fn key_cells(run: &Run) -> Vec<String> {
-    key(run.number, &run.point, run.seed)
-}
+impl RunColumns {
+    pub fn of(results: &Results) -> Self {
+        Self(SweptColumns::new(&results.swept, results.runs.iter().map(|run| &run.point[..])))
+    }
 
-fn key(run: impl ToString, point: &[String], seed: impl ToString) -> Vec<String> {
-    let point = point.iter().map(|text| spreadsheet_text(text).into_owned());
-    [run.to_string()].into_iter().chain(point).chain([seed.to_string()]).collect()
+    pub fn titles(&self) -> Vec<String> {
+        [vec!["run".to_owned()], self.0.titles(), vec!["seed".to_owned()]].concat()
+    }
+
+    pub fn cells(&self, run: &Run) -> Vec<String> {
+        [vec![run.number.to_string()], self.0.cells(&run.point), vec![run.seed.to_string()]].concat()
+    }
 }
 
 /// Users' text as a CSV cell: an apostrophe goes before what a spreadsheet would take for a
@@ -153,6 +156,8 @@ pub fn read_results(folder: &Path) -> Result<Results> {
 #[derive(Default)]
 struct ResultsReader {
     swept: Vec<String>,
+    /// Where summary.csv has their values.
+    swept_columns: Vec<usize>,
     runs: Vec<Run>,
     places: HashMap<usize, usize>,
 }
@@ -169,7 +174,9 @@ impl ResultsReader {
                  the metrics, separated by commas. If a spreadsheet has saved it, run the scenario again")
         })?;
         if csv_file == CsvFile::Summary {
-            self.swept = header[1..seed].to_vec();
+            let is_own = |&at: &usize| !SweptColumns::holds_numbers(&header[at], &header[at - 1]);
+            self.swept_columns = (1..seed).filter(|at| *at == 1 || is_own(at)).collect();
+            self.swept = self.swept_columns.iter().map(|&at| header[at].clone()).collect();
         }
         let column_of = |metric: &Metric| header.iter().rposition(|title| title == metric.name);
         let columns: Vec<_> = csv_file.table().metrics.iter().map(column_of).collect();
@@ -195,7 +202,7 @@ impl ResultsReader {
     ) -> Result<()> {
         let number = whole_number(&cells[0])?;
         if csv_file == CsvFile::Summary {
-            let point = (1..seed).map(|column| original_text(&cells[column])).collect();
+            let point = self.swept_columns.iter().map(|&column| original_text(&cells[column])).collect();
             let measured = Measurements {
                 summary: row,
                 series: vec![],

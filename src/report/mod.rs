@@ -20,6 +20,7 @@ mod publish;
 mod scenario_info;
 mod shards;
 mod start;
+mod swept_columns;
 mod tables;
 mod terminal;
 pub mod text;
@@ -39,3 +40,4 @@ pub(crate) use publish::{
 pub(crate) use scenario_info::{ScenarioInfo, doubts};
 pub(crate) use shards::join_shards;
 pub(crate) use start::StartPlan;
+pub(crate) use swept_columns::SweptColumns;

@@ -6,7 +6,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use super::data::{key_cells, key_header};
+use super::data::{RunColumns};
 use super::{Folder, spreadsheet_text};
 use crate::engine::Notification;
 use crate::study::{Results, Run};
@@ -62,16 +62,16 @@ impl NotificationLog {
         folder.write_with(FILE, |file| {
             let mut csv = csv::Writer::from_writer(file);
             let columns = ["time_s", "event", "group", "lag_ms"].map(String::from);
-            csv.write_record(key_header(&results.swept).into_iter().chain(columns))?;
-            results.runs.iter().try_for_each(|run| spill.write_run(run, &mut csv))?;
+            let key = RunColumns::of(results);
+            csv.write_record(key.titles().into_iter().chain(columns))?;
+            results.runs.iter().try_for_each(|run| spill.write_run(run, &key.cells(run), &mut csv))?;
             csv.flush()
         })
     }
 }
 
 impl Spill {
-    fn write_run(&self, run: &Run, csv: &mut csv::Writer<impl Write>) -> io::Result<()> {
-        let key = key_cells(run);
+    fn write_run(&self, run: &Run, key: &[String], csv: &mut csv::Writer<impl Write>) -> io::Result<()> {
         let groups: Vec<_> = run.measured.groups.iter().map(|it| spreadsheet_text(&it.0)).collect();
         for &(start, length) in self.batches.get(&run.number).into_iter().flatten() {
             let mut packed = vec![Packed::default(); length];
@@ -80,7 +80,7 @@ impl Spill {
             for [at, group, evicted, lag] in packed.iter().map(|it| it.map(u64::from_le_bytes)) {
                 let event = if evicted == 1 { "evicted" } else { "expired" };
                 let group = groups.get(group as usize).map_or("", |name| name);
-                csv.serialize((&key, at as f64 / 1e9, event, group, lag.checked_sub(1)))?;
+                csv.serialize((key, at as f64 / 1e9, event, group, lag.checked_sub(1)))?;
             }
         }
         Ok(())

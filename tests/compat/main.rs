@@ -64,6 +64,35 @@ fn results_are_plotted_and_replaced() {
 }
 
 #[test]
+fn results_with_numbers_beside_swept_sizes_and_spans_open_as_those_without() {
+    let user = upgraded();
+    let sweep = "--scenario small.json --sweep maxmemory=5m,1gb --sweep keys.cache.jitter=1m";
+    for shard in [1, 2] {
+        user.sim(&format!("{sweep} --shard {shard}/2 --out part-{shard}"));
+    }
+    user.sim("merge part-1 part-2 --no-charts --out merged");
+    for file in ["summary", "timeseries", "groups"].map(|it| format!("merged/{it}.csv")) {
+        let columns = "run,maxmemory,maxmemory_bytes,keys.cache.jitter,keys.cache.jitter_s,seed,";
+        assert!(user.read(&file).starts_with(columns));
+        assert!(user.read(&file).contains("\n1,5m,5000000,1m,60,"));
+
+        // As they were written before.
+        let without_numbers = |line: &str| {
+            let cells = line.split(',').enumerate().filter(|(at, _)| ![2, 4].contains(at));
+            Vec::from_iter(cells.map(|(_, cell)| cell)).join(",") + "\n"
+        };
+        let old: String = user.read(&file).lines().map(without_numbers).collect();
+        user.write(&file.replace("merged", "old"), &old);
+    }
+    user.write("old/run.json", &user.read("merged/run.json"));
+    let [new, old] = ["merged", "old"].map(|folder| {
+        user.sim(&format!("plot {folder} --metric keys"));
+        user.read(&format!("{folder}/charts/keys_over_time.svg"))
+    });
+    assert!(new == old && new.contains("maxmemory=1gb") && !new.contains("maxmemory_bytes"));
+}
+
+#[test]
 fn shards_merge_with_each_other_but_not_with_those_of_this_version() {
     let user = upgraded();
     user.sim("merge shard-1 shard-2 --out merged");

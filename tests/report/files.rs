@@ -9,9 +9,17 @@ fn rows_start_with_the_run_the_swept_names_and_the_seed() {
     user.run("--sweep hz=5,50 --sweep keys.short.jitter=0s,1s --repeats 2 --seed 7 --no-charts");
     let summary = user.read("results/mine/summary.csv");
     let starts: Vec<String> =
-        summary.lines().map(|line| line.split(',').take(4).collect::<Vec<_>>().join(",")).collect();
-    assert_eq!(starts[..4], ["run,hz,keys.short.jitter,seed", "1,5,0s,7", "2,5,0s,8", "3,5,1s,7"]);
-    assert_eq!(starts[8..], ["8,50,1s,8"]);
+        summary.lines().map(|line| line.split(',').take(5).collect::<Vec<_>>().join(",")).collect();
+    assert_eq!(
+        starts[..4],
+        [
+            "run,hz,keys.short.jitter,keys.short.jitter_s,seed",
+            "1,5,0s,0,7",
+            "2,5,0s,0,8",
+            "3,5,1s,1,7"
+        ]
+    );
+    assert_eq!(starts[8..], ["8,50,1s,1,8"]);
 
     let times = user.column("results/mine/timeseries.csv", "time_s");
     assert_eq!((times.len(), &*times[0], &*times[1], &*times[20]), (8 * 21, "0", "0.2", "4"));

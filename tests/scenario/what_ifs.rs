@@ -120,7 +120,9 @@ fn the_traffic_that_is_estimated_from_info_gets_the_ttl() {
     );
     // 100 keys expire each second, so as many are written, and a TTL of 30 s keeps 3,000.
     let total = |options: &str| {
-        user.sim(&format!("{options} --set duration=2m --set expiration=timer --out out --no-charts"));
+        user.sim(&format!(
+            "{options} --set duration=2m --set expiration=timer --out out --no-charts"
+        ));
         user.column("out/summary.csv", "keys_end")[0].parse::<u64>().unwrap()
     };
     let left = total("--info info.txt --ttl 30s");

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Answer, POLICY, policy_of};
 use crate::eviction::BOUND;
-use crate::report::spreadsheet_text;
+use crate::report::{SweptColumns, spreadsheet_text};
 use crate::scenario::Point;
 use crate::tune::{Curve, CurvePoint};
 
@@ -15,17 +15,21 @@ const FORMAT: u64 = 1;
 /// A row for each size and curve, by rising size. Other swept names follow the fixed columns.
 pub fn csv(answer: &Answer) -> Vec<u8> {
     let mut csv = csv::Writer::from_writer(Vec::new());
-    let mut write = |fixed: [&str; 3], others: Vec<&String>| {
-        let cells = fixed.into_iter().chain(others.into_iter().map(String::as_str));
-        csv.write_record(cells.map(|cell| spreadsheet_text(cell).into_owned()))
-            .expect("the rows are alike, and written to memory");
+    let mut write = |fixed: [&str; 3], others: Vec<String>| {
+        let fixed = fixed.into_iter().map(|cell| spreadsheet_text(cell).into_owned());
+        csv.write_record(fixed.chain(others)).expect("the rows are alike, and written to memory");
     };
-    write(["maxmemory_bytes", POLICY, "hit_rate"], answer.others.iter().map(|it| &it.1).collect());
+    let values_of = |(point, _): (&Point, _)| {
+        Vec::from_iter(answer.others.iter().map(|(at, _)| point.labels[*at].clone()))
+    };
+    let names = Vec::from_iter(answer.others.iter().map(|(_, name)| name.clone()));
+    let values = Vec::from_iter(answer.curves().map(values_of));
+    let others = SweptColumns::new(&names, values.iter().map(Vec::as_slice));
+    write(["maxmemory_bytes", POLICY, "hit_rate"], others.titles());
     for (nth, size) in answer.sizes().into_iter().enumerate() {
-        for (point, curve) in answer.curves() {
+        for ((point, curve), values) in answer.curves().zip(&values) {
             let hit_rate = rounded(curve.points[nth].hit_rate).to_string();
-            let others = answer.others.iter().map(|(at, _)| &point.labels[*at]).collect();
-            write([&size.to_string(), policy_of(point), &hit_rate], others);
+            write([&size.to_string(), policy_of(point), &hit_rate], others.cells(values));
         }
     }
     csv.into_inner().expect("writing to memory cannot fail")

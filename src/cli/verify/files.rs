@@ -7,7 +7,7 @@ use crate::Result;
 use crate::measure::{Measurements, Metric, SERIES};
 use crate::real::Verified;
 use crate::report::chart::{Axis, Chart, ChartLine, ChartStyle, LineStyle};
-use crate::report::{Folder, spreadsheet_text};
+use crate::report::{Folder, SweptColumns};
 use crate::study::statistics;
 use crate::units::Unit;
 
@@ -31,17 +31,15 @@ const CURVES: [&str; 13] = [
 ];
 
 pub fn write_data(swept: &[String], outcomes: &[VerifiedPoint], folder: &mut Folder) -> Result<()> {
+    let swept = &SweptColumns::new(swept, outcomes.iter().map(|it| &it.labels[..]));
     let csv_writer = |columns: Vec<String>, rows: fn(&VerifiedPoint) -> Vec<Vec<String>>| {
         move |file: &mut dyn Write| -> io::Result<()> {
-            let key = |run: String, texts: &[String]| {
-                let texts = texts.iter().map(|text| spreadsheet_text(text).into_owned());
-                Vec::from_iter([run].into_iter().chain(texts))
-            };
+            let key = |run: String, cells: Vec<String>| [vec![run], cells].concat();
             let mut csv = csv::Writer::from_writer(file);
-            csv.write_record([key("run".to_owned(), swept), columns].concat())?;
+            csv.write_record([key("run".to_owned(), swept.titles()), columns].concat())?;
             for (outcome, run) in outcomes.iter().zip(1..) {
                 for row in rows(outcome) {
-                    csv.write_record([key(format!("{run}"), &outcome.labels), row].concat())?;
+                    csv.write_record([key(format!("{run}"), swept.cells(&outcome.labels)), row].concat())?;
                 }
             }
             csv.flush()
