@@ -107,7 +107,8 @@ impl RunColumns {
     }
 
     pub fn cells(&self, run: &Run) -> Vec<String> {
-        [vec![run.number.to_string()], self.0.cells(&run.point), vec![run.seed.to_string()]].concat()
+        [vec![run.number.to_string()], self.0.cells(&run.point), vec![run.seed.to_string()]]
+            .concat()
     }
 }
 
@@ -202,7 +203,8 @@ impl ResultsReader {
     ) -> Result<()> {
         let number = whole_number(&cells[0])?;
         if csv_file == CsvFile::Summary {
-            let point = self.swept_columns.iter().map(|&column| original_text(&cells[column])).collect();
+            let point =
+                self.swept_columns.iter().map(|&column| original_text(&cells[column])).collect();
             let measured = Measurements {
                 summary: row,
                 series: vec![],

@@ -6,7 +6,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use super::data::{RunColumns};
+use super::data::RunColumns;
 use super::{Folder, spreadsheet_text};
 use crate::engine::Notification;
 use crate::study::{Results, Run};
@@ -64,14 +64,22 @@ impl NotificationLog {
             let columns = ["time_s", "event", "group", "lag_ms"].map(String::from);
             let key = RunColumns::of(results);
             csv.write_record(key.titles().into_iter().chain(columns))?;
-            results.runs.iter().try_for_each(|run| spill.write_run(run, &key.cells(run), &mut csv))?;
+            results
+                .runs
+                .iter()
+                .try_for_each(|run| spill.write_run(run, &key.cells(run), &mut csv))?;
             csv.flush()
         })
     }
 }
 
 impl Spill {
-    fn write_run(&self, run: &Run, key: &[String], csv: &mut csv::Writer<impl Write>) -> io::Result<()> {
+    fn write_run(
+        &self,
+        run: &Run,
+        key: &[String],
+        csv: &mut csv::Writer<impl Write>,
+    ) -> io::Result<()> {
         let groups: Vec<_> = run.measured.groups.iter().map(|it| spreadsheet_text(&it.0)).collect();
         for &(start, length) in self.batches.get(&run.number).into_iter().flatten() {
             let mut packed = vec![Packed::default(); length];

@@ -163,7 +163,11 @@ impl ScenarioInfo {
             notes.iter().flat_map(|note| note.lines()).map(|it| it.trim().to_owned()).collect();
         for run in &results.runs {
             let point = &points[(run.number - 1) / self.repeats];
-            let dump = point.recorded.dump.as_ref().filter(|_| !point.has_traffic() && !point.recorded.changes_ttls());
+            let dump = point
+                .recorded
+                .dump
+                .as_ref()
+                .filter(|_| !point.has_traffic() && !point.recorded.changes_ttls());
             let wave = dump.and_then(|dump| dump.describe_wave(&run.measured));
             self.forecasts.extend(wave.map(|wave| (run.number, wave)));
         }

@@ -53,7 +53,8 @@ fn amount(value: &str) -> &str {
 impl Measure {
     /// The name decides first, since `100` may be a size or a count, and `5m` a size or a span.
     fn of<'a>(name: &str, values: impl Iterator<Item = &'a str> + Clone) -> Option<Self> {
-        let takes = |value| Settings::default().set(name.trim_start_matches("server."), value).is_ok();
+        let takes =
+            |value| Settings::default().set(name.trim_start_matches("server."), value).is_ok();
         if name.ends_with("_size") || (takes("1kb") && !takes("1s")) {
             return Some(Self::Size);
         }

@@ -41,6 +41,10 @@ impl Point {
             }
         };
         let changes = Vec::from_iter(groups.iter().enumerate().map(change));
-        Ok(if changes.iter().all(|it| *it == GroupChange::default()) { Vec::new() } else { changes })
+        Ok(if changes.iter().all(|it| *it == GroupChange::default()) {
+            Vec::new()
+        } else {
+            changes
+        })
     }
 }

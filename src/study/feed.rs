@@ -76,18 +76,21 @@ impl<'a> Feed<'a> {
         match trace.as_mut().map(Traffic::source) {
             None => send_requests(&mut synthetic, what_if, batch, send),
             Some(trace) if point.workload.is_quiet() => send_requests(trace, what_if, batch, send),
-            Some(trace) => {
-                send_requests(&mut MergedSources::new([&mut synthetic, trace]), what_if, batch, send)
-            }
+            Some(trace) => send_requests(
+                &mut MergedSources::new([&mut synthetic, trace]),
+                what_if,
+                batch,
+                send,
+            ),
         }
     }
 
     /// Sends only the dump's keys and the trace's requests.
     pub(super) fn send_recorded(&mut self, send: SendBatch<Batch>) -> Result<()> {
         self.send_recorded_keys(send)?;
-        self.trace
-            .as_mut()
-            .map_or(Ok(()), |trace| send_requests(trace.source(), &mut self.what_if, &mut self.batch, send))
+        self.trace.as_mut().map_or(Ok(()), |trace| {
+            send_requests(trace.source(), &mut self.what_if, &mut self.batch, send)
+        })
     }
 
     /// A block of lines each on what was understood of the dump and the trace, once they are sent.

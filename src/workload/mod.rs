@@ -24,7 +24,6 @@ mod wording;
 
 pub(crate) use broadcast::{Consumer, SendBatch, broadcast, consume_all};
 pub(crate) use by_pattern::ByPattern;
-pub(crate) use what_if::{GroupChange, WhatIf};
 pub use input::Input;
 pub(crate) use keying::ByHash;
 pub use keying::Keying;
@@ -33,4 +32,5 @@ pub(crate) use slot_counts::{CaptureStart, SlotCounts};
 pub(crate) use source::MergedSources;
 pub use source::{BATCH, RequestSource};
 pub(crate) use trace_names::TraceNames;
+pub(crate) use what_if::{GroupChange, WhatIf};
 pub(crate) use wording::counted;

@@ -101,7 +101,8 @@ impl WhatIf {
             changed.push(request);
             let (db, keys) = written_without_ttl(&request, call.as_deref());
             changed.extend(keys.iter().filter_map(|&key| {
-                let (command, framing) = (self.expire_after_write(key.group)?, Framing::SameCommand);
+                let (command, framing) =
+                    (self.expire_after_write(key.group)?, Framing::SameCommand);
                 Some(Request { key, db, command, framing, ..request })
             }));
         }
@@ -180,7 +181,8 @@ impl WhatIf {
 
     fn changed(&mut self, group: GroupId, ttl: Ttl) -> Ttl {
         let GroupChange { ttl_ms, jitter_ms, .. } = self.change_of(group);
-        let mut ttl = ttl_ms.map_or(ttl, |ms| if ms == 0 { Ttl::Clear } else { Ttl::In(ms as i64) });
+        let mut ttl =
+            ttl_ms.map_or(ttl, |ms| if ms == 0 { Ttl::Clear } else { Ttl::In(ms as i64) });
         if let Ttl::In(ms) | Ttl::At(ms) = &mut ttl
             && jitter_ms > 0
         {
@@ -208,7 +210,7 @@ fn written_without_ttl<'a>(request: &'a Request, call: Option<&'a Call>) -> (u16
         (Rename { to, .. }, _) => std::slice::from_ref(to),
         (Incr { .. } | Append { .. } | Extend { .. } | Add(_) | Update(_), _)
         | (Set { ttl: Ttl::Keep, .. }, _) => std::slice::from_ref(&request.key),
-        (_, Some(Call { spec, keys, .. })) if !keys.is_empty() => match spec.name {
+        (_, Some(self::Call { spec, keys, .. })) if !keys.is_empty() => match spec.name {
             "SET" | "MSETEX" | "RESTORE" => &[],
             "MSETNX" => &keys[..],
             "LMOVE" | "BLMOVE" | "RPOPLPUSH" | "BRPOPLPUSH" | "SMOVE" | "SORT" | "GEORADIUS"

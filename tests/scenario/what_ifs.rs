@@ -7,13 +7,18 @@ const WRITTEN: u64 = 1_700_000_000;
 /// A user whose `dump.rdb` has 1,000 pages that expire after 10 s, 20 pages that have expired, and
 /// 100 sessions, which are hashes without a TTL.
 fn with_dump() -> User {
+    with_pages(|_| 10_000)
+}
+
+/// The same, with the milliseconds that each page has left.
+fn with_pages(left: impl Fn(u64) -> u64) -> User {
     let head = b"REDIS0009\xfa\x09redis-ver\x056.2.6\xfa\x05ctime\x0a1700000000\xfe\x00";
     let mut dump = head.to_vec();
     let text = |text: &str| [&[text.len() as u8], text.as_bytes()].concat();
     for page in 0..1020 {
-        let expires = if page < 1000 { WRITTEN + 10 } else { WRITTEN - 5 };
+        let expires = if page < 1000 { WRITTEN * 1000 + left(page) } else { (WRITTEN - 5) * 1000 };
         dump.push(0xfc);
-        dump.extend((expires * 1000).to_le_bytes());
+        dump.extend(expires.to_le_bytes());
         dump.extend([vec![0], text(&format!("page:{page}")), text("x")].concat());
     }
     for session in 0..100 {
@@ -54,7 +59,12 @@ fn jitter_adds_to_the_expire_times_of_a_dump() {
     let left = pages("--set duration=35s --jitter 'page:*=100s'");
     assert!(left.abs_diff(750) < 50, "{left}");
     assert_eq!(pages("--set duration=111s --jitter page:=100s"), 0);
-    assert!(!user.read("out/report.md").contains("1,000 keys with"));
+    // The dump's own wave is not the run's.
+    let names_wave = |options| {
+        user.sim(&format!("--dump dump.rdb --no-charts --set duration=1m {options}"))
+            .contains("orst expiry wave")
+    };
+    assert_eq!(["", "--jitter 30s"].map(names_wave), [true, false]);
 }
 
 #[test]
@@ -101,17 +111,17 @@ fn a_ttl_that_the_application_sets_once_is_not_renewed() {
 #[test]
 fn a_forecast_goes_on_with_the_new_ttl() {
     let user = with_dump();
-    // One new session a second, so a TTL of 20 s keeps 20 of them.
-    capture(&user, (0..40).map(|second| (second, format!("HSET session:{} f x", 500 + second))));
+    // Ten new carts a second, so a TTL of 20 s keeps 200 of them.
+    capture(&user, (0..400).map(|cart| (cart / 10, format!("HSET cart:{cart} f x"))));
     let files = "--dump dump.rdb --trace capture.log --set duration=200s";
-    assert!(keys_left(&user, files, "session:*") > 250);
-    let left = keys_left(&user, &format!("{files} --ttl 'session:*=20s'"), "session:*");
-    assert!(left.abs_diff(20) <= 2, "{left}");
+    let left =
+        ["", "--ttl 'cart:*=20s'"].map(|it| keys_left(&user, &format!("{files} {it}"), "cart:*"));
+    assert!(left[0].abs_diff(2000) < 100 && left[1].abs_diff(200) < 20, "{left:?}");
 }
 
 #[test]
 fn the_traffic_that_is_estimated_from_info_gets_the_ttl() {
-    let user = with_dump();
+    let user = with_pages(|page| 10 * (page + 1));
     user.write(
         "info.txt",
         "# Server\nredis_version:6.2.6\nuptime_in_seconds:1000\n# Memory\nused_memory:1200000\n\
@@ -129,8 +139,9 @@ fn the_traffic_that_is_estimated_from_info_gets_the_ttl() {
     assert!(left.abs_diff(3000) < 200, "{left}");
     // Beside a dump, the new keys go by the name of the pattern that they are like.
     let beside = "--info info.txt --dump dump.rdb";
-    assert!(total(beside) > 100);
-    assert!(total(&format!("{beside} --ttl 'page:*=none'")) > total(beside) + 500);
+    assert!(total(beside).abs_diff(100 + 1000) < 150);
+    let left = total(&format!("{beside} --ttl 'page:*=30s'"));
+    assert!(left.abs_diff(100 + 3000) < 200, "{left}");
 }
 
 #[test]

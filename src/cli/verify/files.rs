@@ -39,7 +39,9 @@ pub fn write_data(swept: &[String], outcomes: &[VerifiedPoint], folder: &mut Fol
             csv.write_record([key("run".to_owned(), swept.titles()), columns].concat())?;
             for (outcome, run) in outcomes.iter().zip(1..) {
                 for row in rows(outcome) {
-                    csv.write_record([key(format!("{run}"), swept.cells(&outcome.labels)), row].concat())?;
+                    csv.write_record(
+                        [key(format!("{run}"), swept.cells(&outcome.labels)), row].concat(),
+                    )?;
                 }
             }
             csv.flush()

@@ -133,7 +133,16 @@ fn families(dump: &Application) -> Vec<Family<'_>> {
         }
         let young = lefts.iter().copied().reduce(f64::min).filter(|_| is_young);
         let due = if is_young { 0.0 } else { due };
-        families.push(Family { name, pattern: &pattern.name, db: pattern.db, sample, count, ttl, due, young });
+        families.push(Family {
+            name,
+            pattern: &pattern.name,
+            db: pattern.db,
+            sample,
+            count,
+            ttl,
+            due,
+            young,
+        });
     }
     families
 }

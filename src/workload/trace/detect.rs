@@ -56,7 +56,10 @@ pub(super) fn open(
 fn refill_rules(options: &ParsedOptions, replay: Replay) -> (RefillRule, Option<RefillRule>) {
     // Without patterns there is nothing to learn a habit of.
     let learned = if replay.has_patterns { RefillRule::Learned } else { RefillRule::Never };
-    (learned, options.refill.general.map(|rule| if rule == RefillRule::Learned { learned } else { rule }))
+    (
+        learned,
+        options.refill.general.map(|rule| if rule == RefillRule::Learned { learned } else { rule }),
+    )
 }
 
 fn open_file(

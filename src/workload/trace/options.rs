@@ -228,7 +228,8 @@ impl ParsedOptions {
             after_trace: read("after_trace", &options.after_trace, choice)?
                 .unwrap_or(AfterTrace::Continue),
             ttl: read("TTL", &options.ttl, |text| ByPattern::parse(text, ttl))?.unwrap_or_default(),
-            jitter_ms: read("jitter", &options.jitter, |text| ByPattern::parse(text, millis))?.unwrap_or_default(),
+            jitter_ms: read("jitter", &options.jitter, |text| ByPattern::parse(text, millis))?
+                .unwrap_or_default(),
             key_size: read("key size", &options.key_size, |text| size(text, u16::MAX.into()))?
                 .map(|size| size as u16),
             value_size: read("value size", &options.value_size, |text| size(text, LARGEST_VALUE))?

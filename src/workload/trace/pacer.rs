@@ -7,9 +7,9 @@ use super::block::RequestBlock;
 use super::options::ParsedOptions;
 use super::order::ReorderWindow;
 use super::summary::TraceSummary;
-use crate::workload::what_if::ttl_of;
 use crate::command::{Framing, Request, Ttl};
 use crate::units::{DAY, MILLISECOND, Nanos, SECOND, Unit};
+use crate::workload::what_if::ttl_of;
 use crate::{Error, Result};
 
 /// The longest trace, which keeps sums of times inside 64 bits.

@@ -2,10 +2,10 @@
 
 use super::block::RequestBlock;
 use super::options::{ParsedOptions, RefillRule, TraceOptions};
+use crate::Result;
 use crate::command::{Command, OnHit, Read, Request, Ttl, Value};
 use crate::units::{MILLISECOND, UnixMillis};
 use crate::workload::ByHash;
-use crate::Result;
 
 /// How many expired or deleted keys are remembered at least; those that went last.
 const GONE_KEPT: usize = 250_000;
