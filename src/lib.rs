@@ -69,6 +69,7 @@ pub mod real;
 pub mod report;
 
 #[doc(hidden)]
+mod advise;
 pub mod cli;
 
 pub use error::{Error, Result};

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod advise;
 mod calibrate;
 mod capture;
 mod check;
@@ -52,6 +53,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum CliCommand {
+    Advise(advise::AdviseOptions),
     Capture(capture::CaptureOptions),
     Check(check::CheckOptions),
     Curve(curve::CurveOptions),
@@ -89,6 +91,7 @@ pub fn main() -> ExitCode {
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
     let outcome = match cli.job {
         None => cli.run.execute(),
+        Some(CliCommand::Advise(job)) => job.execute(),
         Some(CliCommand::Capture(job)) => job.execute(),
         Some(CliCommand::Check(job)) => job.execute(),
         Some(CliCommand::Curve(job)) => job.execute(),

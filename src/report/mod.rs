@@ -29,15 +29,17 @@ mod verdicts;
 pub use data::read_results;
 pub(crate) use data::spreadsheet_text;
 pub(crate) use evidence::Evidence;
-pub(crate) use findings::Finding;
+pub(crate) use findings::{Finding, Place, Remedy, set_options};
 pub(crate) use folder::Folder;
 pub(crate) use notifications::{NotificationLog, join_notifications};
 pub(crate) use overview::Overview;
 pub(crate) use plots::Plot;
+pub(crate) use point::{PointRuns, summary_metric};
 pub(crate) use publish::{
     OptionalFiles, RUN_JOB, open_results_folder, write_data, write_report, write_shard,
 };
-pub(crate) use scenario_info::{ScenarioInfo, doubts};
+pub(crate) use scenario_info::{PointSettings, ScenarioInfo, doubts};
 pub(crate) use shards::join_shards;
 pub(crate) use start::StartPlan;
 pub(crate) use swept_columns::SweptColumns;
+pub(crate) use verdicts::{Change, change};

@@ -6,7 +6,7 @@ use crate::study::statistics::Estimate;
 use crate::study::{Results, Run};
 use crate::units::Unit;
 
-pub(super) struct PointRuns<'a> {
+pub(crate) struct PointRuns<'a> {
     pub swept: &'a [String],
     /// At least one.
     pub runs: &'a [Run],
@@ -57,7 +57,7 @@ impl<'a> PointRuns<'a> {
 }
 
 /// A summary metric that the program itself names.
-pub(super) fn summary_metric(name: &str) -> &'static Metric {
+pub(crate) fn summary_metric(name: &str) -> &'static Metric {
     SUMMARY.metric(name).expect("the reports name only metrics that exist")
 }
 

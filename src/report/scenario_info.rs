@@ -13,26 +13,29 @@ use crate::scenario::{PROGRAM_VERSION, Point, Scenario};
 use crate::server::{DIRECTIVES, Settings};
 use crate::study::Results;
 use crate::units::{Nanos, exact_span};
-use crate::workload::spec::{KeyGroup, Lifetime, Preload};
+use crate::workload::spec::{KeyGroup, Lifetime};
 use crate::workload::synthetic::TimeVarying;
 
 /// The settings that are listed even at their defaults.
 const MAIN_SETTINGS: [&str; 2] = ["expiration", "hz"];
 /// The settings that findings advise, besides `hz`.
-const ADVISED_SETTINGS: [&str; 13] = [
+const ADVISED_SETTINGS: [&str; 16] = [
     "expiration",
     "active-expire-effort",
     "maxmemory-policy",
+    "maxmemory-samples",
     "maxmemory-eviction-tenacity",
     "lazyfree-lazy-expire",
     "lazyfree-lazy-eviction",
     "lazyfree-lazy-server-del",
     "lazyfree-lazy-user-del",
+    "lazyfree-lazy-user-flush",
     "allocator",
     "activedefrag",
     "active-defrag-ignore-bytes",
     "active-defrag-cycle-min",
     "active-defrag-cycle-max",
+    "active-defrag-cycle-us",
 ];
 
 /// The scenario behind a set of results.
@@ -86,6 +89,16 @@ pub struct PointSettings {
     pub hz: u64,
     /// The value of each setting that findings advise, if the version has it.
     pub settings: BTreeMap<String, String>,
+    /// For each setting that events change, the names by which `--set` reaches those changes.
+    pub set_by_events: BTreeMap<String, Vec<String>>,
+    /// The values of `trace.ttl` and `trace.jitter`, where they are given.
+    pub what_ifs: BTreeMap<String, String>,
+    /// The release of the server.
+    pub version: String,
+    /// The number of databases.
+    pub databases: u64,
+    /// Whether it runs as a Redis Cluster, which has only one.
+    pub is_cluster: bool,
     /// The memory limit of each node.
     pub maxmemory: u64,
     /// When that limit was last changed, in seconds, and to what.
@@ -134,8 +147,10 @@ pub struct GroupSettings {
     pub ttl_s: Option<f64>,
     /// Whether its values have elements, each of which must be freed.
     pub is_collection: bool,
-    /// Whether it starts as on a server that has run for long.
-    pub is_preloaded_steady: bool,
+    /// Whether it has keys at time zero.
+    pub is_preloaded: bool,
+    /// Its database.
+    pub db: u64,
 }
 
 impl ScenarioInfo {
@@ -152,7 +167,10 @@ impl ScenarioInfo {
             settings: listed_settings(points),
             doubts: doubts(points),
             repeats: scenario.seeds().len(),
-            points: points.iter().map(|point| PointSettings::new(point, strategies)).collect(),
+            points: points
+                .iter()
+                .map(|point| PointSettings::new(scenario, point, strategies))
+                .collect(),
             ..Self::default()
         }
     }
@@ -190,7 +208,7 @@ impl PointSettings {
         !is_simulated(&self.expiration) && !is_simulated(&self.policy)
     }
 
-    fn new(point: &Point, strategies: &Strategies) -> Self {
+    fn new(scenario: &Scenario, point: &Point, strategies: &Strategies) -> Self {
         let (settings, traffic) = (&point.setup.settings, &point.workload.traffic);
         let advised = DIRECTIVES.iter().filter(|directive| {
             ADVISED_SETTINGS.contains(&directive.name)
@@ -202,12 +220,18 @@ impl PointSettings {
             let is_partial = initial.from.0 > point.setup.warmup || initial.until.is_some();
             is_partial || initial.cycle.is_some() || initial.bursts.is_some() || !changes.is_empty()
         });
+        let given = |name: &str| Some((name.to_owned(), scenario.get(name).ok()??));
         Self {
             algorithm: strategies.describe(settings),
             expiration: settings.expiration.clone(),
             policy: settings.maxmemory_policy.clone(),
             hz: settings.effective_hz(),
             settings: advised.map(|it| (it.name.to_owned(), it.show(settings))).collect(),
+            set_by_events: set_by_events(scenario),
+            what_ifs: ["trace.ttl", "trace.jitter"].into_iter().filter_map(given).collect(),
+            version: settings.version.to_string(),
+            databases: settings.databases,
+            is_cluster: point.setup.topology.is_cluster(),
             maxmemory: settings.maxmemory,
             last_maxmemory: point.actions.iter().fold(
                 (0.0, settings.maxmemory),
@@ -255,9 +279,23 @@ impl GroupSettings {
             jitter_s: seconds(group.jitter.0),
             ttl_s: ttl.map(seconds),
             is_collection: group.kind.is_collection(),
-            is_preloaded_steady: group.preload == Preload::Steady,
+            is_preloaded: group.preloaded() > 0,
+            db: group.db.0,
         }
     }
+}
+
+fn set_by_events(scenario: &Scenario) -> BTreeMap<String, Vec<String>> {
+    let events = scenario.get("events").ok().flatten().unwrap_or_default();
+    let events: Vec<serde_json::Value> = serde_json::from_str(&events).unwrap_or_default();
+    let mut names = BTreeMap::<_, Vec<_>>::new();
+    for (position, event) in events.iter().enumerate() {
+        for name in event["set"].as_object().into_iter().flat_map(|set| set.keys()) {
+            let setting = name.trim_start_matches("server.").to_lowercase();
+            names.entry(setting).or_default().push(format!("events.{position}.set.{name}"));
+        }
+    }
+    names
 }
 
 /// What the files leave open over the longest run.

@@ -3,9 +3,9 @@
 use crate::common::User;
 use crate::findings::findings;
 
-const PINNED: &str = "Pages pinned by survivors";
+const PINNED: &str = "Fragmentation";
 const ABOVE: &str = "RSS far above maxmemory";
-const SNAPSHOT: &str = "Snapshots need much more";
+const SNAPSHOT: &str = "A bgsave needs much more memory";
 
 /// One key in eleven outlives the others, among which it was written.
 const SURVIVORS: &str = r#"{ "duration": "60s",

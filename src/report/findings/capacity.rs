@@ -1,40 +1,52 @@
 //! Findings on the limits of the thread, of memory and of the run itself.
 
-use super::advice::try_one_of;
-use super::{Case, growth, round_span};
+use super::remedy::{Place, Remedy};
+use super::spans::{exact, round_up};
+use super::{Case, Trouble, expiry, growth};
 use crate::study::statistics;
 use crate::units::Unit;
 
-pub fn overload(case: &Case) -> Option<(f64, String)> {
+pub fn overload(case: &Case) -> Option<Trouble> {
     is_overloaded(case).then(|| {
         let backlog = format!(
-            ", and was {} behind at the end, so the latencies are those of a queue",
+            ". It was {} behind at the end, so the latencies are mostly time in the queue",
             case.show("backlog_end_ms")
         );
         let text = format!(
             "Requests arrive faster than the server can serve them. It managed {} and left {} of {} \
-             unserved{}. Try a lower rate or more nodes.",
+             unserved{}.",
             case.show("ops_per_s"),
             case.show("unserved_requests"),
             case.show("requests"),
             if case.config.is_sample { "" } else { &backlog },
         );
-        (case.share("unserved_requests", "requests"), text)
+        let unserved = case.share("unserved_requests", "requests");
+        let nodes = case.more_nodes(1.25 / (1.0 - unserved).max(1e-3));
+        Trouble::new(unserved, text, less_load(nodes, "unserved_requests"))
     })
 }
 
-pub fn temporary_overload(case: &Case) -> Option<(f64, String)> {
+pub fn temporary_overload(case: &Case) -> Option<Trouble> {
     let latency = case.mean("latency_max_ms");
     let is_queue = latency >= 500.0 && latency >= 5.0 * case.mean("longest_stall_ms");
     (is_queue && !is_overloaded(case)).then(|| {
         let text = format!(
             "For a while work arrived faster than the server could do it: a request waited {}, \
-             though no stall was longer than {}. Try a lower peak rate or more nodes.",
+             though no stall was longer than {}.",
             case.show("latency_max_ms"),
             case.show("longest_stall_ms"),
         );
-        (latency, text)
+        Trouble::new(latency, text, less_load(case.more_nodes(2.0), "latency_max_ms"))
     })
+}
+
+fn less_load(more_nodes: Option<Remedy>, metric: &'static str) -> [Option<Remedy>; 2] {
+    let unsized_cluster =
+        || Remedy::in_words(Place::Deployment, "spread the keys over more servers");
+    [
+        Some(more_nodes.map_or_else(unsized_cluster, |it| it.improving(metric))),
+        Some(Remedy::in_words(Place::Application, "send fewer requests a second")),
+    ]
 }
 
 /// A run that merely ends during a stall has a backlog too, but none longer than the stall.
@@ -49,31 +61,35 @@ fn is_overloaded(case: &Case) -> bool {
     is_behind && is_far && case.share("unserved_requests", "requests") >= 0.001
 }
 
-pub fn no_volatile_keys_left(case: &Case) -> Option<(f64, String)> {
+pub fn no_volatile_keys_left(case: &Case) -> Option<Trouble> {
     let kind = case.config.policy.strip_prefix("volatile-")?;
     let kind = if kind == "ttl" { "lru" } else { kind };
-    refusal(case, "The policy evicts only keys with a TTL, and none were left", kind)
+    refusal(
+        case,
+        "Memory was full, and a volatile policy evicts only keys with a TTL, of which none were left",
+        kind,
+    )
 }
 
-pub fn refused_writes(case: &Case) -> Option<(f64, String)> {
-    refusal(case, "Memory was full and nothing could be evicted", "lru")
+pub fn refused_writes(case: &Case) -> Option<Trouble> {
+    refusal(case, "Memory was full, and noeviction evicts nothing", "lru")
         .filter(|_| case.config.policy == "noeviction")
 }
 
-fn refusal(case: &Case, cause: &str, policy: &str) -> Option<(f64, String)> {
+fn refusal(case: &Case, cause: &str, policy: &str) -> Option<Trouble> {
     let refused = case.mean("rejected_writes");
     (refused > 0.0).then(|| {
         let text = format!(
-            "{cause}: {} writes were refused, the first at {}. Try --set \
-             maxmemory-policy=allkeys-{policy} or a higher maxmemory.",
+            "{cause}: {} writes were refused, the first {} into the run.",
             case.show("rejected_writes"),
             case.show("first_rejected_write_s"),
         );
-        (refused, text)
+        let remedies = [case.policy(&format!("allkeys-{policy}")), case.more_memory()];
+        Trouble::new(refused, text, remedies.map(|it| Some(it?.improving("rejected_writes"))))
     })
 }
 
-pub fn live_keys_evicted(case: &Case) -> Option<(f64, String)> {
+pub fn live_keys_evicted(case: &Case) -> Option<Trouble> {
     if case.mean("evicted_live") < 100.0 || case.share("evicted_live", "evicted_keys") < 0.1 {
         return None;
     }
@@ -83,24 +99,22 @@ pub fn live_keys_evicted(case: &Case) -> Option<(f64, String)> {
     let weighted = steps.map(|(evicted, stale)| (evicted[1] - evicted[0]) * stale[0].min(stale[1]));
     let stale = weighted.sum::<f64>() / (evicted.last()? - evicted.first()?).max(1.0);
     let share = stale / case.mean("used_memory_peak");
-    let faster = case.faster_cycle().into_iter().next().filter(|_| case.samples_for_stale_keys());
-    let active = case.advise("expiration", "combined").filter(|_| case.config.expiration == "lazy");
-    let by_ttl = case.advise("maxmemory-policy", "volatile-ttl");
-    let remedy = try_one_of([faster.or(active).or(by_ttl).or(Some("a higher maxmemory".into()))]);
     (share >= 0.05).then(|| {
         let text = format!(
-            "{} live keys were evicted while stale ones held {}, {} of the memory: eviction does \
-             not look for stale keys first.{remedy}",
+            "{} live keys were evicted while expired ones still held {}, {} of the memory: \
+             eviction does not take expired keys first.",
             case.show("evicted_live"),
             Unit::Bytes.show(stale),
             Unit::Share.show(share),
         );
-        (share, text)
+        let faster = case.faster_expiry("stale_bytes_mean").into_iter().next();
+        let memory = || case.more_memory().map(|it| it.improving("evicted_live"));
+        Trouble::new(share, text, [faster.or_else(|| expiry::active_expiry(case)).or_else(memory)])
     })
 }
 
 /// Under steady traffic, a level that rises through each of the last quarters has not settled.
-pub fn unsettled(case: &Case) -> Option<(f64, String)> {
+pub fn unsettled(case: &Case) -> Option<Trouble> {
     if !case.config.is_steady || case.config.expiration == "lazy" || is_overloaded(case) {
         return None;
     }
@@ -120,18 +134,21 @@ pub fn unsettled(case: &Case) -> Option<(f64, String)> {
             let longer = 3.0 * case.affected().map(|it| it.duration()).fold(0.0, f64::max);
             let longer =
                 lifetimes.filter(|&it| it < 10.0 * longer).fold(longer, |a, b| a.max(2.0 * b));
-            let mut groups = case.affected().flat_map(|it| &it.config.groups);
-            let is_preloaded = groups.any(|group| group.is_preloaded_steady);
-            let preload = if is_preloaded { "" } else { ", or \"preload\": \"steady\"" };
             let text = format!(
                 "{label} was still rising in the last quarter of the run, from {} to {}, so these \
-                 figures are not those of a long-running server. Try --set duration={} with a \
-                 warmup{preload}.",
+                 figures are not those of a server that has run for long.",
                 unit.show(b),
                 unit.show(d),
-                round_span(longer),
             );
-            ((d - b) / d, text)
+            // The first half of the longer run is left out of its figures.
+            let longer = round_up(longer);
+            let set = [("duration", longer), ("warmup", longer / 2.0)];
+            let remedy = Remedy {
+                set: set.map(|(name, seconds)| (name.to_owned(), exact(seconds))).into(),
+                ..Remedy::in_words(Place::Simulation, "run for longer, and leave the start out")
+            };
+            let settles = if unit == Unit::Share { metric } else { "growth_bytes_per_h" };
+            Trouble::new((d - b) / d, text, [Some(remedy.improving(settles))])
         })
     })
 }

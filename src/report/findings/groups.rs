@@ -19,6 +19,22 @@ impl<'a> Case<'a> {
         let groups = point.runs[0].measured.groups.iter().enumerate();
         groups.map(move |(place, (name, _))| GroupFigures { name, point, place })
     }
+
+    /// The group with the highest value of a metric, if that is above 0.
+    pub(super) fn most(&self, metric: &str) -> Option<GroupFigures<'a>> {
+        let most = self.groups().max_by(|a, b| a.mean(metric).total_cmp(&b.mean(metric)));
+        most.filter(|group| group.mean(metric) > 0.0)
+    }
+
+    /// Of several groups, the one that has most of the wave, and its share.
+    pub(super) fn wave_owner(&self) -> Option<(GroupFigures<'a>, f64)> {
+        let run = &self.point.runs[0].measured;
+        let (name, share) = run.owner_of_wave(
+            run.summary.get("shared_deadline_at_s")?,
+            run.summary.get("shared_deadline_keys")?,
+        )?;
+        Some((self.groups().find(|group| group.name == name)?, share))
+    }
 }
 
 impl GroupFigures<'_> {
@@ -40,6 +56,11 @@ impl GroupFigures<'_> {
 
     pub fn is_one_of_several(&self) -> bool {
         self.point.runs[0].measured.groups.len() > 1
+    }
+
+    /// Its name within a sentence.
+    pub fn object(&self) -> String {
+        if self.is_one_of_several() { format!("`{}`", self.name) } else { "the keys".to_owned() }
     }
 
     /// Its name at the start of a sentence.

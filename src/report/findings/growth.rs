@@ -1,9 +1,11 @@
 //! Findings on key groups that keep growing, and on when they fill the memory.
 
-use super::Case;
+use super::application_remedies::trimming;
 use super::groups::GroupFigures;
+use super::remedy::{Place, Remedy};
+use super::{Case, Trouble};
 use crate::measure::{Row, STEADY_GROWTH};
-use crate::report::text::{list, shell_word};
+use crate::report::text::list;
 use crate::units::Unit::{Bytes, Count, Seconds, Share};
 
 const HOUR_S: f64 = 3600.0;
@@ -41,15 +43,10 @@ struct Grower<'a> {
     ttl_hours: f64,
 }
 
-pub fn keys_without_ttl(case: &Case) -> Option<(f64, String)> {
+pub fn keys_without_ttl(case: &Case) -> Option<Trouble> {
     describe(case, Cause::NoTtl, |it| {
-        let remedy = match case.config.groups.iter().any(|group| group.name == it.group.name) {
-            true => format!("--set {}", shell_word(&format!("keys.{}.ttl=1h", it.group.name))),
-            false => "setting a TTL where they are written, or deleting them after use".to_owned(),
-        };
         format!(
-            "{} gains {} keys and {} an hour, and {} of its {} keys have no TTL. That is {} a day. \
-             Try {remedy}.",
+            "{} gains {} keys and {} an hour, and {} of its {} keys have no TTL. That is {} a day.",
             it.group.subject(),
             Count.show(it.keys.round()),
             Bytes.show(it.bytes),
@@ -60,11 +57,11 @@ pub fn keys_without_ttl(case: &Case) -> Option<(f64, String)> {
     })
 }
 
-pub fn keys_with_long_ttl(case: &Case) -> Option<(f64, String)> {
+pub fn keys_with_long_ttl(case: &Case) -> Option<Trouble> {
     describe(case, Cause::LongTtl, |it| {
         let outcome = match it.keys_when_level() {
             Some(keys) => format!(
-                "At this rate it levels off only at about {} keys and {}",
+                "At this rate it stops growing only at about {} keys and {}",
                 Count.show(keys.round()),
                 Bytes.show(it.bytes_with_dicts() * it.ttl_hours),
             ),
@@ -72,7 +69,7 @@ pub fn keys_with_long_ttl(case: &Case) -> Option<(f64, String)> {
         };
         format!(
             "{} gains {} keys and {} an hour, because its TTL of up to {} is far longer than the \
-             run. {outcome}. Try a shorter TTL: each hour of it holds {}.",
+             run. {outcome}. Each hour of that TTL costs {}.",
             it.group.subject(),
             Count.show(it.keys.round()),
             Bytes.show(it.bytes),
@@ -82,7 +79,7 @@ pub fn keys_with_long_ttl(case: &Case) -> Option<(f64, String)> {
     })
 }
 
-pub fn growing_values(case: &Case) -> Option<(f64, String)> {
+pub fn growing_values(case: &Case) -> Option<Trouble> {
     describe(case, Cause::Values, |it| {
         let ttl = it.group.show("ttl_left_p99_s");
         let ttl = if it.group.keys_without_ttl() >= 0.5 * it.group.mean("keys_end") {
@@ -93,9 +90,7 @@ pub fn growing_values(case: &Case) -> Option<(f64, String)> {
             format!(" Their TTL of {ttl} does not help if writes renew it.")
         };
         format!(
-            "{} gains {} an hour in the same {} keys, which hold {} at the end.{ttl} Try trimming \
-             them as they are written (LTRIM, ZREMRANGEBYSCORE, XADD with MAXLEN, HDEL, SREM), or \
-             a new key with a fixed TTL for each period.",
+            "{} gains {} an hour in the same {} keys, which hold {} at the end.{ttl}",
             it.group.subject(),
             Bytes.show(it.bytes),
             it.group.show("keys_end"),
@@ -111,7 +106,7 @@ pub fn is_explained(case: &Case) -> bool {
     explained > 0.0 && explained >= 0.5 * case.mean("growth_bytes_per_h")
 }
 
-pub fn limit_reached(case: &Case) -> Option<(f64, String)> {
+pub fn limit_reached(case: &Case) -> Option<Trouble> {
     let (since, each) = case.config.last_maxmemory;
     let limit = (each * case.config.primaries.max(1) as u64) as f64;
     let series = &case.runs[0].measured.series;
@@ -129,42 +124,58 @@ pub fn limit_reached(case: &Case) -> Option<(f64, String)> {
         refused(&pair[1]) > refused(&pair[0]) && pair[1].get("used_memory") >= Some(0.8 * limit)
     };
     let at = series.windows(2).find(is_full)?[1].get("time_s")?;
-    let gained = |group: &GroupFigures| group.mean("gained_bytes");
-    let most = case.groups().max_by(|a, b| gained(a).total_cmp(&gained(b)));
-    let owner = most
-        .filter(|it| it.is_one_of_several() && gained(it) > 0.0 && it.mean("keys_end") > 0.0)
-        .map(|it| {
-            let by_new_keys =
-                it.mean("created_keys") * it.mean("data_bytes_end") / it.mean("keys_end");
-            let cause = if by_new_keys < 0.25 * gained(&it) {
-                format!(
-                    "the values of its {} keys keep growing, which a renewed TTL does not stop",
-                    it.show("keys_end")
-                )
-            } else if it.keys_without_ttl() > 0.5 * it.mean("keys_end") {
-                "its keys have no TTL".to_owned()
-            } else {
-                format!("its keys have TTLs of up to {}", it.show("ttl_left_p99_s"))
-            };
-
-            format!(
-                " {} grows most, by {} in the run; {cause}.",
-                it.subject(),
-                it.show("gained_bytes")
-            )
-        });
+    let most = case.most("gained_bytes").filter(|it| it.mean("keys_end") > 0.0);
+    let (owner, cure) = most.map(|group| why_it_grows(case, group)).unzip();
+    let owner = owner.filter(|_| most.is_some_and(|it| it.is_one_of_several()));
+    let metric = if case.mean("evicted_keys") > 0.0 { "evicted_keys" } else { "rejected_writes" };
+    // Refused writes have a finding of their own, which advises on the limit.
+    let memory = case.more_memory().filter(|_| case.mean("rejected_writes") == 0.0);
     let text = format!(
-        "Memory rises from {} and reaches the maxmemory of {} by {}.{} {}",
+        "Memory rises from {} and reaches the maxmemory of {} within {}.{} {}",
         Bytes.show(used),
         Bytes.show(limit),
         Seconds.show(at),
         owner.unwrap_or_default(),
         at_the_limit(case),
     );
-    Some((-at, text))
+    Some(Trouble::new(-at, text, [cure.flatten(), memory.map(|it| it.improving(metric))]))
 }
 
-pub fn limit_ahead(case: &Case) -> Option<(f64, String)> {
+/// A sentence on why a group grew, and its remedy unless another finding gives that.
+fn why_it_grows(case: &Case, group: GroupFigures) -> (String, Option<Remedy>) {
+    let by_new_keys =
+        group.mean("created_keys") * group.mean("data_bytes_end") / group.mean("keys_end");
+    // Where eviction keeps a cache in bounds, a TTL frees nothing that it would not.
+    let ttl = (!is_cache(case, group)).then(|| case.ttl(group));
+    let (cause, remedy) = if by_new_keys < 0.25 * group.mean("gained_bytes") {
+        (
+            format!("the values of its {} keys keep growing", group.show("keys_end")),
+            Some(trimming()),
+        )
+    } else if group.keys_without_ttl() > 0.5 * group.mean("keys_end") {
+        ("its keys have no TTL".to_owned(), ttl)
+    } else {
+        (format!("its keys have TTLs of up to {}", group.show("ttl_left_p99_s")), ttl)
+    };
+    let is_told =
+        growers(case).iter().any(|it| it.group.name == group.name && it.is_reported(case));
+    let (subject, gained) = (group.subject(), group.show("gained_bytes"));
+    (
+        format!(" {subject} grows most, by {gained} in the run; {cause}."),
+        remedy.filter(|_| !is_told),
+    )
+}
+
+/// Where reads bring the keys in and eviction takes them out, filling up is the purpose.
+fn is_cache(case: &Case, group: GroupFigures) -> bool {
+    let has_ttls = group.keys_without_ttl() < 0.5 * group.mean("keys_end");
+    case.config.last_maxmemory.1 > 0
+        && case.config.policy != "noeviction"
+        && (has_ttls || !case.config.policy.starts_with("volatile-"))
+        && group.mean("keyspace_misses") >= 0.5 * group.mean("created_keys")
+}
+
+pub fn limit_ahead(case: &Case) -> Option<Trouble> {
     let limit = (case.config.last_maxmemory.1 * case.config.primaries.max(1) as u64) as f64;
     let room = limit - case.mean("used_memory_end");
     let growers = growers(case);
@@ -183,7 +194,7 @@ pub fn limit_ahead(case: &Case) -> Option<(f64, String)> {
     });
     let most = growers.iter().max_by(|a, b| a.gain_after(hours).total_cmp(&b.gain_after(hours)))?;
     let share = Share.show(most.gain_after(hours) / gain(hours));
-    let owner = format!(" {} makes {share} of that growth.", most.group.subject());
+    let owner = format!(" {} accounts for {share} of that growth.", most.group.subject());
     let at = case.duration() + hours * HOUR_S;
     let text = format!(
         "Memory is at {} when the run ends, and rises by {} an hour. At this rate it reaches the \
@@ -195,7 +206,9 @@ pub fn limit_ahead(case: &Case) -> Option<(f64, String)> {
         if most.group.is_one_of_several() { &owner } else { "" },
         at_the_limit(case),
     );
-    Some((-at, text))
+    let cure = (!most.is_reported(case) && !is_cache(case, most.group)).then(|| most.remedy(case));
+    let memory = Remedy::in_words(Place::Config, "raise maxmemory to put that off");
+    Some(Trouble::new(-at, text, [cure, Some(memory)]))
 }
 
 fn at_the_limit(case: &Case) -> String {
@@ -204,11 +217,11 @@ fn at_the_limit(case: &Case) -> String {
         policy if policy.starts_with("volatile-") => "keys with a TTL are evicted",
         _ => "keys are evicted",
     };
-    format!("From then on {outcome}. To put it off, shorten TTLs, trim values or raise maxmemory.")
+    format!("From then on {outcome}.")
 }
 
 /// The sentences on the fastest group with this cause, and the names of the others.
-fn describe(case: &Case, cause: Cause, text: impl Fn(&Grower) -> String) -> Option<(f64, String)> {
+fn describe(case: &Case, cause: Cause, text: impl Fn(&Grower) -> String) -> Option<Trouble> {
     let mut found = growers(case);
     found.retain(|it| it.cause == cause && it.is_reported(case));
     found.sort_by(|a, b| b.bytes.total_cmp(&a.bytes));
@@ -218,7 +231,7 @@ fn describe(case: &Case, cause: Cause, text: impl Fn(&Grower) -> String) -> Opti
         [] => String::new(),
         _ => format!(" The same holds for {}.", list(&Vec::from_iter(others.iter().map(name)), 4)),
     };
-    Some((fastest.bytes, text(fastest) + &others))
+    Some(Trouble::new(fastest.bytes, text(fastest) + &others, [Some(fastest.remedy(case))]))
 }
 
 fn growers<'a>(case: &'a Case) -> Vec<Grower<'a>> {
@@ -252,15 +265,13 @@ impl<'a> Grower<'a> {
     }
 
     fn is_reported(&self, case: &Case) -> bool {
-        let is_evictable = case.config.last_maxmemory.1 > 0
-            && case.config.policy != "noeviction"
-            && (self.cause == Cause::LongTtl || !case.config.policy.starts_with("volatile-"));
-        // Where reads bring the keys in and eviction takes them out, filling up is the purpose.
-        let is_cache = self.cause != Cause::Values
-            && is_evictable
-            && self.group.mean("keyspace_misses") >= 0.5 * self.group.mean("created_keys");
+        let is_cache = self.cause != Cause::Values && is_cache(case, self.group);
         let matters = 24.0 * self.bytes >= LEAST_DAILY_SHARE * case.mean("data_bytes_end");
         self.cause != Cause::Filling && matters && !is_cache
+    }
+
+    fn remedy(&self, case: &Case) -> Remedy {
+        if self.cause == Cause::Values { trimming() } else { case.ttl(self.group) }
     }
 
     fn bytes_with_dicts(&self) -> f64 {

@@ -1,21 +1,28 @@
-//! A few plain sentences on what went wrong in the runs, each with the setting to try.
+//! A few plain sentences on what went wrong in the runs, each with its remedies.
 
-mod advice;
+mod application_remedies;
 mod capacity;
 mod expiry;
+mod general;
 mod groups;
 mod growth;
+mod remedy;
 mod resident;
+mod server_remedies;
+mod spans;
 mod stalls;
 
+use std::collections::BTreeMap;
 use std::ops::Deref;
 
 use serde::Serialize;
 
+pub use self::remedy::{Place, Remedy, set_options};
+use super::Overview;
 use super::curve::{self, series_metric};
 use super::point::{PointRuns, in_sentence, labels};
 use super::scenario_info::{PointSettings, ScenarioInfo};
-use crate::units::{SECOND, exact_span};
+use super::text::capitalized;
 use crate::workload::trace::INCOMPLETE_REPLAY;
 
 /// Something that the figures of one or more points show.
@@ -25,48 +32,73 @@ pub struct Finding {
     pub title: &'static str,
     /// What happened at the worst point, and what to try.
     pub text: String,
+    /// The text without what to try.
+    #[serde(skip)]
+    description: String,
+    /// What to try, the best first. The text ends with them.
+    pub remedies: Vec<Remedy>,
+    /// The swept values of the run that the text and the remedies are about.
+    pub swept_values: BTreeMap<String, String>,
     /// The numbers of all the runs that it holds for.
     pub runs: Vec<usize>,
     /// Whether a real server can be set as one of them is.
     pub holds_for_real_servers: bool,
 }
 
-/// Gives how bad a case is and the sentences about it, if there is anything to say.
-type Rule = fn(&Case) -> Option<(f64, String)>;
+/// What a rule has found in one case.
+struct Trouble {
+    /// Compares the cases of one rule.
+    severity: f64,
+    text: String,
+    remedies: Vec<Remedy>,
+}
+
+impl Trouble {
+    fn new(
+        severity: f64,
+        text: String,
+        remedies: impl IntoIterator<Item = Option<Remedy>>,
+    ) -> Self {
+        Self { severity, text, remedies: remedies.into_iter().flatten().collect() }
+    }
+}
+
+type Rule = fn(&Case) -> Option<Trouble>;
 
 const RULES: &[(&str, Rule)] = &[
     (MOSTLY_STALE, expiry::stale_start),
     ("Overload", capacity::overload),
-    ("Passing overload", capacity::temporary_overload),
-    ("Volatile policy ran dry", capacity::no_volatile_keys_left),
+    ("Temporary overload", capacity::temporary_overload),
+    ("No key left to evict", capacity::no_volatile_keys_left),
     ("Writes refused", capacity::refused_writes),
     ("Memory fills", growth::limit_reached),
     ("Memory will fill", growth::limit_ahead),
     ("Keys pile up without a TTL", growth::keys_without_ttl),
     ("Keys pile up under a long TTL", growth::keys_with_long_ttl),
     ("Collections keep growing", growth::growing_values),
-    ("Shared deadline", expiry::shared_deadline),
+    ("Keys expire together", expiry::shared_expire_time),
     ("Big values expire", expiry::big_values),
     ("Long stall", stalls::long_stall),
     ("Live keys evicted", capacity::live_keys_evicted),
     ("Hidden stale keys", expiry::hidden_stale_keys),
+    ("Much stale memory", expiry::much_stale_memory),
     ("Late events", expiry::late_events),
     ("Stale keys stay", expiry::never_removed),
     ("Expired data served", expiry::stale_reads),
-    ("Pages pinned by survivors", resident::pinned_pages),
+    ("Fragmentation", resident::pinned_pages),
     ("RSS far above maxmemory", resident::above_maxmemory),
-    ("Snapshots need much more", resident::costly_snapshot),
-    ("Not settled", capacity::unsettled),
+    ("A bgsave needs much more memory", resident::costly_snapshot),
+    (NOT_SETTLED, capacity::unsettled),
 ];
 
-/// The findings that rest on single keys, deadlines or commands, which INFO does not show.
+/// The findings that rest on single keys, expire times or commands, which INFO does not show.
 const BEYOND_INFO: [&str; 6] = [
     "Overload",
-    "Passing overload",
-    "Shared deadline",
+    "Temporary overload",
+    "Keys expire together",
     "Big values expire",
     "Long stall",
-    "Pages pinned by survivors",
+    "Fragmentation",
 ];
 
 /// One finding for each rule that holds for any point.
@@ -75,7 +107,7 @@ pub(super) fn findings(info: &ScenarioInfo, points: &[PointRuns]) -> Vec<Finding
     let apply = |&(title, rule): &(&'static str, Rule)| {
         let borne =
             cases.iter().filter(|it| !(it.config.is_estimated && BEYOND_INFO.contains(&title)));
-        let holding = borne.filter_map(|case| Some((*case, rule(case)?.0)));
+        let holding = borne.filter_map(|case| Some((*case, rule(case)?.severity)));
         let (found, severity): (Vec<Case>, Vec<f64>) = holding.unzip();
         // What a server can be set to matters more than a design that none has.
         let is_real = |at: usize| found[at].config.is_real();
@@ -84,20 +116,31 @@ pub(super) fn findings(info: &ScenarioInfo, points: &[PointRuns]) -> Vec<Finding
         };
         let worst = (0..found.len()).rev().max_by(is_worse)?;
         let holds_for_real_servers = is_real(worst);
-        let (_, text) = rule(&Case { others: &found, ..found[worst] })?;
+        let Trouble { text, remedies, .. } = rule(&Case { others: &found, ..found[worst] })?;
         let worst = found[worst].point;
         let others = found.iter().map(|it| it.point).filter(|it| it.values() != worst.values());
         let also = match found.len() {
             1 => String::new(),
-            all if all == points.len() => " The other runs show it too.".to_owned(),
-            _ => format!(" Also with {}.", labels(others)),
+            all if all == points.len() => " The same holds for the other runs.".to_owned(),
+            _ => format!(" So too with {}.", labels(others)),
         };
         let text = match points.len() {
             1 => text,
             _ => format!("With {}, {}{also}", labels([worst]), in_sentence(&text)),
         };
+        let (description, text) = (text.clone(), text + &remedy::sentences(&remedies));
+        let swept_values =
+            worst.swept.iter().cloned().zip(worst.values().iter().cloned()).collect();
         let runs = found.iter().flat_map(|it| it.point.runs).map(|run| run.number).collect();
-        Some(Finding { title, text, runs, holds_for_real_servers })
+        Some(Finding {
+            title,
+            text,
+            description,
+            remedies,
+            swept_values,
+            runs,
+            holds_for_real_servers,
+        })
     };
     let mut found: Vec<Finding> = RULES.iter().filter_map(apply).collect();
     found.extend(incomplete_replay(info, points));
@@ -105,7 +148,23 @@ pub(super) fn findings(info: &ScenarioInfo, points: &[PointRuns]) -> Vec<Finding
     found
 }
 
+impl Overview<'_> {
+    /// What is worth trying on its first point: the findings' remedies, then the general ones.
+    pub fn remedies(&self) -> Vec<Remedy> {
+        let general = general::remedies(&Case::from((&self.points[0], &self.info.points[0])));
+        let found = self.findings.iter().flat_map(|finding| finding.remedies.iter().cloned());
+        let mut remedies: Vec<Remedy> = Vec::new();
+        for remedy in found.chain(general).filter(Remedy::can_be_tried) {
+            if remedies.iter().all(|known| known.set != remedy.set) {
+                remedies.push(remedy);
+            }
+        }
+        remedies
+    }
+}
+
 const MOSTLY_STALE: &str = "The dump is mostly stale keys";
+const NOT_SETTLED: &str = "Not settled";
 const NOT_MODELLED: &str = "Commands not modelled";
 
 impl Finding {
@@ -113,16 +172,42 @@ impl Finding {
     pub(super) fn comes_first(&self) -> bool {
         [MOSTLY_STALE, NOT_MODELLED].contains(&self.title)
     }
+
+    /// Its first remedy as a plain sentence, unless that only changes the simulation.
+    pub(super) fn recommendation(&self) -> Option<String> {
+        let remedy = self.remedies.first().filter(|it| it.place != Place::Simulation)?;
+        Some(format!("{}.", capitalized(&remedy.words)))
+    }
+
+    /// The first sentence of its text, which says what is wrong.
+    pub(crate) fn first_sentence(&self) -> &str {
+        self.description.split_inclusive(". ").next().unwrap_or_default().trim_end()
+    }
+
+    /// Its text with only some of its remedies.
+    pub(crate) fn text_with(&self, is_wanted: impl Fn(&Remedy) -> bool) -> String {
+        let remedies = Vec::from_iter(self.remedies.iter().filter(|it| is_wanted(it)).cloned());
+        self.description.clone() + &remedy::sentences(&remedies)
+    }
+
+    /// Whether it says that the run itself is no good guide to a real server.
+    pub(crate) fn is_about_the_run(&self) -> bool {
+        [NOT_MODELLED, NOT_SETTLED].contains(&self.title)
+    }
 }
 
 fn incomplete_replay(info: &ScenarioInfo, points: &[PointRuns]) -> Option<Finding> {
     let line = info.inputs.iter().find_map(|line| line.strip_prefix(INCOMPLETE_REPLAY))?;
+    let text = format!(
+        "{line}. The simulated server spends time on them but does not carry them out, so \
+             the figures leave out their keys, memory, hits and misses."
+    );
     Some(Finding {
         title: NOT_MODELLED,
-        text: format!(
-            "{line}. They only take time here, so the figures leave out the keys and memory that \
-             they make, and their hits and misses."
-        ),
+        description: text.clone(),
+        text,
+        remedies: Vec::new(),
+        swept_values: BTreeMap::new(),
         runs: points.iter().flat_map(|point| point.runs).map(|run| run.number).collect(),
         holds_for_real_servers: true,
     })
@@ -162,6 +247,10 @@ impl Case<'_> {
         if self.mean(whole) > 0.0 { self.mean(part) / self.mean(whole) } else { 0.0 }
     }
 
+    fn per_primary(&self, total: f64) -> f64 {
+        total / self.config.primaries.max(1) as f64
+    }
+
     /// A series' means after the warm-up, with NaN where it is undefined.
     fn curve(&self, metric: &str) -> Vec<f64> {
         let samples = curve::of_repeats(self.runs, series_metric(metric), 1).into_iter();
@@ -169,7 +258,7 @@ impl Case<'_> {
         measured.map(|(_, estimate)| estimate.map_or(f64::NAN, |it| it.mean)).collect()
     }
 
-    /// Whether stale keys are found by the sampling cycle of real servers.
+    /// Whether stale keys are found by the active expiry of real servers.
     fn samples_for_stale_keys(&self) -> bool {
         matches!(self.config.expiration.as_str(), "combined" | "periodic")
     }
@@ -178,16 +267,4 @@ impl Case<'_> {
     fn may_have_big_values(&self) -> bool {
         self.config.groups.is_empty() || self.config.groups.iter().any(|group| group.is_collection)
     }
-}
-
-/// The first round span of at least these seconds.
-fn round_seconds(seconds: f64) -> f64 {
-    const ROUND: [u32; 13] = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21_600];
-    let round = ROUND.into_iter().map(f64::from).find(|&round| round >= seconds);
-    round.unwrap_or((seconds / 86_400.0).ceil() * 86_400.0)
-}
-
-/// That span, as `--set` takes it.
-fn round_span(seconds: f64) -> String {
-    exact_span((round_seconds(seconds) as u64).saturating_mul(SECOND))
 }

@@ -1,11 +1,9 @@
 //! Findings on the memory that the machine needs beyond `used_memory`.
 
-use std::cmp::Ordering;
-
-use super::Case;
-use super::advice::try_one_of;
+use super::remedy::{Place, Remedy};
+use super::{Case, Trouble};
 use crate::report::text::list;
-use crate::units::{Unit, exact_bytes, parse_bytes};
+use crate::units::Unit;
 
 const MIB: f64 = (1 << 20) as f64;
 /// What a server's RSS is above its used memory when it holds no keys.
@@ -13,10 +11,10 @@ const EMPTY_PROCESS: f64 = 10.0 * MIB;
 /// Less than this on each primary is not worth a remedy.
 const LEAST_EXCESS: f64 = 16.0 * MIB;
 
-pub fn pinned_pages(case: &Case) -> Option<(f64, String)> {
+pub fn pinned_pages(case: &Case) -> Option<Trouble> {
     let pinned = case.mean("pinned_bytes_end");
     let share = case.share("pinned_bytes_end", "used_memory_rss_end");
-    if per_primary(case, pinned) < LEAST_EXCESS || share < 0.25 {
+    if case.per_primary(pinned) < LEAST_EXCESS || share < 0.25 {
         return None;
     }
     let mut groups = Vec::from_iter(case.groups().map(|it| (it.mean("pinned_bytes_end"), it)));
@@ -31,54 +29,54 @@ pub fn pinned_pages(case: &Case) -> Option<(f64, String)> {
         named => format!("the keys of {}", list(&named, usize::MAX)),
     };
     let text = format!(
-        "At the end RSS is {} for {} of used memory. {} is free room in pages that cannot be given \
-         back, because {keys} are scattered over them.{}",
+        "At the end the process holds {} of RAM (RSS) for {} of used memory. {} is gaps that \
+         deleted keys left between {keys}, and a page with any key in it cannot be given back.",
         case.show("used_memory_rss_end"),
         Unit::Bytes.show(*case.curve("used_memory").last()?),
         case.show("pinned_bytes_end"),
-        try_one_of([
-            defragmentation(case, |it| it.mean("pinned_bytes_end")),
-            Some("a restart from a snapshot, which packs the keys anew".to_owned()),
-        ]),
     );
-    Some((pinned, text))
+    let defragmentation = case.defragmentation(|it| it.mean("pinned_bytes_end"));
+    let restart = Remedy::in_words(Place::Deployment, "save and restart, which closes the gaps");
+    let remedies = [defragmentation.map(|it| it.improving("used_memory_rss_end")), Some(restart)];
+    Some(Trouble::new(pinned, text, remedies))
 }
 
-pub fn above_maxmemory(case: &Case) -> Option<(f64, String)> {
+pub fn above_maxmemory(case: &Case) -> Option<Trouble> {
     let limit = case.config.last_maxmemory.1 as f64;
     let Levels { rss, waste, used } = Levels::under_last_limit(case).filter(|_| limit > 0.0)?;
     // Data above the limit, as after a preload, is not the allocator's doing.
-    let excess = per_primary(case, rss) - EMPTY_PROCESS - limit.max(per_primary(case, used));
+    let excess = case.per_primary(rss) - EMPTY_PROCESS - limit.max(case.per_primary(used));
     if excess < LEAST_EXCESS.max(0.3 * limit) {
         return None;
     }
-    let is_fragmented = per_primary(case, waste) >= 0.25 * excess;
+    let is_fragmented = case.per_primary(waste) >= 0.25 * excess;
     let waste = |case: &Case| Levels::under_last_limit(case).map_or(0.0, |it| it.waste);
-    let ratio = per_primary(case, rss) / limit;
+    let ratio = case.per_primary(rss) / limit;
     let text = format!(
-        "RSS reached {}{}, {ratio:.1} times the maxmemory of {}, which counts neither the free room \
-         that removed keys leave nor freed pages that are yet to be given back.{}",
-        Unit::Bytes.show(per_primary(case, rss)),
-        if case.config.primaries > 1 { " a primary" } else { "" },
+        "The process held {} of RAM (RSS){}, {ratio:.1} times the maxmemory of {}. That limit \
+         counts neither the gaps that deleted keys leave nor freed pages not yet given back.",
+        Unit::Bytes.show(case.per_primary(rss)),
+        if case.config.primaries > 1 { " on each primary" } else { "" },
         Unit::Bytes.show(limit),
-        try_one_of([defragmentation(case, waste).filter(|_| is_fragmented), lower_limit()]),
     );
-    Some((ratio, text))
+    let remedies = [case.defragmentation(waste).filter(|_| is_fragmented), case.less_memory()];
+    Some(Trouble::new(ratio, text, remedies.map(|it| Some(it?.improving("used_memory_rss_end")))))
 }
 
-pub fn costly_snapshot(case: &Case) -> Option<(f64, String)> {
+pub fn costly_snapshot(case: &Case) -> Option<Trouble> {
     let rss = case.mean("used_memory_rss_peak");
     let extra = case.mean("memory_needed_bytes") - rss;
-    (per_primary(case, extra) >= LEAST_EXCESS && extra >= 0.25 * rss).then(|| {
+    (case.per_primary(extra) >= LEAST_EXCESS && extra >= 0.25 * rss).then(|| {
         let text = format!(
-            "Each page that changes during a snapshot is copied, so {} {}, which is {} more \
-             than the peak RSS. Neither RSS nor maxmemory counts the copies.{}",
+            "Each page that changes during a bgsave is copied, so {} {}, which is {} more \
+             than the server itself ever holds. maxmemory does not count the copies.",
             if case.config.primaries > 1 { "the primaries need" } else { "the machine needs" },
             case.show("memory_needed_bytes"),
             Unit::Share.show(extra / rss),
-            try_one_of([Some("saving at a quieter time".to_owned()), lower_limit()]),
         );
-        (extra, text)
+        let quieter = Remedy::in_words(Place::Deployment, "save when there are fewer writes");
+        let memory = case.less_memory().map(|it| it.improving("memory_needed_bytes"));
+        Trouble::new(extra, text, [memory, Some(quieter)])
     })
 }
 
@@ -109,38 +107,4 @@ impl Levels {
         let rss = case.mean("used_memory_rss_peak");
         Some(Self { rss, waste: active[peak] - used[peak], used: most_used })
     }
-}
-
-fn per_primary(case: &Case, bytes: f64) -> f64 {
-    bytes / case.config.primaries.max(1) as f64
-}
-
-fn lower_limit() -> Option<String> {
-    let search = "sim tune --vary maxmemory=LOW..HIGH --goal 'memory_needed_bytes <= RAM'";
-    Some(format!("a maxmemory that fits the machine, which {search} finds"))
-}
-
-/// All the settings that it takes for defragmentation to remove this waste in every affected run.
-fn defragmentation(case: &Case, waste: fn(&Case) -> f64) -> Option<String> {
-    const IGNORED: &str = "active-defrag-ignore-bytes";
-    let any = |name: &str, test: &dyn Fn(&str) -> bool| {
-        case.affected().any(|it| it.config.settings.get(name).is_some_and(|value| test(value)))
-    };
-    let least = case.affected().map(|it| per_primary(it, waste(it))).fold(f64::MAX, f64::min);
-    // Passes stop once the waste is below this setting, so it must be well under the waste.
-    let ignored = (1_u64 << 20) * 10_u64.pow(((0.1 * least / MIB) as u64).max(1).ilog10());
-    let ignores_too_much = |it: &str| parse_bytes(it).is_ok_and(|it| it as f64 > 0.25 * least);
-    let needs_build = any("allocator", &|it| it != "jemalloc");
-    let settings = [
-        needs_build.then(|| "--set allocator=jemalloc".to_owned()),
-        any("activedefrag", &|it| it == "no").then(|| "--set activedefrag=yes".to_owned()),
-        any(IGNORED, &ignores_too_much)
-            .then(|| format!("--set {IGNORED}={}", exact_bytes(ignored))),
-    ];
-    let settings = Vec::from_iter(settings.into_iter().flatten()).join(" ");
-    if settings.is_empty() {
-        return case.defrag_effort("active-defrag-cycle-min", Ordering::Less);
-    }
-    let build = " (only a build with the bundled jemalloc can defragment)";
-    Some(settings + if needs_build { build } else { "" })
 }

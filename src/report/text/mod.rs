@@ -83,6 +83,13 @@ pub(crate) fn shell_word(text: &str) -> String {
     quoted.map_or_else(|| text.to_owned(), String::from)
 }
 
+/// The text with its first letter as a capital.
+pub(crate) fn capitalized(text: &str) -> String {
+    let mut text = text.to_owned();
+    text.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
+    text
+}
+
 /// `a`, `a and b`, or `a, b and c`; beyond `most` items, the rest are counted.
 pub(crate) fn list(items: &[String], most: usize) -> String {
     match items {

@@ -1,0 +1,44 @@
+//! The remedies that are worth a try wherever they apply, whatever the findings are.
+
+use super::Case;
+use super::remedy::Remedy;
+
+/// Less fragmentation than this on a primary is not worth a run.
+const LEAST_PINNED_BYTES: f64 = 4.0 * 1024.0 * 1024.0;
+const POLICIES: [&str; 5] =
+    ["allkeys-lru", "allkeys-lfu", "volatile-lru", "volatile-lfu", "volatile-ttl"];
+
+pub fn remedies(case: &Case) -> Vec<Remedy> {
+    let mut remedies = vec![case.default_hz()];
+    if case.mean("stale_bytes_peak") > 0.0 {
+        let has_wave = case.mean("shared_deadline_keys") > 0.0
+            && !case.config.jumps_forward
+            && !case.config.is_estimated;
+        remedies.extend([
+            case.higher_hz(500),
+            case.more_effort(),
+            case.jitter().filter(|_| has_wave),
+            case.own_database("stale_bytes_mean"),
+            case.lazy_freeing("lazyfree-lazy-expire", "big expired values"),
+        ]);
+    }
+    let is_full = case.mean("evicted_keys") + case.mean("rejected_writes") > 0.0;
+    // INFO does not show which keys are read, which is what a policy or a lower limit is judged by.
+    if is_full && !case.config.is_estimated {
+        let has_ttls = case.mean("keys_with_ttl_end") > 0.0;
+        let policies = POLICIES.iter().filter(|it| has_ttls || it.starts_with("allkeys-"));
+        remedies.extend(policies.map(|policy| case.policy(policy)));
+        let is_ranked = ["lru", "lfu", "ttl"].iter().any(|it| case.config.policy.ends_with(it));
+        remedies.extend([
+            case.more_samples().filter(|_| is_ranked),
+            case.lazy_freeing("lazyfree-lazy-eviction", "big evicted values"),
+            case.less_memory(),
+        ]);
+    }
+    remedies.push(case.more_memory().filter(|_| is_full));
+    if case.per_primary(case.mean("pinned_bytes_end")) >= LEAST_PINNED_BYTES {
+        remedies.push(case.defragmentation(|it| it.mean("pinned_bytes_end")));
+    }
+    remedies.push(case.newest_release());
+    remedies.into_iter().flatten().collect()
+}
