@@ -25,6 +25,9 @@ pub(crate) use shapes::{ExactGroups, Shape, StrategyBytes};
 pub use strings::key_bytes;
 pub(crate) use used_memory::{Memory, MemoryPeaks};
 
+/// A key's part of a table that is some two thirds full.
+pub(crate) const TABLE_BYTES_PER_KEY: u64 = 12;
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use super::point::configured;
 use super::recorded::Recorded;
-use super::spec::Spec;
+use super::spec::{Spec, paths};
 use crate::Result;
 use crate::command::{GroupId, KeyHasher};
 use crate::engine::{Setup, StoredKey, Topology};
+use crate::units::UnixMillis;
 use crate::workload::Keying;
 use crate::workload::dump::Dump;
 use crate::workload::forecast::{Application, Evidence, Forecast, Playing, RealServer, Traffic};
@@ -16,6 +17,19 @@ use crate::workload::trace::{Refill, Replay, TraceKind, TraceOptions, TraceReade
 
 /// A server this close to its limit is taken to evict.
 const FULL: f64 = 0.9;
+
+/// All that the learning of an application depends on.
+#[derive(Debug, PartialEq)]
+pub(super) struct Subject {
+    server: RealServer,
+    options: Option<TraceOptions>,
+    /// Those of the dump and of the trace.
+    paths: [Vec<String>; 2],
+    written: Option<UnixMillis>,
+    is_cluster: bool,
+    databases: u64,
+    prefixes: Option<Vec<String>>,
+}
 
 impl Recorded {
     /// Learns from the files, unless an earlier point has. With `always`, the trace is learnt from
@@ -31,11 +45,16 @@ impl Recorded {
             after_trace: None,
             ..options.without_what_ifs()
         });
-        let dump = self.dump.as_ref().map(|dump| dump.written);
-        let subject = format!("{:?}", (&server, &options, dump, &spec.trace_file, &spec.dump_file));
         let prefixes = self.prefixes.as_deref().filter(|_| always);
-        let subject =
-            format!("{subject} {:?}", (setup.topology.is_cluster(), databases(setup), prefixes));
+        let subject = Subject {
+            server: server.clone(),
+            options: options.clone(),
+            paths: [&spec.dump_file, &spec.trace_file].map(|it| paths(it).to_vec()),
+            written: self.dump.as_ref().and_then(|dump| dump.written),
+            is_cluster: setup.topology.is_cluster(),
+            databases: databases(setup),
+            prefixes: prefixes.map(<[String]>::to_vec),
+        };
         self.application = Some(self.files.application(subject, || {
             let hasher = KeyHasher::new(0, setup.topology.is_cluster());
             let (keying, names) = match prefixes {

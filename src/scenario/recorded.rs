@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use super::cluster::{RealCluster, Sources};
 use super::departures::departures;
 use super::fault::{Checked, Within, require};
-use super::learning::databases;
+use super::learning::{Subject, databases};
 use super::slots::given_owners;
 use super::spec::{Spec, paths};
 use crate::Result;
@@ -36,7 +36,7 @@ struct Opened {
     infos: HashMap<Vec<String>, Arc<ServerInfo>>,
     sources: HashMap<String, Arc<Sources>>,
     patterns: Vec<(NameSources, Arc<Patterns>)>,
-    applications: HashMap<String, Arc<Application>>,
+    applications: Vec<(Subject, Arc<Application>)>,
 }
 
 /// What patterns depend on: a trace and how it is read, and a dump and when it was written.
@@ -108,17 +108,17 @@ impl Files {
         Ok(patterns)
     }
 
-    /// What has been learnt of this `subject`, which says all that the learning depends on.
+    /// What has been learnt of this subject.
     pub fn application(
         &self,
-        subject: String,
+        subject: Subject,
         learn: impl FnOnce() -> Result<Application>,
     ) -> Result<Arc<Application>> {
-        if let Some(known) = self.opened().applications.get(&subject) {
+        if let Some((_, known)) = self.opened().applications.iter().find(|(it, _)| *it == subject) {
             return Ok(known.clone());
         }
         let application = Arc::new(learn()?);
-        self.opened().applications.insert(subject, application.clone());
+        self.opened().applications.push((subject, application.clone()));
         Ok(application)
     }
 

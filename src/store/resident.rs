@@ -4,10 +4,7 @@ use super::Store;
 use crate::command::Value;
 use crate::keyspace::{Entry, KeySet};
 use crate::measure::Count;
-use crate::memory::{Allocations, KeyAddress};
-
-/// A key's part of a table that is some two thirds full.
-const TABLE_BYTES_PER_KEY: u64 = 12;
+use crate::memory::{Allocations, KeyAddress, TABLE_BYTES_PER_KEY};
 
 impl Store {
     /// None for an exact key of a sample, which stands for less than a followed key does.

@@ -6,7 +6,7 @@ use sim::engine::{Servers, Setup, Strategies};
 use sim::server::Settings;
 use sim::units::{MILLISECOND, Nanos, SECOND};
 use sim::workload::Keying;
-use sim::workload::trace::CommandReader;
+use sim::workload::trace::{CommandReader, Support};
 
 use crate::support::*;
 
@@ -41,7 +41,7 @@ impl Client {
             let (words, mut requests) =
                 (Vec::from_iter(line.split(' ').map(str::as_bytes)), Vec::new());
             let read = self.reader.read(self.now, 0, client.as_bytes(), &words, &mut requests);
-            assert_eq!(read, Ok(true), "{line}");
+            assert_eq!(read, Ok(Support::Modelled), "{line}");
             self.servers.set_calls(&self.reader.take_calls(&mut requests).into());
             self.servers.serve(&requests);
         }
@@ -73,7 +73,11 @@ fn requests_of(lines: &[&str]) -> Vec<Request> {
     let (mut reader, mut requests) = (CommandReader::new(keying()), Vec::new());
     for (second, line) in (0..).zip(lines) {
         let words: Vec<_> = line.split(' ').map(str::as_bytes).collect();
-        assert_eq!(reader.read(second * SECOND, 0, b"", &words, &mut requests), Ok(true), "{line}");
+        assert_eq!(
+            reader.read(second * SECOND, 0, b"", &words, &mut requests),
+            Ok(Support::Modelled),
+            "{line}"
+        );
     }
     requests
 }

@@ -13,7 +13,7 @@ use sim::command::{Kind, Value};
 use sim::engine::{Servers, Setup, Strategies};
 use sim::units::MILLISECOND;
 use sim::workload::Keying;
-use sim::workload::trace::CommandReader;
+use sim::workload::trace::{CommandReader, Support};
 
 use crate::commands::{Commands, DATABASES, KEYS, RandomCommand, SHORT_TTL_MS, names_in};
 use crate::forms::{FAMILIES, NOT_DRAWN, UNMODELLED};
@@ -117,7 +117,8 @@ fn play(real: &mut Real, payloads: &[Vec<u8>], seed: u64) -> Option<Sequence> {
         }
         let at = (sent - sequence.setup.started).cast_unsigned() * MILLISECOND;
         let (words, mut requests) = (Vec::from_iter(command.words.iter().map(|w| &w[..])), vec![]);
-        let is_modelled = reader.read(at, command.db, b"", &words, &mut requests).unwrap();
+        let is_modelled =
+            reader.read(at, command.db, b"", &words, &mut requests).unwrap() == Support::Modelled;
         engine.set_calls(&reader.take_calls(&mut requests).into());
         engine.serve(&requests);
         sequence.slack = sequence.slack.max(took);

@@ -6,13 +6,11 @@ use serde_json::{Map, Value as Json};
 
 use super::totals::Keyspace;
 use crate::command::Value;
-use crate::memory::key_bytes;
+use crate::memory::{TABLE_BYTES_PER_KEY, key_bytes};
 use crate::server::Settings;
 
 pub(super) const KEY_SIZE: u16 = 24;
 pub(super) const LARGEST: f64 = 5e8;
-/// A key's part of a table that is some two thirds full.
-const TABLE_BYTES: f64 = 12.0;
 
 /// Ranges of string lengths. Some are known; the others are multiples of a unit yet to be found.
 #[derive(Debug, Clone, Default)]
@@ -89,6 +87,6 @@ impl Sizes {
 
 /// What a key with a string of this length takes.
 pub(super) fn memory_of(settings: &Settings, size: u32, has_ttl: bool) -> f64 {
-    let tables = TABLE_BYTES * if has_ttl { 2.0 } else { 1.0 };
+    let tables = TABLE_BYTES_PER_KEY as f64 * if has_ttl { 2.0 } else { 1.0 };
     key_bytes(settings, KEY_SIZE, Value::text(size), has_ttl) as f64 + tables
 }

@@ -28,7 +28,7 @@ use crate::workload::{Keying, RequestSource};
 pub(super) const MOST_REQUESTS: usize = 20_000_000;
 
 /// What is known of the server that the files come from.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) struct RealServer {
     pub settings: Settings,
     /// The `used_memory` of each primary when its dump was written; empty if that is not known.

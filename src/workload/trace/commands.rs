@@ -44,6 +44,15 @@ pub struct CommandReader {
     restored_writes: bool,
 }
 
+/// Whether the simulator knows what a command does.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Support {
+    /// It does.
+    Modelled,
+    /// The command only takes time.
+    NotModelled,
+}
+
 /// Where the requests of one command go.
 struct Output<'a> {
     requests: &'a mut Vec<Request>,
@@ -78,8 +87,8 @@ impl CommandReader {
         }
     }
 
-    /// Appends the requests of a command, given as its words, and tells whether it is modelled. One
-    /// that is not, or that a server refuses, only takes time.
+    /// Appends the requests of a command, given as its words. One that is not modelled, or that a
+    /// server refuses, only takes time.
     pub fn read(
         &mut self,
         at: Nanos,
@@ -87,7 +96,7 @@ impl CommandReader {
         client: &[u8],
         words: &[&[u8]],
         requests: &mut Vec<Request>,
-    ) -> Result<bool> {
+    ) -> Result<Support> {
         let db = self.keying.database(db)?;
         if self.scripts.is_following() {
             if client == SCRIPT {
@@ -96,7 +105,8 @@ impl CommandReader {
                 self.end_script(requests);
             }
         }
-        Ok(self.add((at, db), client, words, requests))
+        let is_modelled = self.add((at, db), client, words, requests);
+        Ok(if is_modelled { Support::Modelled } else { Support::NotModelled })
     }
 
     /// Whether it has made up for a write that the captured server refused inside a script.

@@ -34,7 +34,7 @@ mod time_column;
 mod unmodelled;
 mod verbs;
 
-pub use commands::CommandReader;
+pub use commands::{CommandReader, Support};
 pub(super) use monitor::{CapturedCommand, each_command, shown_name};
 pub(crate) use options::DEFAULT_VALUE_SIZE;
 pub use options::{Scalar, TraceOptions};
