@@ -25,19 +25,19 @@ pub struct TlsOptions {
     /// Trust the authorities in this file, whichever host they name [default: the system's]
     #[arg(long, value_name = "FILE")]
     cacert: Option<PathBuf>,
-    /// The same, for the files in this folder
+    /// Trust the authorities in this folder's files
     #[arg(long, value_name = "DIR")]
     cacertdir: Option<PathBuf>,
-    /// The client's certificate
+    /// Present this client certificate
     #[arg(long, value_name = "FILE")]
     cert: Option<PathBuf>,
-    /// Its private key, not encrypted [default: in the certificate's file]
+    /// Use this private key, which must not be encrypted [default: in the certificate's file]
     #[arg(long, value_name = "FILE", requires = "cert")]
     key: Option<PathBuf>,
     /// Do not check the server's certificate
     #[arg(long)]
     insecure: bool,
-    /// The server name to ask for [default: the host]
+    /// Ask for this server name [default: the host]
     #[arg(long, value_name = "HOST")]
     sni: Option<String>,
 }

@@ -6,7 +6,7 @@ use crate::measure::{Metric, Row};
 pub const MEMORY_NEEDED: &str = "memory_needed_bytes";
 
 /// What to say where that metric is an answer, and no run took a snapshot.
-pub const NO_SNAPSHOT: &str = "No snapshot ran, so memory_needed_bytes is RSS alone. If the server \
+pub const NO_SNAPSHOT: &str = "No bgsave ran, so memory_needed_bytes is RSS alone. If the server \
     saves, rewrites its AOF or syncs a replica, add a `bgsave` event, or give its --config and a \
     run long enough for its `save` rules.";
 

@@ -21,13 +21,13 @@ Examples:
 
 Run it on a quiet machine like the one whose server you want to predict.";
 
-/// Measure what work costs on this machine, with a real server started for the purpose
+/// Start a real server, and measure what its work costs on this machine
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct CalibrateOptions {
     #[command(flatten)]
     server: ServerOptions,
-    /// The cost file to write
+    /// Write the costs to this file
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, default_value = "costs.json")]
     out: PathBuf,
 }

@@ -18,8 +18,8 @@ use crate::{Error, Result};
 
 const EXAMPLES: &str = "\
 Examples:
-  sim capture redis://cache:6379 --out mine                       INFO, settings and a sample of keys
-  sim capture redis://cache:6379 --out mine --monitor 60s --rdb   the traffic and all keys too
+  sim capture redis://cache:6379 --out mine                      take INFO and a sample of keys
+  sim capture redis://cache:6379 --out mine --monitor 60s --rdb  take the traffic and all keys too
   REDISCLI_AUTH=... sim capture rediss://cache:6380 --user ops --cacert ca.pem --out mine
 
 It only reads. DIR holds no password, no value and no key name beyond the patterns.";
@@ -30,10 +30,10 @@ static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct CaptureOptions {
-    /// redis://[[USER]:PASSWORD@]HOST[:PORT], rediss://... for TLS, or unix:///PATH. Any node of a
-    /// cluster will do
+    /// Connect to redis://[[USER]:PASSWORD@]HOST[:PORT], rediss://... for TLS, or unix:///PATH. Any
+    /// node of a cluster will do
     url: String,
-    /// The folder to write, which must be new or empty
+    /// Write to this folder, which must be new or empty
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
     /// Also capture the commands for this long, such as 60s. MONITOR slows a busy server
@@ -42,10 +42,10 @@ pub struct CaptureOptions {
     /// Take all keys from a dump, in place of a sample. The server forks
     #[arg(long)]
     rdb: bool,
-    /// The ACL user
+    /// Log in as this ACL user
     #[arg(long, value_name = "NAME")]
     user: Option<String>,
-    /// The password. REDISCLI_AUTH gives it without showing it to other users of this machine
+    /// Log in with this password. Set REDISCLI_AUTH instead to hide it from this machine's users
     #[arg(long, short = 'a', alias = "password", value_name = "PASSWORD")]
     #[arg(allow_hyphen_values = true)]
     pass: Option<String>,

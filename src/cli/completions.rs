@@ -15,7 +15,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct CompletionsOptions {
-    /// The shell
+    /// Write it for this shell
     #[arg(ignore_case = true)]
     shell: Shell,
 }

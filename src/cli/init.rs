@@ -11,16 +11,16 @@ use crate::{Error, Result};
 
 const EXAMPLES: &str = "\
 Examples:
-  sim init mine.json                        a commented example
-  sim init --like session_store mine.json   a copy of a shipped scenario
-  sim init --from monitor.log mine.json     one that behaves like your traffic
+  sim init mine.json                        write a commented example
+  sim init --like session_store mine.json   copy a shipped scenario
+  sim init --from monitor.log mine.json     imitate your traffic
   sim init --from dump.rdb --from monitor.log --from info.txt --from redis.conf mine.json";
 
 /// Write a scenario to edit
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct InitOptions {
-    /// The file to write, which must not exist yet [default: the standard output]
+    /// Write this file, which must not exist yet [default: the standard output]
     file: Option<PathBuf>,
     /// The same as FILE
     #[arg(long, value_name = "FILE", conflicts_with = "file", hide = true)]
@@ -28,23 +28,23 @@ pub struct InitOptions {
     /// Copy this shipped scenario
     #[arg(long, value_name = "NAME", conflicts_with_all = ["from", "dump", "trace", "info", "config"])]
     like: Option<String>,
-    /// Behave like this dump, trace, saved INFO or redis.conf, without holding its keys or values.
+    /// Imitate this dump, trace, saved INFO or redis.conf, without holding its keys or values.
     /// Give it once for each file, in any order
     #[arg(long, value_name = "FILE")]
     from: Vec<PathBuf>,
-    /// The same, for a file that is an RDB file
+    /// Imitate this RDB file
     #[arg(long, value_name = "FILE", help_heading = "Your own server")]
     dump: Option<PathBuf>,
-    /// The same, for a trace
+    /// Imitate this trace
     #[arg(long, value_name = "FILE", help_heading = "Your own server")]
     trace: Option<PathBuf>,
-    /// The same, for saved output of INFO
+    /// Imitate this saved output of INFO
     #[arg(long, value_name = "FILE", help_heading = "Your own server")]
     info: Vec<PathBuf>,
-    /// The same, for a redis.conf or saved output of CONFIG GET *
+    /// Take settings from this redis.conf, or from saved output of CONFIG GET *
     #[arg(long, value_name = "FILE", help_heading = "Your own server")]
     config: Option<PathBuf>,
-    /// What a dump or trace does not say, such as version=7.4 or dump_time
+    /// Give what a dump or trace does not say, such as version=7.4 or dump_time
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment, help_heading = "Your own server")]
     set: Vec<(String, String)>,
     #[command(flatten)]

@@ -16,7 +16,7 @@ use crate::workload::spec::Op;
 /// Name the shipped scenarios, strategies, versions, settings and metrics
 #[derive(clap::Args)]
 pub struct ListOptions {
-    /// What to list [default: everything]
+    /// List these topics [default: everything]
     #[arg(ignore_case = true)]
     topics: Vec<Topic>,
 }
@@ -118,7 +118,7 @@ fn mechanisms(version: Version) -> String {
         Layout::Bucketed => "buckets hold seven objects",
     };
     let default = if version == Version::default() { " [default]" } else { "" };
-    format!("The cycle {cycle}; {layout}{default}")
+    format!("Active expiry {cycle}; {layout}{default}")
 }
 
 fn commands() -> Vec<(&'static str, String)> {

@@ -7,14 +7,14 @@ use super::run::{OutputOptions, Verbosity};
 use crate::Result;
 use crate::report::{OptionalFiles, join_notifications, join_shards};
 
-/// Joins the shards of a sweep into the results of one whole run
+/// Join the shards of a sweep into the results of one whole run
 #[derive(clap::Args)]
-#[command(after_help = "Example:
+#[command(after_help = "Examples:
   sim --scenario hz_sweep --shard 1/2 --out parts/1
   sim --scenario hz_sweep --shard 2/2 --out parts/2
   sim merge parts/1 parts/2 --out results/hz_sweep")]
 pub struct MergeOptions {
-    /// The folder of each shard, in any order
+    /// Read the folder of each shard, in any order
     #[arg(required = true, value_name = "DIR")]
     shards: Vec<PathBuf>,
     #[command(flatten)]

@@ -29,18 +29,20 @@ use crate::Error;
 
 const EXAMPLES: &str = "\
 Examples:
-  sim --scenario mass_expiry                         compare the expiration strategies
-  sim --scenario cold_keys --sweep hz=1,10,100       compare settings
-  sim capture redis://host:6379 --out mine           take what is needed from a live server
-  sim --trace monitor.log --config redis.conf        replay your own traffic
-  sim curve --trace monitor.log                      hit rate against memory
-  sim --dump dump.rdb                                forecast the next 24 hours
-  sim init > mine.json                               start a scenario of your own
+  sim --scenario mass_expiry                    compare ways to expire a million keys
+  sim --scenario cold_keys --sweep hz=1,10,100  compare settings
+  sim capture redis://host:6379 --out mine      take what is needed from a live server
+  sim --scenario mine/scenario.json             forecast what that server will do
+  sim advise --scenario mine/scenario.json      find out what to change about it
+  sim --dump dump.rdb --ttl 'session:*=1h'      try a TTL for one key pattern
+  sim --trace monitor.log --config redis.conf   replay your own traffic
+  sim curve --trace monitor.log                 see what hit rate each memory limit gives
+  sim init mine.json                            start a scenario of your own
 
-Exit status: 0 done, 1 a check, goal or verification failed, 2 bad input,
-3 could not write a file or start a process.";
+Exit status: 0 done; 1 a check, goal or verification failed; 2 bad input or usage;
+3 could not write a file, start a process or reach a server.";
 
-/// Predicts what a Redis or Valkey server does with expiring keys and limited memory.
+/// Predict what a Redis or Valkey server does with expiring keys and limited memory.
 #[derive(Parser)]
 #[command(version, after_help = EXAMPLES, max_term_width = 100)]
 #[command(arg_required_else_help = true, args_conflicts_with_subcommands = true)]
@@ -55,15 +57,15 @@ struct Cli {
 enum CliCommand {
     Advise(advise::AdviseOptions),
     Capture(capture::CaptureOptions),
-    Check(check::CheckOptions),
     Curve(curve::CurveOptions),
     Tune(tune::TuneOptions),
-    Verify(verify::VerifyOptions),
-    Calibrate(calibrate::CalibrateOptions),
+    List(list::ListOptions),
+    Init(init::InitOptions),
+    Check(check::CheckOptions),
     Plot(plot::PlotOptions),
     Merge(merge::MergeOptions),
-    Init(init::InitOptions),
-    List(list::ListOptions),
+    Verify(verify::VerifyOptions),
+    Calibrate(calibrate::CalibrateOptions),
     Schema(schema::SchemaOptions),
     Completions(completions::CompletionsOptions),
 }

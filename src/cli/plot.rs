@@ -10,34 +10,34 @@ use crate::report::{Folder, Plot, RUN_JOB, read_results};
 use crate::study::Results;
 use crate::{Error, Result};
 
-/// Draws charts again from saved results
+/// Draw charts again from saved results
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   sim plot results/mass_expiry
   sim plot results/mass_expiry --metric stale_keys --runs 2,4 --log
   sim plot results/hz_sweep --metric latency_p99_ms --size 1200x800 --title 'Tail latency'")]
 pub struct PlotOptions {
-    /// A results folder
+    /// Read this results folder
     dir: PathBuf,
-    /// Columns of timeseries.csv or summary.csv to draw [default: the usual charts]
+    /// Draw these columns of timeseries.csv or summary.csv [default: the usual charts]
     #[arg(long, alias = "metrics", value_name = "NAME,...", value_delimiter = ',')]
     metric: Vec<String>,
-    /// The runs to draw, by number or range: 1,3,5-8 [default: all]
+    /// Draw these runs, by number or range: 1,3,5-8 [default: all]
     #[arg(long, alias = "run", value_name = "LIST", value_delimiter = ',', value_parser = parse_runs)]
     runs: Vec<(usize, usize)>,
-    /// Width and height in pixels
+    /// Set the width and height in pixels
     #[arg(long, value_name = "WxH", default_value = "1600x900", value_parser = parse_size)]
     size: (u32, u32),
-    /// A title in place of each chart's own
+    /// Replace each chart's title
     #[arg(long, value_name = "TEXT")]
     title: Option<String>,
     /// Put the values on a logarithmic axis
     #[arg(long)]
     log: bool,
-    /// A font file for characters that the built-in font lacks in PNG, such as Chinese
+    /// Use this font in PNG for characters that the built-in one lacks, such as Chinese
     #[arg(long, value_name = "FILE")]
     font: Option<PathBuf>,
-    /// The folder whose charts/ gets the files [default: DIR]
+    /// Write to charts/ in this folder [default: DIR]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
 }

@@ -14,7 +14,7 @@ use crate::{Error, Result};
 /// One scenario, with its overrides.
 #[derive(Debug, Clone, Default, clap::Args)]
 pub struct ScenarioOptions {
-    /// A scenario file, or the name of a shipped one (see `sim list`)
+    /// Run this scenario file, or the shipped one of this name (see `sim list`)
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, help_heading = "Scenario")]
     pub scenario: Option<PathBuf>,
     #[command(flatten)]
@@ -34,39 +34,39 @@ pub struct Overrides {
     /// Override a value: a setting (hz=100) or a path (keys.cache.jitter=30s)
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment, help_heading = "Scenario")]
     pub set: Vec<(String, String)>,
-    /// One run for each value; several sweeps give their product
+    /// Make one run for each value; with several sweeps, for each combination
     #[arg(long, value_name = "NAME=A,B,C", value_parser = axis, help_heading = "Scenario")]
     pub sweep: Vec<(String, Vec<String>)>,
-    /// Replay this trace (- for the standard input); plain, gzip or zstd. For a cluster, one capture
-    /// of each primary
+    /// Replay this MONITOR capture or other trace: plain, gzip or zstd, or - for the standard
+    /// input. For a cluster, give one of each primary
     #[arg(long, value_name = "FILE", help_heading = "Your own server")]
     pub trace: Vec<PathBuf>,
-    /// Start from the keys of this RDB file. For a cluster, one of each primary
+    /// Start from the keys of this RDB file. For a cluster, give one of each primary
     #[arg(long, value_name = "FILE", help_heading = "Your own server")]
     pub dump: Vec<PathBuf>,
-    /// Saved output of INFO, for the server's memory and settings; twice for its rates. For a
-    /// cluster, that of each primary
+    /// Take memory and settings from this saved INFO, and rates from two. For a cluster, give that
+    /// of each primary
     #[arg(long, value_name = "FILE", help_heading = "Your own server")]
     pub info: Vec<PathBuf>,
-    /// Take settings from this redis.conf, or saved output of CONFIG GET *
+    /// Take settings from this redis.conf, or from saved output of CONFIG GET *
     #[arg(long, value_name = "FILE", help_heading = "Your own server")]
     pub config: Option<PathBuf>,
-    /// The first seed [default: 1]
+    /// Start from this random seed [default: 1]
     #[arg(long, value_name = "N", help_heading = "Scenario")]
     pub seed: Option<u64>,
-    /// Seeds for each point of the sweep [default: 1]
+    /// Repeat each run with this many seeds [default: 1]
     #[arg(long, value_name = "N", help_heading = "Scenario")]
     pub repeats: Option<u64>,
     /// Leave this much of the start out of the summary
     #[arg(long, value_name = "SPAN", help_heading = "Scenario")]
     pub warmup: Option<String>,
-    /// Simulate this share of the keys, such as 1/100, and report full-size figures
+    /// Simulate this sample of the keys, such as 1/100, and report full-size figures
     #[arg(long, value_name = "1/N", help_heading = "Scenario")]
     pub scale: Option<String>,
-    /// Costs measured by `sim calibrate`
+    /// Use the costs that `sim calibrate` measured
     #[arg(long, value_name = "FILE", help_heading = "Scenario")]
     pub costs: Option<PathBuf>,
-    /// Threads [default: one per core, or fewer if memory is short]
+    /// Use this many threads [default: one per core, or fewer if memory is short]
     #[arg(long, value_name = "N", help_heading = "Scenario")]
     pub jobs: Option<NonZeroUsize>,
     #[command(flatten)]
@@ -76,8 +76,7 @@ pub struct Overrides {
 /// How to read a trace or a dump.
 #[derive(Debug, Clone, Default, PartialEq, clap::Args)]
 pub struct InputOptions {
-    /// Group the keys of a trace or dump by these prefixes, or `none` (default: by the patterns of
-    /// their names)
+    /// Group the keys of a trace or dump by these prefixes, or `none` [default: by key pattern]
     #[arg(
         long,
         value_name = "PREFIX,...",

@@ -3,10 +3,13 @@
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 
 use anstyle::{AnsiColor, Style};
 
 use crate::{Error, Result};
+
+static NOTES: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
 /// Writes a line of the job's answer. A reader that has gone away is no error.
 pub fn print(text: impl Display) -> Result<()> {
@@ -20,7 +23,13 @@ pub fn print(text: impl Display) -> Result<()> {
 
 /// Tells the user something beside the answer.
 pub fn note(text: impl Display) {
+    NOTES.lock().unwrap_or_else(PoisonError::into_inner).push(text.to_string());
     label(AnsiColor::Cyan.on_default(), "note", text);
+}
+
+/// The `remarks` of a job's JSON: every note so far, then those that go with its answer.
+pub fn remarks(with_answer: &[String]) -> Vec<String> {
+    [&NOTES.lock().unwrap_or_else(PoisonError::into_inner)[..], with_answer].concat()
 }
 
 /// Tells the user why the job stopped.

@@ -1,4 +1,4 @@
-//! The design often proposed upstream: an index of deadlines, drained in order under the active
+//! The design often proposed upstream: an index of expire times, drained in order under the active
 //! cycle's budget. It never looks at a live key, but every TTL costs memory and time.
 
 use super::deadline_queue::{DeadlineCosts, DeadlineQueue};
@@ -26,7 +26,7 @@ impl Index {
 
 impl Cycle for Index {
     fn describe(&self, _: &Settings, _: &CycleLimits) -> String {
-        "an index of deadlines".to_owned()
+        "an index of expire times".to_owned()
     }
 
     fn hooks(&mut self) -> Option<&mut dyn Hooks> {

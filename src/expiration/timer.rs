@@ -19,7 +19,7 @@ struct Timers(DeadlineQueue);
 
 impl Expiration for Timers {
     fn describe(&self, _: &Settings) -> String {
-        "a timer for each key, with no budget".to_owned()
+        "a timer for each key, with no CPU limit".to_owned()
     }
 
     fn hooks(&mut self) -> Option<&mut dyn Hooks> {

@@ -143,8 +143,17 @@ impl Measure {
 
     fn error(&self, predicted: &[f64], real: &[f64]) -> f64 {
         let differences = predicted.iter().zip(real).map(|(a, b)| (a - b).abs());
-        let peak = real.iter().copied().fold(self.floor, f64::max);
-        mean(differences).map_or(100.0, |difference| 100.0 * difference / peak)
+        mean(differences).map_or(100.0, |difference| 100.0 * difference / self.base(real))
+    }
+
+    /// What an error is a percentage of.
+    fn base(&self, real: &[f64]) -> f64 {
+        real.iter().copied().fold(self.floor, f64::max)
+    }
+
+    /// Whether it is compared in parts, so that the error can exceed that of the two means.
+    pub fn has_parts(&self) -> bool {
+        matches!(self.reduction, Reduction::Curve | Reduction::Nodes)
     }
 
     /// The mean error between two runs of one set.
@@ -188,6 +197,8 @@ pub struct Comparison {
     pub error: f64,
     /// The error allowed, noise included.
     pub allowed: f64,
+    /// What those two are percentages of, in the metric's unit.
+    pub base: f64,
 }
 
 impl Comparison {
@@ -210,8 +221,9 @@ pub fn compare(
         let predicted = measure.reduce_all(predicted).unwrap_or_default();
         let error = measure.error(&predicted, &real);
         let allowed = measure.allowed.max(least_allowed) + 2.0 * measure.noise(inputs.repeats);
+        let base = measure.base(&real);
         let real = mean(real).filter(|&real| real > 0.0 || error > 0.0)?;
-        Some(Comparison { measure, predicted: mean(predicted), real, error, allowed })
+        Some(Comparison { measure, predicted: mean(predicted), real, error, allowed, base })
     };
     MEASURES.iter().filter_map(compare_in).collect()
 }

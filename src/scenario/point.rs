@@ -177,13 +177,13 @@ fn setup_of(spec: &Spec, recorded: &Recorded) -> Checked<Setup> {
         "give 1 to {MOST_NODES} primaries"
     );
     require!(spec.replicas.0 <= MOST_REPLICAS, "replicas", "at most {MOST_REPLICAS} fit");
-    require!(spec.sample_every != Some(Span(0)), "sample_every", "the step must be above 0");
+    require!(spec.sample_every != Some(Span(0)), "sample_every", "it must be above 0");
     let written = recorded.dump.as_ref().and_then(|dump| dump.written);
     let has_own_clock = written.is_some() || recorded.has_trace();
     require!(
         spec.start_at.is_none() || !has_own_clock,
         "start_at",
-        "the trace or dump says when time zero is"
+        "the trace or dump says when the run starts"
     );
     let time_of_day = spec.start_at.map_or(0, |time| (time.0 / MILLISECOND) as i64);
     let primaries = spec.primaries() as usize;

@@ -66,8 +66,7 @@ impl Scale {
     /// What the user should know of a run of this sample.
     pub fn remark(self) -> Option<String> {
         (self.0 > 1).then(|| format!(
-            "one key in {} is simulated; figures are for the full size, and those that a sample \
-             cannot tell, such as latency and stalls, are left empty",
+            "one key in {} is simulated; figures are scaled to all keys, but latency and stalls are left empty",
             self.0
         ))
     }

@@ -51,7 +51,7 @@ pub(super) struct Spec {
     pub metrics: Vec<MetricName>,
     /// The simulated time, such as "10m".
     pub duration: Option<Span>,
-    /// The step between samples; a round one that gives some 500 unless given.
+    /// The time between rows of timeseries.csv; unless given, a round one that gives some 500.
     pub sample_every: Option<Span>,
     /// The span at the start that the summary leaves out.
     pub warmup: Span,
@@ -61,7 +61,7 @@ pub(super) struct Spec {
     pub dump_time: Option<Text>,
     /// The first seed.
     pub seed: WholeNumber,
-    /// The number of seeds for each point of the sweep.
+    /// The number of seeds for each combination of swept values.
     pub repeats: WholeNumber,
     /// Simulates this share of the keys, such as "1/100", and reports full-size figures.
     pub scale: Scale,
@@ -93,7 +93,7 @@ pub(super) struct Spec {
     pub trace_file: Option<Paths>,
     /// The path of the server's saved INFO, or a list of paths. Two replies of a server give rates.
     pub info_file: Option<Paths>,
-    /// How to read the trace, and what to change about it.
+    /// How to read the trace, and what to change about its keys and those of the dump or INFO.
     pub trace: Option<TraceOptions>,
     /// Prefixes that sort the keys of the trace and the dump into groups, or `["none"]`. By default
     /// the patterns of their names are the groups.

@@ -38,7 +38,7 @@ costs! {
     write_ns,
     /// Storing one element of a collection.
     element_write_ns,
-    /// Looking at one key, in an expiry cycle, an eviction sample, SCAN or KEYS.
+    /// Looking at one key, in an expiry cycle, eviction, SCAN or KEYS.
     key_check_ns,
     /// Passing over one bucket.
     bucket_check_ns,
@@ -64,23 +64,23 @@ costs! {
     timer_clear_ns,
     /// The memory of one timer.
     timer_bytes,
-    /// Adding one deadline to the index, under `indexed`.
+    /// Adding one expire time to the index, under `indexed`.
     index_insert_ns,
-    /// Taking one deadline out of the index.
+    /// Taking one expire time out of the index.
     index_remove_ns,
-    /// The memory of one deadline in the index.
+    /// The memory of one expire time in the index.
     index_bytes,
     /// Linking one key into a bucket, under `wheel`.
     wheel_link_ns,
-    /// Unlinking a key whose deadline has changed or gone.
+    /// Unlinking a key whose expire time has changed or gone.
     wheel_unlink_ns,
     /// Taking one key from a bucket whose time has come, to expire it or to move it to a finer wheel.
     wheel_turn_ns,
-    /// The memory of one key's deadline and links in the wheel.
+    /// The memory of one key's expire time and links in the wheel.
     wheel_bytes,
-    /// Noting one deadline in its run of buckets, under `guided`.
+    /// Noting one expire time in its run of buckets, under `guided`.
     guided_note_ns,
-    /// Finding a run that is due, fetching its first buckets and noting its next deadline.
+    /// Finding a run that is due, fetching its first buckets and noting its next expire time.
     guided_visit_ns,
     /// Passing over each further cache line of a run's buckets.
     guided_line_ns,
@@ -108,7 +108,7 @@ costs! {
     empty_waste_bytes,
     /// Its RSS beyond that: code, stacks and the allocator's own needs.
     process_bytes,
-    /// What a snapshot's child takes of its own when nothing is written.
+    /// What bgsave's child takes of its own when nothing is written.
     child_bytes,
     /// The further memory of an empty server in cluster mode.
     cluster_bytes,

@@ -131,7 +131,7 @@ pub static DIRECTIVES: &[Directive] = &[
         .only(Releases::since_redis(5, 0).and_valkey((0, 0)..(8, 1))),
     directive!("clients", clients, Count(1..=1_000_000), "Connected clients, for memory and dynamic-hz")
         .simulated(),
-    directive!("active-expire-effort", active_expire_effort, Count(1..=10), "Effort of the active cycle")
+    directive!("active-expire-effort", active_expire_effort, Count(1..=10), "Effort of active expiry")
         .only(Releases::since_redis(6, 0)),
     directive!("activerehashing", active_rehashing, SWITCH, "Let cron help to rehash tables"),
     directive!("databases", databases, Count(1..=65_535), "The number of databases").at_startup(),
@@ -140,7 +140,7 @@ pub static DIRECTIVES: &[Directive] = &[
     directive!("maxkeys", maxkeys, Count(0..=u64::MAX), "A limit in keys, enforced like maxmemory; 0 for none")
         .simulated(),
     directive!("maxmemory-policy", maxmemory_policy, NAME, "The eviction policy"),
-    directive!("maxmemory-samples", maxmemory_samples, SAMPLES, "Keys sampled for each eviction; at most 64 from 7.4 on")
+    directive!("maxmemory-samples", maxmemory_samples, SAMPLES, "Keys drawn for each eviction; at most 64 from 7.4 on")
         .read_by(read_samples),
     directive!("maxmemory-eviction-tenacity", eviction_tenacity, Count(0..=100), "How long eviction may hold up a command")
         .only(Releases::since_redis(6, 2)),
@@ -159,54 +159,54 @@ pub static DIRECTIVES: &[Directive] = &[
     directive!("lazyfree-lazy-user-flush", lazyfree_user_flush, SWITCH, "Make flushes asynchronous")
         .only(Releases::since_redis(6, 2)),
 
-    directive!("hash-max-listpack-entries", hash_packed_entries, ENTRIES, "Most fields in a packed hash").at_startup(),
-    directive!("hash-max-listpack-value", hash_packed_value, SIZE, "Longest item in a packed hash").at_startup(),
-    directive!("set-max-listpack-entries", set_packed_entries, ENTRIES, "Most members in a packed set")
+    directive!("hash-max-listpack-entries", hash_packed_entries, ENTRIES, "Most fields in a listpack hash").at_startup(),
+    directive!("hash-max-listpack-value", hash_packed_value, SIZE, "Longest item in a listpack hash").at_startup(),
+    directive!("set-max-listpack-entries", set_packed_entries, ENTRIES, "Most members in a listpack set")
         .only(Releases::since_redis(7, 2)).at_startup(),
-    directive!("set-max-listpack-value", set_packed_value, SIZE, "Longest member in a packed set")
+    directive!("set-max-listpack-value", set_packed_value, SIZE, "Longest member in a listpack set")
         .only(Releases::since_redis(7, 2)).at_startup(),
-    directive!("set-max-intset-entries", set_integer_entries, ENTRIES, "Most members in a packed set of integers").at_startup(),
-    directive!("zset-max-listpack-entries", zset_packed_entries, ENTRIES, "Most members in a packed sorted set").at_startup(),
-    directive!("zset-max-listpack-value", zset_packed_value, SIZE, "Longest member in a packed sorted set").at_startup(),
+    directive!("set-max-intset-entries", set_integer_entries, ENTRIES, "Most members in an intset").at_startup(),
+    directive!("zset-max-listpack-entries", zset_packed_entries, ENTRIES, "Most members in a listpack sorted set").at_startup(),
+    directive!("zset-max-listpack-value", zset_packed_value, SIZE, "Longest member in a listpack sorted set").at_startup(),
 
     directive!("activedefrag", active_defrag, SWITCH, "Move allocations out of sparse slabs; only with the bundled jemalloc"),
-    directive!("active-defrag-ignore-bytes", defrag_ignore_bytes, SIZE, "The least waste that starts a pass"),
-    directive!("active-defrag-threshold-lower", defrag_threshold_lower, Count(0..=1000), "The waste, in percent of used memory, that starts a pass"),
+    directive!("active-defrag-ignore-bytes", defrag_ignore_bytes, SIZE, "The least waste that starts defragmentation"),
+    directive!("active-defrag-threshold-lower", defrag_threshold_lower, Count(0..=1000), "The waste, in percent of used memory, that starts defragmentation"),
     directive!("active-defrag-threshold-upper", defrag_threshold_upper, Count(0..=1000), "The waste that gets the full effort"),
-    directive!("active-defrag-cycle-min", defrag_cycle_min, Count(1..=99), "The least percentage of CPU time in a pass"),
-    directive!("active-defrag-cycle-max", defrag_cycle_max, Count(1..=99), "The most percentage of CPU time in a pass"),
-    directive!("active-defrag-cycle-us", defrag_cycle_us, Count(0..=100_000), "The microseconds of one slice of a pass")
+    directive!("active-defrag-cycle-min", defrag_cycle_min, Count(1..=99), "The least percentage of CPU time for defragmentation"),
+    directive!("active-defrag-cycle-max", defrag_cycle_max, Count(1..=99), "The most percentage of CPU time for defragmentation"),
+    directive!("active-defrag-cycle-us", defrag_cycle_us, Count(0..=100_000), "The microseconds of one slice of defragmentation")
         .only(Releases::since_valkey(8, 1)),
-    directive!("active-defrag-max-scan-fields", defrag_max_scan_fields, Count(1..=i64::MAX as u64), "Larger collections are done in pieces; here every key is")
+    directive!("active-defrag-max-scan-fields", defrag_max_scan_fields, Count(1..=i64::MAX as u64), "Larger collections are defragmented in steps; sim treats all keys so")
         .only(Releases::since_redis(5, 0)),
-    directive!("save", save, SAVE_RULES, "Snapshot rules: pairs of seconds and changes, or default")
+    directive!("save", save, SAVE_RULES, "When to bgsave: pairs of seconds and changes, or default")
         .read_by(read_save),
     directive!("appendonly", appendonly, SWITCH, "Keep an append-only file"),
     directive!("replica-ignore-maxmemory", replica_ignore_maxmemory, SWITCH, "Replicas evict nothing themselves")
         .only(Releases::since_redis(5, 0)),
     directive!("repl-backlog-size", repl_backlog_size, SIZE, "The most that the replication backlog holds, wherever there are replicas"),
     directive!("notify-keyspace-events", notify_keyspace_events, EVENT_FLAGS, "Events to publish, such as Ex"),
-    directive!("notify-within", notify_within, SPAN, "The lag up to which an expiry counts as on time")
+    directive!("notify-within", notify_within, SPAN, "How late after its expire time a key may go and still count as on time")
         .simulated(),
 
     directive!("clock-counter-bits", clock_counter_bits, Count(1..=3), "The bits of each key's counter under clock").simulated(),
-    directive!("s3-fifo-small-percent", s3_fifo_small_percent, PART, "The small queue's share of the room").simulated(),
-    directive!("s3-fifo-ghost-percent", s3_fifo_ghost_percent, GHOSTS, "The evicted keys that s3-fifo remembers, as a share of the room").simulated(),
+    directive!("s3-fifo-small-percent", s3_fifo_small_percent, PART, "The small queue's share of the cache").simulated(),
+    directive!("s3-fifo-ghost-percent", s3_fifo_ghost_percent, GHOSTS, "The evicted keys that s3-fifo remembers, as a share of the cache").simulated(),
     directive!("s3-fifo-promote-hits", s3_fifo_promote_hits, Count(1..=3), "The hits that move a key to the main queue").simulated(),
-    directive!("2q-in-percent", two_q_in_percent, PART, "The share of the room for new keys").simulated(),
-    directive!("2q-out-percent", two_q_out_percent, GHOSTS, "The evicted keys that 2q remembers, as a share of the room").simulated(),
-    directive!("lirs-hir-percent", lirs_hir_percent, PART, "The share of the room for keys that are seldom used again").simulated(),
-    directive!("w-tinylfu-window-percent", w_tinylfu_window_percent, PART, "The share of the room for new keys").simulated(),
+    directive!("2q-in-percent", two_q_in_percent, PART, "The share of the cache for new keys").simulated(),
+    directive!("2q-out-percent", two_q_out_percent, GHOSTS, "The evicted keys that 2q remembers, as a share of the cache").simulated(),
+    directive!("lirs-hir-percent", lirs_hir_percent, PART, "The share of the cache for keys that are seldom used again").simulated(),
+    directive!("w-tinylfu-window-percent", w_tinylfu_window_percent, PART, "The share of the cache for new keys").simulated(),
     directive!("w-tinylfu-protected-percent", w_tinylfu_protected_percent, PART, "The share of the rest for keys with a hit").simulated(),
 
-    directive!("cycle-key-choice", cycle_key_choice, KEY_CHOICES, "How a round finds keys: random, index-sweep or scan-sweep")
+    directive!("cycle-key-choice", cycle_key_choice, KEY_CHOICES, "How a round of active expiry finds keys: random, index-sweep or scan-sweep")
         .simulated(),
-    directive!("cycle-keys", cycle_keys, Auto(Count(1..=100_000)), "Keys per round").simulated(),
-    directive!("cycle-repeat-percent", cycle_repeat_percent, Auto(Count(0..=100)), "Stale share above which another round follows")
+    directive!("cycle-keys", cycle_keys, Auto(Count(1..=100_000)), "Keys that a round of active expiry looks at").simulated(),
+    directive!("cycle-repeat-percent", cycle_repeat_percent, Auto(Count(0..=100)), "The share of expired keys in a round above which another follows")
         .simulated(),
-    directive!("cycle-cpu-percent", cycle_cpu_percent, Auto(Count(1..=100)), "The slow cycle's share of a tick")
+    directive!("cycle-cpu-percent", cycle_cpu_percent, Auto(Count(1..=100)), "The share of a cron tick that active expiry may take")
         .simulated(),
-    directive!("cycle-fast", cycle_fast, SWITCH, "Run fast cycles after a time-out").simulated(),
+    directive!("cycle-fast", cycle_fast, SWITCH, "Also run short expiry cycles between ticks, after one ran out of time").simulated(),
     directive!("cycle-fast-when-stale", cycle_fast_when_stale, SWITCH, "Redis 8.10's second fast-cycle trigger; not compared with a real server")
         .simulated(),
 ];

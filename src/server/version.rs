@@ -82,13 +82,11 @@ impl Version {
         let profile = self.profile.name;
         if self.number < (4, 0) {
             return Some(format!(
-                "{self} is older than any profile; it runs with the mechanisms of the nearest, \
-                 {profile}, so its memory and eviction may differ"
+                "{self} is older than any modelled version; it runs as the nearest, {profile}, so its memory and eviction may differ"
             ));
         }
-        (self.to_string() != profile).then(|| {
-            format!("{self} has no profile of its own; it runs with the mechanisms of {profile}")
-        })
+        (self.to_string() != profile)
+            .then(|| format!("{self} is not modelled itself; it runs as {profile}"))
     }
 }
 

@@ -52,7 +52,9 @@ impl TuneRequest {
 
 fn check_goal(goal: &Bound, point: &Point) -> Result<()> {
     if point.setup.scale > 1 && !goal.metric.survives_scaling {
-        return Err(Error::input("a sample cannot tell this metric; tune without --scale"));
+        return Err(Error::input(
+            "a sample of the keys cannot tell this metric; tune without --scale",
+        ));
     }
     goal.check_fit(point)
 }

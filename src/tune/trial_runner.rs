@@ -72,7 +72,7 @@ impl<'a> TrialRunner<'a> {
         let lowest = self.lowest.get_or_insert_with(|| deadlines.clone());
         if trial.is_met() && range.field_is("jitter") && lowest.are_all_later() {
             return Err(Error::input(format!(
-                "no deadline passes within the run of {}, so it cannot tell one {} from another; \
+                "no key reaches its expire time within the run of {}, so it cannot tell one {} from another; \
                  give it a longer `duration`",
                 exact_span(deadlines.end),
                 range.name

@@ -46,6 +46,16 @@ fn a_broken_bound_is_listed_with_its_run() {
 }
 
 #[test]
+fn json_has_each_check_and_every_remark() {
+    let user = expecting(&["stale_keys_end of cold <= 100"]);
+    let printed = user.sim(&format!("{CHECK} --json --sweep expiration=lazy"));
+    let record: serde_json::Value = serde_json::from_str(&printed).unwrap();
+    let check = &record["scenarios"][0]["checks"][0];
+    assert!(record["passed"] == true && check["value"] == 100.0, "{record}");
+    assert!(record["remarks"][0].as_str().unwrap().contains("--sweep replaces"), "{record}");
+}
+
+#[test]
 fn when_picks_runs_by_any_spelling_of_swept_and_fixed_values() {
     let user = expecting(&[
         "stale_keys_end <= 0 when server.expiration=COMBINED and duration=4000ms",

@@ -117,6 +117,16 @@ fn the_answer_fits_a_screen_and_has_a_chart() {
     assert!(text.contains("present limit"), "{text}");
     assert!(text.lines().count() <= 30 && text.lines().all(|it| it.chars().count() <= 100));
     assert!(user.read("out/charts/curve.svg").contains("belady (the bound)"));
+    assert!(
+        user.json("out/curve.json")["remarks"].to_string().contains("noeviction makes no room")
+    );
+}
+
+#[test]
+fn a_swept_span_is_followed_by_its_seconds() {
+    let user = User::with(SKEWED);
+    user.sim(&format!("{CURVE} --set duration=1s --sweep keys.k.ttl=500ms,1m"));
+    assert_eq!(user.column("out/curve.csv", "keys.k.ttl_s")[..2], ["0.5", "60"]);
 }
 
 #[test]

@@ -45,7 +45,7 @@ fn lru_needs_room_for_a_whole_loop_and_no_limit_is_not_the_smallest() {
     let found = best(&user, "--vary maxkeys=0..1000 --goal 'hit_rate>=90%'");
     assert_eq!(found, json!({ "maxkeys": 37 }));
     let record = user.json("out/tune.json");
-    assert!(record["notes"].to_string().contains("of RAM. No snapshot ran"));
+    assert!(record["notes"].to_string().contains("of RAM. No bgsave ran"));
     assert!(record["runs"].as_u64().unwrap() <= 26, "{record:#}");
 }
 
@@ -87,7 +87,7 @@ fn the_limit_that_fits_a_container_is_the_largest_and_is_lower_with_snapshots() 
             |limit| fresh_mean(&user, &format!("maxmemory={limit} {more}"), "memory_needed_bytes");
         let container = f64::from(48 << 20);
         assert!(needed(limit) <= 1.01 * container && needed(limit * 5 / 4) > container, "{found}");
-        (limit, user.read("out/tune.json").contains("No snapshot ran"))
+        (limit, user.read("out/tune.json").contains("No bgsave ran"))
     };
     let (saved, unsaved) = (limit(""), limit("--set events=[]"));
     assert!(saved.0 < unsaved.0 && !saved.1 && unsaved.1, "{saved:?} {unsaved:?}");
@@ -97,8 +97,8 @@ fn the_limit_that_fits_a_container_is_the_largest_and_is_lower_with_snapshots() 
 #[test]
 fn a_check_of_the_memory_needed_says_when_no_snapshot_ran() {
     let user = User::with(SAVED);
-    assert!(!user.sees("check --scenario mine.json", 1).contains("No snapshot"));
-    user.is_told("check --scenario mine.json --set events=[]", 0, "No snapshot ran");
+    assert!(!user.sees("check --scenario mine.json", 1).contains("No bgsave"));
+    user.is_told("check --scenario mine.json --set events=[]", 0, "No bgsave ran");
 }
 
 #[test]
@@ -169,7 +169,8 @@ fn jitter_that_outlasts_the_run_counts_if_it_holds_in_a_longer_one() {
     let found = best(&user, "--vary keys.k.jitter=0..1m --goal 'wave_keys<=1000'");
     let seconds = parse_span(found["keys.k.jitter"].as_str().unwrap()).unwrap() as f64 / 1e9;
     assert!((10.0..12.0).contains(&seconds), "{seconds}");
-    assert!(user.read("out/tune.json").contains("also held to a run of"));
+    assert!(user.read("out/tune.json").contains("also tried in a run of"));
+    assert!(user.json("out/tune.json")["remarks"].to_string().contains("also tried in a run of"));
 }
 
 #[test]

@@ -29,7 +29,7 @@ fn what_tools_add_to_a_capture_is_passed_over_and_counted() {
     ] {
         let (read, description) = read(&copy).unwrap();
         assert_eq!(read, requests(CAPTURE), "{copy}");
-        assert_eq!(description.contains("passed over"), !passed_over.is_empty(), "{copy}");
+        assert_eq!(description.contains("skipped"), !passed_over.is_empty(), "{copy}");
         assert_says(description, &[passed_over]);
     }
 }

@@ -109,7 +109,7 @@ fn deadlines_in_the_ttl_column_are_counted_from_their_rows() {
     assert_eq!(requests(table("1699999000")), requests(table("1ms")));
     let forever = Read::refilling(Value::text(100), Ttl::In(999_999_999_000));
     assert_eq!(requests(table("999999999"))[0].command, Command::Get(forever));
-    assert_says(read("time,key,ttl\n3,a,1700000010\n").unwrap_err(), &["line 2", "deadline"]);
+    assert_says(read("time,key,ttl\n3,a,1700000010\n").unwrap_err(), &["line 2", "expire time"]);
 }
 
 #[test]

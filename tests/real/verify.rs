@@ -91,6 +91,11 @@ fn a_right_prediction_passes_and_is_written_beside_the_measurement() {
         assert_eq!(place.compared("latency_max_ms", "verdict"), "not judged");
         assert_eq!(place.rows("overlay.csv").len(), 31);
         assert!(place.user.path("out/charts/stale_keys.png").exists());
+
+        let printed = place.verify("--json --no-charts", &[0]);
+        let record: Value = serde_json::from_str(&printed[printed.find("\n{").unwrap()..]).unwrap();
+        assert!(record["remarks"][0].as_str().unwrap().contains("takes about"), "{record}");
+        assert_eq!(record["runs"][0]["comparisons"][0]["metric"], "stale_keys");
     }
 }
 

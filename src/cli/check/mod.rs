@@ -23,18 +23,18 @@ use crate::{Error, Result};
 
 const EXAMPLES: &str = "\
 Examples:
-  sim check --scenario cold_keys                                  its own `expect` lines
+  sim check --scenario cold_keys                                  check its own `expect` lines
   sim check --scenario cold_keys --baseline base.json --update    record today's values
-  sim check --scenario cold_keys --baseline base.json --set hz=1  is this change worse?
+  sim check --scenario cold_keys --baseline base.json --set hz=1  see if a change makes it worse
 
-Exit status: 0 passed, 1 a bound or tolerance is exceeded, 2 there is nothing to check, or the
-baseline is missing or has other runs or metrics.";
+Exit status: 0 passed; 1 a bound or tolerance is exceeded; 2 bad input, nothing to check, or a
+baseline that is missing or has other runs or metrics; 3 could not write a file.";
 
-/// Holds scenarios to their `expect` lines and to a baseline
+/// Check scenarios against their `expect` lines and a baseline, as in CI
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct CheckOptions {
-    /// Scenario files, or the names of shipped ones
+    /// Check these scenario files, or the shipped ones of these names
     #[arg(long, value_name = "FILE", num_args = 1.., value_hint = ValueHint::FilePath)]
     scenario: Vec<PathBuf>,
     /// Compare with the values in this file
@@ -49,6 +49,9 @@ pub struct CheckOptions {
     /// Also write the outcome as Markdown
     #[arg(long, value_name = "FILE")]
     markdown: Option<PathBuf>,
+    /// Print the outcome as JSON in place of the tables
+    #[arg(long)]
+    json: bool,
     #[command(flatten)]
     overrides: Overrides,
 }
@@ -71,13 +74,13 @@ impl CheckOptions {
         let mut all = Vec::new();
         for check in &checks {
             let outcome = self.examine(check, baseline.as_mut(), &simulate)?;
-            terminal::print(outcome.terminal())?;
+            self.print(outcome.terminal())?;
             all.push(outcome);
         }
         if let Some((baseline, path)) = baseline.zip(self.baseline.as_ref()).filter(|_| self.update)
         {
             baseline.save()?;
-            terminal::print(format_args!("Recorded the baseline in {}", path.display()))?;
+            self.print(format!("Recorded the baseline in {}", path.display()))?;
         }
         if let Some(path) = &self.junit {
             AtomicFile::at(path).replace(&junit::document(&all))?;
@@ -85,7 +88,14 @@ impl CheckOptions {
         if let Some(path) = &self.markdown {
             AtomicFile::at(path).replace(&outcome::markdown(&all))?;
         }
+        if self.json {
+            terminal::print(format_args!("{:#}", outcome::record(&all)))?;
+        }
         Ok(if all.iter().all(ScenarioOutcome::passed) { Verdict::Passed } else { Verdict::Failed })
+    }
+
+    fn print(&self, text: String) -> Result<()> {
+        if self.json { Ok(()) } else { terminal::print(text) }
     }
 
     /// Reads every scenario, so that a fault in the last shows before the first runs.

@@ -1,8 +1,13 @@
-//! The outcome of a check, for the terminal and as Markdown.
+//! The outcome of a check, for the terminal, as Markdown and as JSON.
+
+use serde_json::{Value, json};
 
 use crate::check::{CheckResult, Expected, MetricValue};
+use crate::cli::terminal;
 use crate::report::text::{TextTable, markdown_text, paragraph, printable};
 use crate::workload::counted;
+
+const FORMAT: u64 = 1;
 
 /// All the comparisons of one scenario.
 pub struct ScenarioOutcome {
@@ -97,4 +102,36 @@ pub fn markdown(all: &[ScenarioOutcome]) -> String {
         parts.extend(outcome.version_remark.as_deref().map(markdown_text));
     }
     parts.join("\n\n") + "\n"
+}
+
+/// What `--json` prints.
+pub fn record(all: &[ScenarioOutcome]) -> Value {
+    let scenario = |outcome: &ScenarioOutcome| {
+        let checks = Vec::from_iter(outcome.results.iter().map(check_record));
+        json!({ "name": outcome.name, "passed": outcome.passed(), "checks": checks })
+    };
+    let of_versions = Vec::from_iter(all.iter().filter_map(|it| it.version_remark.clone()));
+    json!({
+        "format": FORMAT,
+        "passed": all.iter().all(ScenarioOutcome::passed),
+        "scenarios": Vec::from_iter(all.iter().map(scenario)),
+        "remarks": terminal::remarks(&of_versions),
+    })
+}
+
+fn check_record(result: &CheckResult) -> Value {
+    let mut record = json!({
+        "run": result.run,
+        "metric": metric_text(result),
+        "value": result.value.value(),
+        "passed": result.passed,
+    });
+    match &result.expected {
+        Expected::Bound(bound) => record["bound"] = json!(bound.to_string()),
+        Expected::Baseline(before, tolerance) => {
+            record["baseline"] = json!(before.value());
+            record["tolerance"] = json!(tolerance.to_string());
+        }
+    }
+    record
 }

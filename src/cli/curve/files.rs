@@ -3,6 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::{Answer, POLICY, policy_of};
+use crate::cli::terminal;
 use crate::eviction::BOUND;
 use crate::report::{SweptColumns, spreadsheet_text};
 use crate::scenario::Point;
@@ -56,6 +57,7 @@ pub fn record(answer: &Answer, notes: &[String]) -> Value {
         "curves": Vec::from_iter(answer.curves().map(curve_record)),
         "bound": bound.map(|it| json!({ POLICY: BOUND, "points": points_record(it) })),
         "notes": notes,
+        "remarks": terminal::remarks(notes),
     })
 }
 

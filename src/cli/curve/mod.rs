@@ -30,13 +30,13 @@ Examples:
   sim curve --trace monitor.log --config redis.conf --warmup 5m
   sim curve --trace keys.txt --sweep maxmemory-policy=allkeys-lru,allkeys-lfu,s3-fifo";
 
-/// Draws hit rate against maxmemory, and says how much memory is worth having
+/// Draw hit rate against maxmemory, and say how much memory is worth having
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, mut_arg("repeats", |it| it.hide(true)))]
 #[command(
-    mut_arg("sweep", |it| it.help("One curve for each value, such as maxmemory-policy=A,B")),
-    mut_arg("scale", |it| it.help("Simulate this share of the keys; 1 for all [default: by the size of the input]")),
-    mut_arg("out", |it| it.help("The folder for curve.csv and the chart [default: results/NAME]")),
+    mut_arg("sweep", |it| it.help("Draw one curve for each value, such as maxmemory-policy=A,B")),
+    mut_arg("scale", |it| it.help("Simulate this sample of the keys; 1 for all [default: by the size of the input]")),
+    mut_arg("out", |it| it.help("Write curve.csv and the chart to this folder [default: results/NAME]")),
     mut_arg("no_charts", |it| it.help("Write curve.csv and curve.json only")),
     mut_arg("json", |it| it.help("Print curve.json in place of the table"))
 )]
@@ -111,16 +111,16 @@ impl CurveOptions {
         let evidence = Evidence::of(&points[0]);
         let answer = Answer { name: scenario.name(), points: &points, others, found, evidence };
 
+        let chart = (!no_charts).then(|| chart::chart(&answer));
+        note_missing_characters(chart.iter(), &chart_style);
         let notes = [report::doubts(&points), wording::caveats(&answer)].concat();
         let record = format!("{:#}", files::record(&answer, &notes));
         let printed =
             terminal::print(if *json { record.clone() } else { wording::report(&answer, &notes) });
         folder.write(CSV_FILE, files::csv(&answer))?;
         folder.write(JSON_FILE, record + "\n")?;
-        if !no_charts {
-            let chart = chart::chart(&answer);
+        if let Some(chart) = chart {
             chart.save(&mut folder, CHART, &chart_style)?;
-            note_missing_characters([&chart].into_iter(), &chart_style);
         }
         commit(folder)?;
         printed?;
@@ -165,7 +165,7 @@ fn prepare(scenario: &Scenario, points: &mut [Point]) -> Result<()> {
         })
     };
     if points.iter().any(changes_limit) {
-        terminal::note("events that change maxmemory or its policy leave them as they are here");
+        terminal::note("a curve ignores the changes that events make to maxmemory and its policy");
     }
     if points.iter().all(|point| policy_of(point).eq_ignore_ascii_case("noeviction")) {
         terminal::note(format_args!(

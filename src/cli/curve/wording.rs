@@ -58,7 +58,7 @@ fn verdict(answer: &Answer) -> String {
         sentences.push(match mean(curve) - mean(lowest) {
             lead if lead < NEGLIGIBLE_GAIN => "The curves hardly differ.".to_owned(),
             lead => format!(
-                "{label} does best: over all sizes it is {:.1} points above the last, {}.",
+                "{label} does best: over all sizes it is {:.1} percentage points above the last, {}.",
                 100.0 * lead,
                 answer.label(last)
             ),
@@ -152,7 +152,7 @@ pub fn caveats(answer: &Answer) -> Vec<String> {
     }
     if found.split_share > NEGLIGIBLE_SPLITS {
         caveats.push(format!(
-            "{} of the commands join keys that the sample parts, as RENAME does, so the hit rate may \
+            "{} of the commands link a key in the sample to one outside it, as RENAME can, so the hit rate may \
              be too low. --scale 1 simulates all keys.",
             percent(found.split_share)
         ));

@@ -11,7 +11,7 @@ use crate::study::Results;
 /// Where and how results are shown. A run, a merge and tuning have the same choices.
 #[derive(clap::Args)]
 pub struct OutputOptions {
-    /// The results folder [default: results/NAME]
+    /// Write the results to this folder [default: results/NAME]
     #[arg(long, value_name = "DIR", help_heading = "Output")]
     pub out: Option<PathBuf>,
     /// Write the data files only, without charts and reports
@@ -20,7 +20,7 @@ pub struct OutputOptions {
     /// Print the summary as JSON in place of the table
     #[arg(long, help_heading = "Output")]
     pub json: bool,
-    /// A font file for characters that the built-in font lacks in PNG, such as Chinese
+    /// Use this font in PNG for characters that the built-in one lacks, such as Chinese
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     pub font: Option<PathBuf>,
 }

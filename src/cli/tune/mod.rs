@@ -29,21 +29,21 @@ Examples:
       --vary maxmemory=16mb..4gb --goal 'hit_rate from 1m >= 90%'
   sim tune --scenario container_limit --vary maxmemory=1gb..4gb --goal 'memory_needed_bytes<=4gb'
 
-Exit status: 0 found, 1 no value in the range meets the goals.";
+Exit status: 0 found; 1 no value in the range meets the goals; 2 and 3 as in `sim --help`.";
 
-/// Finds the smallest or largest value that meets your goals, and confirms it on fresh seeds
+/// Find the smallest or largest value of a setting that meets your goals
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, mut_arg("sweep", |sweep| sweep.hide(true)))]
 #[command(
-    mut_arg("out", |it| it.help("The folder for tune.json and the charts [default: results/NAME]")),
+    mut_arg("out", |it| it.help("Write tune.json and the charts to this folder [default: results/NAME]")),
     mut_arg("no_charts", |it| it.help("Write tune.json only")),
     mut_arg("json", |it| it.help("Print tune.json in place of the table"))
 )]
 pub struct TuneOptions {
-    /// The name to vary, as --set takes it, and its range
+    /// Vary this name, as --set takes it, over this range
     #[arg(long, value_name = "NAME=LOW..HIGH")]
     vary: String,
-    /// METRIC [of GROUP] [from TIME] [until TIME], then <= or >= and a value; all must hold
+    /// Meet this goal, and any others: METRIC [of GROUP] [from TIME] [until TIME] <= or >= VALUE
     #[arg(long, value_name = "GOAL", required = true)]
     goal: Vec<Bound>,
     /// Find the largest value instead. Implied if all goals cap the machine's memory, and
@@ -71,6 +71,10 @@ impl TuneOptions {
 
         let result = request.search(&simulator(self.scenario.overrides.jobs))?;
         let doubts = Doubts::new(&request, &result)?;
+        let drawn = Vec::from_iter(
+            (0..charts.len()).map(|it| charts::chart(&request, &result, it, doubts.evidence)),
+        );
+        note_missing_characters(drawn.iter(), &chart_style);
         let notes = [doubts.sentences, wording::caveats(&request, &result)].concat();
         let record = format!("{:#}", record(&request, &result, &notes));
         terminal::print(if *json {
@@ -79,13 +83,9 @@ impl TuneOptions {
             wording::report(&request, &result, &notes)
         })?;
         folder.write(ANSWER_FILE, record + "\n")?;
-        let drawn = Vec::from_iter(
-            (0..charts.len()).map(|it| charts::chart(&request, &result, it, doubts.evidence)),
-        );
         for (chart, name) in drawn.iter().zip(&charts) {
             chart.save(&mut folder, name, &chart_style)?;
         }
-        note_missing_characters(drawn.iter(), &chart_style);
         commit(folder)?;
         if !json {
             terminal::print(format_args!("\nAnswer: {}", path.join(ANSWER_FILE).display()))?;
@@ -140,6 +140,7 @@ fn record(request: &TuneRequest, result: &TuneResult, notes: &[String]) -> Value
         "largest": range.prefers_largest,
         "goals": Vec::from_iter(request.goals.iter().map(Bound::to_string)),
         "notes": notes,
+        "remarks": terminal::remarks(notes),
         "first_guess": result.first_guess.map(|it| value(range, it)),
         "runs": result.runs,
         "tried": Vec::from_iter(result.trials.iter().map(|trial| trial_record(request, trial))),

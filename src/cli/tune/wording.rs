@@ -93,16 +93,16 @@ pub fn caveats(request: &TuneRequest, result: &TuneResult) -> Vec<String> {
         let end = exact_span(end);
         add(
             true,
-            &format!("It moves deadlines past the end, so it was also held to a run of {end}."),
+            &format!("It moves expire times past the end, so it was also tried in a run of {end}."),
         );
     }
     add(
         any(|trial| matches!(trial.coverage, DeadlineCoverage::Lengthened(_)) && !trial.is_met()),
-        "Some values met the goals only because they moved deadlines past the end of the run.",
+        "Some values met the goals only because they moved expire times past the end of the run.",
     );
     add(
         any(|trial| trial.coverage == DeadlineCoverage::Beyond),
-        "Some values move deadlines too far past the end to be judged; lengthen `duration`.",
+        "Some values move expire times too far past the end to be judged; lengthen `duration`.",
     );
     let (safer, bolder) = if range.prefers_largest { ("Less", "more") } else { ("More", "less") };
     let mut later = result.trials.iter().skip_while(|trial| trial.value != choice.value).skip(1);
@@ -127,7 +127,7 @@ pub fn caveats(request: &TuneRequest, result: &TuneResult) -> Vec<String> {
     );
     add(
         any_figure(|mean| matches!(mean, MetricValue::AtLeast(_))),
-        "Keys still stale at the end make the lag a lower bound, which cannot meet `<=`. Try a \
+        "Expired keys that are still in memory at the end make the lag a lower bound, which cannot meet `<=`. Try a \
          goal on `expired_on_time_rate`.",
     );
     add(any_figure(|mean| mean == MetricValue::Empty), "An empty value meets no goal.");
@@ -146,10 +146,10 @@ fn machine_memory(request: &TuneRequest, choice: &Trial) -> Option<String> {
     }
     Some(match choice.memory_needed.map(|bytes| Unit::Bytes.show(bytes)) {
         Some(needed) if choice.has_snapshot => {
-            format!("At that value the server needs {needed} of RAM, snapshots included.")
+            format!("At that value the server needs {needed} of RAM, bgsave included.")
         }
         Some(needed) => format!(
-            "At that value the server needs {needed} of RAM. No snapshot ran, and one would add to that."
+            "At that value the server needs {needed} of RAM. No bgsave ran, and one would add to that."
         ),
         None => {
             "Memory here is `used_memory`. Under libc's allocator, fragmentation and the pages \

@@ -7,6 +7,7 @@ mod server_options;
 use std::path::{Path, PathBuf};
 
 use clap::ValueHint;
+use serde_json::json;
 
 use self::outcome::VerifiedPoint;
 pub(super) use self::server_options::{ServerOptions, note_client_delay};
@@ -25,6 +26,7 @@ use crate::units::{Nanos, Unit};
 use crate::{Error, Result};
 
 const JOB: &str = "verify";
+const FORMAT: u64 = 1;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -34,21 +36,24 @@ Examples:
 The server runs in a temporary folder, on a private socket, and is stopped at the end.
 CPU time and stalls are judged only with costs from `sim calibrate`.";
 
-/// Put the prediction beside a real server, started for the purpose, that plays the same workload
+/// Start a real server, play a scenario on it, and compare it with the prediction
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct VerifyOptions {
     #[command(flatten)]
     server: ServerOptions,
-    /// The libfaketime library to run the server under, for a scenario with clock jumps
+    /// Run the server under this libfaketime library, for a scenario with clock jumps
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     faketime: Option<PathBuf>,
-    /// The folder for the results [default: results/NAME/verify]
+    /// Write the results to this folder [default: results/NAME/verify]
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     out: Option<PathBuf>,
     /// Write the data files only
     #[arg(long)]
     no_charts: bool,
+    /// Print the comparisons as JSON in place of the table
+    #[arg(long)]
+    json: bool,
     #[command(flatten)]
     scenario: ScenarioOptions,
 }
@@ -76,7 +81,10 @@ impl VerifyOptions {
             let (title, labels) = (title(&scenario, point, &binary), point.labels.clone());
             let outcome =
                 VerifiedPoint { title, labels, verified, calibrated: scenario.has_costs() };
-            outcome.print()?;
+            outcome.note_delay();
+            if !self.json {
+                outcome.print()?;
+            }
             outcomes.push(outcome);
         }
 
@@ -86,12 +94,18 @@ impl VerifyOptions {
         }
         let path = printable(&folder.path().display().to_string());
         commit(folder)?;
-        terminal::print(format!("Results are in {path}"))?;
-        Ok(if outcomes.iter().all(VerifiedPoint::passed) {
-            Verdict::Passed
+        let passed = outcomes.iter().all(VerifiedPoint::passed);
+        terminal::print(if self.json {
+            let runs = Vec::from_iter(outcomes.iter().map(VerifiedPoint::record));
+            let remarks = terminal::remarks(&[]);
+            format!(
+                "{:#}",
+                json!({ "format": FORMAT, "passed": passed, "runs": runs, "remarks": remarks })
+            )
         } else {
-            Verdict::Failed
-        })
+            format!("Results are in {path}")
+        })?;
+        Ok(if passed { Verdict::Passed } else { Verdict::Failed })
     }
 
     /// Detects the server, and makes the scenario describe it.

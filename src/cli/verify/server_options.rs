@@ -14,7 +14,7 @@ const INTERRUPTED: i32 = 130;
 
 #[derive(clap::Args)]
 pub struct ServerOptions {
-    /// The redis-server or valkey-server to start: a path, or a name on PATH
+    /// Start this redis-server or valkey-server: a path, or a name on PATH
     #[arg(long, value_name = "PATH", value_hint = ValueHint::ExecutablePath)]
     #[arg(default_value = "redis-server")]
     server_binary: PathBuf,

@@ -69,7 +69,7 @@ impl Config {
             ));
         }
         let summary = format!(
-            "{input}: {} taken; {} passed over, with no bearing on the model",
+            "{input}: {} taken; {} ignored, as they change no result",
             counted(config.settings.len() as u64, "setting"),
             counted(config.ignored - config.unmodelled.len() as u64, "directive"),
         );
@@ -116,8 +116,7 @@ impl Config {
             && let Some(meant) = crate::server::DIRECTIVES.iter().find(is_near)
         {
             let meant = meant.name;
-            self.remarks
-                .push(format!("{place}: unknown directive passed over; is `{meant}` meant?"));
+            self.remarks.push(format!("{place}: unknown directive ignored; is `{meant}` meant?"));
         }
     }
 }

@@ -128,7 +128,7 @@ impl Dump {
         let (first, last) = (stats::date(first), stats::date(last));
         let cause = format!(
             "this dump does not say when it was written, as none did before Redis 3.2, so the time \
-             left to its deadlines ({first} to {last}) is unknown; {}",
+             left to its expire times ({first} to {last}) is unknown; {}",
             remedy(&first)
         );
         Err(Error::input(cause).at(&self.input))

@@ -48,8 +48,8 @@ impl Dump {
             let apart = Unit::Millis.show(later.unsigned_abs() as f64);
             let when = match later {
                 0 => String::new(),
-                1.. => format!(", written {apart} after time zero"),
-                ..0 => format!(", written {apart} before time zero"),
+                1.. => format!(", written {apart} after the run's start"),
+                ..0 => format!(", written {apart} before the run's start"),
             };
             lines.push(format!("primary-{number} is {}{when}", part.input));
             lines.extend(part.remarks.iter().map(|remark| format!("{}: {remark}", part.input)));

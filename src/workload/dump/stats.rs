@@ -126,7 +126,7 @@ impl DumpStats {
         let with_ttl = self.due(0..=i64::MAX).keys;
         let stale = match self.due(0..=written / 1000 - 1).keys {
             0 => String::new(),
-            stale => format!(" ({stale} stale already; a restart would drop those)"),
+            stale => format!(" ({stale} stale: expired, but still in memory)"),
         };
         let mut types = self.types.clone();
         types.sort_by_key(|&(name, count)| (Reverse(count), name));
@@ -136,7 +136,9 @@ impl DumpStats {
         let history = match (self.with_idle_time, self.with_frequency) {
             (true, _) => "keys keep the idle times saved with them",
             (_, true) => "keys keep the LFU counters saved with them",
-            _ => "it has no idle times, so they are inferred from the TTLs and from any capture",
+            _ => {
+                "it has no idle times for LRU, so they are estimated from the TTLs and any capture"
+            }
         };
         let mut lines = vec![
             format!("{keys} in {databases}, {with_ttl} with a TTL{stale}"),
@@ -170,12 +172,12 @@ impl DumpStats {
         let covered = zero..=zero + run.series.last()?.get("time_s")? as i64;
         let within = self.deadlines.iter().filter(|(second, _)| covered.contains(second));
         let Some(busiest) = within.map(|(_, due)| due.keys).max() else {
-            return Some("no key reaches its deadline in this run".to_owned());
+            return Some("no key reaches its expire time in this run".to_owned());
         };
         let Some(most) = self.deadlines_from(zero).worst_wave(0..=(covered.end() - zero) as u64)
         else {
             let most = counted(busiest, "key");
-            return Some(format!("deadlines are spread out, with at most {most} in one second"));
+            return Some(format!("expire times are spread out, with at most {most} in one second"));
         };
         let peak = zero + (most.at / SECOND) as i64;
         let owner = run.owner_of_wave((peak - zero) as f64, most.value as f64);

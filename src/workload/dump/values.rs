@@ -14,7 +14,7 @@ use crate::command::{Encoding, Kind, Value, Words, float};
 use crate::units::UnixMillis;
 use crate::values::{Saved, SavedHash, SavedList, SavedSet, SavedSortedSet};
 
-const MALFORMED: &str = "a packed value is malformed";
+const MALFORMED: &str = "a listpack or ziplist is malformed";
 
 /// Reads values.
 #[derive(Default)]

@@ -99,7 +99,7 @@ impl Estimate {
         let (ending, comment) = match (population, cohort.kind) {
             (Some(_), _) => ("_cache", "GUESSED: reads that miss write these keys."),
             (_, Kind::Renewed) => ("", "GUESSED: few keys expire, so these are written in time."),
-            (_, Kind::Stale) => ("", "The keys that are past their deadline at the start."),
+            (_, Kind::Stale) => ("", "The keys that are past their expire time at the start."),
             _ => ("", ""),
         };
         let name = format!("db{db}_{}{ending}", cohort.kind.name());

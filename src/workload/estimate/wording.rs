@@ -23,7 +23,7 @@ pub(super) fn doubts(
     let sizes = if has_histograms { "which keys have which size" } else { "types, sizes" };
     let guessed = format!(
         "INFO has only totals. The settings, key counts, memory and rates are the server's; \
-         {sizes}, TTLs and popularity are guessed, so waves of deadlines, big keys and stalls do \
+         {sizes}, TTLs and popularity are guessed, so waves of expiry, big keys and stalls do \
          not show. `sim capture` measures them."
     );
     let others = [rates(totals), stale(totals, settings, groups), hit_rate(totals, groups, reads)];
@@ -56,12 +56,12 @@ fn stale(totals: &Totals, settings: &Settings, groups: &Groups) -> Option<String
         .min(COUNT_ERROR * keys * memory_of(settings, sent as u32, true))
         .min(largest_strings(totals, settings, COUNT_ERROR * keys).unwrap_or(f64::MAX));
     let behind = if is_behind(totals) && totals.timeouts > 0.0 {
-        " The active cycle is behind, and has run out of time."
+        " Active expiry is behind, and has hit its CPU limit."
     } else {
         ""
     };
     Some(format!(
-        "About {} keys are stale, by {}, and are taken to hold {}. INFO does not tell their size: \
+        "About {} keys are stale (expired, but still in memory), going by {}, and are taken to hold {}. INFO does not tell their size: \
          it allows {} to {}.{behind}",
         Count.show(keys),
         match totals.stale_share.filter(|&share| share > 0.0) {

@@ -14,14 +14,14 @@ impl Application {
     pub(super) fn describe(&self, refills: &[Refill], goes_on: bool) -> Vec<String> {
         let mut lines = Vec::new();
         if self.is_dump_late {
-            lines.push("keys that it creates are new, though the later dump holds them".to_owned());
+            lines.push("the dump was taken later, so keys that this capture creates are absent at the start".to_owned());
         }
         if !self.inferred.is_empty() {
             let keys = counted(self.inferred.len() as u64, "key");
             lines.push(if self.is_dump_sampled {
-                format!("it names {keys} that the server seems to have had, which replace copies in the sample")
+                format!("{keys} that it reads seem to have existed, and replace as many of the sample's copies")
             } else {
-                format!("its hits imply {keys} on the server at the start, which are added")
+                format!("{keys} that it reads must have existed at the start, and are added")
             });
         }
         if self.is_partial {
@@ -72,10 +72,10 @@ impl Pattern {
                 None => "a fixed set of keys".to_owned(),
             },
             Choice::New { per_second, .. } => {
-                format!("new keys for ever, at {}", Unit::PerSecond.show(*per_second))
+                format!("always new keys, at {}", Unit::PerSecond.show(*per_second))
             }
         };
-        window.map_or(keys.clone(), |window| format!("{keys}, named anew every {window}"))
+        window.map_or(keys.clone(), |window| format!("{keys}, with new names every {window}"))
     }
 
     fn refill_in_words(&self, refill: Refill) -> Option<String> {

@@ -95,9 +95,8 @@ impl Range {
             _ => String::new(),
         };
         format!(
-            "{}: the files do not show how many keys there are. They look back over {evidence} of \
-             traffic, and keys gather for {horizon}, to anything from {fewest} to {most}; the run \
-             takes the likeliest number.{hit_rate} A capture of {needed} would narrow this.",
+            "{}: the files do not show how many keys there are. They cover {evidence} of traffic, while keys pile up for {horizon}, to anything from {fewest} to {most}; \
+             the run takes the likeliest number.{hit_rate} A capture of {needed} would narrow this.",
             pattern.title()
         )
     }

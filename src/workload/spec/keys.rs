@@ -37,7 +37,7 @@ pub struct KeyGroup {
     pub field_ttl: Option<Spread<Lifetime>>,
     /// A uniform extra of up to this much, drawn at every write and added to the TTL.
     pub jitter: Span,
-    /// Moves each deadline on to this time of day (UTC), or with "*:30" to this minute of an hour.
+    /// Moves each expire time on to this time of day (UTC), or with "*:30" to this minute of an hour.
     pub expire_at: Option<Alignment>,
     /// Draw sizes and TTL once for each key, rather than at every write.
     pub per_key: Switch,

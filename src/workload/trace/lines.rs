@@ -121,5 +121,5 @@ pub(super) fn malformed(number: u64, complete: bool, cause: Error) -> Result<Str
     if complete {
         return Err(cause.at(format!("line {number}")));
     }
-    Ok(format!("it is cut off in line {number}, and ran up to the cut"))
+    Ok(format!("it is cut off in line {number}, and is played up to there"))
 }

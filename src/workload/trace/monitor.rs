@@ -181,8 +181,7 @@ impl FormatReader for MonitorReader {
         }
         if self.parser.commands.has_restored_writes() {
             summary.remark(
-                "scripts that always began with a write later ran none, as on a full server; \
-                 those writes are played all the same",
+                "some scripts lack their usual write, as on a full server; it is played all the same",
             );
         }
         Ok(true)

@@ -23,29 +23,29 @@ pub(super) const LARGEST_VALUE: u64 = 512 << 20;
 #[serde(deny_unknown_fields)]
 #[command(next_help_heading = "Reading a trace", about = None, long_about = None)]
 pub struct TraceOptions {
-    /// monitor, csv, keys, twitter, meta, oracle-general, lcs, lis or time-id-size (default: told
-    /// from the content)
+    /// Read the trace as monitor, csv, keys, twitter, meta, oracle-general, lcs, lis or
+    /// time-id-size [default: detected]
     #[arg(long = "trace-format", id = "trace_format", value_name = "FORMAT")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub format: Option<Scalar>,
-    /// A CSV's columns by number or name, such as time=1,key=url; also op, size, key_size, ttl,
-    /// count and db (default: found in the header)
+    /// Pick a CSV's columns by number or name, as in time=1,key=url; also op, size, key_size, ttl,
+    /// count and db [default: by the header]
     #[arg(long, value_name = "ROLE=COLUMN,...")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub columns: Option<Scalar>,
-    /// A CSV's separator: one character, or tab
+    /// Split a CSV's rows at this character, or `tab` [default: detected]
     #[arg(long, value_name = "CHARACTER")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub delimiter: Option<Scalar>,
-    /// Whether a CSV's first row is a header
+    /// Say whether a CSV's first row is a header [default: detected]
     #[arg(long, value_name = "yes|no")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub header: Option<Scalar>,
-    /// The unit of a CSV's bare times: d, s, ms, us or ns (default: s)
+    /// Read a CSV's times in this unit: d, s, ms, us or ns [default: s]
     #[arg(long, value_name = "UNIT")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub time_unit: Option<Scalar>,
-    /// Requests per second, in place of the trace's own times (default without times: 10000)
+    /// Send this many requests a second [default: the trace's own times, or else 10000]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rate: Option<Scalar>,
@@ -53,13 +53,13 @@ pub struct TraceOptions {
     #[arg(long, value_name = "FACTOR", allow_negative_numbers = true)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub speed: Option<Scalar>,
-    /// Which missed reads are followed by a write: learned, always, never, or recorded-hits for
-    /// those that hit when the trace was recorded. Also by key pattern, as in 'page:*=always,session:*=never' (default: by
-    /// format; learned for a capture)
+    /// Choose when a miss is followed by a write: learned (as the application does), always, never,
+    /// or recorded-hits (if the read hit in the recording). Also by key pattern, as in
+    /// 'page:*=always,session:*=never' [default: by format; learned for a capture]
     #[arg(long, value_name = "RULE")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub refill: Option<Scalar>,
-    /// Whether the traffic goes on when the run is longer than the trace (default: continue)
+    /// Continue or stop the traffic when the trace ends before the run does [default: continue]
     #[arg(long, value_name = "continue|stop")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub after_trace: Option<Scalar>,
@@ -73,11 +73,11 @@ pub struct TraceOptions {
     #[arg(long, value_name = "[PATTERN=]SPAN", help_heading = "Your own server")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub jitter: Option<Scalar>,
-    /// The size of every key (default: the trace's, or 16 for numbered objects)
+    /// Give every key's name this length [default: the trace's, or 16 for numbered objects]
     #[arg(long, value_name = "BYTES")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key_size: Option<Scalar>,
-    /// The size of values that the trace gives none for (default: 100)
+    /// Assume this size for values that the trace gives none for [default: 100]
     #[arg(long, value_name = "BYTES")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub value_size: Option<Scalar>,

@@ -165,7 +165,7 @@ impl ReorderWindow {
                 let gap = Unit::Seconds.show((gap / SECOND) as f64);
                 return Err(Error::input(format!(
                     "{stray}: its time is {gap} {side} that of {other}, with nothing \
-                     between them. Correct or delete the row, or set the times aside with --rate"
+                     between them. Correct or delete the row, or ignore the times with --rate"
                 )));
             }
             before = (entry.request.at, entry.place);

@@ -69,7 +69,7 @@ impl Pacer {
         let rate = options.rate.or((!timed).then_some(DEFAULT_RATE));
         if let Some(rate) = rate {
             let rate = Unit::PerSecond.show(rate * options.speed);
-            let cause = if timed { "its own times are set aside" } else { "it has no times" };
+            let cause = if timed { "its own times are ignored" } else { "it has no times" };
             summary.remark(format!("{cause}: requests arrive at {rate} (--rate)"));
         }
         let apart = Unit::Millis.show(lead_ms.unsigned_abs() as f64);

@@ -202,7 +202,7 @@ impl RecordReader {
             _ => {}
         }
         if spare > 0 {
-            summary.remark(format!("it is cut off in record {next}, and ran up to the cut"));
+            summary.remark(format!("it is cut off in record {next}, and is played up to there"));
         }
         Ok(())
     }

@@ -165,8 +165,7 @@ impl TraceSummary {
                     "a miss is followed only by the trace's own writes (--refill never)"
                 }
                 RefillRule::RecordedHits => {
-                    "a read that misses is followed by a write if it hit in production \
-                     (--refill recorded-hits)"
+                    "a read that misses is followed by a write if it hit in the recording (--refill recorded-hits)"
                 }
             }
             .to_owned(),
@@ -181,7 +180,7 @@ impl TraceSummary {
             let file =
                 self.passed_over_in.as_ref().map_or_else(String::new, |it| format!(" of {it}"));
             lines.push(format!(
-                "{count} without a command passed over (the first is line {first}{file})"
+                "{count} without a command skipped (the first is line {first}{file})"
             ));
         }
         lines.extend(self.remarks.iter().cloned());

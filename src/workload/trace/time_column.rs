@@ -53,7 +53,7 @@ impl TimeColumn {
                 Ok(Some((((deadline - now).max(1) - 1) / i128::from(MILLISECOND) + 1) as i64))
             }
             None if LIKELY.contains(&deadline) && deadline % YEAR != 0 => Err(Error::input(
-                "its TTL is a deadline (a date or Unix time), but the row has no such time to \
+                "its TTL is an expire time (a date or Unix time), but the row has no such time to \
                  count from. Give the rows Unix times, or write TTLs as seconds to live, or use \
                  --columns ttl=none with --ttl",
             )),

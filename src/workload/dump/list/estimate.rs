@@ -286,13 +286,11 @@ impl Estimate {
         let bytes = |amount: f64| Unit::Bytes.show(amount.round());
         let mut lines = vec![
             format!(
-                "it is a random sample of {}, copied to stand for all {keys}; a rare big key may be \
-                 missing from it",
+                "a random sample of {} stands for all {keys}; it may miss a rare big key",
                 counted(self.sampled, "key")
             ),
             format!(
-                "by the sample, {:.1}% ± {:.1}% of the keys are stale, and the others take {} ± {} \
-                 (95% confidence)",
+                "{:.1}% ± {:.1}% of keys are stale, and the others take {} ± {} (95% confidence)",
                 percent(stale as f64),
                 percent(MARGIN * self.stale_variance.sqrt()),
                 bytes(self.live_bytes.0),
@@ -301,8 +299,7 @@ impl Estimate {
         ];
         if stale > 0 {
             lines.push(format!(
-                "stale keys cannot be looked at: they are given {}, going by the keys with short \
-                 TTLs and the server's memory, and their age is a guess",
+                "reading a stale key removes it, so their age and size ({}) are estimates",
                 bytes(self.bytes() - self.live().map(Stratum::bytes).sum::<f64>())
             ));
         }
