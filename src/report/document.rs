@@ -6,7 +6,7 @@ use super::answer::Answer;
 use super::overview::Trust;
 use super::point::in_sentence;
 use super::tables::{BREAKDOWN_METRICS, EVICTION, EXPIRY, GROUPS, MISSES, NODES, RESIDENT, Tables};
-use super::text::{TextTable, list, markdown_text};
+use super::text::{TextTable, code_spans, list, markdown_prose, markdown_text, shell_word};
 use super::{Finding, Overview, Plot, ScenarioInfo, verdicts};
 use crate::measure::Metric;
 use crate::server::Directive;
@@ -16,29 +16,47 @@ const PAGE_WIDTH: usize = 132;
 /// The rows for each point in the table of the groups in a user's files.
 const MOST_GROUP_ROWS: usize = 20;
 
+/// The findings whose advice opens the report.
+const MOST_RECOMMENDATIONS: usize = 3;
+
+/// A chart, drawn for a page and for a phone.
+pub struct Figure<'a> {
+    pub plot: &'a Plot,
+    pub svg: String,
+    pub narrow_svg: String,
+}
+
 /// The contents of a report.
 pub struct ReportContents<'a> {
     info: &'a ScenarioInfo,
+    answer: &'a Answer,
+    /// What a reader of the answer's table must know.
+    answer_notes: Vec<String>,
+    reasons: Vec<String>,
     trust: Option<Trust<'a>>,
-    forecasts: Vec<String>,
+    /// The comparison with the real server as a sentence, if there is nothing to warn of.
+    start_in_brief: Option<String>,
     first_findings: &'a [Finding],
+    /// The title of each finding that has advice, then what is wrong and what to do.
+    recommendations: Vec<(&'a str, String)>,
+    /// What stands in their place if there are none.
+    without_recommendation: &'static str,
+    advise_command: String,
+    leading_figures: &'a [Figure<'a>],
     findings: &'a [Finding],
-    algorithms: Vec<String>,
     comparison: TextTable,
-    glossary: Vec<String>,
-    footnotes: Vec<String>,
-    steps: Vec<String>,
+    comparison_notes: Vec<String>,
     verdicts: Vec<String>,
+    other_figures: &'a [Figure<'a>],
     causes: Vec<(String, TextTable)>,
+    algorithms: Vec<String>,
     settings: TextTable,
-    plots: &'a [Plot],
 }
 
 #[derive(Template)]
 #[template(path = "report.html", config = "src/report/templates/askama.toml")]
 struct Html<'a> {
     it: &'a ReportContents<'a>,
-    svgs: &'a [String],
 }
 
 #[derive(Template)]
@@ -50,7 +68,10 @@ struct Markdown<'a> {
 }
 
 impl<'a> ReportContents<'a> {
-    pub fn new(overview: &'a Overview, plots: &'a [Plot]) -> Self {
+    pub fn new(
+        overview: &'a Overview,
+        (leading_figures, other_figures): (&'a [Figure], &'a [Figure]),
+    ) -> Self {
         let tables = Tables { points: &overview.points, width: PAGE_WIDTH };
         let (comparison, metrics) = tables.comparison();
         let causes = causes(&tables, overview.info.has_files());
@@ -64,27 +85,55 @@ impl<'a> ReportContents<'a> {
             .for_each(|(name, values)| settings.push([name, &list(values, 16)]));
         let (first_findings, findings) =
             overview.findings.split_at(overview.findings.partition_point(Finding::comes_first));
+        let (info, answer, trust) = (overview.info, &overview.answer, overview.trust());
+        let agrees = trust.as_ref().is_some_and(|trust| trust.warning.is_none());
+        let real = || overview.findings.iter().filter(|finding| finding.holds_for_real_servers);
+        let recommendations = real().filter_map(|it| {
+            Some((it.title, format!("{} {}", it.first_sentence(), it.recommendation()?)))
+        });
+        let terms = answer.terms.iter().map(|term| (*term).to_owned());
+        let reasons = answer.reasons.iter().cloned().chain(overview.hot_node());
+        let steps = verdicts::by_step(&overview.points, &metrics);
         Self {
-            info: overview.info,
-            trust: overview.trust(),
-            forecasts: overview.hot_node().into_iter().chain(overview.forecasts()).collect(),
+            info,
+            answer,
+            answer_notes: terms.chain(overview.footnotes(&[&answer.table])).collect(),
+            reasons: reasons.chain(overview.forecasts()).collect(),
+            start_in_brief: info.start.as_ref().filter(|_| agrees).map(|start| start.in_brief()),
+            trust,
             first_findings,
+            recommendations: recommendations.take(MOST_RECOMMENDATIONS).collect(),
+            without_recommendation: match (info.points.iter().any(|it| it.is_real()), real().next())
+            {
+                (false, _) => "None, since no Redis or Valkey server can be set up like this.",
+                (true, None) => {
+                    "Nothing needs to change: sim finds no trouble for a real server here."
+                }
+                (true, Some(_)) => "No setting needs to change, but read the findings.",
+            },
+            advise_command: advise_command(&info.command),
+            leading_figures,
             findings,
-            algorithms: overview.algorithms(),
-            footnotes: overview.footnotes(&all),
-            steps: verdicts::by_step(&overview.points, &metrics),
-            verdicts: verdicts::by_metric(&tables, &metrics),
-            glossary: glossary(overview, &metrics),
+            comparison_notes: [glossary(overview, &metrics), overview.footnotes(&all)].concat(),
+            verdicts: [steps, verdicts::by_metric(&tables, &metrics)].concat(),
             comparison,
+            other_figures,
             causes,
+            algorithms: overview.algorithms(),
             settings,
-            plots,
         }
     }
 
-    /// One page that needs no other file. `svgs` are those of the plots.
-    pub fn html(&self, svgs: &[String]) -> String {
-        Html { it: self, svgs }.to_string()
+    fn without_findings(&self) -> &'static str {
+        match self.first_findings {
+            [] => "The figures show none of the troubles that sim looks for.",
+            _ => "None but those at the top.",
+        }
+    }
+
+    /// One page that needs no other file.
+    pub fn html(&self) -> String {
+        Html { it: self }.to_string()
     }
 
     /// Markdown that links to the PNG files.
@@ -94,24 +143,33 @@ impl<'a> ReportContents<'a> {
     }
 }
 
+/// `sim advise` with the options of a run's command, but for the one that it lacks.
+fn advise_command(run: &str) -> String {
+    let options = shlex::split(run).unwrap_or_default().into_iter().skip(1);
+    let options = options.filter(|it| it != "--notifications");
+    options.fold("sim advise".to_owned(), |command, it| format!("{command} {}", shell_word(&it)))
+}
+
 /// The tables of causes that have something to say, each with its heading.
 fn causes(tables: &Tables, has_files: bool) -> Vec<(String, TextTable)> {
     let whole = [
-        ("The biggest key groups", tables.biggest_groups(MOST_GROUP_ROWS).filter(|_| has_files)),
+        ("The biggest key patterns", tables.biggest_groups(MOST_GROUP_ROWS).filter(|_| has_files)),
         ("Why reads missed", tables.of_points(MISSES)),
         ("How keys expired", tables.of_points(EXPIRY)),
-        ("What the memory limit did", tables.of_points(EVICTION)),
-        ("Resident memory", tables.of_points(RESIDENT)),
+        ("What maxmemory did", tables.of_points(EVICTION)),
+        ("RAM that the process holds (RSS)", tables.of_points(RESIDENT)),
         ("The longest stall", tables.stalls(&["longest_stall_at_s", "busy_pct"])),
     ];
+    let kind = if has_files { "pattern" } else { "group" };
     let by_part = [
-        ("Key groups", GROUPS, BREAKDOWN_METRICS),
-        ("Why each group's reads missed", GROUPS, MISSES),
-        ("How each group's keys expired", GROUPS, EXPIRY),
-        ("What the memory limit did to each group", GROUPS, EVICTION),
+        (format!("Key {kind}s"), BREAKDOWN_METRICS),
+        (format!("Why each {kind}'s reads missed"), MISSES),
+        (format!("How each {kind}'s keys expired"), EXPIRY),
+        (format!("What maxmemory did to each {kind}"), EVICTION),
     ];
-    let by_part = by_part.map(|(title, of, metrics)| (title, of, tables.of_breakdown(of, metrics)));
-    let by_part = by_part.into_iter().chain([("Nodes", NODES, tables.nodes())]);
+    let by_part =
+        by_part.map(|(title, metrics)| (title, GROUPS, tables.of_breakdown(GROUPS, metrics)));
+    let by_part = by_part.into_iter().chain([("Nodes".to_owned(), NODES, tables.nodes())]);
     let by_part = by_part.filter_map(|(title, breakdown, table)| {
         let table = table?;
         let (shown, all) = (table.rows.len(), breakdown.rows(tables.points));

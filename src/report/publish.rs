@@ -2,9 +2,12 @@
 
 use std::path::Path;
 
+use rayon::prelude::*;
+
 use super::chart::ChartStyle;
 use super::data::{CsvFile, write_csv_files};
-use super::document::ReportContents;
+use super::document::{Figure, ReportContents};
+use super::plots::ReportPlots;
 use super::shards::{SHARD_FILE, write_shard_record};
 use super::{Folder, Overview, Plot, ScenarioInfo, notifications};
 use crate::Result;
@@ -52,7 +55,7 @@ pub fn open_results_folder(
         (MARKDOWN_FILE, optional_files.report),
     ];
     let wanted = csv_files.into_iter().chain(others).filter(|(_, is_wanted)| *is_wanted);
-    let charts = Plot::standard_files().filter(|_| optional_files.report);
+    let charts = Plot::report_files(info).filter(|_| optional_files.report);
     let names: Vec<String> = wanted.map(|(name, _)| name.to_owned()).chain(charts).collect();
     Folder::open(path, RUN_JOB, &names)
 }
@@ -80,15 +83,19 @@ pub fn write_report(
     chart_style: &ChartStyle,
     folder: &mut Folder,
 ) -> Result<Vec<Plot>> {
-    let mut plots = Plot::standard(overview.results, &overview.info.name);
+    let ReportPlots { all: mut plots, leading } = ReportPlots::new(overview);
     let mut evidence = overview.info.points.iter().filter_map(|point| point.evidence);
     if let Some(evidence) = evidence.find(|evidence| evidence.is_exceeded()) {
         let charts = plots.iter_mut().filter(|plot| plot.is_hit_rate_against_memory());
         charts.for_each(|plot| evidence.mark(&mut plot.chart));
     }
     let svgs = Plot::save_all(&plots, folder, chart_style)?;
-    let document = ReportContents::new(overview, &plots);
-    folder.write(HTML_FILE, document.html(&svgs))?;
+    let narrow_svgs: Vec<_> = plots.par_iter().map(|it| it.chart.narrow_svg(chart_style)).collect();
+    let figures = plots.iter().zip(svgs).zip(narrow_svgs);
+    let figures =
+        Vec::from_iter(figures.map(|((plot, svg), narrow_svg)| Figure { plot, svg, narrow_svg }));
+    let document = ReportContents::new(overview, figures.split_at(leading));
+    folder.write(HTML_FILE, document.html())?;
     folder.write(MARKDOWN_FILE, document.markdown())?;
     Ok(plots)
 }

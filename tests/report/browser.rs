@@ -74,11 +74,42 @@ fn the_report_shows_its_charts_without_errors_or_requests() {
     user.write("alone/report.html", &user.read("out/report.html"));
     let Some(page) = visit(&user, "alone/report.html") else { return };
     assert!(charts >= 6);
-    assert_eq!(page.dom.matches("<svg ").count(), charts);
+    assert_eq!(page.dom.matches("<svg ").count(), 2 * charts);
     for text in ["Going from hz=10 to hz=100 improves", "Mean stale memory against hz", "±"] {
         assert!(page.dom.contains(text), "{text}");
     }
     assert_eq!((page.console, page.requests), (vec![], vec![]));
+}
+
+/// Opens every fold of a report that is `width` pixels wide. Gives by how much the page is wider
+/// than that, and the height in pixels of the smallest text on a chart.
+fn overflow_and_smallest_text(user: &User, report: &str, width: u32) -> Option<(f64, f64)> {
+    const MEASURE: &str = "onload = () => {
+        const page = frames[0].document;
+        page.querySelectorAll('details').forEach(it => it.open = true);
+        const texts = [...page.querySelectorAll('svg text')].filter(it => it.getClientRects().length);
+        const size = it => it.getAttribute('font-size') * Math.hypot(it.getScreenCTM().a, it.getScreenCTM().b);
+        const { scrollWidth, clientWidth } = page.documentElement;
+        document.body.textContent = `|${scrollWidth - clientWidth}|${Math.min(...texts.map(size))}|`;
+    }";
+    // A headless window cannot be as narrow as a phone, but a frame can.
+    let report = user.read(report).replace('&', "&amp;").replace('"', "&quot;");
+    let frame = format!(r#"<iframe width="{width}" srcdoc="{report}"></iframe>"#);
+    user.write("frame.html", &format!("<meta charset=utf-8><script>{MEASURE}</script>{frame}"));
+    let dom = visit(user, "frame.html")?.dom;
+    let mut figures = dom.rsplit('|').skip(1).map(|it| it.parse().unwrap());
+    figures.next().zip(figures.next()).map(|(text, overflow)| (overflow, text))
+}
+
+#[test]
+fn the_report_fits_a_phone_and_its_charts_stay_legible() {
+    let user = User::with(&SMALL.replace("short", &"a_long_name".repeat(8)));
+    user.run("--sweep expiration=lazy,combined,indexed --out out");
+    // The frame's scroll bar takes 15 pixels.
+    let Some((overflow, text)) = overflow_and_smallest_text(&user, "out/report.html", 375) else {
+        return;
+    };
+    assert!(overflow == 0.0 && (11.0..16.0).contains(&text), "{overflow} {text}");
 }
 
 #[test]

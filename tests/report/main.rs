@@ -5,6 +5,7 @@ mod captures;
 mod charts;
 #[path = "../common/mod.rs"]
 mod common;
+mod document;
 mod evidence;
 mod files;
 mod findings;

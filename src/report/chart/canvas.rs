@@ -34,8 +34,11 @@ pub const GRID: RGBColor = RGBColor(0xe4, 0xe7, 0xeb);
 /// The size of all text but the title.
 pub const SMALL: f64 = 12.5;
 
+/// The width below which a chart is laid out for a phone.
+const NARROW: f64 = 480.0;
+
 pub type CanvasPoint = (f64, f64);
-pub type DrawResult<B> = Result<(), DrawingAreaErrorKind<<B as DrawingBackend>::ErrorType>>;
+pub type DrawResult<B, T = ()> = Result<T, DrawingAreaErrorKind<<B as DrawingBackend>::ErrorType>>;
 
 pub struct Canvas<'a, B: DrawingBackend> {
     pub area: DrawingArea<B, Shift>,
@@ -68,6 +71,10 @@ impl<B: DrawingBackend> Canvas<'_, B> {
         (f64::from(width) / STEPS_PER_POINT, f64::from(height) / STEPS_PER_POINT)
     }
 
+    pub fn is_narrow(&self) -> bool {
+        self.size().0 < NARROW
+    }
+
     pub fn width(&self, text: &str, size: f64) -> f64 {
         self.fonts.width(text) * size
     }
@@ -92,6 +99,16 @@ impl<B: DrawingBackend> Canvas<'_, B> {
         };
         let (start, end) = (fitting(&mut text.chars()), fitting(&mut text.chars().rev()));
         start.into_iter().chain(['…']).chain(end.into_iter().rev()).collect()
+    }
+
+    /// The text on one line within `room`, or else on two.
+    pub fn wrap(&self, text: &str, size: f64, room: f64) -> Vec<String> {
+        let fits = |text: &str| self.width(text, size) <= room + 0.01;
+        let mut spaces = text.rmatch_indices(' ').map(|(at, _)| at);
+        match spaces.find(|&at| !fits(text) && fits(&text[..at])) {
+            Some(at) => vec![text[..at].to_owned(), self.fit(&text[at + 1..], size, room)],
+            None => vec![self.fit(text, size, room)],
+        }
     }
 
     /// Writes text whose middle is at the height of `at`.

@@ -4,7 +4,8 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 
 use super::canvas::{Canvas, DrawResult, GREY, GRID, SMALL, TEXT_COLOR, font, steps, stroke};
-use super::marks::{self, PlotArea};
+use super::font::Fonts;
+use super::marks::{self, NARROW_BAR_PITCH, PlotArea};
 use super::scale::AxisScale;
 use super::{Chart, ChartLine, LineStyle};
 
@@ -13,6 +14,23 @@ const TITLE: f64 = 18.0;
 const ROW: f64 = 19.0;
 const TICK: f64 = 4.0;
 const SWATCH: f64 = 26.0;
+/// What an entry of the legend takes besides its label.
+const AROUND_LABEL: f64 = SWATCH + 24.0;
+
+/// The height at which a narrow chart of this width has room for all its bars and its legend.
+pub fn narrow_height(chart: &Chart, fonts: &Fonts, width: f64) -> f64 {
+    let between_axes = match (chart.bars.len(), chart.cells.len()) {
+        (0, 0) => 200.0,
+        (0, _) => (2.5 * ROW * (chart.y.ticks.len() + 1) as f64).min(600.0),
+        (bars, _) => NARROW_BAR_PITCH * (bars as f64 + 0.25),
+    };
+    140.0 + between_axes + ROW * legend_shape(chart, fonts, width).0 as f64
+}
+
+/// The margin at the sides. On a phone, the page has one already.
+fn side<B: DrawingBackend>(canvas: &Canvas<B>) -> f64 {
+    if canvas.is_narrow() { 0.0 } else { MARGIN }
+}
 
 pub fn draw<B: DrawingBackend>(chart: &Chart, canvas: &Canvas<B>) -> DrawResult<B> {
     canvas.area.fill(&WHITE)?;
@@ -23,45 +41,55 @@ pub fn draw<B: DrawingBackend>(chart: &Chart, canvas: &Canvas<B>) -> DrawResult<
     canvas.area.present()
 }
 
-fn heading<B: DrawingBackend>(
-    chart: &Chart,
-    canvas: &Canvas<B>,
-) -> Result<f64, DrawingAreaErrorKind<B::ErrorType>> {
-    let room = canvas.size().0 - 2.0 * MARGIN;
+fn heading<B: DrawingBackend>(chart: &Chart, canvas: &Canvas<B>) -> DrawResult<B, f64> {
+    let room = canvas.size().0 - 2.0 * side(canvas);
     let mut y = MARGIN / 2.0;
     for (text, size, color) in [(&chart.title, TITLE, TEXT_COLOR), (&chart.subtitle, SMALL, GREY)] {
         if !text.is_empty() {
-            let size = (size * room / canvas.width(text, size)).clamp(0.75 * size, size);
-            y += 1.5 * size;
-            let at = (MARGIN, y - 0.5 * size);
-            canvas.text(&canvas.fit(text, size, room), at, HPos::Left, font(size, color))?;
+            let size = (size * room / canvas.width(text, size)).clamp(SMALL.max(0.8 * size), size);
+            for line in canvas.wrap(text, size, room) {
+                y += 1.5 * size;
+                canvas.text(
+                    &line,
+                    (side(canvas), y - 0.5 * size),
+                    HPos::Left,
+                    font(size, color),
+                )?;
+            }
         }
     }
     Ok(y + MARGIN + 2.0)
 }
 
+fn legend_entries(chart: &Chart) -> impl Iterator<Item = &ChartLine> {
+    chart.lines.iter().filter(|line| !line.label.is_empty())
+}
+
+/// The rows in which the legend's labels fit `room` uncut, and the width of a column.
+fn legend_shape(chart: &Chart, fonts: &Fonts, room: f64) -> (usize, f64) {
+    let widths = legend_entries(chart).map(|line| fonts.width(&line.label) * SMALL);
+    let column = widths.fold(0.0, f64::max) + AROUND_LABEL;
+    (legend_entries(chart).count().div_ceil((room / column).max(1.0) as usize), column)
+}
+
 /// Draws the legend in columns along the bottom, and gives its height.
-fn legend<B: DrawingBackend>(
-    chart: &Chart,
-    canvas: &Canvas<B>,
-) -> Result<f64, DrawingAreaErrorKind<B::ErrorType>> {
-    let entries: Vec<&ChartLine> =
-        chart.lines.iter().filter(|line| !line.label.is_empty()).collect();
+fn legend<B: DrawingBackend>(chart: &Chart, canvas: &Canvas<B>) -> DrawResult<B, f64> {
+    let entries: Vec<&ChartLine> = legend_entries(chart).collect();
     if entries.is_empty() {
         return Ok(0.0);
     }
     let (width, height) = canvas.size();
-    let (room, around) = (width - 2.0 * MARGIN, SWATCH + 24.0);
-    let wanted = canvas.widest(entries.iter().map(|line| &line.label)) + around;
-    let most_rows = (height * 0.35 / ROW).max(1.0) as usize;
-    let rows = entries.len().div_ceil((room / wanted).max(1.0) as usize).min(most_rows);
+    let room = width - 2.0 * side(canvas);
+    let (rows, wanted) = legend_shape(chart, canvas.fonts, room);
+    let most_height = (0.35 * height).max(height - 330.0);
+    let rows = rows.min((most_height / ROW).max(1.0) as usize);
     let columns = entries.len().div_ceil(rows) as f64;
     let column = wanted.min(room / columns);
     for (index, line) in entries.iter().enumerate() {
         let x = (width - column * columns) / 2.0 + column * (index / rows) as f64 + 9.0;
         let y = height - MARGIN / 2.0 - ROW * ((rows - index % rows) as f64 - 0.5);
         marks::swatch(line, canvas, [(x, y), (x + SWATCH, y)])?;
-        let label = canvas.fit(&line.label, SMALL, column - around);
+        let label = canvas.fit(&line.label, SMALL, column - AROUND_LABEL);
         canvas.text(&label, (x + SWATCH + 6.0, y), HPos::Left, font(SMALL, TEXT_COLOR))?;
     }
     Ok(ROW * rows as f64 + 10.0)
@@ -72,20 +100,29 @@ fn axes<B: DrawingBackend>(
     canvas: &Canvas<B>,
     top: f64,
     bottom: f64,
-) -> Result<PlotArea, DrawingAreaErrorKind<B::ErrorType>> {
+) -> DrawResult<B, PlotArea> {
     let (width, height) = canvas.size();
     let title_room = |label: &str| if label.is_empty() { 0.0 } else { ROW + 4.0 };
     let below = ROW + TICK + title_room(&chart.x.label);
-    let y = vertical_scale(chart, canvas, bottom - below - top);
+    let mut y = vertical_scale(chart, canvas, bottom - below - top);
+    let mut right = MARGIN + side(canvas);
+    if canvas.is_narrow() && !chart.bars.is_empty() {
+        // The bars carry their names, and the first needs room for its own.
+        y.ticks.clear();
+        y.range.end -= 0.25;
+    } else {
+        right += canvas.widest(chart.bars.iter().map(|bar| &bar.text));
+    }
+    // Half of the last label on the horizontal axis lies beyond its end.
+    let right = right.max(1.75 * MARGIN);
     let beside = canvas.widest(y.ticks.iter().map(|tick| &tick.1)) + 3.0 * TICK;
     let beside = beside + title_room(&chart.y.label);
-    let right = 2.0 * MARGIN + canvas.widest(chart.bars.iter().map(|bar| &bar.text));
-    let x = horizontal_scale(chart, canvas, width - MARGIN - beside - right);
+    let x = horizontal_scale(chart, canvas, width - side(canvas) - beside - right);
 
     let mut context = ChartBuilder::on(&canvas.area)
         .margin_top(steps(top))
         .margin_bottom(steps(height - bottom))
-        .margin_left(steps(MARGIN))
+        .margin_left(steps(side(canvas)))
         .margin_right(steps(right))
         .x_label_area_size(steps(below))
         .y_label_area_size(steps(beside))
@@ -104,7 +141,7 @@ fn axes<B: DrawingBackend>(
     if chart.lines.is_empty() {
         mesh.disable_y_mesh();
     }
-    if !chart.cells.is_empty() {
+    if !chart.cells.is_empty() || (canvas.is_narrow() && !chart.bars.is_empty()) {
         mesh.disable_x_mesh();
     }
     mesh.draw()?;
@@ -118,7 +155,8 @@ fn vertical_scale<B: DrawingBackend>(chart: &Chart, canvas: &Canvas<B>, length: 
         let lows = line.band.iter().map(|band| band.1).filter(|_| !chart.y.log);
         values.extend(lows.chain(line.band.iter().map(|band| band.2)));
     }
-    let mut scale = AxisScale::fit(&chart.y, &values, (length / 48.0).max(2.0), true);
+    let intervals = (length / if canvas.is_narrow() { 36.0 } else { 48.0 }).max(2.0);
+    let mut scale = AxisScale::fit(&chart.y, &values, intervals, true);
     if chart.lines.is_empty() {
         scale.range = scale.range.end..scale.range.start;
     } else {
@@ -146,8 +184,8 @@ fn horizontal_scale<B: DrawingBackend>(
     let has_points =
         chart.lines.iter().any(|l| matches!(l.style, LineStyle::Joined | LineStyle::Points));
     let has_dots = !chart.bars.is_empty() && (chart.x.log || !chart.x.from_zero);
-    let mut scale =
-        AxisScale::fit(&chart.x, &values, (length / 80.0).max(2.0), has_points || has_dots);
+    let intervals = (length / if canvas.is_narrow() { 60.0 } else { 80.0 }).max(2.0);
+    let mut scale = AxisScale::fit(&chart.x, &values, intervals, has_points || has_dots);
     if has_points || has_dots {
         scale.pad(0.03, 0.03);
     }

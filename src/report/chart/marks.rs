@@ -9,12 +9,19 @@ use super::canvas::{
     Canvas, CanvasPoint, DrawResult, GREY, GRID, SMALL, STEPS_PER_POINT, TEXT_COLOR, color, font,
     stroke,
 };
+use super::overlap::{self, Curve, distance};
 use super::scale::AxisScale;
 use super::thin::thin;
 use super::{Bar, Chart, ChartLine, HeatMapCell, LineStyle};
 
+/// The height of a bar with its name above it.
+pub const NARROW_BAR_PITCH: f64 = 42.0;
 const LINE_WIDTH: f64 = 1.75;
 const MARKER: f64 = 3.75;
+/// The marker of a point that is on no line.
+const LONE_MARKER: f64 = 5.25;
+/// The colour of the part of a bar.
+const PART_COLOR: usize = 4;
 
 /// The rectangle between the axes.
 pub struct PlotArea {
@@ -38,8 +45,13 @@ impl PlotArea {
         (self.left + self.width * self.x.share(x), self.top + self.height * (1.0 - self.y.share(y)))
     }
 
+    fn contains(&self, (x, y): CanvasPoint) -> bool {
+        (self.left..=self.left + self.width).contains(&x)
+            && (self.top..=self.top + self.height).contains(&y)
+    }
+
     /// The unbroken segments of a series, placed.
-    fn segments(&self, points: &[CanvasPoint]) -> Vec<Vec<CanvasPoint>> {
+    fn segments(&self, points: &[CanvasPoint]) -> Curve {
         let segments = points.split(|(x, y)| !x.is_finite() || !y.is_finite());
         let placed =
             |segment: &[CanvasPoint]| segment.iter().map(|&point| self.place(point)).collect();
@@ -53,16 +65,29 @@ pub fn draw<B: DrawingBackend>(
     plot: &PlotArea,
 ) -> DrawResult<B> {
     chart.cells.iter().try_for_each(|it| cell(it, canvas, plot))?;
-    chart.bars.iter().enumerate().try_for_each(|(row, it)| bar(it, row, canvas, plot))?;
+    for (it, (row, name)) in chart.bars.iter().zip(&chart.y.ticks) {
+        bar(it, (*row, name), canvas, plot)?;
+    }
     let (width, opacity) = if chart.lines.len() > 8 { (1.25, 0.07) } else { (LINE_WIDTH, 0.2) };
     chart.lines.iter().try_for_each(|line| band(line, canvas, plot, opacity))?;
-    let placed: Vec<_> = chart.lines.iter().map(|line| plot.segments(&line.points)).collect();
-
-    for (line, segments) in chart.lines.iter().zip(&placed) {
-        segments.iter().try_for_each(|segment| curve(line, canvas, &thin(segment), width))?;
+    let thinned =
+        |line: &ChartLine| plot.segments(&line.points).iter().map(|it| thin(it)).collect();
+    let curves: Vec<Curve> = chart.lines.iter().map(thinned).collect();
+    for (line, segments) in chart.lines.iter().zip(&curves) {
+        segments.iter().try_for_each(|segment| curve(line, canvas, segment, width))?;
     }
-    markers(&chart.lines, &placed, canvas, plot)?;
-    point_labels(&chart.lines, canvas, plot)
+    // A dashed curve hides only another dashed one.
+    for styles in [&[LineStyle::Solid, LineStyle::Joined][..], &[LineStyle::Dashed]] {
+        let alike = chart.lines.iter().zip(&curves).filter(|it| styles.contains(&it.0.style));
+        let (lines, curves): (Vec<_>, Vec<_>) = alike.unzip();
+        for (index, stripe) in overlap::stripes(&curves) {
+            curve(lines[index], canvas, &stripe, width)?;
+        }
+    }
+    curve_markers(&chart.lines, &curves, canvas, plot)?;
+    point_markers(&chart.lines, LineStyle::Joined, canvas, plot)?;
+    let points = point_markers(&chart.lines, LineStyle::Points, canvas, plot)?;
+    point_labels(&chart.lines, &points, canvas, plot)
 }
 
 /// A sample of a line, for the legend.
@@ -132,57 +157,77 @@ fn error_bar<B: DrawingBackend>(
     [ends].iter().chain(&caps).try_for_each(|line| canvas.line(line, stroke(color, 1.25)))
 }
 
-/// Marks the lines so that each shows even where several coincide: the markers of curves are
-/// staggered along them, and a point's marker grows to stand out behind those drawn on it later.
-fn markers<B: DrawingBackend>(
+/// Puts a few markers on each curve, staggered so that they miss those of the others.
+fn curve_markers<B: DrawingBackend>(
     lines: &[ChartLine],
-    placed: &[Vec<Vec<CanvasPoint>>],
+    curves: &[Curve],
     canvas: &Canvas<B>,
     plot: &PlotArea,
 ) -> DrawResult<B> {
-    const PER_CURVE: usize = 5;
-    let mut marked: Vec<(usize, CanvasPoint)> = Vec::new();
-    for (index, (line, segments)) in lines.iter().zip(placed).enumerate() {
-        let staggered = (0..PER_CURVE).filter_map(|turn| {
-            let share =
-                (turn as f64 + (index as f64 + 0.5) / lines.len() as f64) / PER_CURVE as f64;
-            segments.iter().find_map(|segment| point_above(segment, plot.left + plot.width * share))
-        });
-        match line.style {
-            LineStyle::Joined | LineStyle::Points => {
-                marked.extend(segments.iter().flatten().map(|&at| (index, at)))
+    let count = lines.len() as f64;
+    let turns = (plot.width / (4.0 * MARKER * count)).clamp(1.0, 5.0) as u8;
+    for (index, (line, segments)) in lines.iter().zip(curves).enumerate() {
+        for turn in (0..turns).filter(|_| line.style == LineStyle::Solid && !line.label.is_empty())
+        {
+            let share = (f64::from(turn) + (index as f64 + 0.5) / count) / f64::from(turns);
+            let x = plot.left + plot.width * share;
+            if let Some(at) = segments.iter().find_map(|segment| point_above(segment, x)) {
+                canvas.marker(line.marker, at, MARKER, color(line.color))?;
             }
-            LineStyle::Solid if !line.label.is_empty() => {
-                marked.extend(staggered.map(|at| (index, at)))
-            }
-            LineStyle::Solid | LineStyle::Dashed => {}
         }
     }
-    for (order, &(index, at)) in marked.iter().enumerate() {
-        let covers =
-            |later: &&(usize, CanvasPoint)| later.0 != index && distance(later.1, at) < 3.0;
-        let covered = marked[order..].iter().filter(covers).take(4).count();
-        let alone = if lines[index].style == LineStyle::Points { 1.4 * MARKER } else { MARKER };
-        let radius = alone + 2.75 * covered as f64;
-        canvas.marker(lines[index].marker, at, radius, color(lines[index].color))?;
-    }
     Ok(())
+}
+
+/// Marks every point of the lines in this style, and gives the markers' places. One that would be
+/// hidden is moved aside, with a thin line to its point.
+fn point_markers<B: DrawingBackend>(
+    lines: &[ChartLine],
+    style: LineStyle,
+    canvas: &Canvas<B>,
+    plot: &PlotArea,
+) -> DrawResult<B, Vec<CanvasPoint>> {
+    let (radius, offsets) = match style {
+        LineStyle::Points => (LONE_MARKER, overlap::around()),
+        _ => (MARKER, overlap::sideways()),
+    };
+    let marked = lines.iter().filter(|line| line.style == style).flat_map(|line| {
+        plot.segments(&line.points).into_iter().flatten().map(move |at| (line, at))
+    });
+    let (owners, points): (Vec<_>, Vec<_>) = marked.unzip();
+    // The points of a single line may crowd, since they hide nothing of another.
+    let offsets = if lines.len() > 1 { &offsets[..] } else { &[] };
+    let places = overlap::spread(&points, radius, offsets, |at| plot.contains(at));
+    for (&point, &place) in points.iter().zip(&places).filter(|(point, place)| point != place) {
+        canvas.line(&[point, place], stroke(GREY, 0.75))?;
+    }
+    if points != places {
+        let note = "a grey line ties a moved marker to its place";
+        let corner = (plot.left + plot.width, plot.top - 0.7 * SMALL);
+        canvas.text(note, corner, HPos::Right, font(SMALL, GREY))?;
+    }
+    for (line, &at) in owners.iter().zip(&places) {
+        canvas.marker(line.marker, at, radius + 0.75, WHITE)?;
+        canvas.marker(line.marker, at, radius, color(line.color))?;
+    }
+    Ok(places)
 }
 
 /// Names the lines that are one point, beside it, wherever there is room.
 fn point_labels<B: DrawingBackend>(
     lines: &[ChartLine],
+    points: &[CanvasPoint],
     canvas: &Canvas<B>,
     plot: &PlotArea,
 ) -> DrawResult<B> {
     const CLEARANCE: f64 = 11.0;
-    if lines.iter().any(|line| line.style != LineStyle::Points || line.points.len() != 1) {
+    let is_one_point = |line: &ChartLine| line.style == LineStyle::Points && line.points.len() == 1;
+    if !lines.iter().all(is_one_point) || points.len() != lines.len() {
         return Ok(());
     }
-    let points: Vec<CanvasPoint> = lines.iter().map(|line| plot.place(line.points[0])).collect();
     // The middle and half the width of each marker, and then of each label.
     let mut taken: Vec<(CanvasPoint, f64)> = points.iter().map(|&at| (at, 5.0)).collect();
-    for (line, &(x, y)) in lines.iter().zip(&points) {
+    for (line, &(x, y)) in lines.iter().zip(points) {
         let half = canvas.width(&line.label, SMALL) / 2.0;
         let is_free = |&(x, y): &CanvasPoint| {
             let is_clear = |(at, other): &(CanvasPoint, f64)| {
@@ -203,25 +248,38 @@ fn point_labels<B: DrawingBackend>(
 
 fn bar<B: DrawingBackend>(
     bar: &Bar,
-    row: usize,
+    (row, name): (f64, &str),
     canvas: &Canvas<B>,
     plot: &PlotArea,
 ) -> DrawResult<B> {
-    let place = |value: f64| plot.place((value, row as f64));
+    let place = |value: f64| plot.place((value, row));
     let pitch = plot.height / (plot.y.range.start - plot.y.range.end).abs();
-    let (half, (mut end, y)) = ((0.34 * pitch).min(20.0), place(bar.value.unwrap_or(0.0)));
+    let half = if canvas.is_narrow() { 6.0 } else { (0.34 * pitch).min(20.0) };
+    let (mut end, y) = place(bar.value.unwrap_or(0.0));
     if plot.x.range.start != 0.0 && bar.value.is_some() {
         canvas.line(&[(plot.left, y), (end, y)], stroke(GRID, 1.5))?;
         canvas.marker(0, (end, y), half.min(7.0), color(bar.color))?;
         end += half.min(7.0);
     } else if end > plot.left {
         canvas.rectangle([(plot.left, y - half), (end, y + half)], color(bar.color))?;
+        if let Some(start) = bar.value.filter(|_| bar.part > 0.0).map(|it| place(it - bar.part).0) {
+            canvas.rectangle([(start, y - half), (end, y + half)], color(PART_COLOR))?;
+        }
     }
     if let Some((low, high)) = bar.interval {
         error_bar(canvas, [place(low), place(high)], TEXT_COLOR)?;
         end = end.max(place(high).0);
     }
-    canvas.text(&bar.text, (end + 6.0, y), HPos::Left, font(SMALL.min(pitch), TEXT_COLOR))
+    if !canvas.is_narrow() {
+        let style = font(SMALL.min(pitch), TEXT_COLOR);
+        return canvas.text(&bar.text, (end + 6.0, y), HPos::Left, style);
+    }
+    // There is no room beside the bar, so its name and text go above it.
+    let name = canvas.fit(name, SMALL, plot.width - canvas.width(&bar.text, SMALL) - 12.0);
+    let (left, right, y) =
+        (plot.left + 4.0, plot.left + plot.width, y + half - NARROW_BAR_PITCH / 2.0);
+    canvas.text(&name, (left, y), HPos::Left, font(SMALL, TEXT_COLOR))?;
+    canvas.text(&bar.text, (right, y), HPos::Right, font(SMALL, GREY))
 }
 
 fn cell<B: DrawingBackend>(
@@ -235,18 +293,21 @@ fn cell<B: DrawingBackend>(
     let between = |light: f64, dark: f64| (light + (dark - light) * cell.shade) as u8;
     let fill = RGBColor(between(236.0, 8.0), between(244.0, 69.0), between(251.0, 138.0));
     canvas.rectangle([(left + 1.0, top), (right, bottom - 1.0)], fill)?;
-    let fitting = SMALL * (right - left - 6.0) / canvas.width(&cell.text, SMALL);
-    let size = fitting.min(bottom - top - 2.0).min(SMALL + 1.0);
-    if size < 7.0 {
-        return Ok(());
+    let size_of = |lines: &[&str]| {
+        let widest = lines.iter().map(|line| canvas.width(line, 1.0)).fold(0.0, f64::max);
+        let fitting =
+            ((right - left - 6.0) / widest).min((bottom - top - 2.0) / lines.len() as f64);
+        fitting.min(SMALL + 1.0)
+    };
+    // A narrow cell has a line for each word.
+    let (whole, words) = (vec![&cell.text[..]], Vec::from_iter(cell.text.split(' ')));
+    let lines = if size_of(&whole) < size_of(&words).min(0.85 * SMALL) { words } else { whole };
+    let (size, ink) = (size_of(&lines), if cell.shade > 0.55 { WHITE } else { TEXT_COLOR });
+    for (index, line) in lines.iter().enumerate().filter(|_| size >= 7.0) {
+        let y = (top + bottom + size * (2.0 * index as f64 + 1.0 - lines.len() as f64)) / 2.0;
+        canvas.text(line, ((left + right) / 2.0, y), HPos::Center, font(size, ink))?;
     }
-    let ink = if cell.shade > 0.55 { WHITE } else { TEXT_COLOR };
-    canvas.text(
-        &cell.text,
-        ((left + right) / 2.0, (top + bottom) / 2.0),
-        HPos::Center,
-        font(size, ink),
-    )
+    Ok(())
 }
 
 /// Where a curve crosses `x`, if it does.
@@ -254,8 +315,4 @@ fn point_above(curve: &[CanvasPoint], x: f64) -> Option<CanvasPoint> {
     let next = curve.partition_point(|point| point.0 < x);
     let (from, to) = (curve.get(next.checked_sub(1)?)?, curve.get(next)?);
     Some((x, from.1 + (to.1 - from.1) * (x - from.0) / (to.0 - from.0)))
-}
-
-fn distance(a: CanvasPoint, b: CanvasPoint) -> f64 {
-    (a.0 - b.0).abs().max((a.1 - b.1).abs())
 }

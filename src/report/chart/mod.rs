@@ -4,6 +4,7 @@ mod canvas;
 mod figure;
 mod font;
 mod marks;
+mod overlap;
 mod raster;
 mod scale;
 mod style;
@@ -91,6 +92,8 @@ pub enum LineStyle {
 pub struct Bar {
     /// Its length; none leaves only the text.
     pub value: Option<f64>,
+    /// How much of its far end is set off in orange.
+    pub part: f64,
     /// The ends of its error bar.
     pub interval: Option<(f64, f64)>,
     /// What is written at its end.
@@ -172,6 +175,12 @@ impl Chart {
              viewBox=\"0 0 {} {}\" stroke-linejoin=\"round\">{body}",
             chart_style.size.0, chart_style.size.1, steps.0, steps.1
         )
+    }
+
+    /// The same, laid out so that its text can be read on a phone.
+    pub fn narrow_svg(&self, chart_style: &ChartStyle) -> String {
+        const WIDTH: f64 = 350.0;
+        self.svg(&chart_style.small(WIDTH, figure::narrow_height(self, &chart_style.fonts, WIDTH)))
     }
 
     /// Whether a PNG can show every character on the chart.

@@ -6,6 +6,9 @@ use super::canvas::STEPS_PER_POINT;
 use super::font::Fonts;
 use crate::Result;
 
+/// A small chart gets less room between its texts, and no smaller text than this gives.
+const LEAST_PIXELS_PER_POINT: f64 = 0.8;
+
 /// The size and font of charts.
 #[derive(Debug, Clone)]
 pub struct ChartStyle {
@@ -28,10 +31,16 @@ impl ChartStyle {
         Ok(chart_style)
     }
 
+    /// The same fonts on a small chart, whose size is given in points.
+    pub(super) fn small(&self, width: f64, height: f64) -> Self {
+        let pixels = |points: f64| (points * LEAST_PIXELS_PER_POINT).round() as u32;
+        Self { size: (pixels(width), pixels(height)), fonts: self.fonts.clone() }
+    }
+
     /// The size in the whole steps that plotters draws in, and the pixels in a step.
     pub(super) fn steps(&self) -> ((u32, u32), f64) {
         let (width, height) = (f64::from(self.size.0), f64::from(self.size.1));
-        let pixels_per_point = (width / 860.0).min(height / 480.0).max(0.8);
+        let pixels_per_point = (width / 860.0).min(height / 480.0).max(LEAST_PIXELS_PER_POINT);
         let pixels = pixels_per_point / STEPS_PER_POINT;
         (((width / pixels).round() as u32, (height / pixels).round() as u32), pixels)
     }

@@ -13,13 +13,17 @@ const MOST_MARKERS: usize = 50;
 /// Curves over an amount that was swept, if there is one and the others make few lines; else bars.
 pub fn chart(metric: &Metric, points: &[PointRuns]) -> Chart {
     let dimensions = Dimension::all_of(points);
-    let amounts = dimensions.iter().filter(|dimension| dimension.is_numeric());
-    match amounts.max_by_key(|dimension| (dimension.is_memory(), dimension.values.len())) {
-        Some(across) if across.values.len() > 2 || points.len() > 8 || across.is_memory() => {
-            curves(metric, points, across, &dimensions)
-        }
-        _ => bars(metric, points, &dimensions),
+    match swept_amount(&dimensions, points) {
+        Some(across) => curves(metric, points, across, &dimensions),
+        None => bars(metric, points, &dimensions),
     }
+}
+
+/// The swept amount that curves are drawn over.
+pub fn swept_amount<'a>(all: &'a [Dimension], points: &[PointRuns]) -> Option<&'a Dimension> {
+    let amounts = all.iter().filter(|dimension| dimension.is_numeric());
+    let across = amounts.max_by_key(|dimension| (dimension.is_memory(), dimension.values.len()));
+    across.filter(|it| it.values.len() > 2 || points.len() > 8 || it.is_memory())
 }
 
 fn curves(metric: &Metric, points: &[PointRuns], across: &Dimension, all: &[Dimension]) -> Chart {
@@ -66,6 +70,7 @@ fn bars(metric: &Metric, points: &[PointRuns], dimensions: &[Dimension]) -> Char
         let estimate = point.estimate(metric.name);
         chart.bars.push(Bar {
             value: estimate.map(|estimate| estimate.mean),
+            part: 0.0,
             interval: estimate.and_then(|estimate| interval(metric, estimate)),
             text: cell(&point.summaries(), metric),
             color: point_line(point, index, dimensions, Vec::new()).color,
@@ -76,7 +81,7 @@ fn bars(metric: &Metric, points: &[PointRuns], dimensions: &[Dimension]) -> Char
         chart.x.use_log_scale();
     }
     if points.len() > MOST_BARS {
-        chart.subtitle = format!("{MOST_BARS} of {} points", points.len());
+        chart.subtitle = format!("{MOST_BARS} of {} combinations", points.len());
     }
     chart
 }
@@ -122,7 +127,7 @@ pub fn trade_off(points: &[PointRuns]) -> Chart {
     }
     chart.subtitle = "lower left is better".to_owned();
     if points.len() > MOST_LINES {
-        chart.remark(&format!("{MOST_LINES} of {} points", points.len()));
+        chart.remark(&format!("{MOST_LINES} of {} combinations", points.len()));
     }
     chart
 }

@@ -2,15 +2,18 @@
 
 mod against;
 mod dimension;
+mod lead;
 mod over_time;
+mod patterns;
 
 use rayon::prelude::*;
 
 pub(super) use self::dimension::Dimension;
-use super::Folder;
+pub(super) use self::lead::ReportPlots;
 use super::chart::{Axis, Chart, ChartLine, ChartStyle};
 use super::curve::series_metric;
 use super::point::{PointRuns, summary_metric};
+use super::{Folder, ScenarioInfo};
 use crate::measure::{Metric, SERIES, SUMMARY};
 use crate::study::Results;
 use crate::study::statistics::Estimate;
@@ -62,7 +65,7 @@ impl Plot {
     pub fn standard(results: &Results, source: &str) -> Vec<Self> {
         let points = PointRuns::all_of(results);
         let is_present = |name| points.iter().any(|point| point.mean(name) != 0.0);
-        let differs = |name| points.iter().any(|point| point.show(name) != points[0].show(name));
+        let differs = |name| differs(name, &points);
         let mut plots = Vec::new();
         for &(name, _) in
             AGAINST.iter().filter(|(name, indicator)| is_present(indicator) && differs(name))
@@ -76,10 +79,9 @@ impl Plot {
             OVER_TIME.iter().filter(|(_, indicator, _)| is_present(indicator))
         {
             let plot = Self::over_time(series_metric(name), &points);
-            let (low, high) = extremes(&plot.chart);
             let varies_enough =
                 variation.is_none_or(|variation| over_time::varies_enough(&plot.chart, variation));
-            plots.extend((high - low > 0.002 * high && varies_enough).then_some(plot));
+            plots.extend((plot.moves() && varies_enough).then_some(plot));
         }
         plots.into_iter().map(|plot| plot.with_source(source, &points)).collect()
     }
@@ -139,12 +141,12 @@ impl Plot {
         Ok(drawn.into_iter().map(|(svg, _)| svg).collect())
     }
 
-    /// Every file that the standard charts may be written to.
-    pub(super) fn standard_files() -> impl Iterator<Item = String> {
+    /// Every file that the charts of a scenario's report may be written to.
+    pub(super) fn report_files(info: &ScenarioInfo) -> impl Iterator<Item = String> {
         let over_time = OVER_TIME.iter().map(|(name, ..)| path(name, "_over_time"));
         let against =
             AGAINST.iter().flat_map(|(name, _)| [path(name, ""), path(name, "_heat_map")]);
-        let names = over_time.chain(against).chain([path(TRADE_OFF, "")]);
+        let names = over_time.chain(against).chain([path(TRADE_OFF, "")]).chain(lead::names(info));
         names.flat_map(|name| [format!("{name}.svg"), format!("{name}.png")])
     }
 
@@ -166,12 +168,18 @@ impl Plot {
         [Self::new(metric.name, "", against::chart(metric, points))].into_iter().chain(heat_map)
     }
 
+    /// Whether its lines show more than one level.
+    fn moves(&self) -> bool {
+        let (low, high) = extremes(&self.chart);
+        high - low > 0.002 * high
+    }
+
     /// Says under the title where the chart comes from, so that it can stand alone.
     fn with_source(mut self, source: &str, points: &[PointRuns]) -> Self {
         let repeats = points.iter().map(|point| point.runs.len()).max().unwrap_or(0);
         let own = std::mem::replace(&mut self.chart.subtitle, source.to_owned());
         if repeats > 1 {
-            self.chart.remark(&format!("mean of {repeats} seeds, with its 95% interval"));
+            self.chart.remark(&format!("mean of {repeats} runs, with its 95% interval"));
         }
         self.chart.remark(&own);
         self
@@ -180,6 +188,11 @@ impl Plot {
 
 fn path(name: &str, kind: &str) -> String {
     format!("charts/{name}{kind}")
+}
+
+/// Whether a summary metric tells any of the points apart.
+fn differs(name: &str, points: &[PointRuns]) -> bool {
+    points.iter().any(|point| point.show(name) != points[0].show(name))
 }
 
 /// Hit rates differ by a few points near the top, so their axis follows the data.

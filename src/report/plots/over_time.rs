@@ -75,7 +75,7 @@ fn pooled_chart(metric: &Metric, points: &[PointRuns], size: usize) -> Chart {
     let mut chart = Chart::new(format!("{} over time", metric.label), time, value_axis(metric));
     chart.lines = evenly(points, MOST_LINES).enumerate().map(line).collect();
     if points.len() > MOST_LINES {
-        chart.remark(&format!("{MOST_LINES} of {} points", points.len()));
+        chart.remark(&format!("{MOST_LINES} of {} combinations", points.len()));
     }
 
     let (low, high) = extremes(&chart);

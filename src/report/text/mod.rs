@@ -75,6 +75,26 @@ pub(crate) fn markdown_text(text: &str) -> String {
     escaped
 }
 
+/// The parts of a sentence, each with whether it stood between backticks. If they do not pair up,
+/// one is from a user's name, and all is plain text.
+pub(crate) fn code_spans(text: &str) -> Vec<(bool, &str)> {
+    if text.matches('`').count() % 2 == 1 || text.contains("``") {
+        return vec![(false, text)];
+    }
+    [false, true].into_iter().cycle().zip(text.split('`')).collect()
+}
+
+/// A sentence as Markdown, in which only what stands between backticks is markup.
+pub(crate) fn markdown_prose(text: &str) -> String {
+    let span = |(is_code, text): (bool, &str)| match is_code {
+        // Not every viewer keeps HTML out of a code span.
+        true if text.contains('<') => format!("<code>{}</code>", markdown_text(text)),
+        true => format!("`{}`", printable(text)),
+        false => markdown_text(text),
+    };
+    code_spans(text).into_iter().map(span).collect()
+}
+
 /// The text as one word of a shell command, quoted only if it must be.
 pub(crate) fn shell_word(text: &str) -> String {
     let is_plain = |c: char| c.is_alphanumeric() || "_-+=.,/:@%".contains(c);
@@ -109,6 +129,13 @@ mod tests {
     #[test]
     fn markup_in_a_cell_stays_text() {
         assert_eq!(markdown_text("<b>|_a_b [x]"), r"&lt;b&gt;\|\_a_b \[x\]");
+    }
+
+    #[test]
+    fn only_paired_backticks_make_code() {
+        assert_eq!(markdown_prose("*a* `--ttl a:*=1h`."), r"\*a\* `--ttl a:*=1h`.");
+        assert_eq!(markdown_prose("`<b>`"), "<code>&lt;b&gt;</code>");
+        assert_eq!(markdown_prose("a` and `hz`"), r"a\` and \`hz\`");
     }
 
     #[test]
