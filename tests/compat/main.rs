@@ -82,12 +82,12 @@ fn results_with_numbers_beside_swept_sizes_and_spans_open_as_those_without() {
             Vec::from_iter(cells.map(|(_, cell)| cell)).join(",") + "\n"
         };
         let old: String = user.read(&file).lines().map(without_numbers).collect();
-        user.write(&file.replace("merged", "old"), &old);
+        user.write(&file.replace("merged", "former"), &old);
     }
-    user.write("old/run.json", &user.read("merged/run.json"));
-    let [new, old] = ["merged", "old"].map(|folder| {
+    user.write("former/run.json", &user.read("merged/run.json"));
+    let [new, old] = ["merged", "former"].map(|folder| {
         user.sim(&format!("plot {folder} --metric keys"));
-        user.read(&format!("{folder}/charts/keys_over_time.svg"))
+        user.read(&format!("{folder}/charts/keys_over_time.svg")).replace(folder, "")
     });
     assert!(new == old && new.contains("maxmemory=1gb") && !new.contains("maxmemory_bytes"));
 }
