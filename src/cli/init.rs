@@ -63,6 +63,11 @@ impl InitOptions {
         (files.infos, files.config) = (self.info.clone(), self.config.clone());
         self.from.iter().try_for_each(|path| files.add(path))?;
         let has_options = self.inputs != InputOptions::default() || !self.set.is_empty();
+        if self.inputs.trace.ttl.is_some() || self.inputs.trace.jitter.is_some() {
+            terminal::note(
+                "--ttl and --jitter are left out, since the scenario imitates the files as they are",
+            );
+        }
         let text = match &self.like {
             _ if has_options && files.dump.is_none() && files.trace.is_none() => {
                 return Err(Error::input("options for reading a trace need `--from FILE`"));

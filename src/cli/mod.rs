@@ -55,8 +55,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum CliCommand {
-    Advise(advise::AdviseOptions),
     Capture(capture::CaptureOptions),
+    Advise(advise::AdviseOptions),
     Curve(curve::CurveOptions),
     Tune(tune::TuneOptions),
     List(list::ListOptions),
