@@ -49,6 +49,7 @@ pub struct ReportContents<'a> {
     verdicts: Vec<String>,
     other_figures: &'a [Figure<'a>],
     causes: Vec<(String, TextTable)>,
+    causes_notes: Vec<String>,
     algorithms: Vec<String>,
     settings: TextTable,
 }
@@ -75,8 +76,9 @@ impl<'a> ReportContents<'a> {
         let tables = Tables { points: &overview.points, width: PAGE_WIDTH };
         let (comparison, metrics) = tables.comparison();
         let causes = causes(&tables, overview.info.has_files());
-        let all: Vec<&TextTable> =
-            causes.iter().map(|(_, table)| table).chain([&comparison]).collect();
+        let general_notes = overview.footnotes(&[]);
+        let mut causes_notes = overview.footnotes(&Vec::from_iter(causes.iter().map(|it| &it.1)));
+        causes_notes.retain(|note| !general_notes.contains(note));
         let mut settings = TextTable::new(["Setting", "Value"], 2);
         overview
             .info
@@ -114,11 +116,13 @@ impl<'a> ReportContents<'a> {
             advise_command: advise_command(&info.command),
             leading_figures,
             findings,
-            comparison_notes: [glossary(overview, &metrics), overview.footnotes(&all)].concat(),
+            comparison_notes: [glossary(overview, &metrics), overview.footnotes(&[&comparison])]
+                .concat(),
             verdicts: [steps, verdicts::by_metric(&tables, &metrics)].concat(),
             comparison,
             other_figures,
             causes,
+            causes_notes,
             algorithms: overview.algorithms(),
             settings,
         }

@@ -202,7 +202,7 @@ fn point_markers<B: DrawingBackend>(
         canvas.line(&[point, place], stroke(GREY, 0.75))?;
     }
     if points != places {
-        let note = "a grey line ties a moved marker to its place";
+        let note = "grey lines lead to the true values";
         let corner = (plot.left + plot.width, plot.top - 0.7 * SMALL);
         canvas.text(note, corner, HPos::Right, font(SMALL, GREY))?;
     }
