@@ -24,7 +24,11 @@ impl HashTable {
         let len = room + room / 2 + 1;
         let mut entries = on_huge_pages(len);
         entries.resize(len, (0, EMPTY));
-        Self { entries, room }
+        Self { entries, room: Self::room_of(len) }
+    }
+
+    fn room_of(entries: usize) -> usize {
+        entries * 2 / 3
     }
 
     /// Homes rise with the mixed key, so that a rebuild reads and writes in order.
@@ -61,11 +65,18 @@ impl HashTable {
         Some(self.entries[self.position(key)].1).filter(|&value| value != EMPTY)
     }
 
+    /// Gives a key that is there another value.
+    #[inline(always)]
+    pub fn replace(&mut self, key: u64, value: u64) {
+        let at = self.position(key);
+        self.entries[at].1 = value;
+    }
+
     /// Gives the value that the key had.
     #[inline(always)]
     pub fn insert(&mut self, key: u64, value: u64) -> Option<u64> {
         if self.is_full() {
-            self.rebuild(2 * self.entries.len(), Some);
+            self.rebuild(self.entries.len() * 3 / 2 + 8, Some);
         }
         let at = self.position(key);
         let (_, old) = std::mem::replace(&mut self.entries[at], (key, value));
@@ -73,15 +84,56 @@ impl HashTable {
         Some(old).filter(|&old| old != EMPTY)
     }
 
-    /// Keeps the keys for whose value `change` gives a new one, with room for so many in all.
+    /// Keeps the keys for whose value `change` gives a new one, with room for at least so many in all.
     #[inline(never)]
     pub fn rebuild(&mut self, room: usize, mut change: impl FnMut(u64) -> Option<u64>) {
-        let old = std::mem::replace(self, Self::with_room(room));
-        for (key, value) in old.entries.into_iter().filter(|&(_, value)| value != EMPTY) {
-            if let Some(value) = change(value) {
+        let (len, old_room) = (self.entries.len(), Self::room_of(self.entries.len()));
+        let mut old = None;
+        // New memory costs page faults, so the entries are used again if they will do.
+        if (room..=2 * room).contains(&old_room) {
+            self.room = old_room;
+        } else {
+            old = Some(std::mem::replace(self, Self::with_room(room + room / 8)).entries);
+        }
+        // From an empty entry on, no key is put back behind a gap that a later step leaves.
+        let entries = old.as_ref().unwrap_or(&self.entries);
+        let start = entries.iter().position(|&(_, value)| value == EMPTY).unwrap_or(0);
+        for at in (start..len).chain(0..start) {
+            let entries = old.as_mut().unwrap_or(&mut self.entries);
+            let (key, value) = std::mem::replace(&mut entries[at], (0, EMPTY));
+            if let Some(value) = Some(value).filter(|&it| it != EMPTY).and_then(&mut change) {
                 self.room -= 1;
                 let at = self.position(key);
                 self.entries[at] = (key, value);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn it_agrees_with_the_standard_map(steps in prop::collection::vec((0..90u64, 0..30u64), 0..400)) {
+            let (mut table, mut model) = (HashTable::default(), HashMap::new());
+            for (key, value) in steps {
+                prop_assert_eq!(table.insert(key * key, value), model.insert(key * key, value));
+                if value == 0 {
+                    model.retain(|_, value| *value % 3 == key % 3);
+                    table.rebuild(model.len() + 30, |value| (value % 3 == key % 3).then_some(value));
+                    prop_assert!((0..90).all(|it| table.get(it * it) == model.get(&(it * it)).copied()));
+                }
             }
         }
     }

@@ -5,6 +5,7 @@
 
 mod bitmap;
 mod chains;
+mod column;
 mod dict;
 mod draw;
 mod entry;

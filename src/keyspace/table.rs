@@ -9,12 +9,12 @@ use std::ops::{Range, RangeInclusive};
 use wide::u32x8;
 
 use super::bitmap::Bitmap;
+use super::column::{Column, SLOTS_PER_BUCKET};
 use super::{Entry, KeySet, NO_DEADLINE, ShapeId};
 use crate::host_memory::{on_huge_pages, prefetch};
 use crate::random::scale;
 use crate::units::UnixMillis;
 
-const SLOTS_PER_BUCKET: usize = 8;
 /// A sweep deletes in hash order, so keys can crowd one end of a region that has room elsewhere.
 /// Hence a region never shrinks, and grows when an insertion would pass this many buckets.
 pub(super) const LONGEST_PROBE: usize = 48;
@@ -96,9 +96,8 @@ pub(super) struct Table {
     overflows: Vec<u8>,
     /// The slots in use, for each [`KeySet`].
     members: [Bitmap; 2],
-    /// By slot. Each of these is empty until a key needs it.
-    deadlines: Vec<UnixMillis>,
-    words: [Vec<u64>; 2],
+    deadlines: Column<UnixMillis>,
+    words: [Column<u64>; 2],
 }
 
 /// The positions of the bits that are set, rising.
@@ -136,13 +135,8 @@ impl Table {
             return None;
         }
         self.buckets.resize(first + region.buckets(), EMPTY);
-        let slots = self.slots().end;
-        if !self.deadlines.is_empty() {
-            self.deadlines.resize(slots, NO_DEADLINE);
-        }
-        for words in self.words.iter_mut().filter(|words| !words.is_empty()) {
-            words.resize(slots, 0);
-        }
+        self.deadlines.extend_to(self.buckets.len(), NO_DEADLINE);
+        self.words.iter_mut().for_each(|words| words.extend_to(self.buckets.len(), 0));
         Some(Region { first, homes: region.homes, end: self.buckets.len() })
     }
 
@@ -174,7 +168,7 @@ impl Table {
     #[inline(always)]
     fn prefetch_members(&self, slot: usize) {
         self.members[0].prefetch(slot);
-        if !self.deadlines.is_empty() {
+        if self.deadlines.is_used() {
             self.members[1].prefetch(slot);
         }
     }
@@ -183,9 +177,7 @@ impl Table {
     pub fn prefetch_slot(&self, slot: usize) {
         self.prefetch_bucket(slot / SLOTS_PER_BUCKET);
         self.prefetch_members(slot);
-        for words in self.words.iter().filter(|words| !words.is_empty()) {
-            prefetch(words.as_ptr().wrapping_add(slot));
-        }
+        self.words.iter().for_each(|words| words.prefetch(slot / SLOTS_PER_BUCKET));
     }
 
     #[inline(always)]
@@ -193,9 +185,7 @@ impl Table {
         let lines = self.buckets.as_ptr().wrapping_add(bucket).cast::<[u8; 64]>();
         prefetch(lines);
         prefetch(lines.wrapping_add(1));
-        if !self.deadlines.is_empty() {
-            prefetch(self.deadlines.as_ptr().wrapping_add(bucket * SLOTS_PER_BUCKET));
-        }
+        self.deadlines.prefetch(bucket);
     }
 
     #[inline(always)]
@@ -266,7 +256,7 @@ impl Table {
         bucket.stamps[position] = entry.stamp;
         bucket.shapes[position] = entry.shape;
         self.members[0].insert(slot);
-        self.words.iter_mut().filter_map(|words| words.get_mut(slot)).for_each(|word| *word = 0);
+        self.words.iter_mut().for_each(|words| words.set(slot, 0));
         if entry.deadline != NO_DEADLINE {
             self.set_deadline(slot, entry.deadline);
         }
@@ -322,15 +312,15 @@ impl Table {
 
     #[inline(always)]
     pub fn deadline(&self, slot: usize) -> UnixMillis {
-        self.deadlines.get(slot).copied().unwrap_or(NO_DEADLINE)
+        self.deadlines.get(slot).unwrap_or(NO_DEADLINE)
     }
 
     #[inline(always)]
     pub fn set_deadline(&mut self, slot: usize, deadline: UnixMillis) {
-        if self.deadlines.is_empty() {
+        if !self.deadlines.is_used() {
             self.deadlines = self.column(NO_DEADLINE);
         }
-        self.deadlines[slot] = deadline;
+        self.deadlines.set(slot, deadline);
         self.members[1].set(slot, deadline != NO_DEADLINE);
     }
 
@@ -346,21 +336,19 @@ impl Table {
 
     #[inline(always)]
     pub fn word(&self, slot: usize, column: usize) -> u64 {
-        self.words[column].get(slot).copied().unwrap_or(0)
+        self.words[column].get(slot).unwrap_or(0)
     }
 
     #[inline(always)]
     pub fn set_word(&mut self, slot: usize, column: usize, word: u64) {
-        if self.words[column].is_empty() {
+        if !self.words[column].is_used() {
             self.words[column] = self.column(0);
         }
-        self.words[column][slot] = word;
+        self.words[column].set(slot, word);
     }
 
-    #[cold]
-    fn column<T: Clone>(&self, value: T) -> Vec<T> {
-        let mut column = on_huge_pages(self.overflows.len() * SLOTS_PER_BUCKET);
-        column.resize(self.slots().end, value);
-        column
+    #[inline(always)]
+    fn column<T: Copy>(&self, value: T) -> Column<T> {
+        Column::new(self.buckets.len(), self.overflows.len(), value)
     }
 }

@@ -13,10 +13,35 @@ const GHOST_BYTES: u64 = 24;
 #[derive(Debug)]
 pub struct Ghosts<const N: usize, Note = ()> {
     lists: [List<Note>; N],
-    /// By fingerprint: the ghost's number in its list, times `N`, plus the list's. The entry of a
-    /// ghost that has been dropped or has come back stays until the next compaction.
+    /// By fingerprint, a [`Place`]. That of a ghost that has been dropped or has come back stays
+    /// until the next compaction.
     places: HashTable,
     len: usize,
+}
+
+/// Where a ghost is. Its size is repeated here, so that a look-up need not wait for the list.
+#[derive(Clone, Copy)]
+struct Place {
+    list: usize,
+    number: u64,
+    /// 0 once the key has come back.
+    size: u64,
+}
+
+impl Place {
+    const SIZE_BITS: u32 = 26;
+    const LARGEST_SIZE: u64 = (1 << Self::SIZE_BITS) - 1;
+
+    #[inline(always)]
+    fn pack<const N: usize>(self) -> u64 {
+        (self.number * N as u64 + self.list as u64) << Self::SIZE_BITS | self.size
+    }
+
+    #[inline(always)]
+    fn unpack<const N: usize>(bits: u64) -> Self {
+        let (position, size) = (bits >> Self::SIZE_BITS, bits & Self::LARGEST_SIZE);
+        Self { list: position as usize % N, number: position / N as u64, size }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -49,8 +74,8 @@ impl<const N: usize, Note: Copy + Default> Ghosts<N, Note> {
             self.compact();
         }
         let List { ghosts, first, size: total } = &mut self.lists[list];
-        let (number, size) = (*first + ghosts.len() as u64, size.clamp(1, u32::MAX.into()));
-        self.places.insert(cx.fingerprint(id), number * N as u64 + list as u64);
+        let (number, size) = (*first + ghosts.len() as u64, size.clamp(1, Place::LARGEST_SIZE));
+        self.places.insert(cx.fingerprint(id), Place { list, number, size }.pack::<N>());
         ghosts.push_back((size as u32, note));
         *total += size;
         self.len += 1;
@@ -62,11 +87,14 @@ impl<const N: usize, Note: Copy + Default> Ghosts<N, Note> {
     #[inline(always)]
     pub fn take(&mut self, cx: &mut Context, id: KeyId) -> Option<(usize, u64, Note)> {
         cx.spend(cx.settings().costs.key_check_ns);
-        let place = self.places.get(cx.fingerprint(id))?;
-        let list = place as usize % N;
+        let fingerprint = cx.fingerprint(id);
+        let place @ Place { list, number, size } =
+            Place::unpack::<N>(self.places.get(fingerprint)?);
         let List { ghosts, first, size: total } = &mut self.lists[list];
-        let (size, note) = &mut ghosts[(place / N as u64).checked_sub(*first)? as usize];
-        let (size, note) = (Some(u64::from(std::mem::take(size))).filter(|&it| it > 0)?, *note);
+        let ghost = &mut ghosts[number.checked_sub(*first).filter(|_| size > 0)? as usize];
+        let note = ghost.1;
+        ghost.0 = 0;
+        self.places.replace(fingerprint, Place { size: 0, ..place }.pack::<N>());
         *total -= size;
         self.len -= 1;
         self.pay_for_memory(cx);
@@ -106,16 +134,21 @@ impl<const N: usize, Note: Copy + Default> Ghosts<N, Note> {
     /// Forgets the ghosts that have been dropped or have come back, and numbers the others anew.
     #[inline(never)]
     fn compact(&mut self) {
-        let numbers = self.lists.each_ref().map(|list| {
-            let before = |count: &mut u32, &(size, _): &(u32, Note)| {
-                Some((size > 0).then(|| std::mem::replace(count, *count + 1)))
+        // For each 32 places of a list: the ghosts before them, and which of them have one.
+        let ranks = self.lists.each_mut().map(|list| {
+            let rank = |before: &mut u32, chunk: &[(u32, Note)]| {
+                let bits = chunk.iter().rfold(0u32, |bits, it| bits << 1 | u32::from(it.0 > 0));
+                Some((std::mem::replace(before, *before + bits.count_ones()), bits))
             };
-            list.ghosts.iter().scan(0, before).collect::<Vec<_>>()
+            list.ghosts.make_contiguous().chunks(32).scan(0, rank).collect::<Vec<_>>()
         });
-        self.places.rebuild(2 * self.len + 1024, |place| {
-            let list = place as usize % N;
-            let index = (place / N as u64).checked_sub(self.lists[list].first)?;
-            Some(u64::from(numbers[list][index as usize]?) * N as u64 + list as u64)
+        self.places.rebuild(2 * self.len + 1024, |bits| {
+            let place = Place::unpack::<N>(bits);
+            let index = place.number.checked_sub(self.lists[place.list].first);
+            let index = index.filter(|_| place.size > 0)? as usize;
+            let (before, bits) = ranks[place.list][index / 32];
+            let number = before + (bits & !(u32::MAX << (index % 32))).count_ones();
+            Some(Place { number: number.into(), ..place }.pack::<N>())
         });
         for list in &mut self.lists {
             list.ghosts.retain(|&(size, _)| size > 0);
