@@ -51,10 +51,8 @@ impl Overview<'_> {
             others.truncate(MOST_FINDINGS);
         }
 
-        let mut blocks = vec![
-            styled(BOLD, &paragraph("", &title)),
-            paragraph("", &self.answer.sentences.join(" ")),
-        ];
+        let answer = paragraph("", &self.answer.sentences.join(" "));
+        let mut blocks = vec![format!("{}\n{answer}", styled(BOLD, &paragraph("", &title)))];
         blocks.extend(first.into_iter().map(highlighted));
         blocks.extend(self.trust().map(|trust| self.trust_block(trust, verbose)));
         if verbose {

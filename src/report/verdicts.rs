@@ -26,6 +26,8 @@ pub fn change(metric: &Metric, from: &PointRuns, to: &PointRuns) -> Option<Chang
         Unit::Share => NOTABLE * (1.0 - low),
         // A longest stall or a worst latency is one event, and varies far more than a mean.
         Unit::Millis => (5.0 * NOTABLE * high).max(0.5),
+        // Twice next to nothing is still next to nothing.
+        Unit::Bytes => (NOTABLE * high).max(0.005 * from.mean("used_memory_peak")),
         _ => NOTABLE * high,
     };
     let is_real = old.margin.is_none() || old.differs_from(new);

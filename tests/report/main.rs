@@ -1,5 +1,6 @@
 //! What a user sees of a run: its files, tables, charts, findings and reports.
 
+mod answer;
 mod browser;
 mod captures;
 mod charts;

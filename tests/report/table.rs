@@ -14,7 +14,7 @@ fn the_output_fits_a_hundred_columns_however_much_is_swept() {
          maxmemory-eviction-tenacity=1,10 --sweep active-expire-effort=1,9 --sweep \
          lazyfree-lazy-eviction=yes,no --sweep version=redis-7.2,valkey-9.1 --repeats 2",
     ];
-    for sweep in sweeps {
+    for sweep in sweeps.into_iter().flat_map(|it| [it.to_owned(), format!("{it} --verbose")]) {
         let printed = User::with(SMALL).run(&format!("{sweep} --no-charts"));
         assert!(printed.lines().all(|line| line.width() <= 100), "{printed}");
         assert!(!printed.contains('\x1b'), "a pipe gets no colour");
@@ -23,14 +23,16 @@ fn the_output_fits_a_hundred_columns_however_much_is_swept() {
 
 #[test]
 fn stale_reads_are_shown_and_columns_that_say_nothing_are_not() {
-    let printed = User::with(SMALL).run("--sweep expiration=periodic,combined --no-charts");
+    let printed =
+        User::with(SMALL).run("--sweep expiration=periodic,combined --no-charts --verbose");
     assert!(printed.contains("reads") && printed.contains("Fresh"), "{printed}");
     assert!(!printed.contains("Evicted") && !printed.contains("Refused"), "{printed}");
 }
 
 #[test]
 fn each_algorithm_is_named_once() {
-    let printed = User::with(SMALL).run("--sweep version=5.0,7.2,8.8 --sweep hz=1,10 --no-charts");
+    let printed =
+        User::with(SMALL).run("--sweep version=5.0,7.2,8.8 --sweep hz=1,10 --no-charts -v");
     let named = |words| printed.lines().filter(|line| line.contains(words)).collect::<Vec<_>>();
     assert!(
         matches!(named("random")[..], [line] if line.starts_with("version=5.0: ")),
@@ -54,15 +56,16 @@ fn a_winner_is_marked_only_beyond_the_noise() {
 #[test]
 fn a_lag_is_a_lower_bound_while_keys_still_wait() {
     let user = User::with(SMALL);
-    assert!(user.run("--set expiration=lazy --no-charts").contains('≥'));
-    assert!(!user.run("--set expiration=timer --no-charts").contains('≥'));
+    assert!(user.run("--set expiration=lazy --no-charts -v").contains('≥'));
+    assert!(!user.run("--set expiration=timer --no-charts -v").contains('≥'));
 }
 
 #[test]
 fn a_sample_is_named_in_the_heading_and_the_report() {
     let user = User::with(SMALL);
-    let printed = user
-        .run("--set keys.long.count=50000 --set traffic.reads.rate=40000 --scale 1/10 --out out");
+    let printed = user.run(
+        "--set keys.long.count=50000 --set traffic.reads.rate=40000 --scale 1/10 --out out -v",
+    );
     assert!(printed.contains("scale=1/10") && !printed.contains("Latency"), "{printed}");
     let report = user.read("out/report.md");
     assert!(report.contains("| scale | 1/10 |") && report.contains("a sample of the keys"));
@@ -71,7 +74,7 @@ fn a_sample_is_named_in_the_heading_and_the_report() {
 #[test]
 fn tables_that_are_cut_or_left_out_say_so() {
     let user = User::with(SMALL);
-    assert!(user.run("--set nodes=101 --out out").contains("nodes.csv has them"));
+    assert!(user.run("--set nodes=101 --out out -v").contains("nodes.csv has them"));
     assert!(user.read("out/report.md").contains("the first 100 of 101 rows; nodes.csv has all"));
 }
 

@@ -4,7 +4,6 @@ use crate::measure::{Metric, SUMMARY};
 use crate::report::point::{PointRuns, summary_metric};
 use crate::report::scenario_info::ScenarioInfo;
 
-const MOST_METRICS: usize = 7;
 /// Stale keys are the subject if they hold this share of the memory at their peak.
 const NOTABLE_STALE_SHARE: f64 = 0.2;
 
@@ -15,7 +14,6 @@ pub fn choose(info: &ScenarioInfo, points: &[PointRuns]) -> Vec<&'static Metric>
     let mut metrics = Vec::from_iter(named.filter(is_defined));
     if metrics.is_empty() {
         metrics.extend(by_results(info, points).map(summary_metric).filter(is_defined));
-        metrics.truncate(MOST_METRICS);
     }
     // Whatever the question, a server that turns work away must not look like one that does it.
     let refusals = summary_metric("rejected_writes");
@@ -38,29 +36,25 @@ fn by_results(info: &ScenarioInfo, points: &[PointRuns]) -> impl Iterator<Item =
     };
     let is_about_expiry = ["expiration", "hz", "active-expire-effort"].into_iter().any(varies)
         || (!is_full && !info.has_files() && points.iter().any(is_much_stale));
-    let names: &[&str] = match (is_about_expiry, is_full) {
-        (true, _) => &[
+    // The mean says nothing of one short wave in a long run.
+    let is_brief =
+        |it: &PointRuns| it.mean("stale_bytes_mean") < 0.02 * it.mean("stale_bytes_peak");
+    let stale = if points.iter().all(is_brief) { "stale_bytes_peak" } else { "stale_bytes_mean" };
+    let names = match (is_about_expiry, is_full) {
+        (true, _) => [
             "stale_bytes_mean",
             "stale_bytes_peak",
             "expire_cpu_pct",
             "fresh_hit_rate",
             "longest_stall_ms",
         ],
-        (false, true) => &[
-            "fresh_hit_rate",
-            "evicted_keys",
-            "memory_needed_bytes",
-            "stale_bytes_mean",
-            "longest_stall_ms",
-        ],
-        (false, false) => &[
-            "used_memory_peak",
-            "memory_needed_bytes",
-            "stale_bytes_mean",
-            "fresh_hit_rate",
-            "longest_stall_ms",
-        ],
+        (false, true) => {
+            ["fresh_hit_rate", "evicted_keys", "memory_needed_bytes", stale, "longest_stall_ms"]
+        }
+        (false, false) => {
+            ["used_memory_peak", "memory_needed_bytes", stale, "fresh_hit_rate", "longest_stall_ms"]
+        }
     };
     let has_stale_keys = is_about_expiry || happens("stale_bytes_peak");
-    names.iter().copied().filter(move |name| has_stale_keys || !name.starts_with("stale_"))
+    names.into_iter().filter(move |name| has_stale_keys || !name.starts_with("stale_"))
 }

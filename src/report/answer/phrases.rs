@@ -57,7 +57,7 @@ const PHRASES: &[Phrase] = &[
     ),
     plain("expiry_lag_p50_ms", "a key typically stays {} past its expire time").with_term(
         "a key typically stays {} past its expire time",
-        "Expiry lag is how long a key stays past its expire time.",
+        "Expiry lag is how long a key stays past its expire time; p50 is the median.",
     ),
     plain("hit_rate", "{} of reads hit"),
     plain("fresh_hit_rate", "{} of reads hit"),
@@ -70,6 +70,8 @@ const PHRASES: &[Phrase] = &[
     plain("unserved_requests", "{} requests go unanswered"),
     plain("ops_per_s", "the clients get through commands at {}"),
     plain("misses_per_s_peak", "misses reach the backend at up to {}"),
+    plain("latency_p99_ms", "99% of requests take at most {}"),
+    plain("evict_cpu_ms", "eviction takes {} of CPU time"),
     plain("downtime_ms", "the server is down for {}"),
     plain("defrag_cpu_ms", "defragmentation takes {} of CPU time"),
 ];
@@ -82,7 +84,7 @@ fn phrase(name: &str) -> Option<&'static Phrase> {
 pub fn clause(metric: &Metric, point: &PointRuns, is_explained: bool) -> String {
     let value = point.show(metric.name);
     let Some(Phrase { clause, explained, .. }) = phrase(metric.name) else {
-        return format!("\"{}\" is {value}", in_sentence(metric.label));
+        return format!("{} is {value}", in_sentence(metric.label));
     };
     let clause = explained.filter(|_| is_explained).unwrap_or(clause);
     let is_count_of_none = value == "0" && clause.starts_with("{}");

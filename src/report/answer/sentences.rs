@@ -84,10 +84,18 @@ fn contrasts(choices: &[Choice], reference: Choice, metrics: &[&Metric]) -> Vec<
         extreme(lead, Change::Gain, &|it| it.settings.is_real() == real).zip(Some(lead))
     });
     let others = [Change::Loss, Change::Gain].into_iter().flat_map(|wanted| {
-        metrics.iter().map(move |&metric| extreme(metric, wanted, &|_| true).zip(Some(metric)))
+        let extremes = metrics.iter().map(|&it| extreme(it, wanted, &|_| true).zip(Some(it)));
+        let mut extremes = Vec::from_iter(extremes.flatten());
+        // After the first metric, those by which a point is furthest off come first.
+        let likeness = |&(choice, metric): &(Choice, &Metric)| {
+            let (own, other) = (choice.runs.mean(metric.name), reference.runs.mean(metric.name));
+            if metric == lead { -1.0 } else { own.min(other) / own.max(other) }
+        };
+        extremes.sort_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+        extremes
     });
     let mut chosen: Vec<(Choice, &Metric)> = Vec::new();
-    for (choice, metric) in best.into_iter().chain(others).flatten() {
+    for (choice, metric) in best.into_iter().flatten().chain(others) {
         let is_told = |&(told, by): &(Choice, &Metric)| {
             let is_same_thing =
                 by != metric && term(by.name).is_some_and(|it| Some(it) == term(metric.name));
