@@ -2,6 +2,7 @@
 
 use anstyle::{AnsiColor, Style};
 
+use super::answer::MOST_GROUP_ROWS;
 use super::overview::Trust;
 use super::scenario_info::ScenarioInfo;
 use super::tables::{BREAKDOWN_METRICS, CAUSES, GROUPS, NODES, Tables};
@@ -10,8 +11,6 @@ use super::{Finding, Overview};
 
 /// The most rows of a secondary table.
 const MOST_SECONDARY_ROWS: usize = 16;
-/// The rows for each point in the table of the groups in a user's files.
-const MOST_GROUP_ROWS: usize = 10;
 /// The findings that are shown without `--verbose`.
 const MOST_FINDINGS: usize = 3;
 

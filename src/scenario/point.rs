@@ -49,6 +49,15 @@ impl Point {
     /// The largest group whose misses get exact causes, at two bits for each key.
     pub(crate) const MOST_INDEXED: u64 = 1 << 30;
 
+    /// The settings of time zero, and those that each event gives.
+    pub(crate) fn all_settings(&self) -> impl Iterator<Item = &Settings> {
+        let later = self.actions.iter().filter_map(|(_, action)| match action {
+            Action::Configure(settings) => Some(&**settings),
+            _ => None,
+        });
+        [&self.setup.settings].into_iter().chain(later)
+    }
+
     /// Whether any requests arrive.
     pub fn has_traffic(&self) -> bool {
         !self.workload.is_quiet() || self.recorded.has_trace()

@@ -47,7 +47,6 @@ pub(super) struct Spec {
     pub description: Option<Text>,
     /// The columns of summary.csv that answer it, the most important first. By default they follow
     /// from what happens in the run.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub metrics: Vec<MetricName>,
     /// The simulated time, such as "10m".
     pub duration: Option<Span>,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::feed::{Batch, Feed};
 use crate::command::{NextUses, NextUsesBuilder};
-use crate::engine::{Action, Strategies};
+use crate::engine::Strategies;
 use crate::scenario::Point;
 use crate::units::{NEVER, Nanos};
 use crate::workload::{Consumer, broadcast};
@@ -12,11 +12,7 @@ use crate::{Error, Result};
 
 /// Whether the point starts with such a policy, or changes to one.
 pub(super) fn is_needed(point: &Point, strategies: &Strategies) -> bool {
-    let later = point.actions.iter().filter_map(|(_, action)| match action {
-        Action::Configure(settings) => Some(&**settings),
-        _ => None,
-    });
-    later.chain([&point.setup.settings]).any(|settings| strategies.needs_next_uses(settings))
+    point.all_settings().any(|settings| strategies.needs_next_uses(settings))
 }
 
 /// Refuses a point whose requests are not known beforehand.

@@ -1,7 +1,8 @@
 //! Estimates what a run asks of the machine, so that one too large is refused before it starts.
 
-use crate::command::Value;
-use crate::engine::{Action, Setup, footprint};
+use crate::command::{Use, Value};
+use crate::engine::{Action, Setup, footprint, is_simulated};
+use crate::eviction::BOUND;
 use crate::memory::key_bytes;
 use crate::scenario::Point;
 use crate::server::Settings;
@@ -20,6 +21,8 @@ const BYTES_PER_TRACE_ROW: f64 = 10.0;
 const BYTES_PER_FIELD: f64 = 130.0;
 const FIELDS_PER_HASH: f64 = 8.0;
 const STEPS_PER_FIELD: f64 = 10.0;
+/// The simulator's memory for a key in the queues or the heap of a policy that no server has.
+const BYTES_PER_QUEUED_KEY: f64 = 120.0;
 const SECONDS_PER_STEP: f64 = 50e-9;
 
 /// What one run needs, roughly. A trace's keys and requests are not known beforehand.
@@ -44,12 +47,19 @@ impl ResourceEstimate {
         let nodes = (setup.topology.primaries * copies) as f64;
 
         let keys = run.peak_keys();
-        let highest_hz = run.settings().map(Settings::effective_hz).max().unwrap_or(1);
+        let highest_hz = point.all_settings().map(Settings::effective_hz).max().unwrap_or(1);
         let samples = setup.duration.zip(setup.sample_every).map(|(all, step)| (all / step) as f64);
         let (fields_held, fields_written) = run.fields_with_ttls(keys);
+        let has_policy =
+            |is: fn(&str) -> bool| point.all_settings().any(|it| is(&it.maxmemory_policy));
+        let queued =
+            if has_policy(is_simulated) { BYTES_PER_QUEUED_KEY * copies as f64 } else { 0.0 };
+        let uses = if has_policy(|name| name == BOUND) { run.requests() } else { 0.0 };
         let needs = |keys| {
             footprint::bytes(setup, keys, run.indexes(), run.snapshots_held())
                 + fields_held * BYTES_PER_FIELD
+                + keys * queued
+                + uses * size_of::<Use>() as f64
         };
         let trace_bytes = point.recorded.trace_input().and_then(|input| input.size()).unwrap_or(0);
         let traced =
@@ -143,14 +153,6 @@ impl<'a> LoadEstimator<'a> {
         Self { point, seconds: span / SECOND as f64, streams }
     }
 
-    fn settings(&self) -> impl Iterator<Item = &Settings> {
-        let later = self.point.actions.iter().filter_map(|(_, action)| match action {
-            Action::Configure(settings) => Some(&**settings),
-            _ => None,
-        });
-        later.chain([&self.point.setup.settings])
-    }
-
     fn group_of(&self, traffic: &Traffic) -> (usize, &'a TimeVarying<KeyGroup>) {
         let id = usize::from(self.point.workload.group_of(traffic));
         (id, &self.point.workload.groups[id])
@@ -172,10 +174,10 @@ impl<'a> LoadEstimator<'a> {
         let setup = &self.point.setup;
         let count =
             |is: fn(&Action) -> bool| self.point.actions.iter().filter(|it| is(&it.1)).count();
-        let by_rule = 2 * usize::from(self.settings().any(|it| !it.save.is_empty()));
+        let by_rule = 2 * usize::from(self.point.all_settings().any(|it| !it.save.is_empty()));
         let taken = count(|action| matches!(action, Action::Snapshot(_)))
             + usize::from(setup.loaded_from_snapshot)
-            + usize::from(self.settings().any(|it| it.appendonly))
+            + usize::from(self.point.all_settings().any(|it| it.appendonly))
             + by_rule;
         let failovers = count(|action| matches!(action, Action::Failover(_)));
         // The last snapshot is kept while the next is written.
@@ -259,7 +261,7 @@ impl<'a> LoadEstimator<'a> {
             |verb: Verb| verb.creates() || (verb.is_read() && traffic.on_miss.any(Verb::creates));
         let each = traffic.op.mean(|verb| f64::from(writes(verb)) * traffic.keys_of(verb) as f64);
         let each = if traffic.op.steps().is_empty() { each } else { each.min(1.0) };
-        let sweeps = self.settings().all(|settings| settings.expiration != "lazy");
+        let sweeps = self.point.all_settings().all(|settings| settings.expiration != "lazy");
         let shares = group.versions().map(|group| self.share_alive(traffic, group));
         let draws = commands * each * if sweeps { shares.fold(0.0, f64::max) } else { 1.0 };
         match traffic.pick {
@@ -297,8 +299,10 @@ impl<'a> LoadEstimator<'a> {
             bytes.chain(self.point.recorded.has_trace().then_some(tiny)).min().unwrap_or(1).max(1)
                 as f64;
         let limit = |amount: u64| if amount == 0 { f64::INFINITY } else { amount as f64 };
-        let limits =
-            self.settings().map(|it| limit(it.maxkeys).min(limit(it.maxmemory) / smallest));
+        let limits = self
+            .point
+            .all_settings()
+            .map(|it| limit(it.maxkeys).min(limit(it.maxmemory) / smallest));
         let setup = &self.point.setup;
         limits.fold(0.0, f64::max) * setup.topology.primaries as f64 / setup.scale as f64
     }

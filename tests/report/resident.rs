@@ -110,7 +110,7 @@ fn small_servers_and_libc_get_none() {
 fn rss_is_in_the_table_and_the_chart_unless_the_allocator_is_libc() {
     let user = User::with(SURVIVORS);
     for (allocator, is_modelled) in [("jemalloc", true), ("libc", false)] {
-        let printed = user.run(&format!("--set allocator={allocator} --out out"));
+        let printed = user.run(&format!("--set allocator={allocator} --out out --verbose"));
         let (heading, _) = printed.split_once('─').unwrap();
         assert_eq!(heading.contains("RSS"), is_modelled, "{printed}");
         assert!(!heading.contains("needed"), "without a snapshot it is the peak RSS");

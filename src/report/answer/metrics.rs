@@ -41,18 +41,25 @@ fn by_results(info: &ScenarioInfo, points: &[PointRuns]) -> impl Iterator<Item =
         |it: &PointRuns| it.mean("stale_bytes_mean") < 0.02 * it.mean("stale_bytes_peak");
     let stale = if points.iter().all(is_brief) { "stale_bytes_peak" } else { "stale_bytes_mean" };
     let names = match (is_about_expiry, is_full) {
-        (true, _) => [
+        (true, _) => vec![
             "stale_bytes_mean",
             "stale_bytes_peak",
             "expire_cpu_pct",
             "fresh_hit_rate",
             "longest_stall_ms",
+            "memory_needed_bytes",
         ],
         (false, true) => {
-            ["fresh_hit_rate", "evicted_keys", "memory_needed_bytes", stale, "longest_stall_ms"]
+            vec!["fresh_hit_rate", "evicted_keys", "memory_needed_bytes", stale, "longest_stall_ms"]
         }
         (false, false) => {
-            ["used_memory_peak", "memory_needed_bytes", stale, "fresh_hit_rate", "longest_stall_ms"]
+            vec![
+                "used_memory_peak",
+                "memory_needed_bytes",
+                stale,
+                "fresh_hit_rate",
+                "longest_stall_ms",
+            ]
         }
     };
     let has_stale_keys = is_about_expiry || happens("stale_bytes_peak");

@@ -12,8 +12,8 @@ use super::text::{TERMINAL_WIDTH, TextTable};
 use crate::expiration::STRATEGIES;
 use crate::measure::Metric;
 
-/// The rows of the table of the key groups in a user's files.
-const MOST_GROUP_ROWS: usize = 8;
+/// The rows for each point in the table of the key groups in a user's files.
+pub(super) const MOST_GROUP_ROWS: usize = 10;
 
 /// What a run opens with.
 pub struct Answer {
