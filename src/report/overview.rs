@@ -29,7 +29,9 @@ pub struct Overview<'a> {
 pub(super) struct Trust<'a> {
     /// The simulated start beside the server.
     pub table: Option<TextTable>,
-    /// How to read that.
+    /// The same in a sentence.
+    pub in_brief: Option<String>,
+    /// How to read the table.
     pub notes: String,
     /// What disagrees in it.
     pub warning: Option<&'a str>,
@@ -53,14 +55,15 @@ impl<'a> Overview<'a> {
     /// How far to trust the results, if a real server's files tell.
     pub(super) fn trust(&self) -> Option<Trust<'a>> {
         let start = self.info.start.as_ref();
-        let table = start.map(|start| {
-            let point = self.points.iter().find(|point| point.runs[0].number == start.run);
-            start.table(point.filter(|_| self.points.len() > 1).map(PointRuns::label).as_deref())
-        });
+        let compared = |point: &&PointRuns| start.is_some_and(|it| it.run == point.runs[0].number);
+        let label = self.points.iter().find(compared).filter(|_| self.points.len() > 1);
+        let label = label.map(PointRuns::label);
+        let table = start.map(|start| start.table(label.as_deref()));
         let notes = start.iter().flat_map(|it| it.verdict().into_iter().chain(it.sources.clone()));
         let doubts = self.doubts();
         (start.is_some() || !doubts.is_empty()).then(|| Trust {
             table,
+            in_brief: start.map(|start| start.in_brief(label.as_deref())),
             notes: Vec::from_iter(notes).join(" "),
             warning: start.and_then(|start| start.disagreement.as_deref()),
             doubts,

@@ -53,7 +53,7 @@ impl Overview<'_> {
         let answer = paragraph("", &self.answer.sentences.join(" "));
         let mut blocks = vec![format!("{}\n{answer}", styled(BOLD, &paragraph("", &title)))];
         blocks.extend(first.into_iter().map(highlighted));
-        blocks.extend(self.trust().map(|trust| self.trust_block(trust, verbose)));
+        blocks.extend(self.trust().map(|trust| Self::trust_block(trust, verbose)));
         if verbose {
             blocks.push(lines("", [self.fixed_settings()].into_iter().chain(self.algorithms())));
             let (tables, left_out) = self.terminal_tables();
@@ -87,10 +87,9 @@ impl Overview<'_> {
     }
 
     /// A start that agrees with the real server takes one sentence, unless it is `verbose`.
-    fn trust_block(&self, trust: Trust, verbose: bool) -> String {
-        let start = self.info.start.as_ref();
-        let comparison = match start.filter(|_| !verbose && trust.warning.is_none()) {
-            Some(start) => paragraph("", &start.in_brief()),
+    fn trust_block(trust: Trust, verbose: bool) -> String {
+        let comparison = match trust.in_brief.filter(|_| !verbose && trust.warning.is_none()) {
+            Some(sentence) => paragraph("", &sentence),
             None => {
                 let table = trust.table.as_ref().map(TextTable::terminal).unwrap_or_default();
                 joined("\n", [table, styled(DIM, &paragraph("", &trust.notes))])

@@ -13,7 +13,7 @@ fn expected(name: &str) -> Value {
 #[test]
 fn a_capture_gives_the_server_s_hits_and_misses() {
     let capture = std::fs::read(data("redis-7.2.monitor.zst")).unwrap();
-    let run = Run::new(&["--trace", "-", "--sweep", "hz=10,100"], &capture);
+    let run = Run::new(&["--trace", "-", "--sweep", "hz=10,100", "--verbose"], &capture);
     for metric in ["keyspace_hits", "keyspace_misses"] {
         let reported = expected("redis-7.2.monitor.zst")[metric].as_f64().unwrap();
         assert_eq!(run.column("summary.csv", metric), [reported; 2], "{metric}");

@@ -108,7 +108,10 @@ fn each_node_has_its_own_keys_requests_and_info() {
     }
     let series = user.column("out/nodes_timeseries.csv", "node");
     assert_eq!(series.len(), 3 * user.column("out/timeseries.csv", "time_s").len());
-    assert_says(user.sees(&all, 0), &["The hot node is primary-2", "On primary-3"]);
+    assert_says(
+        user.sees(&format!("{all} --verbose"), 0),
+        &["The hot node is primary-2", "On primary-3"],
+    );
 
     user.sim("--scenario out/run.json --no-charts --out again");
     assert_eq!(user.read("again/nodes.csv"), user.read("out/nodes.csv"));

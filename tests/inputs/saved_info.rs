@@ -141,7 +141,7 @@ fn what_is_not_one_server_s_info_is_refused_with_its_place() {
 #[test]
 fn info_s_settings_lie_under_all_others() {
     let user = operator();
-    let run = "--trace monitor.log --info a.txt --no-charts --out out";
+    let run = "--trace monitor.log --info a.txt --no-charts --out out --verbose";
     assert_says(
         user.sees(run, 0),
         &["version=redis-7.4,", "hz=20,", "clients=3,", "maxmemory=64mb,", "policy=allkeys-lru"],
@@ -198,18 +198,24 @@ fn the_start_is_compared_over_the_span_of_the_infos_whatever_the_samples() {
 #[test]
 fn the_results_open_with_the_start_and_say_where_its_figures_are_from() {
     let user = operator();
-    let told = user.sees(&format!("--dump dump.rdb --trace monitor.log {BOTH} --out out"), 0);
+    let run = format!("--dump dump.rdb --trace monitor.log {BOTH} --out out");
+    user.is_told(
+        &run,
+        0,
+        "starts out like your server: memory 1.05 MiB, keys 1.00k, hit rate 75.0%",
+    );
+    let told = user.sees(&format!("{run} --verbose"), 0);
     assert_says(&told, &["On your server 1.05 MiB 1.00k 75.0% 10/s 0/s", "They agree"]);
     assert!(told.find("On your server") < told.find("Latency"));
     for page in ["out/report.md", "out/report.html"].map(|name| user.read(name)) {
         assert_says(&page, &["On your server", "40 s between the two INFOs"]);
         assert!(page.find("How far to trust it") < page.find("Findings"));
     }
-    user.is_told(&format!("{FILES} --info a.txt"), 0, "the server's are means since it started");
+    user.is_told(&format!("{FILES} --info a.txt -v"), 0, "the server's are means since it started");
     user.write("a.txt", &info(3600));
     user.write("b.txt", &info(3640));
     assert_says(
-        user.sees(&format!("{FILES} {BOTH}"), 0),
+        user.sees(&format!("{FILES} {BOTH} -v"), 0),
         &["INFO's, 1.00 h after the run starts", "are of another span"],
     );
     let of_dump = start(&user, "--dump dump.rdb --no-charts --out out");
@@ -245,9 +251,9 @@ fn a_sweep_shows_the_run_with_the_server_s_settings_also_when_merged() {
         format!("--dump dump.rdb --trace monitor.log {BOTH} --sweep hz=10,20,30 --no-charts");
     let whole = start(&user, &format!("{sweep} --out whole"));
     assert_eq!((&whole["run"], &whole["departures"]), (&json!(2), &json!([])));
-    user.is_told(&format!("{sweep} --repeats 2 --out whole"), 0, "Simulated, hz=20");
+    user.is_told(&format!("{sweep} --repeats 2 --out whole -v"), 0, "Simulated, hz=20");
     let limits = format!("{FILES} {BOTH} --sweep maxmemory=2mb,48mb,1gb");
-    user.is_told(&limits, 0, "Simulated, maxmemory=48mb");
+    user.is_told(&limits, 0, "The run with maxmemory=48mb starts");
     for shard in 1..=2 {
         user.sim(&format!("{sweep} --shard {shard}/2 --out part{shard}"));
     }

@@ -57,7 +57,8 @@ impl StartComparison {
     }
 
     /// The table as a sentence.
-    pub fn in_brief(&self) -> String {
+    pub fn in_brief(&self, label: Option<&str>) -> String {
+        let run = label.map_or_else(|| "The run".to_owned(), |it| format!("The run with {it}"));
         let pair = |figure: &ComparedFigure| {
             let [simulated, real] =
                 [figure.simulated, figure.real].map(|it| figure.name.unit().show(it));
@@ -67,9 +68,9 @@ impl StartComparison {
         let figures = Vec::from_iter(self.figures.iter().map(pair)).join(", ");
         let yours = if self.nodes.is_empty() { "server" } else { "cluster" };
         match self.departures.is_empty() {
-            true => format!("The run starts out like your {yours}: {figures}."),
+            true => format!("{run} starts out like your {yours}: {figures}."),
             false => {
-                format!("The run starts with {figures}. {}", self.verdict().unwrap_or_default())
+                format!("{run} starts with {figures}. {}", self.verdict().unwrap_or_default())
             }
         }
     }
