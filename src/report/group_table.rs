@@ -30,7 +30,7 @@ impl Tables<'_> {
         let lines: Vec<Line> = lines.take(MOST_ROWS).collect();
         let entries: Vec<RowData> =
             lines.iter().map(|line| (line.names.clone(), line.rows.iter().collect())).collect();
-        let mut table = self.named(Some("group"), &entries);
+        let mut table = self.named(Some("key pattern"), &entries);
         for (title, name) in [
             ("Keys at the end", "keys_end"),
             ("Memory at the end", "data_bytes_end"),
@@ -94,7 +94,7 @@ fn lines(point: &PointRuns, most: usize) -> Vec<Line> {
     places.sort_by_cached_key(|&place| std::cmp::Reverse(rank(place)));
     let (own, rest) = places.split_at(if places.len() > most { most - 1 } else { places.len() });
     let own = own.iter().map(|&place| line(first.groups[place].0.clone(), &[place]));
-    own.chain((!rest.is_empty()).then(|| line(format!("{} smaller groups", rest.len()), rest)))
+    own.chain((!rest.is_empty()).then(|| line(format!("{} smaller ones", rest.len()), rest)))
         .collect()
 }
 

@@ -172,7 +172,7 @@ fn the_biggest_groups_come_first_and_the_smallest_share_a_row() {
     let text =
         printed(&dump(keys), &format!("--group-by {} --set duration=1m", prefixes.join(",")));
     // The five smallest have 10, 20, 30, 40 and 50 keys.
-    let rows = ["g14: 140 ", "g13: 130 ", "g6: 60 ", "5 smaller groups 150 "];
+    let rows = ["g14: 140 ", "g13: 130 ", "g6: 60 ", "5 smaller ones 150 "];
     let places = rows.map(|row| text.find(row).unwrap_or_else(|| panic!("{row}: {text}")));
     assert!(places.is_sorted() && !text.contains("g5: "), "{text}");
 }

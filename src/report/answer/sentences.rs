@@ -23,8 +23,7 @@ pub fn write(
     // A second metric of one thing, such as its peak beside its mean, is left to the table.
     let mut spoken: Vec<&'static Metric> = Vec::new();
     for &metric in metrics.iter().filter(|it| reference.runs.estimate(it.name).is_some()) {
-        let own = term(metric.name);
-        if own.is_none() || spoken.iter().all(|it| term(it.name) != own) {
+        if !spoken.iter().any(|it| is_same_thing(it, metric)) {
             spoken.push(metric);
         }
     }
@@ -43,6 +42,11 @@ pub fn write(
         }
     };
     (sentences, spoken.iter().map(|metric| metric.name).collect())
+}
+
+/// Whether two metrics measure one thing, as a peak and a mean do.
+fn is_same_thing(one: &Metric, other: &Metric) -> bool {
+    term(one.name).is_some_and(|it| Some(it) == term(other.name))
 }
 
 fn and(clauses: &[String]) -> String {
@@ -97,9 +101,7 @@ fn contrasts(choices: &[Choice], reference: Choice, metrics: &[&Metric]) -> Vec<
     let mut chosen: Vec<(Choice, &Metric)> = Vec::new();
     for (choice, metric) in best.into_iter().flatten().chain(others) {
         let is_told = |&(told, by): &(Choice, &Metric)| {
-            let is_same_thing =
-                by != metric && term(by.name).is_some_and(|it| Some(it) == term(metric.name));
-            std::ptr::eq(told.runs, choice.runs) || is_same_thing
+            std::ptr::eq(told.runs, choice.runs) || (by != metric && is_same_thing(by, metric))
         };
         if chosen.len() < MOST_CONTRASTS && !chosen.iter().any(is_told) {
             chosen.push((choice, metric));
@@ -128,10 +130,11 @@ fn contrast(choice: Choice, reference: Choice, main: &Metric, metrics: &[&Metric
     let direction = |metric: &Metric| change(metric, reference.runs, choice.runs);
     let is_opposite =
         |metric: &&&Metric| direction(metric).is_some_and(|it| Some(it) != direction(main));
-    let but = metrics.iter().find(is_opposite).map(|metric| {
-        let word = if direction(main) == Some(Change::Gain) { "but" } else { "though" };
-        format!(", {word} {}", clause(metric, choice.runs, false))
-    });
+    let but =
+        metrics.iter().filter(|it| !is_same_thing(it, main)).find(is_opposite).map(|metric| {
+            let word = if direction(main) == Some(Change::Gain) { "but" } else { "though" };
+            format!(", {word} {}", clause(metric, choice.runs, false))
+        });
     let is_better_design = reference.settings.is_real()
         && !choice.settings.is_real()
         && direction(main) == Some(Change::Gain);
