@@ -88,7 +88,8 @@ impl<'a> ReportContents<'a> {
         let (first_findings, findings) =
             overview.findings.split_at(overview.findings.partition_point(Finding::comes_first));
         let (info, answer, trust) = (overview.info, &overview.answer, overview.trust());
-        let agrees = trust.as_ref().is_some_and(|trust| trust.warning.is_none());
+        let agreeing = trust.as_ref().filter(|trust| trust.warning.is_none());
+        let start_in_brief = agreeing.and_then(|trust| trust.in_brief.clone());
         let real = || overview.findings.iter().filter(|finding| finding.holds_for_real_servers);
         let recommendations = real().filter_map(|it| {
             Some((it.title, format!("{} {}", it.first_sentence(), it.recommendation()?)))
@@ -101,7 +102,7 @@ impl<'a> ReportContents<'a> {
             answer,
             answer_notes: terms.chain(overview.footnotes(&[&answer.table])).collect(),
             reasons: reasons.chain(overview.forecasts()).collect(),
-            start_in_brief: info.start.as_ref().filter(|_| agrees).map(|start| start.in_brief()),
+            start_in_brief,
             trust,
             first_findings,
             recommendations: recommendations.take(MOST_RECOMMENDATIONS).collect(),
