@@ -64,12 +64,22 @@ const CONCERNS: &[(&[(&str, &str)], Weight)] = &[
 const CLEARLY_MORE: f64 = 1.5;
 
 impl Effects {
-    pub fn between(from: &[Run], to: &[Run], settings: &PointSettings) -> Self {
+    /// A gain in the metric that is `ignored` does not count.
+    pub fn between(
+        from: &[Run],
+        to: &[Run],
+        settings: &PointSettings,
+        ignored: Option<&str>,
+    ) -> Self {
         let [from, to] = [from, to].map(|runs| PointRuns { swept: &[], runs });
         let mut effects = Self::default();
         for &(metrics, weight) in CONCERNS {
             let of_metric = |&(metric, title): &(&'static str, &'static str)| {
                 let direction = direction(metric, &from, &to)?;
+                let is_ignored = direction == Change::Gain && ignored == Some(metric);
+                if is_ignored || !is_lasting(metric, direction, &from) {
+                    return None;
+                }
                 let (old, new) = (from.mean(metric), to.mean(metric));
                 let (low, high) = (old.min(new), old.max(new));
                 let weight = weight(&Difference { low, high, before: &from, settings })?;
@@ -100,6 +110,16 @@ fn direction(name: &str, from: &PointRuns, to: &PointRuns) -> Option<Change> {
     let loses_a_point =
         metric.worse == Worse::Lower && from.mean(name) - to.estimate(name)?.mean >= 0.01;
     change(metric, from, to).or(loses_a_point.then_some(Change::Loss))
+}
+
+/// Memory at the end of a run is one instant. Having less of it is a gain only if it was not about
+/// to fall anyway, and having more shows in the peak if it matters.
+fn is_lasting(metric: &str, direction: Change, before: &PointRuns) -> bool {
+    let Some(level) = metric.strip_suffix("_end") else { return true };
+    let series = &before.runs[0].measured.series;
+    let at = |row: usize| series.get(row).and_then(|row| row.get(level)).unwrap_or(0.0);
+    let last = series.len().saturating_sub(1);
+    direction == Change::Gain && at(last) >= 0.97 * at(last - last / 8)
 }
 
 impl Difference<'_> {

@@ -84,8 +84,12 @@ impl<'a> Trials<'a> {
 
     /// What changes from one trial to another. Both must have been given to [`Self::run`].
     pub fn effects(&self, from: &Trial, to: &Trial) -> Result<Effects, String> {
+        let changes =
+            |part| to.set.keys().any(|it| it.contains(part) && from.set.get(it) != to.set.get(it));
+        // Jitter also lets keys live longer, and any longer TTL would give the hits that come of that.
+        let ignored = (changes(".jitter") && !changes("maxmemory")).then_some("fresh_hit_rate");
         let (from, to) = (self.done[from].as_ref()?, self.done[to].as_ref()?);
-        Ok(Effects::between(from, to, self.settings))
+        Ok(Effects::between(from, to, self.settings, ignored))
     }
 
     /// One sweep, so that runs with the same requests share a reading of the files.

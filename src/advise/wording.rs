@@ -27,7 +27,7 @@ impl Effect {
 
     fn clause(&self) -> String {
         let [from, to] = self.values();
-        format!("{} from {from} to {to}", self.title)
+        format!("the {} from {from} to {to}", self.title)
     }
 }
 
@@ -49,9 +49,9 @@ impl Advice<'_> {
         let Effects { improves, worsens, .. } = &plan.effects;
         let cost = match &worsens[..] {
             [] => ", at no cost that shows in the simulation".to_owned(),
-            _ => format!(", but also {}", clauses(worsens, usize::MAX)),
+            _ => format!(", but also takes {}", clauses(worsens, usize::MAX)),
         };
-        let subject = if plan.remedies.len() > 1 { "Together they take" } else { "That takes" };
+        let subject = if plan.remedies.len() > 1 { "Together that takes" } else { "That takes" };
         vec![
             trouble.unwrap_or("One thing can be better.").to_owned(),
             format!("{}.", capitalized(&steps)),

@@ -1,6 +1,7 @@
 //! Each finding appears where its trouble is, and goes when its advice is followed.
 
 use crate::common::User;
+use crate::remedies::options;
 
 /// The titles of the findings, and their texts as one.
 pub fn findings(scenario: &str, arguments: &str) -> (Vec<String>, String) {
@@ -12,20 +13,24 @@ pub fn findings(scenario: &str, arguments: &str) -> (Vec<String>, String) {
     (all("title").map(String::from).collect(), all("text").collect())
 }
 
-/// Expects the finding, and then none such under the first setting that it suggests.
+/// The options of the first remedy of the finding with this title.
 #[track_caller]
-fn is_found_and_cured(title: &str, scenario: &str) {
-    let printed = User::with(scenario).run("--json --no-charts");
+pub fn first_remedy(title: &str, scenario: &str, arguments: &str) -> String {
+    let printed = User::with(scenario).run(&format!("{arguments} --json --no-charts"));
     let json: serde_json::Value = serde_json::from_str(&printed).unwrap();
     let found = json["findings"].as_array().unwrap().iter().find(|it| it["title"] == title);
-    let text = found.unwrap_or_else(|| panic!("{}", json["findings"]))["text"].as_str().unwrap();
-    let advice = text.split_once("--set ").unwrap().1.split(' ').next().unwrap();
-    let (titles, text) =
-        findings(scenario, &format!("--set {}", advice.trim_end_matches(['.', ','])));
-    assert!(!titles.iter().any(|it| it == title), "after {advice}: {text}");
+    options(&found.unwrap_or_else(|| panic!("{}", json["findings"]))["remedies"][0])
 }
 
-const WAVE: &str = r#"{ "duration": "20s",
+/// Expects the finding, and then none such under its first remedy.
+#[track_caller]
+fn is_found_and_cured(title: &str, scenario: &str) {
+    let remedy = first_remedy(title, scenario, "");
+    let (titles, text) = findings(scenario, &remedy);
+    assert!(!titles.iter().any(|it| it == title), "after {remedy}: {text}");
+}
+
+pub const WAVE: &str = r#"{ "duration": "20s",
   "keys": { "cache": { "count": 200000, "ttl": "1s", "preload": true } } }"#;
 
 const HEALTHY: &str = r#"{ "duration": "60s",
@@ -59,9 +64,9 @@ fn a_shared_deadline() {
 fn jitter_that_outlasts_the_run_comes_with_a_longer_run() {
     let (_, text) = findings(WAVE, "--set duration=3s");
     // 200,000 keys at 4,000 a tick take 5 s, from 1 s on.
-    let advice = "--set keys.cache.jitter=5s with --set duration=10s";
-    assert!(text.contains(advice) && text.contains("more than their TTL of 1 s"), "{text}");
-    assert!(findings(WAVE, &advice.replace("with ", "")).0.is_empty());
+    let advice = "--set keys.cache.jitter=5s --set duration=10s";
+    assert!(text.contains(advice) && text.contains("if that keeps them too long"), "{text}");
+    assert!(findings(WAVE, advice).0.is_empty());
     assert!(!findings(WAVE, "").1.contains("duration"));
 }
 
@@ -195,9 +200,9 @@ fn advice_suits_every_run_that_a_finding_is_about() {
         "long": { "count": 200000, "ttl": "1d", "preload": true },
         "short": { "count": 2000, "value_size": "8kb", "ttl": "1s", "preload": true } } }"#;
     let (_, text) = findings(scenario, "--sweep hz=10,20");
-    assert!(text.contains("show it too") && text.contains("--set hz=200"), "{text}");
+    assert!(text.contains("holds for the other runs") && text.contains("--set hz=200"), "{text}");
     let (_, text) = findings(scenario, "--set duration=40s --sweep hz=10,100");
-    assert!(text.contains("show it too") && text.contains("--set hz=500"), "{text}");
+    assert!(text.contains("holds for the other runs") && text.contains("--set hz=500"), "{text}");
     let (_, text) = findings(scenario, "--sweep version=5.0,7.2");
-    assert!(text.contains("show it too") && !text.contains("effort"), "{text}");
+    assert!(text.contains("holds for the other runs") && !text.contains("effort"), "{text}");
 }

@@ -95,7 +95,10 @@ fn collections_that_grow_under_a_sliding_ttl() {
 fn when_the_limit_is_reached() {
     // A key takes about 1,100 bytes, so 200 MiB last about 3,800 s.
     let text = replay(leak(""), "--set maxmemory=200mb");
-    assert_says(&text, &["! Memory will fill", "about 1.0", " h after", "`leak:` makes 100%"]);
+    assert_says(
+        &text,
+        &["! Memory will fill", "about 1.0", " h after", "`leak:` accounts for 100%"],
+    );
     let text = replay(leak(""), "--set maxmemory=4mb");
     assert_says(&text, &["! Memory fills", "`leak:` grows most", "have no TTL"]);
     assert!(!text.contains("will fill"), "{text}");

@@ -1,5 +1,6 @@
 //! What a user sees of a run: its files, tables, charts, findings and reports.
 
+mod advise;
 mod answer;
 mod browser;
 mod captures;
@@ -11,6 +12,7 @@ mod evidence;
 mod files;
 mod findings;
 mod growth;
+mod remedies;
 mod reruns;
 mod resident;
 mod safety;

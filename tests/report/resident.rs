@@ -1,7 +1,7 @@
 //! RSS in the table and the chart, and the findings on it.
 
 use crate::common::User;
-use crate::findings::findings;
+use crate::findings::{findings, first_remedy};
 
 const PINNED: &str = "Fragmentation";
 const ABOVE: &str = "RSS far above maxmemory";
@@ -30,13 +30,6 @@ fn has(title: &str, scenario: &str, arguments: &str) -> bool {
     findings(scenario, arguments).0.iter().any(|it| it == title)
 }
 
-/// The settings of the first remedy in a text.
-fn remedy(text: &str) -> &str {
-    let (_, remedies) = text.split_once("Try --set").unwrap_or_else(|| panic!("{text}"));
-    let start = text.len() - remedies.len() - "--set".len();
-    text[start..].split(" or ").next().unwrap().split(" (").next().unwrap()
-}
-
 #[test]
 fn survivors_are_named_and_the_whole_remedy_frees_their_pages() {
     for setup in ["", "--set allocator=system-jemalloc", "--set activedefrag=yes"] {
@@ -45,9 +38,10 @@ fn survivors_are_named_and_the_whole_remedy_frees_their_pages() {
         assert!(text.contains("the keys of `long` ("), "{text}");
         assert_eq!(text.contains("bundled jemalloc"), setup.contains("system"), "{text}");
         // The waste is under the 100mb that defragmentation ignores by default.
-        assert!(remedy(&text).contains("ignore-bytes"), "{text}");
+        let remedy = first_remedy(PINNED, SURVIVORS, setup);
+        assert!(remedy.contains("ignore-bytes"), "{text}");
         let kept = if setup.contains("system") { "" } else { setup };
-        assert!(!has(PINNED, SURVIVORS, &format!("{kept} {}", remedy(&text))), "{text}");
+        assert!(!has(PINNED, SURVIVORS, &format!("{kept} {remedy}")), "{text}");
     }
 }
 
@@ -61,10 +55,11 @@ fn rss_far_above_the_limit() {
     let (titles, text) = findings(GROWING, "");
     assert!(titles.contains(&ABOVE.to_owned()) && text.contains("maxmemory of 50.0 MiB"), "{text}");
     // At its least effort defragmentation lags behind the evictions, and more effort is advised.
-    let first = remedy(&text);
-    let (titles, text) = findings(GROWING, first);
+    let first = first_remedy(ABOVE, GROWING, "");
+    let (titles, text) = findings(GROWING, &first);
     if titles.contains(&ABOVE.to_owned()) {
-        assert!(!has(ABOVE, GROWING, &format!("{first} {}", remedy(&text))), "{text}");
+        let second = first_remedy(ABOVE, GROWING, &first);
+        assert!(!has(ABOVE, GROWING, &format!("{first} {second}")), "{text}");
     }
     assert!(!has(ABOVE, GROWING, "--set keys.large.value_size=150..300"));
     assert!(!has(ABOVE, GROWING, "--set maxmemory=0"));
@@ -75,9 +70,9 @@ fn defragmentation_that_stalls_the_server() {
     let eager = "--set activedefrag=yes --set active-defrag-ignore-bytes=1mb \
                  --set active-defrag-cycle-min=50 --set active-defrag-cycle-max=75";
     let (_, text) = findings(GROWING, eager);
-    assert!(text.starts_with("Active defragmentation held"), "{text}");
-    let calm =
-        format!("--set activedefrag=yes --set active-defrag-ignore-bytes=1mb {}", remedy(&text));
+    assert!(text.starts_with("Active defragmentation stalled"), "{text}");
+    let remedy = first_remedy("Long stall", GROWING, eager);
+    let calm = format!("--set activedefrag=yes --set active-defrag-ignore-bytes=1mb {remedy}");
     assert!(!has("Long stall", GROWING, &calm), "{text}");
 }
 

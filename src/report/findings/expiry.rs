@@ -6,13 +6,13 @@ use super::{Case, Trouble};
 use crate::units::Unit;
 
 /// A stall that clients notice.
-const STALL_MS: f64 = 10.0;
+pub const STALL_MS: f64 = 10.0;
 /// The expire times in one second whose removal clients are likely to notice.
 const LARGE_WAVE: f64 = 20_000.0;
 /// Too few expire times in a second for their number to explain a stall.
 const FEW_KEYS: f64 = 2000.0;
 /// Less stale memory than this is not worth a finding.
-const LEAST_STALE_BYTES: f64 = 1024.0 * 1024.0;
+pub const LEAST_STALE_BYTES: f64 = 1024.0 * 1024.0;
 /// This much is worth one, whatever share of the memory it is.
 const MUCH_STALE_BYTES: f64 = 1024.0 * LEAST_STALE_BYTES;
 

@@ -1,6 +1,7 @@
 //! The remedies that are worth a try wherever they apply, whatever the findings are.
 
 use super::Case;
+use super::expiry::{LEAST_STALE_BYTES, STALL_MS};
 use super::remedy::Remedy;
 
 /// Less fragmentation than this on a primary is not worth a run.
@@ -10,7 +11,11 @@ const POLICIES: [&str; 5] =
 
 pub fn remedies(case: &Case) -> Vec<Remedy> {
     let mut remedies = vec![case.default_hz()];
-    if case.mean("stale_bytes_peak") > 0.0 {
+    // Runs at a high `hz` are slow, so they are made only where expiry has anything to gain.
+    let is_felt = case.mean("stale_bytes_peak") >= LEAST_STALE_BYTES
+        || case.mean("stall_expiry_ms") >= STALL_MS
+        || (case.mean("expired_events") > 0.0 && case.mean("expiry_lag_p50_ms") >= 1000.0);
+    if is_felt {
         let has_wave = case.mean("shared_deadline_keys") > 0.0
             && !case.config.jumps_forward
             && !case.config.is_estimated;
