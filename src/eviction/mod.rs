@@ -3,27 +3,15 @@
 //! No server's policy tests whether a key is stale (past its deadline, but not yet deleted), so live
 //! keys are evicted while stale ones stay. Only volatile-ttl tends to pick stale keys.
 
-mod arc;
 mod belady;
-mod clock;
-mod exact_lru;
-mod fifo;
 mod gdsf;
-mod lfu;
-mod lirs;
-mod lru;
 mod noeviction;
-mod pool;
 mod queued;
 mod random;
-mod s3_fifo;
 mod sampled;
-mod sieve;
-mod sketch;
-mod ttl;
-mod two_q;
-mod w_tinylfu;
 
+use self::queued::{arc, clock, exact_lru, fifo, lirs, s3_fifo, sieve, two_q, w_tinylfu};
+use self::sampled::{lfu, lru, ttl};
 use crate::command::Request;
 use crate::server::{Registered, Releases};
 use crate::strategy::KeySet::{AllKeys, Volatile};

@@ -1,16 +1,16 @@
 //! Tells a trace's format from its first bytes, and starts the reader for it.
 
-use super::columns::ColumnRole;
 use super::commands::CommandReader;
-use super::layout::{self, TableLayout};
-use super::merged::MergedCaptures;
+use super::monitor::merged::MergedCaptures;
 use super::monitor::{self, MonitorReader};
 use super::options::{Format, ParsedOptions, RefillRule};
-use super::records::{self, RecordLayout, RecordReader};
+use super::records::{self, RecordLayout, RecordReader, lcs};
 use super::refill::Refiller;
 use super::summary::TraceSummary;
 use super::table::TableReader;
-use super::{FormatReader, Replay, lcs};
+use super::table::columns::ColumnRole;
+use super::table::layout::{self, TableLayout};
+use super::{FormatReader, Replay};
 use crate::workload::stream::{NOT_TEXT, Stream, as_text, peek, read_failure};
 use crate::workload::{Input, Keying, dump};
 use crate::{Error, Result};

@@ -3,43 +3,32 @@
 //! A `FormatReader` writes requests into blocks, with the trace's own times. The `ReorderWindow`
 //! sorts them, and the `Pacer` gives each its arrival. A block is passed from each to the next, and
 //! copied only if its rows are out of order.
+//!
+//! The readers are `monitor` (with `commands`), `table` and `records`, and `detect` chooses one.
 
-mod arguments;
 mod block;
-mod cells;
-mod columns;
 mod commands;
 mod detect;
-mod layout;
-mod lcs;
-mod line_prefix;
 mod lines;
-mod merged;
 mod monitor;
 mod names;
-mod numeric;
 mod options;
 mod order;
 mod pacer;
 mod records;
 mod refill;
-mod row;
-mod scripts;
 mod search;
-mod shapes;
-mod slots;
 mod summary;
 mod table;
-mod time_column;
 mod unmodelled;
 mod verbs;
 
+pub(super) use commands::scripts::branches_before_first_command;
 pub use commands::{CommandReader, Support};
 pub(super) use monitor::{CapturedCommand, each_command, shown_name};
 pub(crate) use options::DEFAULT_VALUE_SIZE;
 pub use options::{Scalar, TraceOptions};
 pub(crate) use refill::Refill;
-pub(super) use scripts::branches_before_first_command;
 pub(crate) use unmodelled::INCOMPLETE_REPLAY;
 
 use self::block::RequestBlock;

@@ -8,7 +8,7 @@ use clap::ValueEnum;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::columns::{ColumnChoice, ColumnRole, parse_choices};
+use super::table::columns::{ColumnChoice, ColumnRole, parse_choices};
 use crate::units::{MILLISECOND, Nanos, parse_bytes, parse_number, parse_span, parse_switch};
 use crate::workload::ByPattern;
 use crate::{Error, Result};

@@ -1,6 +1,6 @@
 //! How much of a trace could touch keys but cannot be modelled.
 
-use super::shapes::{Shape, shape_of};
+use super::commands::shapes::{Shape, shape_of};
 use crate::command::CommandSpec;
 use crate::units::Unit;
 

@@ -1,9 +1,9 @@
-//! The operations in tables: memcached's verbs, Meta's, and the Redis commands on one key.
+//! The operations in tables and records: memcached's verbs, Meta's, and the Redis commands on one key.
 
 use std::collections::BTreeSet;
 
+use super::commands::shapes::{Shape, shape_of};
 use super::names::is_known;
-use super::shapes::{Shape, shape_of};
 use super::summary::{CommandId, CommandName, TraceSummary};
 use super::unmodelled::Handling;
 use crate::command::{
@@ -34,7 +34,7 @@ pub(super) struct TableOps {
 }
 
 impl TableOps {
-    /// The verb in `cell` if it is a known one, and its command_id. None if that is not even a word.
+    /// The verb in `cell` if it is a known one, and its id. None if the cell is not even a word.
     #[inline]
     pub fn find(
         &mut self,

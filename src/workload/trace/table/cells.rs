@@ -5,8 +5,8 @@
 use std::ops::Range;
 use std::time::UNIX_EPOCH;
 
-use super::search::bytes_equal;
 use crate::units::{MILLISECOND, MINUTE, Nanos, parse_bytes, parse_number, parse_span};
+use crate::workload::trace::search::bytes_equal;
 use crate::{Error, Result};
 
 /// Finds the cells of `row`, taking the quotes off those that have them.
@@ -93,7 +93,7 @@ fn unquote(row: &mut [u8], start: usize) -> Result<(Range<usize>, usize)> {
 
 /// The number that up to 19 digits spell.
 #[inline]
-pub(super) fn digits(text: &[u8]) -> Option<u64> {
+pub(in crate::workload::trace) fn digits(text: &[u8]) -> Option<u64> {
     let step = |number: u64, byte: &u8| {
         Some(byte.wrapping_sub(b'0'))
             .filter(|&digit| digit < 10)

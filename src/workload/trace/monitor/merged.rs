@@ -5,15 +5,15 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
-use super::block::{RequestBlock, RowRequest};
-use super::commands::CommandReader;
-use super::monitor::{self, MonitorReader};
-use super::summary::TraceSummary;
-use super::{FormatReader, Replay, detect};
+use super::{MonitorReader, recognises};
 use crate::command::{Call, Command, Framing, Request};
 use crate::units::{Nanos, SECOND, Unit};
 use crate::workload::call_store::CallStore;
 use crate::workload::stream::{as_text, peek, read_failure};
+use crate::workload::trace::block::{RequestBlock, RowRequest};
+use crate::workload::trace::commands::CommandReader;
+use crate::workload::trace::summary::TraceSummary;
+use crate::workload::trace::{FormatReader, Replay, detect};
 use crate::workload::{BATCH, Input, Keying};
 use crate::{Error, Result};
 
@@ -22,7 +22,7 @@ const LINE_BITS: u32 = 48;
 /// A capture with this many commands shows by its first and last when it was running.
 const BUSY: u64 = 1000;
 
-pub(super) struct MergedCaptures {
+pub(in crate::workload::trace) struct MergedCaptures {
     captures: Vec<Capture>,
     /// The time of each capture's next command, with its position. None until the first read.
     next: Option<BinaryHeap<Reverse<(Nanos, usize)>>>,
@@ -48,7 +48,7 @@ impl MergedCaptures {
             // An idle node's capture is empty.
             if matches!(head.trim_ascii(), b"" | b"OK") {
                 continue;
-            } else if !monitor::recognises(&head) {
+            } else if !recognises(&head) {
                 let cause = "it is not the output of MONITOR, and only such captures are merged; \
                              join other traces into one file, in order of time";
                 return Err(Error::input(cause).at(input));

@@ -1,7 +1,7 @@
 //! Finds the server's part of a capture's line, among what terminals and log collectors add.
 
-use super::cells::digits;
-use super::search::find_near;
+use crate::workload::trace::search::find_near;
+use crate::workload::trace::table::cells::digits;
 
 pub(super) const ESCAPE: u8 = 0x1b;
 const BELL: u8 = 7;

@@ -1,17 +1,22 @@
-//! What the sampled policies share (`evictionPoolPopulate` in evict.c).
+//! The servers' policies that rank a sample of keys (`evictionPoolPopulate` in evict.c).
 //!
 //! For each victim, every database adds a sample to a pool of the best candidates seen so far, and
 //! the best that still exists is evicted. A score is frozen when it enters, so a key that has been
 //! read since is evicted all the same.
 
+pub(super) mod lfu;
+pub(super) mod lru;
+mod pool;
+pub(super) mod ttl;
+
 use multiversion::multiversion;
 
+use self::pool::{Pool, Ranks};
 use super::Eviction;
-use super::pool::{Pool, Ranks};
 use crate::strategy::{Candidate, Context, KeyId, KeySet, Tracking};
 
 /// A policy that evicts the highest `score`, which must fit the ranks `R`.
-pub(super) struct Sampled<R, S> {
+struct Sampled<R, S> {
     set: KeySet,
     tracking: Option<Tracking>,
     score: S,

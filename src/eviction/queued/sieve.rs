@@ -4,13 +4,13 @@
 //! to the newest, clears the marks that it passes, and evicts the first key without one. It then
 //! rests there, and starts again from the oldest once it has passed the newest.
 
-use super::queued::{Cache, QueuePolicy};
+use super::{Cache, QueuePolicy};
 use crate::strategy::{Candidate, KeyQueues};
 
 const VISITED: u64 = 1;
 
 #[derive(Default)]
-pub(super) struct Sieve {
+pub(in crate::eviction) struct Sieve {
     /// The queue, 0 or 1, with the keys from the hand on. The other has those that it has passed.
     ahead: usize,
 }

@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use super::records::{RecordLayout, field};
+use super::{RecordLayout, field};
 use crate::workload::stream::{Stream, read_failure};
 use crate::{Error, Result};
 
@@ -12,12 +12,12 @@ const MAGIC: [u8; 8] = 0x1234_5678_9abc_def0_u64.to_le_bytes();
 const VERSION_AT: usize = 8;
 const COUNT_AT: usize = 24;
 
-pub(super) fn recognises(head: &[u8]) -> bool {
+pub(in crate::workload::trace) fn recognises(head: &[u8]) -> bool {
     head.starts_with(&MAGIC)
 }
 
 /// Takes the header off `stream`.
-pub(super) fn read_header(stream: &mut Stream) -> Result<RecordLayout> {
+pub(in crate::workload::trace) fn read_header(stream: &mut Stream) -> Result<RecordLayout> {
     let mut header = Vec::new();
     stream.take(HEADER as u64).read_to_end(&mut header).map_err(read_failure)?;
     if !recognises(&header) {

@@ -4,8 +4,8 @@
 //! victim only if it has been used more often, by a sketch that also remembers keys that have gone.
 //! The main space is a segmented LRU: a hit moves a key from probation to the protected segment.
 
-use super::queued::{Cache, QueuePolicy};
 use super::sketch::FrequencySketch;
+use super::{Cache, QueuePolicy};
 use crate::server::Settings;
 use crate::strategy::{Candidate, KeyQueues};
 
@@ -14,7 +14,7 @@ const PROBATION: usize = 1;
 const PROTECTED: usize = 2;
 
 #[derive(Default)]
-pub(super) struct WTinyLfu {
+pub(in crate::eviction) struct WTinyLfu {
     sketch: FrequencySketch,
 }
 

@@ -3,7 +3,7 @@
 //! New keys pass through a queue (A1in) in which hits do nothing, and leave a ghost (A1out). Only a
 //! key that comes back while it has one enters the LRU list (Am).
 
-use super::queued::{Cache, QueuePolicy};
+use super::{Cache, QueuePolicy};
 use crate::server::Settings;
 use crate::strategy::{Candidate, Ghosts, KeyQueues};
 
@@ -11,7 +11,7 @@ const A1_IN: usize = 0;
 const AM: usize = 1;
 
 #[derive(Default)]
-pub(super) struct TwoQ {
+pub(in crate::eviction) struct TwoQ {
     a1_out: Ghosts<1>,
     newest_had_ghost: bool,
 }

@@ -3,11 +3,11 @@
 use super::cells::{self, NumberFormat, digits, is_blank};
 use super::columns::{ColumnChoice, ColumnRole, Columns, by_title, plain, unit_of};
 use super::numeric;
-use super::options::{Format, ParsedOptions};
-use super::summary::CommandName;
-use super::verbs::TableOp;
 use crate::units::{Nanos, SECOND};
 use crate::workload::counted;
+use crate::workload::trace::options::{Format, ParsedOptions};
+use crate::workload::trace::summary::CommandName;
+use crate::workload::trace::verbs::TableOp;
 use crate::{Error, Result};
 
 const DELIMITERS: [u8; 5] = *b",\t;| ";
@@ -19,7 +19,7 @@ pub(super) const TWITTER_WIDTH: usize = 7;
 
 /// Where a table keeps what.
 #[derive(Debug, Clone)]
-pub(super) struct TableLayout {
+pub(in crate::workload::trace) struct TableLayout {
     pub format: Format,
     /// None if a whole line is a key.
     pub delimiter: Option<u8>,
@@ -75,7 +75,7 @@ fn samples_of(head: &[u8]) -> Vec<SampledLine<'_>> {
 }
 
 /// Names the first line of `head` that fits no layout, and says why without quoting it.
-pub(super) fn misfit(head: &[u8], options: &ParsedOptions) -> String {
+pub(in crate::workload::trace) fn misfit(head: &[u8], options: &ParsedOptions) -> String {
     let samples = samples_of(head);
     let first = samples.iter().find(|line| options.format.is_some() || !is_word(line));
     let Some(line) = first else { return "it holds no requests".to_owned() };
@@ -141,7 +141,7 @@ impl TableLayout {
         unit_of(role, self.titles.get(self.columns[role]?)?)
     }
 
-    pub fn number_format(&self) -> NumberFormat {
+    pub(super) fn number_format(&self) -> NumberFormat {
         NumberFormat { decimal_comma: self.delimiter == Some(b';') }
     }
 

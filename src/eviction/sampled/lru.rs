@@ -3,15 +3,15 @@
 
 use wide::i32x4;
 
-use super::Eviction;
-use super::sampled::Sampled;
+use super::Sampled;
+use crate::eviction::Eviction;
 use crate::strategy::{Candidate, Context, KeySet, Tracking};
 
-pub(super) fn by_use(set: KeySet) -> Box<dyn Eviction> {
+pub(in crate::eviction) fn by_use(set: KeySet) -> Box<dyn Eviction> {
     Box::new(Sampled::<i32x4, _>::new(set, Some(Tracking::Recency), idleness))
 }
 
-pub(super) fn by_change(set: KeySet) -> Box<dyn Eviction> {
+pub(in crate::eviction) fn by_change(set: KeySet) -> Box<dyn Eviction> {
     Box::new(Sampled::<i32x4, _>::new(set, Some(Tracking::Modification), idleness))
 }
 

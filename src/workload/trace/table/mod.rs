@@ -1,18 +1,24 @@
 //! Traces with a row to a line: CSV, Twitter's, Meta's, ARC's, `time id size` and lists of keys.
 
+pub(super) mod cells;
+pub(super) mod columns;
+pub(super) mod layout;
+mod numeric;
+mod row;
+mod time_column;
+
 use std::ops::Range;
 
+use self::cells::NumberFormat;
+use self::columns::{ColumnRole, plain};
+use self::layout::{TWITTER_WIDTH, TableLayout, is_empty_row};
+use self::row::TableRow;
+use self::time_column::TimeColumn;
 use super::FormatReader;
 use super::block::{RequestBlock, RowDetails, RowRequest};
-use super::cells::{self, NumberFormat};
-use super::columns::{ColumnRole, plain};
-use super::layout::{TWITTER_WIDTH, TableLayout, is_empty_row};
 use super::lines::{Line, Lines, malformed};
 use super::options::{Format, LARGEST_VALUE, ParsedOptions, RefillRule};
-use super::row::TableRow;
-use super::summary::SentCommand;
-use super::summary::{CommandName, TraceSummary};
-use super::time_column::TimeColumn;
+use super::summary::{CommandName, SentCommand, TraceSummary};
 use super::unmodelled::Handling;
 use super::verbs::{TableOp, TableOps};
 use crate::command::{Command, Request};

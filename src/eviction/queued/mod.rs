@@ -1,7 +1,18 @@
-//! What the policies that keep keys in queues share.
+//! The policies that keep keys in queues, and what they share.
 //!
 //! Their papers make room for a key and then insert it. A server stores the key first, and the next
 //! command makes room. So the newest key waits outside the queues until another key is used.
+
+pub(super) mod arc;
+pub(super) mod clock;
+pub(super) mod exact_lru;
+pub(super) mod fifo;
+pub(super) mod lirs;
+pub(super) mod s3_fifo;
+pub(super) mod sieve;
+mod sketch;
+pub(super) mod two_q;
+pub(super) mod w_tinylfu;
 
 use super::Eviction;
 use crate::command::Request;

@@ -7,7 +7,7 @@ use crate::{Error, Result};
 
 /// What a column holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Enum)]
-pub(super) enum ColumnRole {
+pub(in crate::workload::trace) enum ColumnRole {
     Time,
     Op,
     Key,
@@ -39,7 +39,7 @@ const UNITS: [(&str, Nanos); 12] = [
 ];
 
 /// The place of each role's column, from 0.
-pub(super) type Columns = EnumMap<ColumnRole, Option<usize>>;
+pub(in crate::workload::trace) type Columns = EnumMap<ColumnRole, Option<usize>>;
 
 impl ColumnRole {
     pub fn name(self) -> &'static str {
@@ -83,7 +83,7 @@ pub(super) fn unit_of(role: ColumnRole, title: &str) -> Option<Nanos> {
 
 /// A column as `--columns` gives it.
 #[derive(Debug, Clone, PartialEq)]
-pub(super) enum ColumnChoice {
+pub(in crate::workload::trace) enum ColumnChoice {
     Place(usize),
     Titled(String),
     /// The role has no column, whatever the header says.
@@ -91,7 +91,9 @@ pub(super) enum ColumnChoice {
 }
 
 /// Reads `time=1,key=url,ttl=none`. libCacheSim's `obj-id-col=2` is read too.
-pub(super) fn parse_choices(text: &str) -> Result<Vec<(ColumnRole, ColumnChoice)>> {
+pub(in crate::workload::trace) fn parse_choices(
+    text: &str,
+) -> Result<Vec<(ColumnRole, ColumnChoice)>> {
     let choice = |pair: &str| {
         let (name, column) = pair.split_once('=').ok_or_else(|| {
             Error::input(format!("`{pair}` is not ROLE=COLUMN; write for example time=1,key=2"))

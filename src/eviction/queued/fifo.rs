@@ -1,12 +1,12 @@
 //! First in, first out: the key that was created longest ago goes, however it has been used.
 
-use super::queued::{Cache, QueuePolicy};
+use super::{Cache, QueuePolicy};
 use crate::strategy::Candidate;
 
 const BY_CREATION: usize = 0;
 
 #[derive(Default)]
-pub(super) struct Fifo;
+pub(in crate::eviction) struct Fifo;
 
 impl QueuePolicy for Fifo {
     const HEARS_HITS: bool = false;

@@ -2,10 +2,10 @@
 
 use super::cells::{NumberFormat, digits};
 use super::columns::ColumnRole;
-use super::options::Format;
-use super::summary::CommandName;
-use super::verbs::TableOp;
 use crate::units::SECOND;
+use crate::workload::trace::options::Format;
+use crate::workload::trace::summary::CommandName;
+use crate::workload::trace::verbs::TableOp;
 
 /// The cells of a line.
 type Row = Vec<Vec<u8>>;

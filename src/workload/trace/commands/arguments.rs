@@ -1,12 +1,12 @@
 //! Reads the arguments of commands as a server does. None stands for an error reply.
 
-use super::options::LARGEST_VALUE;
-use super::summary::CommandName;
 use crate::command::{
     Command, Digest, OnHit, Payload, Read, SetOptions, Timing, Ttl, TtlCondition, integer,
     is_option as is,
 };
 use crate::workload::dump::value_of_payload;
+use crate::workload::trace::options::LARGEST_VALUE;
+use crate::workload::trace::summary::CommandName;
 
 /// SET as a request. None also if only a call can do it.
 #[inline]

@@ -4,7 +4,7 @@
 //! ghosts. A key that comes back from B1 shows that T1 was too small and raises its target size; one
 //! from B2 lowers it. The step is scaled by the key's size, so that it adapts as fast in bytes.
 
-use super::queued::{Cache, QueuePolicy};
+use super::{Cache, QueuePolicy};
 use crate::strategy::{Candidate, Ghosts, KeyQueues};
 
 /// Each is also the number of its list of ghosts.
@@ -12,7 +12,7 @@ const T1: usize = 0;
 const T2: usize = 1;
 
 #[derive(Default)]
-pub(super) struct Arc {
+pub(in crate::eviction) struct Arc {
     ghosts: Ghosts<2>,
     /// The paper's *p*.
     target: f64,

@@ -1,5 +1,7 @@
 //! libCacheSim's traces of packed records: oracleGeneral, and what follows the header of `lcs`.
 
+pub(super) mod lcs;
+
 use super::FormatReader;
 use super::block::{RequestBlock, RowDetails, RowRequest};
 use super::options::{LARGEST_VALUE, ParsedOptions, RefillRule};
@@ -77,7 +79,7 @@ pub(super) fn is_oracle_general(head: &[u8]) -> bool {
 }
 
 #[inline(always)]
-pub(super) fn field<const SIZE: usize>(bytes: &[u8], offset: usize) -> [u8; SIZE] {
+fn field<const SIZE: usize>(bytes: &[u8], offset: usize) -> [u8; SIZE] {
     *bytes[offset..].first_chunk().expect("a field lies within its record")
 }
 

@@ -7,7 +7,7 @@
 //! The paper's stack is all that was used since the oldest LIR key, so it is not kept as a list:
 //! the serial numbers of the last uses are compared instead.
 
-use super::queued::{Cache, QueuePolicy};
+use super::{Cache, QueuePolicy};
 use crate::server::Settings;
 use crate::strategy::{Candidate, Ghosts, KeyQueues};
 
@@ -17,7 +17,7 @@ const HIR: usize = 1;
 const DEMOTED: u64 = 1;
 
 #[derive(Default)]
-pub(super) struct Lirs {
+pub(in crate::eviction) struct Lirs {
     /// Each with the serial number of its last use, so they are in order of that.
     ghosts: Ghosts<1, u64>,
     newest_had_ghost: bool,

@@ -1,14 +1,18 @@
 //! Turns a Redis command into requests.
 
+mod arguments;
+pub(super) mod scripts;
+pub(super) mod shapes;
+
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::arguments::{self, after, count};
-use super::scripts::Scripts;
-use super::shapes::{Shape, shape_of};
+use self::arguments::{after, count};
+use self::scripts::Scripts;
+use self::shapes::{Shape, shape_of};
 use crate::Result;
 use crate::command::{
     Call, Command, CommandSpec, Framing, Key, KeyNamer, KeyNames, OnHit, Presence, Read,

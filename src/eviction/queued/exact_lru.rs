@@ -1,13 +1,13 @@
 //! The textbook LRU, to measure the sampled policies against. It takes no memory and no time, so
 //! that it differs from them in its choice alone.
 
-use super::queued::{Cache, QueuePolicy};
+use super::{Cache, QueuePolicy};
 use crate::strategy::Candidate;
 
 const BY_LAST_USE: usize = 0;
 
 #[derive(Default)]
-pub(super) struct ExactLru;
+pub(in crate::eviction) struct ExactLru;
 
 impl QueuePolicy for ExactLru {
     const IS_CHARGED: bool = false;

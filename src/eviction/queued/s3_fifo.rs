@@ -4,7 +4,7 @@
 //! which is a CLOCK. The others go and leave a ghost; a key that has one enters the main queue.
 
 use super::clock::first_without_count;
-use super::queued::{Cache, QueuePolicy};
+use super::{Cache, QueuePolicy};
 use crate::server::Settings;
 use crate::strategy::{Candidate, Ghosts, KeyQueues};
 
@@ -13,7 +13,7 @@ const MAIN: usize = 1;
 const HIGHEST_COUNT: u64 = 3;
 
 #[derive(Default)]
-pub(super) struct S3Fifo {
+pub(in crate::eviction) struct S3Fifo {
     ghosts: Ghosts<1>,
     newest_had_ghost: bool,
     has_evicted: bool,

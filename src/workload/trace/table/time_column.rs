@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::cells::{NumberFormat, digits};
-use super::pacer::LONGEST_TRACE;
-use super::summary::TraceSummary;
 use crate::units::{DAY, MICROSECOND, MILLISECOND, Nanos, SECOND};
+use crate::workload::trace::pacer::LONGEST_TRACE;
+use crate::workload::trace::summary::TraceSummary;
 use crate::{Error, Result};
 
 /// The years 2000 to 2100, as Unix times.

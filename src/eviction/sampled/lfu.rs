@@ -2,11 +2,11 @@
 
 use wide::i32x4;
 
-use super::Eviction;
-use super::sampled::Sampled;
+use super::Sampled;
+use crate::eviction::Eviction;
 use crate::strategy::{KeySet, Tracking};
 
-pub(super) fn build(set: KeySet) -> Box<dyn Eviction> {
+pub(in crate::eviction) fn build(set: KeySet) -> Box<dyn Eviction> {
     Box::new(Sampled::<i32x4, _>::new(set, Some(Tracking::Frequency), |cx, key| {
         u64::from(u8::MAX - cx.frequency(key))
     }))

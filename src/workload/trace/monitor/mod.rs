@@ -1,15 +1,19 @@
 //! The output of `redis-cli monitor`: `1700000000.000120 [0 10.0.0.5:50112] "GET" "user:1"`.
 
+mod line_prefix;
+pub(super) mod merged;
+mod slots;
+
 use std::io::{BufRead, BufReader, Read};
 
+use self::line_prefix::{ESCAPE, LinePrefix, time_in, without_escape_codes};
+use self::slots::CrossSlotCheck;
 use super::FormatReader;
 use super::block::{RequestBlock, RowDetails};
 use super::commands::CommandReader;
-use super::line_prefix::{ESCAPE, LinePrefix, time_in, without_escape_codes};
 use super::lines::{Line, Lines, malformed};
 use super::names::{is_known, is_of_module};
 use super::search::find_near;
-use super::slots::CrossSlotCheck;
 use super::summary::{CommandId, CommandName, SentCommand, TraceSummary};
 use super::unmodelled::{Handling, can_touch_keys};
 use crate::command::{Call, Command, CommandSpec, Effect, Request};

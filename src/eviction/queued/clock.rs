@@ -1,13 +1,13 @@
 //! CLOCK (Corbató, 1968). A hit raises a key's counter. While the oldest key has a count, that is
 //! lowered and the key becomes the newest. The first without one goes.
 
-use super::queued::{Cache, QueuePolicy};
+use super::{Cache, QueuePolicy};
 use crate::strategy::{Candidate, KeyQueues};
 
 const RING: usize = 0;
 
 #[derive(Default)]
-pub(super) struct Clock;
+pub(in crate::eviction) struct Clock;
 
 impl QueuePolicy for Clock {
     #[inline(always)]

@@ -5,7 +5,7 @@ use crate::command::{Command, Presence, Timing};
 
 /// What a command's arguments mean.
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Shape {
+pub(in crate::workload::trace) enum Shape {
     /// Touches no key, and is known not to.
     Harmless,
     /// Needs no argument.
@@ -49,7 +49,7 @@ pub(super) enum Shape {
 
 /// The shape of the command with this name in capitals.
 #[rustfmt::skip]
-pub(super) fn shape_of(name: &[u8]) -> Option<Shape> {
+pub(in crate::workload::trace) fn shape_of(name: &[u8]) -> Option<Shape> {
     let read = |kind| Shape::Read { kind, each: false };
     Some(match name {
         b"GET" | b"STRLEN" | b"GETRANGE" | b"SUBSTR" | b"GETBIT" | b"BITCOUNT" | b"BITPOS"

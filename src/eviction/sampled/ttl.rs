@@ -2,12 +2,12 @@
 
 use wide::i64x4;
 
-use super::Eviction;
+use super::Sampled;
 use super::pool::Ranks;
-use super::sampled::Sampled;
+use crate::eviction::Eviction;
 use crate::strategy::KeySet;
 
-pub(super) fn build() -> Box<dyn Eviction> {
+pub(in crate::eviction) fn build() -> Box<dyn Eviction> {
     Box::new(Sampled::<i64x4, _>::new(KeySet::Volatile, None, |_, key| {
         key.deadline().map_or(0, |deadline| i64x4::HIGHEST_SCORE.saturating_sub(deadline as u64))
     }))
