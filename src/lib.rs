@@ -68,8 +68,9 @@ pub mod real;
 #[doc(hidden)]
 pub mod report;
 
-#[doc(hidden)]
 mod advise;
+
+#[doc(hidden)]
 pub mod cli;
 
 pub use error::{Error, Result};
