@@ -89,13 +89,7 @@ fn key_of(cx: &Context, Reverse((deadline, id)): Item) -> Option<Candidate> {
 
 impl Hooks for DeadlineQueue {
     fn needs(&self, costs: &Costs) -> Needs {
-        Needs {
-            inserts: true,
-            deadline_changes: true,
-            removals: true,
-            bytes_per_deadline: (self.costs)(costs).bytes,
-            ..Needs::default()
-        }
+        Needs::of_deadlines((self.costs)(costs).bytes)
     }
 
     fn on_insert(&mut self, cx: &mut Context, key: &Candidate) {

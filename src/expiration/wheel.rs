@@ -126,13 +126,7 @@ impl Cycle for Wheels {
 
 impl Hooks for Wheels {
     fn needs(&self, costs: &Costs) -> Needs {
-        Needs {
-            inserts: true,
-            deadline_changes: true,
-            removals: true,
-            bytes_per_deadline: costs.wheel_bytes,
-            ..Needs::default()
-        }
+        Needs::of_deadlines(costs.wheel_bytes)
     }
 
     fn on_insert(&mut self, cx: &mut Context, key: &Candidate) {

@@ -1,8 +1,7 @@
 //! Writes a small scenario that behaves like a server, from its dump, trace, INFO and settings.
 //!
-//! What the application does is learnt in `workload::forecast`, or estimated in `workload::estimate`.
-//! This module only puts that in the
-//! words of a scenario.
+//! What the application does is learnt in `workload::forecast`, or estimated in
+//! `workload::estimate`. This module only puts that in the words of a scenario.
 
 mod amounts;
 mod application;

@@ -21,8 +21,22 @@ pub struct Needs {
     pub bytes_per_deadline: u64,
 }
 
+impl Needs {
+    /// Those of a strategy that follows every deadline, and keeps this many bytes for each.
+    pub(crate) fn of_deadlines(bytes_per_deadline: u64) -> Self {
+        Self {
+            inserts: true,
+            deadline_changes: true,
+            removals: true,
+            bytes_per_deadline,
+            ..Self::default()
+        }
+    }
+}
+
 /// The calls that tell a strategy what happens to keys. The time that they spend counts as that
-/// strategy's CPU time, unless it is part of the other strategy's work. A hook that no strategy needs costs nothing.
+/// strategy's CPU time, unless it is part of the other strategy's work. A hook that no strategy
+/// needs costs nothing.
 pub trait Hooks {
     /// Which of the other methods to call. They may not change while the strategy runs.
     fn needs(&self, costs: &Costs) -> Needs;

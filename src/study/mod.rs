@@ -1,4 +1,5 @@
-//! Runs scenarios: every point of a sweep under every seed.
+//! Runs scenarios: every point of a sweep under every seed, or a sample of one point's input under
+//! many memory limits (`sample`).
 
 pub(crate) mod feed;
 pub(crate) mod foresight;
@@ -13,5 +14,5 @@ pub(crate) mod statistics;
 
 pub use results::{Results, Run};
 pub use runner::{Runner, run};
-pub(crate) use sample::{Footprint, HitRateEstimator, Sample};
+pub(crate) use sample::{HitRateEstimator, Sample, WorkingSet};
 pub(crate) use simulation::simulate;

@@ -14,11 +14,11 @@ use super::feed::Feed;
 use super::resources::ResourceEstimate;
 use super::simulation::{Observers, simulate_together};
 use super::{Results, Run, foresight, machine};
+use crate::Result;
 use crate::engine::{Notification, Strategies};
 use crate::scenario::{Point, Scenario};
 use crate::units::{NEVER, Nanos};
 use crate::workload::Input;
-use crate::{Error, Result};
 
 /// Progress is counted in this many parts of a run.
 const PARTS: u64 = 1000;
@@ -198,8 +198,7 @@ impl<'a> Runner<'a> {
         if at_once <= 1 {
             return groups.iter().map(|group| self.run_group(group, cores, progress)).collect();
         }
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(at_once).build();
-        let pool = pool.map_err(|cause| Error::System(format!("cannot start threads: {cause}")))?;
+        let pool = machine::thread_pool(at_once)?;
         let share = if size == 1 { (cores / at_once).max(1) } else { cores.div_ceil(at_once) };
         let runs = groups.iter().zip(1..).par_bridge().map(|(group, position)| {
             // A group that is left over at the end has all cores to itself.

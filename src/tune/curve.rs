@@ -6,17 +6,17 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 
+use crate::Result;
 use crate::engine::Strategies;
 use crate::eviction::BOUND;
 use crate::scenario::Point;
-use crate::study::{Footprint, HitRateEstimator, Sample, machine};
-use crate::{Error, Result};
+use crate::study::{HitRateEstimator, Sample, WorkingSet, machine};
 
 /// More memory buys nothing once the hit rate is this near to that without a limit.
 pub const NEGLIGIBLE_GAIN: f64 = 0.001;
 const SIZES: usize = 32;
 /// The bound is smooth, so it is worked out at only one size in this many.
-const SIZES_PER_BOUND: usize = 3;
+const COARSE_STEP: usize = 3;
 /// The range, as shares of the most data that an unlimited server holds.
 const SMALLEST_SHARE: f64 = 0.008;
 const LARGEST_SHARE: f64 = 1.08;
@@ -117,17 +117,16 @@ impl CurveRequest<'_> {
             let sample = &samples[readers.partition_point(|&it| it < first_like(point))];
             HitRateEstimator::new(sample, point, self.strategies)
         };
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-        let pool = pool.map_err(|cause| Error::System(format!("cannot start threads: {cause}")))?;
+        let pool = machine::thread_pool(threads)?;
         pool.install(|| {
             let estimators: Vec<_> =
                 self.points.par_iter().map(estimator).collect::<Result<_>>()?;
-            let footprint = widest(estimators.iter().map(|it| it.footprint));
-            let (curves, bound) = self.replay(&estimators, footprint, progress)?;
+            let working_set = widest(estimators.iter().map(|it| it.working_set));
+            let (curves, bound) = self.replay(&estimators, working_set, progress)?;
             Ok(Curves {
                 curves,
                 bound,
-                peak_bytes: (footprint.empty_bytes + footprint.data_bytes) as u64,
+                peak_bytes: (working_set.empty_bytes + working_set.data_bytes) as u64,
                 scale: samples.iter().map(Sample::scale).max().unwrap_or(1),
                 split_share: samples.iter().map(Sample::split_share).fold(0.0, f64::max),
                 notes: samples[0].notes.clone(),
@@ -138,18 +137,18 @@ impl CurveRequest<'_> {
     fn replay(
         &self,
         estimators: &[HitRateEstimator],
-        footprint: Footprint,
+        working_set: WorkingSet,
         progress: &(dyn Fn(f64) + Sync),
     ) -> Result<(Vec<Curve>, Option<Curve>)> {
         let own_limit = self.points[0].setup.settings.maxmemory;
-        let sizes = sizes(footprint, own_limit);
+        let sizes = sizes(working_set, own_limit);
         let mut plans: Vec<_> = estimators
             .iter()
             .zip(self.points)
             .map(|(it, point)| (it, point.setup.settings.maxmemory_policy.as_str(), sizes.clone()))
             .collect();
         if self.wants_bound {
-            plans.push((&estimators[0], BOUND, some_of(&sizes)));
+            plans.push((&estimators[0], BOUND, coarse_sizes(&sizes)));
         }
         let (all, done) = (plans.iter().map(|it| it.2.len()).sum::<usize>(), AtomicUsize::new(0));
         let curve = |(estimator, policy, sizes): &(&HitRateEstimator, &str, Vec<u64>)| {
@@ -167,28 +166,28 @@ impl CurveRequest<'_> {
     }
 }
 
-/// A footprint that starts where the largest empty server does, and ends with the fullest.
-fn widest(footprints: impl Iterator<Item = Footprint> + Clone) -> Footprint {
-    let most = |of: fn(Footprint) -> f64| footprints.clone().map(of).fold(0.0, f64::max);
+/// A working set that starts where the largest empty server does, and ends with the fullest.
+fn widest(working_sets: impl Iterator<Item = WorkingSet> + Clone) -> WorkingSet {
+    let most = |of: fn(WorkingSet) -> f64| working_sets.clone().map(of).fold(0.0, f64::max);
     let empty_bytes = most(|it| it.empty_bytes);
     let data_bytes = most(|it| it.empty_bytes + it.data_bytes) - empty_bytes;
-    Footprint { empty_bytes, data_bytes, keys: most(|it| it.keys) }
+    WorkingSet { empty_bytes, data_bytes, keys: most(|it| it.keys) }
 }
 
 /// Round sizes whose cube roots are evenly spaced: a curve is steepest at its left, but the
 /// plateau must be found at its right. A limit of the scenario's own that is in range is added.
-fn sizes(footprint: Footprint, own_limit: u64) -> Vec<u64> {
+fn sizes(working_set: WorkingSet, own_limit: u64) -> Vec<u64> {
     let (low, high) = (libm::cbrt(SMALLEST_SHARE), libm::cbrt(LARGEST_SHARE));
     let exact = |nth: usize| {
         let root = low + (high - low) * nth as f64 / (SIZES - 1) as f64;
-        footprint.empty_bytes + footprint.data_bytes.max(4096.0) * root * root * root
+        working_set.empty_bytes + working_set.data_bytes.max(4096.0) * root * root * root
     };
     let round = |nth| {
         let step = 1 << ((exact(nth + 1) - exact(nth)) as u64 / 3).max(1).ilog2();
         (exact(nth) as u64).next_multiple_of(step)
     };
     let mut sizes: Vec<_> = (0..SIZES).map(round).collect();
-    let is_in_range = (footprint.empty_bytes as u64 + 1..sizes[SIZES - 1]).contains(&own_limit);
+    let is_in_range = (working_set.empty_bytes as u64 + 1..sizes[SIZES - 1]).contains(&own_limit);
     if let (true, Err(at)) = (is_in_range, sizes.binary_search(&own_limit)) {
         sizes.insert(at, own_limit);
     }
@@ -196,12 +195,12 @@ fn sizes(footprint: Footprint, own_limit: u64) -> Vec<u64> {
 }
 
 /// The sizes at which the bound is worked out, and that a table shows.
-pub fn some_of(sizes: &[u64]) -> Vec<u64> {
-    let mut some: Vec<_> = sizes[1..].iter().rev().step_by(SIZES_PER_BOUND).copied().collect();
-    some.pop_if(|it| *it == sizes[1]);
-    some.push(sizes[0]);
-    some.reverse();
-    some
+pub fn coarse_sizes(sizes: &[u64]) -> Vec<u64> {
+    let mut coarse: Vec<_> = sizes[1..].iter().rev().step_by(COARSE_STEP).copied().collect();
+    coarse.pop_if(|it| *it == sizes[1]);
+    coarse.push(sizes[0]);
+    coarse.reverse();
+    coarse
 }
 
 #[cfg(test)]
@@ -243,7 +242,7 @@ mod tests {
             digits in 0.0..13.0_f64,
         ) {
             let data_bytes = libm::exp10(digits);
-            let sizes = sizes(Footprint { empty_bytes, data_bytes, keys: 1.0 }, 0);
+            let sizes = sizes(WorkingSet { empty_bytes, data_bytes, keys: 1.0 }, 0);
             prop_assert!(sizes.len() == SIZES && sizes.is_sorted_by(|a, b| a < b), "{sizes:?}");
             prop_assert!(sizes[0] as f64 > empty_bytes);
             prop_assert!(sizes[SIZES - 1] as f64 > empty_bytes + data_bytes);

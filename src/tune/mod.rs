@@ -22,7 +22,7 @@ mod search;
 mod trial;
 mod trial_runner;
 
-pub use self::curve::{Curve, CurvePoint, CurveRequest, Curves, NEGLIGIBLE_GAIN, some_of};
+pub use self::curve::{Curve, CurvePoint, CurveRequest, Curves, NEGLIGIBLE_GAIN, coarse_sizes};
 pub use self::range::Range;
 pub use self::request::TuneRequest;
 pub use self::result::TuneResult;

@@ -1,4 +1,5 @@
-//! Makes requests from synthetic traffic and traces, and keys from dumps.
+//! Makes requests from synthetic traffic and traces, and keys from dumps. It also learns how the
+//! traffic goes on (`forecast`), or estimates it from INFO (`estimate`).
 
 mod broadcast;
 mod by_pattern;

@@ -4,7 +4,7 @@ use super::{Answer, policy_of};
 use crate::eviction::BOUND;
 use crate::report::text::{TERMINAL_WIDTH, TextTable, paragraph, shorten};
 use crate::scenario::Point;
-use crate::tune::{Curve, CurvePoint, NEGLIGIBLE_GAIN, some_of};
+use crate::tune::{Curve, CurvePoint, NEGLIGIBLE_GAIN, coarse_sizes};
 use crate::units::Unit;
 
 /// With more curves than this, each gets a row of the table rather than a column.
@@ -105,7 +105,7 @@ fn table_by_size(answer: &Answer) -> TextTable {
         (best.plateau().map(|it| it.maxmemory), "more buys nothing"),
         (best.at(limit).map(|_| limit), "present limit"),
     ];
-    let mut sizes = some_of(&answer.sizes());
+    let mut sizes = coarse_sizes(&answer.sizes());
     sizes.extend(marks.iter().filter_map(|it| it.0));
     sizes.sort_unstable();
     sizes.dedup();
@@ -123,7 +123,8 @@ fn table_by_size(answer: &Answer) -> TextTable {
 }
 
 fn table_by_curve(answer: &Answer) -> TextTable {
-    let sizes: Vec<_> = some_of(&answer.sizes()).into_iter().skip(1).step_by(2).take(4).collect();
+    let sizes: Vec<_> =
+        coarse_sizes(&answer.sizes()).into_iter().skip(1).step_by(2).take(4).collect();
     let titles = ["Curve", "Knee", "More buys nothing"].map(str::to_owned);
     let hit_rates = sizes.iter().map(|&size| format!("At {}", bytes(size)));
     let mut table = TextTable::new(titles.into_iter().chain(hit_rates), 1);

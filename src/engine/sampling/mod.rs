@@ -3,6 +3,8 @@
 //! A first pass takes a [`Census`]. The keys with the most requests or bytes are then all simulated,
 //! each standing for itself. Of the other keys that the census kept, one is drawn from every N that
 //! are alike, and the rest go by hash. Keys that a command joins are taken or left together.
+//!
+//! A hit-rate curve (`study::sample`) reads its input only once, so it chooses keys with `nested`.
 
 mod census;
 mod joins;

@@ -17,8 +17,8 @@ use crate::random::{Purpose, Random};
 /// The requests in the census that make a key warm, and hot.
 const WARM_REQUESTS: u64 = 32;
 const HOT_REQUESTS: u64 = 2000;
-/// Draws warm and hot keys from the middle third of their neighbours. The hottest key alone can have more
-/// requests than a whole sample should.
+/// Draws warm and hot keys from the middle third of their neighbours. The hottest key alone can
+/// have more requests than a whole sample should.
 const MIDDLE_THIRD: u32 = 0x5555_5555;
 const GOLDEN_RATIO: u32 = 0x9e37_79b9;
 

@@ -187,7 +187,7 @@ impl Guide {
 
 impl Hooks for Guide {
     fn needs(&self, _: &Costs) -> Needs {
-        Needs { inserts: true, deadline_changes: true, removals: true, ..Needs::default() }
+        Needs::of_deadlines(0)
     }
 
     fn on_insert(&mut self, cx: &mut Context, key: &Candidate) {

@@ -34,7 +34,7 @@ const NO_LIMIT: u64 = 0;
 
 /// What a primary holds without a limit.
 #[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Footprint {
+pub(crate) struct WorkingSet {
     /// Its `used_memory` apart from the data.
     pub empty_bytes: f64,
     /// The most data that it holds.
@@ -43,7 +43,7 @@ pub(crate) struct Footprint {
     pub keys: f64,
 }
 
-impl Footprint {
+impl WorkingSet {
     fn of(measured: &Measurements, primaries: usize) -> Self {
         let value = |row: &Row, name| row.get(name).unwrap_or(0.0);
         let each = |name| value(&measured.summary, name) / primaries as f64;
@@ -70,7 +70,7 @@ pub(crate) struct HitRateEstimator<'a> {
     point: Cow<'a, Point>,
     strategies: &'a Strategies,
     /// What it holds without a limit.
-    pub footprint: Footprint,
+    pub working_set: WorkingSet,
     /// Its hit rate then.
     pub ceiling: f64,
     /// The share of the start's reads that miss a warm or hot key, by [`Sample::scales`].
@@ -84,7 +84,7 @@ impl<'a> HitRateEstimator<'a> {
             sample,
             point: Cow::Borrowed(point),
             strategies,
-            footprint: Footprint::default(),
+            working_set: WorkingSet::default(),
             ceiling: 0.0,
             popular_misses: sample.scales().map(|_| OnceLock::new()).collect(),
         };
@@ -95,11 +95,11 @@ impl<'a> HitRateEstimator<'a> {
         if sample.scale() == 1 && measured.summary.get("hit_rate").is_none() {
             return Err(reading::no_reads(point));
         }
-        estimator.footprint = Footprint::of(&measured, primaries);
+        estimator.working_set = WorkingSet::of(&measured, primaries);
         if estimator.level_for(NO_LIMIT) < sample.sparsest_level() {
-            let of_start = Footprint::of(&unlimited(sample.start(0))?, primaries);
-            if of_start.data_bytes > estimator.footprint.data_bytes {
-                estimator.footprint = of_start;
+            let of_start = WorkingSet::of(&unlimited(sample.start(0))?, primaries);
+            if of_start.data_bytes > estimator.working_set.data_bytes {
+                estimator.working_set = of_start;
             }
         }
         estimator.ceiling = estimator.corrected(&measured, policy, NO_LIMIT)?;
@@ -145,7 +145,7 @@ impl<'a> HitRateEstimator<'a> {
 
     /// The position among [`Sample::scales`] of the sparsest that will do for a limit.
     fn level_for(&self, maxmemory: u64) -> usize {
-        let keys = self.footprint.keys_within(maxmemory);
+        let keys = self.working_set.keys_within(maxmemory);
         self.sample.scales().skip(1).take_while(|&it| keys / it as f64 >= FEWEST_KEYS).count()
     }
 

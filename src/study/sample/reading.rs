@@ -18,12 +18,13 @@ const START_REQUESTS: usize = 400_000;
 const START_KEYS: usize = 4_000_000;
 /// A sample may have one request in this many, so that all replays take about as long as two runs.
 const SHARE_OF_INPUT: usize = 24;
-/// Only `MOST_KEPT` thins a sample further, and not a key that turns hot after the start.
+/// Beyond this scale, only `MOST_KEPT` thins a sample. A key that turns hot after the start could
+/// otherwise keep it over its budget through many halvings.
 const USUAL_MOST_SCALE: u64 = 64;
 /// The requests and keys that fit in 256 MB.
 const MOST_KEPT: usize = 4_000_000;
 
-/// An excess of reads well beyond this comes of keys that have turned hot, and is no sampling error.
+/// An excess of reads well beyond this is no sampling error: keys have turned hot.
 const MOST_CHANCE_EXCESS: f64 = 0.05;
 
 /// The input of all points that have one feed.

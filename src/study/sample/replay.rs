@@ -13,7 +13,7 @@ use crate::units::SECOND;
 use crate::workload::Consumer;
 
 /// The rows of a replay's series, which is read only for the peak of keys.
-const SAMPLES: u64 = 16;
+const SERIES_ROWS: u64 = 16;
 
 /// Simulates the excerpt with this policy and limit, whatever the point's settings and events say.
 pub(super) fn replay(
@@ -68,6 +68,6 @@ fn shrunk(point: &Point, excerpt: &Excerpt) -> Point {
     setup.duration = setup.duration.filter(|_| !excerpt.is_start);
     let end = setup.duration.or(last_arrival).unwrap_or(0);
     setup.warmup = excerpt.warmup.min(end);
-    setup.sample_every = Some((end / SAMPLES).max(SECOND));
+    setup.sample_every = Some((end / SERIES_ROWS).max(SECOND));
     point
 }
