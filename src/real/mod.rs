@@ -3,29 +3,21 @@
 //! Every server is started here, in a private folder, and reached through a socket in that folder.
 
 mod binary;
-mod blocked;
 mod calibration;
-mod calls;
-mod client;
 mod clock;
 mod comparison;
 mod configuration;
 mod connection;
-mod contents;
-mod delay;
 mod detection;
 mod empty_process;
 mod encoder;
 mod info_collector;
-mod key_tracker;
 mod loader;
-mod notifications;
 mod operations;
 mod playable;
 mod player;
 mod preload;
 mod process;
-mod saved;
 mod servers;
 mod verification;
 

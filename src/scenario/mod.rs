@@ -3,25 +3,19 @@
 //! A [`Scenario`] is a JSON document. Overrides edit that document, and each [`Point`] of the sweep
 //! is read from it anew, so a value is checked in the same way wherever it comes from.
 
-mod cluster;
 #[doc(hidden)]
 pub mod config;
 mod cost_file;
 mod definition;
-mod departures;
 mod document;
-mod estimated;
 mod events;
 mod fault;
-mod learning;
 mod names;
 mod old_costs;
 mod overrides;
-mod own_settings;
 mod point;
 mod reading;
 mod recorded;
-mod reported_heaps;
 mod rules;
 mod sample_limits;
 mod scale;
@@ -30,7 +24,6 @@ mod shipped;
 mod slots;
 mod spec;
 mod sweep;
-mod what_ifs;
 
 pub use cost_file::CostFile;
 pub use definition::Scenario;

@@ -1,17 +1,22 @@
 //! Plays a run on real servers, in real time. Each request is sent when it is due, pipelined with
 //! any others that are, and INFO is read at every sample.
 
+mod blocked;
+mod client;
+mod delay;
 mod events;
+mod key_tracker;
+mod notifications;
 
 use std::collections::VecDeque;
 
-use super::client::Client;
+use self::client::Client;
+use self::delay::DelayTracker;
+use self::key_tracker::{FOREVER, KeyTracker, key_id};
+use self::notifications::ExpiryListener;
 use super::clock::HostClock;
-use super::delay::DelayTracker;
 use super::encoder::CommandEncoder;
 use super::info_collector::{CHILD_CPU_SECONDS, InfoCollector, MetricValues};
-use super::key_tracker::{FOREVER, KeyTracker, key_id};
-use super::notifications::ExpiryListener;
 use super::servers::RealServers;
 use super::{ServerBinary, preload};
 use crate::Result;

@@ -5,21 +5,21 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use serde_json::Value;
 
-use super::Point;
-use super::fault::{Checked, Within, typed};
-use super::names::setting_name;
-use super::reading::FileContext;
-use super::recorded::Files;
-use super::rules::SettingsCheck;
-use super::scale::Scale;
-use super::spec::Spec;
+use super::Files;
+use crate::scenario::Point;
+use crate::scenario::fault::{Checked, Within, typed};
+use crate::scenario::names::setting_name;
+use crate::scenario::reading::FileContext;
+use crate::scenario::rules::SettingsCheck;
+use crate::scenario::scale::Scale;
+use crate::scenario::spec::Spec;
 use crate::units::exact_bytes;
 use crate::workload::estimate::{Estimate, duration_for, settings_of};
 use crate::workload::spec::{Span, Text};
 
 /// The estimates made so far, by the paths of their INFO.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Estimates(Arc<Mutex<HashMap<Vec<String>, Arc<Estimate>>>>);
+pub(in crate::scenario) struct Estimates(Arc<Mutex<HashMap<Vec<String>, Arc<Estimate>>>>);
 
 impl Estimates {
     /// The estimate that `spec` runs, unless it has a dump, a trace or only keys of its own.

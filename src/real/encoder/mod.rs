@@ -1,14 +1,17 @@
 //! Encodes the simulator's keys, values and requests as commands for a real server.
 
+pub(super) mod calls;
+mod contents;
+mod saved;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use redis::{Cmd, cmd};
 
-use super::calls::LastIds;
+use self::calls::LastIds;
+use self::contents::{Collection, string, string_like};
 use super::configuration::unsupported;
-use super::contents::{self, Collection, string, string_like};
-use super::saved;
 use crate::Result;
 use crate::command::{
     Command, Key, KeyHasher, Kind, OnHit, Presence, SLOTS, Ttl, TtlCondition, Value, slot_of_name,

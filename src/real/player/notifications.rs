@@ -3,12 +3,12 @@
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Instant;
 
-use super::ServerProcess;
-use super::clock::HostClock;
-use super::connection::words;
 use super::key_tracker::{DbAndHash, key_id};
 use crate::Result;
 use crate::measure::{Histogram, SparseHistogram};
+use crate::real::ServerProcess;
+use crate::real::clock::HostClock;
+use crate::real::connection::words;
 use crate::units::UnixMillis;
 
 /// Subscribers, each on a thread that ends with its server.

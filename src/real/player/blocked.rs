@@ -2,9 +2,9 @@
 
 use redis::{Cmd, Value};
 
-use super::servers::RealServers;
 use crate::Result;
 use crate::command::Key;
+use crate::real::servers::RealServers;
 use crate::units::Nanos;
 
 /// A blocking command that has not been served.

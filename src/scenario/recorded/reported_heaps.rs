@@ -1,13 +1,13 @@
 //! How fragmented each primary's heap starts, from its own INFO.
 
-use super::recorded::Recorded;
+use super::Recorded;
 use crate::engine::{ReportedHeap, Setup};
 use crate::workload::dump::Dump;
 use crate::workload::info::{ServerInfo, Snapshot};
 
 /// One for each primary, or none. Keys that are spread over other nodes than the real ones have
 /// been loaded afresh.
-pub(super) fn reported_heaps(recorded: &Recorded, setup: &Setup) -> Vec<ReportedHeap> {
+pub(in crate::scenario) fn reported_heaps(recorded: &Recorded, setup: &Setup) -> Vec<ReportedHeap> {
     let Some((info, dump)) = recorded.info.as_ref().zip(recorded.dump.as_ref()) else {
         return Vec::new();
     };

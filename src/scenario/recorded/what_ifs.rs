@@ -1,13 +1,13 @@
 //! Finds the key groups that `--ttl`, `--jitter` and `--key-size` change.
 
-use super::Point;
-use super::fault::{Checked, Within, require};
-use super::spec::Spec;
+use crate::scenario::Point;
+use crate::scenario::fault::{Checked, Within, require};
+use crate::scenario::spec::Spec;
 use crate::workload::{ByPattern, GroupChange};
 
 impl Point {
     /// The change to each key group, or none at all. Groups that a scenario defines are left alone.
-    pub(super) fn what_ifs(&self, spec: &Spec) -> Checked<Vec<GroupChange>> {
+    pub(in crate::scenario) fn what_ifs(&self, spec: &Spec) -> Checked<Vec<GroupChange>> {
         let Some(options) = spec.trace.as_ref() else { return Ok(Vec::new()) };
         let (ttl, jitter, key_size) = options.what_ifs().within(&["trace"])?;
         let estimate = self.recorded.estimate.as_deref();

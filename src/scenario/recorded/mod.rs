@@ -1,13 +1,21 @@
-//! The trace and the dump that a scenario names.
+//! The trace, the dump and the INFO that a scenario names, and what a point takes from them.
+
+mod cluster;
+mod departures;
+pub(super) mod estimated;
+mod learning;
+pub(super) mod own_settings;
+pub(super) mod reported_heaps;
+mod what_ifs;
 
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::cluster::{RealCluster, Sources};
-use super::departures::departures;
+use self::cluster::{RealCluster, Sources};
+use self::departures::departures;
+use self::learning::{Subject, databases};
 use super::fault::{Checked, Within, require};
-use super::learning::{Subject, databases};
 use super::slots::given_owners;
 use super::spec::{Spec, paths};
 use crate::Result;
@@ -109,7 +117,7 @@ impl Files {
     }
 
     /// What has been learnt of this subject.
-    pub fn application(
+    fn application(
         &self,
         subject: Subject,
         learn: impl FnOnce() -> Result<Application>,
@@ -278,11 +286,7 @@ impl Recorded {
 
     /// A keying whose groups are the patterns whatever `group_by` says, from group 0, and the names
     /// of those groups. The last is for all other keys. It hashes names as the run's keying does.
-    pub(super) fn pattern_keying(
-        &self,
-        hasher: KeyHasher,
-        databases: u64,
-    ) -> (Keying, Vec<String>) {
+    fn pattern_keying(&self, hasher: KeyHasher, databases: u64) -> (Keying, Vec<String>) {
         let keying = Keying::by_patterns(hasher, 0, &self.patterns, databases);
         (keying, self.patterns.group_names())
     }
@@ -298,18 +302,18 @@ impl Recorded {
     }
 
     /// How the trace is read, if there is one.
-    pub(super) fn options(&self) -> Option<&TraceOptions> {
+    fn options(&self) -> Option<&TraceOptions> {
         self.trace.as_ref().map(|(_, options)| options)
     }
 
     /// The trace's file, in a form that can be read many times.
-    pub(super) fn kept_trace(&self) -> Result<Input> {
+    fn kept_trace(&self) -> Result<Input> {
         self.files.keep_pipes()?;
         self.files.trace(self.trace.as_ref().map_or(&[], |(paths, _)| paths))
     }
 
     /// What the trace's reader must know of the run with this setup.
-    pub(super) fn replay(&self, setup: &Setup) -> Result<Replay> {
+    fn replay(&self, setup: &Setup) -> Result<Replay> {
         let mut time_zero = self.dump.as_ref().and_then(|dump| dump.written);
         let (seed, duration, clustered) = (setup.seed, setup.duration, setup.topology.is_cluster());
         if let Some(options) = self.options().filter(|_| self.dump.is_some() && time_zero.is_none())

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::fault::{Checked, Within, require};
-use super::slots::{self, Owners};
+use crate::scenario::fault::{Checked, Within, require};
+use crate::scenario::slots::{self, Owners};
 use crate::units::{HOUR, MILLISECOND, Unit};
 use crate::workload::dump::Dump;
 use crate::workload::info::{Counter, ServerInfo};

@@ -1,16 +1,16 @@
 //! The settings that each primary takes from its own files.
 
-use super::names::setting_name;
-use super::recorded::Recorded;
-use super::spec::{Event, Spec};
+use super::Recorded;
 use crate::engine::{OwnSetting, OwnSettings, Setup};
+use crate::scenario::names::setting_name;
+use crate::scenario::spec::{Event, Spec};
 use crate::units::{NEVER, Unit};
 use crate::workload::dump::Dump;
 use crate::workload::info::ServerInfo;
 
 /// Each primary's own limit and other memory, unless the scenario gives one for all. With them
 /// comes a remark if the limits differ.
-pub(super) fn own_settings(
+pub(in crate::scenario) fn own_settings(
     spec: &Spec,
     recorded: &Recorded,
     setup: &Setup,

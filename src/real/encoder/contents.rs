@@ -2,9 +2,9 @@
 
 use redis::{Cmd, cmd};
 
-use super::configuration::unsupported;
 use crate::Result;
 use crate::command::{Digest, Kind, Known, Value};
+use crate::real::configuration::unsupported;
 use crate::server::Settings;
 
 /// Keeps the server's buffers small while a big collection is written.

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::point::configured;
-use super::recorded::Recorded;
-use super::spec::{Spec, paths};
+use super::Recorded;
 use crate::Result;
 use crate::command::{GroupId, KeyHasher};
 use crate::engine::{Setup, StoredKey, Topology};
+use crate::scenario::point::configured;
+use crate::scenario::spec::{Spec, paths};
 use crate::units::UnixMillis;
 use crate::workload::Keying;
 use crate::workload::dump::Dump;
@@ -34,7 +34,12 @@ pub(super) struct Subject {
 impl Recorded {
     /// Learns from the files, unless an earlier point has. With `always`, the trace is learnt from
     /// even if the run could do without, and by the groups that are shown.
-    pub(super) fn learn(&mut self, spec: &Spec, setup: &Setup, always: bool) -> Result<()> {
+    pub(in crate::scenario) fn learn(
+        &mut self,
+        spec: &Spec,
+        setup: &Setup,
+        always: bool,
+    ) -> Result<()> {
         let uses_trace = self.has_trace() && (always || self.needs_application(setup)?);
         if !uses_trace && self.dump.is_none() {
             return Ok(());

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use redis::{Cmd, cmd};
 
+use super::CommandEncoder;
 use super::contents::string_like;
-use super::encoder::CommandEncoder;
 use super::saved::spelled;
 use crate::command::{Call, Digest, Effect, Key, float, integer, is_option};
 use crate::units::{MILLISECOND, NEVER, Nanos, SECOND, UnixMillis};
@@ -14,7 +14,7 @@ use crate::values::SavedId;
 type Word = Vec<u8>;
 
 /// What is sent for a call.
-pub(super) enum Encoded {
+pub(in crate::real) enum Encoded {
     Now(Cmd),
     /// A blocking command: pops to try in turn, now and after each write to its keys, until one finds
     /// something or the timeout has passed.
@@ -25,7 +25,7 @@ pub(super) enum Encoded {
 }
 
 /// The last ID that each stream was given, by database and hash.
-pub(super) type LastIds = HashMap<(u16, u64), SavedId>;
+pub(in crate::real) type LastIds = HashMap<(u16, u64), SavedId>;
 
 /// Whether the call goes to the server. No command without a key does, but those that act on the
 /// keyspace: a capture must not configure or stop a server. A script's commands follow it on their own.
@@ -38,7 +38,7 @@ fn is_sent(call: &Call) -> bool {
 }
 
 /// Whether the call may make or delete a key, or change its deadline.
-pub(super) fn writes(call: &Call) -> bool {
+pub(in crate::real) fn writes(call: &Call) -> bool {
     is_sent(call) && call.spec.effect != Effect::Reads
 }
 

@@ -1,8 +1,8 @@
 //! How a scenario departs from the real server that its files were taken from.
 
 use super::cluster::RealCluster;
-use super::names::setting_name;
-use super::spec::{Spec, to_json};
+use crate::scenario::names::setting_name;
+use crate::scenario::spec::{Spec, to_json};
 use crate::server::{Directive, Settings, Version};
 use crate::workload::dump::Dump;
 use crate::workload::info::ServerInfo;

@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, HashMap};
 use redis::{Cmd, Value};
 
 use super::blocked::{Blocked, Waiter};
-use super::calls::{self, Encoded};
-use super::clock::HostClock;
-use super::connection::refusal;
-use super::encoder::CommandEncoder;
 use super::key_tracker::{DbAndHash, FOREVER, KeyTracker, key_id};
-use super::servers::RealServers;
 use crate::command::{Call, Command, Effect, OnHit, Read, Reply, Request, Ttl};
+use crate::real::clock::HostClock;
+use crate::real::connection::refusal;
+use crate::real::encoder::CommandEncoder;
+use crate::real::encoder::calls::{self, Encoded};
+use crate::real::servers::RealServers;
 use crate::units::{MICROSECOND, MILLISECOND, Nanos, UnixMillis};
 use crate::{Error, Result};
 
