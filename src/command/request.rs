@@ -1,6 +1,6 @@
 //! Requests and their replies. Commands that act alike on keys share a variant.
 
-use super::{Digest, Key, Kind, Value};
+use super::{Call, Digest, Key, Kind, Value};
 use crate::units::{Nanos, UnixMillis};
 
 /// One command on one key. A command on several keys is one request for each.
@@ -25,6 +25,12 @@ impl Request {
     #[inline]
     pub fn new(at: Nanos, key: Key, command: Command) -> Self {
         Self { at, key, db: 0, to_replica: false, framing: Framing::Pipelined, command }
+    }
+
+    /// The call that it refers to, among those of its batch.
+    #[inline]
+    pub(crate) fn call<'a>(&self, calls: &'a [Call]) -> Option<&'a Call> {
+        if let Command::Call(index) = self.command { calls.get(index as usize) } else { None }
     }
 
     /// A hash of its key's name and database.

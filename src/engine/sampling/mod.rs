@@ -135,7 +135,7 @@ enum Reach {
 impl Reach {
     #[inline]
     fn of(request: &Request, calls: &[Call]) -> Self {
-        match (request.command, call_of(request, calls)) {
+        match (request.command, request.call(calls)) {
             (Command::Keys | Command::Flush { .. } | Command::Purge, _) => Self::AllKeys,
             (Command::Scan { .. } | Command::RandomKey | Command::Other, _) => Self::NoKey,
             (_, Some(call)) if call.keys.is_empty() => {
@@ -150,18 +150,10 @@ impl Reach {
     }
 }
 
-#[inline]
-fn call_of<'a>(request: &Request, calls: &'a [Call]) -> Option<&'a Call> {
-    match request.command {
-        Command::Call(index) => Some(&calls[index as usize]),
-        _ => None,
-    }
-}
-
 /// Whether a request of the batch that has these `calls` is a read.
 #[inline]
 pub(crate) fn only_reads(request: &Request, calls: &[Call]) -> bool {
-    call_of(request, calls).map_or(is_read(&request.command), |it| it.spec.effect == Effect::Reads)
+    request.call(calls).map_or(is_read(&request.command), |it| it.spec.effect == Effect::Reads)
 }
 
 #[inline]

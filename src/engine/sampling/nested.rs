@@ -10,7 +10,7 @@ use enum_map::Enum;
 use rustc_hash::FxHashMap;
 
 use super::census::{Census, Usage};
-use super::{Reach, call_of, joins, selection};
+use super::{Reach, joins, selection};
 use crate::command::{Call, Key, Request};
 use crate::random::{Purpose, Random};
 
@@ -117,7 +117,7 @@ impl NestedSamples {
     #[inline]
     pub fn splits(&self, request: &Request, calls: &[Call]) -> bool {
         let is_apart = |other: &Key| self.of_key(*other) != self.of_key(request.key);
-        match call_of(request, calls) {
+        match request.call(calls) {
             Some(call) => call.keys.iter().skip(1).any(is_apart),
             None => joins::other_key(&mut { request.command }).is_some_and(|it| is_apart(it)),
         }

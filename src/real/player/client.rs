@@ -86,11 +86,7 @@ impl Client {
         calls: &[Call],
     ) -> Result<()> {
         let name = self.encoder.name(request.key);
-        let call = if let Command::Call(index) = request.command {
-            Some(&calls[index as usize])
-        } else {
-            None
-        };
+        let call = request.call(calls);
         self.blocked.release(request.at, call.filter(|it| !it.is_nested).map(|it| it.client));
         let shards = match request.command {
             Command::Keys | Command::Flush { .. } | Command::Purge => servers.chosen(None),

@@ -174,11 +174,6 @@ pub(super) fn keys_of(request: &Request, call: Option<&Call>) -> impl Iterator<I
     std::iter::once(request.key).chain(target).chain(further)
 }
 
-/// The call that a request refers to.
-pub(super) fn call_of<'a>(request: &Request, calls: &'a [Call]) -> Option<&'a Call> {
-    if let Command::Call(index) = request.command { calls.get(index as usize) } else { None }
-}
-
 impl History {
     /// The length of the capture in seconds.
     pub fn seconds(&self) -> f64 {

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::history::{
-    BACKEND_DELAY, DumpedKey, History, KeyHistory, PatternHistory, State, Step, Visit, call_of,
-    keys_of, window_at,
+    BACKEND_DELAY, DumpedKey, History, KeyHistory, PatternHistory, State, Step, Visit, keys_of,
+    window_at,
 };
 use super::sequences::{Example, Signature};
 use crate::command::{Call, Command, Framing, GroupId, Key, Request, SLOTS, Value};
@@ -74,7 +74,7 @@ impl Recorder {
             }
             let span = &mut self.history.span;
             *span = Some((span.map_or(request.at, |(first, _)| first), request.at));
-            let (call, now) = (call_of(request, calls), self.history.wall_clock(request.at));
+            let (call, now) = (request.call(calls), self.history.wall_clock(request.at));
             let live = |servers: &Servers, key| {
                 let stored = servers.stored(request.db, key)?;
                 stored

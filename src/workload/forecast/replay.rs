@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::history::{call_of, keys_of};
+use super::history::keys_of;
 use super::laps::LapKeys;
 use super::members;
 use super::model::{Application, Note};
@@ -207,7 +207,7 @@ impl Writer {
     fn write(&mut self, segment: &Segment, batch: &mut Vec<Request>) {
         let application = self.application.clone();
         for captured in &segment.requests {
-            let (call, first_note) = (call_of(captured, &segment.calls), self.next_note);
+            let (call, first_note) = (captured.call(&segment.calls), self.next_note);
             self.next_note += keys_of(captured, call).count();
             let notes = application.notes.get(first_note..self.next_note).unwrap_or(&[]);
             let note = notes.first().unwrap_or(&Note::PLAIN);
