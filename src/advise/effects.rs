@@ -77,7 +77,7 @@ impl Effects {
             let of_metric = |&(metric, title): &(&'static str, &'static str)| {
                 let direction = direction(metric, &from, &to)?;
                 let is_ignored = direction == Change::Gain && ignored == Some(metric);
-                if is_ignored || !is_lasting(metric, direction, &from) {
+                if is_ignored || !is_lasting(metric, direction, [&from, &to]) {
                     return None;
                 }
                 let (old, new) = (from.mean(metric), to.mean(metric));
@@ -112,14 +112,19 @@ fn direction(name: &str, from: &PointRuns, to: &PointRuns) -> Option<Change> {
     change(metric, from, to).or(loses_a_point.then_some(Change::Loss))
 }
 
-/// Memory at the end of a run is one instant. Having less of it is a gain only if it was not about
-/// to fall anyway, and having more shows in the peak if it matters.
-fn is_lasting(metric: &str, direction: Change, before: &PointRuns) -> bool {
+/// Memory at the end of a run is one instant, so it counts only if the run that has more is not
+/// about to give it back. RSS lingers after keys have gone, so only its peak tells of a loss.
+fn is_lasting(metric: &str, direction: Change, [from, to]: [&PointRuns; 2]) -> bool {
     let Some(level) = metric.strip_suffix("_end") else { return true };
-    let series = &before.runs[0].measured.series;
+    let higher = match direction {
+        Change::Gain => from,
+        Change::Loss if level == "used_memory" => to,
+        Change::Loss => return false,
+    };
+    let series = &higher.runs[0].measured.series;
     let at = |row: usize| series.get(row).and_then(|row| row.get(level)).unwrap_or(0.0);
     let last = series.len().saturating_sub(1);
-    direction == Change::Gain && at(last) >= 0.97 * at(last - last / 8)
+    at(last) >= 0.97 * at(last - last / 8)
 }
 
 impl Difference<'_> {

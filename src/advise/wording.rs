@@ -53,7 +53,7 @@ impl Advice<'_> {
         };
         let subject = if plan.remedies.len() > 1 { "Together that takes" } else { "That takes" };
         vec![
-            trouble.unwrap_or("One thing can be better.").to_owned(),
+            trouble.map_or_else(|| self.state(), str::to_owned),
             format!("{}.", capitalized(&steps)),
             format!("{subject} {}{cost}.", clauses(improves, MOST_GAINS + 1)),
         ]
@@ -66,11 +66,12 @@ impl Advice<'_> {
             (_, true) => "No remedy that was tried clearly gains more than it costs.",
             (_, false) => "No remedy that was tried gains enough to matter.",
         };
-        let first = match self.findings.iter().any(|it| !it.is_about_the_run()) {
-            true => "Something is wrong (see `!` below), but no simulated change is a clear cure.",
-            false => "Nothing needs to change.",
-        };
-        vec![first.to_owned(), self.state(), tried.to_owned()]
+        match self.findings.iter().find(|it| !it.is_about_the_run()) {
+            Some(finding) => [finding.first_sentence(), tried, "The findings below tell more."]
+                .map(str::to_owned)
+                .into(),
+            None => vec!["Nothing needs to change.".to_owned(), self.state(), tried.to_owned()],
+        }
     }
 
     fn state(&self) -> String {
@@ -219,9 +220,17 @@ impl Advice<'_> {
 impl Plan {
     /// Whether it has a remedy of the finding, or moves what one of those would.
     fn addresses(&self, finding: &Finding) -> bool {
-        let is_improved = |metric| self.effects.improves.iter().any(|it| Some(it.metric) == metric);
+        let is_improved = |wanted: &str| {
+            let is_alike = |it: &str| {
+                ["stale_bytes", "stall"]
+                    .iter()
+                    .any(|part| it.contains(part) && wanted.contains(part))
+            };
+            self.effects.improves.iter().any(|it| it.metric == wanted || is_alike(it.metric))
+        };
         let is_met = |wanted: &Remedy| {
-            is_improved(wanted.metric) || self.remedies.iter().any(|it| it.set == wanted.set)
+            wanted.metric.is_some_and(is_improved)
+                || self.remedies.iter().any(|it| it.set == wanted.set)
         };
         !finding.is_about_the_run() && finding.remedies.iter().any(is_met)
     }

@@ -61,6 +61,13 @@ fn a_shared_deadline() {
 }
 
 #[test]
+fn the_first_command_s_finding_for_real_servers_takes_four_lines() {
+    let printed = User::new().sim("--scenario mass_expiry --no-charts");
+    let findings = printed.split("\n\n").filter(|block| block.starts_with("! "));
+    assert!((1..=4).contains(&findings.flat_map(str::lines).count()), "{printed}");
+}
+
+#[test]
 fn jitter_that_outlasts_the_run_comes_with_a_longer_run() {
     let (_, text) = findings(WAVE, "--set duration=3s");
     // 200,000 keys at 4,000 a tick take 5 s, from 1 s on.

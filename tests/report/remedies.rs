@@ -107,10 +107,9 @@ fn on_inputs_that_once_went_wrong() {
 #[test]
 fn on_gigabytes_of_stale_keys_among_as_many_live_ones() {
     let user = User::with(
-        r#"{ "duration": "10m", "warmup": "5m", "scale": "1/2000", "keys": {
+        r#"{ "duration": "10m", "scale": "1/1000", "keys": {
           "long": { "count": 50000000, "ttl": "1d", "preload": true },
-          "short": { "count": 50000000, "value_size": 400, "ttl": "10m", "preload": "steady" } },
-        "traffic": { "writes": { "keys": "short", "op": "set", "rate": 83000, "pick": "new" } } }"#,
+          "short": { "count": 50000000, "ttl": "1m", "jitter": "5m", "preload": true } } }"#,
     );
     user.is_told("--scenario mine.json --no-charts", 0, "! Much stale memory.");
     assert_remedies_work(&user, ["--scenario mine.json".to_owned()], 2);

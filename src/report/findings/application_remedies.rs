@@ -51,14 +51,17 @@ impl Case<'_> {
         set.extend(jitter.and_then(|jitter| self.group_field(group, "jitter", jitter)));
         let (span, keys) = (in_words(ttl), group.object());
         let extra = jitter.map(|it| format!(" plus a random 0 to {}", in_words(it)));
-        let shorter = if has_ttl { "shorter " } else { "" };
+        let which =
+            if has_ttl { "the shortest TTL that the application can bear" } else { "a TTL" };
         let words =
-            format!("give {keys} a {shorter}TTL, such as {span}{}", extra.unwrap_or_default());
+            format!("give {keys} {which}, simulated here as {span}{}", extra.unwrap_or_default());
         let remedy = Remedy {
             label: format!("TTL of {span} on {keys}"),
             kind: format!("TTL of {}", group.name),
             set: set.into_iter().collect(),
-            caveat: Some("choose one that outlasts the application's need for them".to_owned()),
+            caveat: Some(
+                "only you can tell how long they are needed, which may be far longer".to_owned(),
+            ),
             duration_s: self.longer_run(2.0 * ttl),
             group: Some(group.name.to_owned()),
             ..Remedy::in_words(Place::Application, words)

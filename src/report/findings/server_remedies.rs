@@ -50,15 +50,14 @@ impl Case<'_> {
         self.setting("active-expire-effort", "10", "raise active-expire-effort to 10")
     }
 
-    /// The settings that make active expiry check more keys, the stronger first.
+    /// The settings that make active expiry check more keys.
     pub(super) fn faster_expiry(&self, metric: &'static str) -> Vec<Remedy> {
-        let hz = self.higher_hz(500).filter(|_| !self.is_expiry_out_of_time());
-        let mut remedies = [hz, self.more_effort()];
-        // Above a tenth, what holds it back is the share at which it stops, which effort lowers.
-        if self.share("stale_keys_mean", "keys_with_ttl_end") > 0.1 {
-            remedies.reverse();
-        }
-        let remedies = remedies.into_iter().flatten().filter(|_| self.samples_for_stale_keys());
+        let effort = self.more_effort();
+        // Above a tenth, what holds it back is the share at which it stops, which only effort lowers.
+        let needs_effort =
+            effort.is_some() && self.share("stale_keys_mean", "keys_with_ttl_end") > 0.1;
+        let hz = self.higher_hz(500).filter(|_| !needs_effort && !self.is_expiry_out_of_time());
+        let remedies = [hz, effort].into_iter().flatten().filter(|_| self.samples_for_stale_keys());
         remedies.map(|remedy| remedy.improving(metric)).collect()
     }
 
