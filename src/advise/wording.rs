@@ -48,7 +48,7 @@ impl Advice<'_> {
         let steps = Vec::from_iter(plan.remedies.iter().map(|it| it.words.as_str())).join(", and ");
         let Effects { improves, worsens, .. } = &plan.effects;
         let cost = match &worsens[..] {
-            [] => ", at no cost that shows in the simulation".to_owned(),
+            [] => ", at no notable cost in the simulation".to_owned(),
             _ => format!(", but also takes {}", clauses(worsens, usize::MAX)),
         };
         let subject = if plan.remedies.len() > 1 { "Together that takes" } else { "That takes" };

@@ -72,7 +72,7 @@ fn jitter_that_outlasts_the_run_comes_with_a_longer_run() {
     let (_, text) = findings(WAVE, "--set duration=3s");
     // 200,000 keys at 4,000 a tick take 5 s, from 1 s on.
     let advice = "--set keys.cache.jitter=5s --set duration=10s";
-    assert!(text.contains(advice) && text.contains("if that keeps them too long"), "{text}");
+    assert!(text.contains(advice) && text.contains("they then live longer"), "{text}");
     assert!(findings(WAVE, advice).0.is_empty());
     assert!(!findings(WAVE, "").1.contains("duration"));
 }

@@ -29,8 +29,7 @@ impl Case<'_> {
             label: format!("{span} of jitter on {keys}"),
             kind: format!("jitter of {}", group.name),
             set: self.group_field(group, "jitter", jitter).into_iter().collect(),
-            caveat: ttl
-                .map(|_| "if that keeps them too long, spread their writes out in time".into()),
+            caveat: ttl.map(|_| "they then live longer".into()),
             // In a shorter run, expire times that were only put off would pass for a gain.
             duration_s: self.longer_run(self.mean("shared_deadline_at_s") + jitter + 1.0),
             ..Remedy::in_words(Place::Application, words)

@@ -37,7 +37,7 @@ pub fn remedies(case: &Case) -> Vec<Remedy> {
         remedies.extend([
             case.more_samples().filter(|_| is_ranked),
             case.lazy_freeing("lazyfree-lazy-eviction", "big evicted values"),
-            case.less_memory(),
+            case.less_memory().filter(|_| was_full_for_long(case)),
         ]);
     }
     remedies.push(case.more_memory().filter(|_| is_full));
@@ -46,4 +46,10 @@ pub fn remedies(case: &Case) -> Vec<Remedy> {
     }
     remedies.push(case.newest_release());
     remedies.into_iter().flatten().collect()
+}
+
+/// A cache that has only just filled has not shown what its last part is worth.
+fn was_full_for_long(case: &Case) -> bool {
+    let used = case.curve("used_memory");
+    used.get(used.len() / 2).is_some_and(|&it| case.is_near_limit(it))
 }

@@ -102,10 +102,10 @@ impl Case<'_> {
             .filter(|_| self.affected().all(|case| case.number(NAME) > Some(10)))
     }
 
-    /// Whether the memory in use came up against the last limit.
-    pub(super) fn is_at_limit(&self) -> bool {
+    /// Whether the primaries come up against the last limit with this much in use.
+    pub(super) fn is_near_limit(&self, used: f64) -> bool {
         let limit = self.config.last_maxmemory.1 as f64;
-        limit > 0.0 && self.per_primary(self.mean("used_memory_peak")) >= FULL * limit
+        limit > 0.0 && self.per_primary(used) >= FULL * limit
     }
 
     /// Half as much again as the highest limit, or as the keys took if they were loaded above it.
@@ -121,7 +121,8 @@ impl Case<'_> {
     pub(super) fn less_memory(&self) -> Option<Remedy> {
         let can_evict = self.config.policy != "noeviction" && self.mean("rejected_writes") == 0.0;
         let lowest = self.affected().map(|case| case.config.last_maxmemory.1).min()?;
-        self.maxmemory("lower", 0.75 * lowest as f64).filter(|_| can_evict && self.is_at_limit())
+        self.maxmemory("lower", 0.75 * lowest as f64)
+            .filter(|_| can_evict && self.is_near_limit(self.mean("used_memory_peak")))
     }
 
     /// About these bytes in place of the last limit, whether an event sets that or not.
