@@ -87,6 +87,11 @@ pub fn clause(metric: &Metric, point: &PointRuns, is_explained: bool) -> String 
         return format!("{} is {value}", in_sentence(metric.label));
     };
     let clause = explained.filter(|_| is_explained).unwrap_or(clause);
+    let is_cluster = point.runs[0].measured.nodes.iter().any(|(name, _)| name == "primary-2");
+    let clause = match is_cluster {
+        true => clause.replace("the machine needs", "the primaries together need"),
+        false => clause.to_owned(),
+    };
     let is_count_of_none = value == "0" && clause.starts_with("{}");
     clause.replace("{}", if is_count_of_none { "no" } else { &value })
 }

@@ -62,7 +62,10 @@ fn of_one_run(info: &ScenarioInfo, only: Choice, clauses: &[String]) -> Vec<Stri
     let version = version.map(|(_, values)| format!(" on {}", values[0])).unwrap_or_default();
     let limit = match only.settings.last_maxmemory.1 {
         0 => String::new(),
-        bytes => format!(" with a maxmemory of {}", Unit::Bytes.show(bytes as f64)),
+        bytes => {
+            let each = if only.settings.primaries > 1 { " for each primary" } else { "" };
+            format!(" with a maxmemory of {}{each}", Unit::Bytes.show(bytes as f64))
+        }
     };
     let (first, rest) = clauses.split_at(clauses.len().min(2));
     let mut rest = and(rest);
