@@ -67,10 +67,10 @@ impl Overview<'_> {
             let footnotes = styled(DIM, &lines("", footnotes));
             blocks.push(joined("\n", [self.answer.table.terminal(), footnotes]));
         }
-        blocks.push(lines(
-            "- ",
-            self.answer.reasons.iter().cloned().chain(self.hot_node()).chain(self.forecasts()),
-        ));
+        let remarks =
+            self.answer.reasons.iter().cloned().chain(self.hot_node()).chain(self.forecasts());
+        let under_tables = joined("\n", blocks.pop().into_iter().chain([lines("- ", remarks)]));
+        blocks.push(under_tables);
         let more = match all - others.len() {
             0 => String::new(),
             1 => ", and one more finding".to_owned(),

@@ -11,6 +11,7 @@ use super::tables::{Tables, add_column};
 use super::text::{TERMINAL_WIDTH, TextTable};
 use crate::expiration::STRATEGIES;
 use crate::measure::Metric;
+use crate::server::Settings;
 
 /// The rows for each point in the table of the key groups in a user's files.
 pub(super) const MOST_GROUP_ROWS: usize = 10;
@@ -42,8 +43,10 @@ impl Answer {
             points.iter().zip(&info.points).map(|(runs, settings)| Choice { runs, settings });
         let choices = Vec::from_iter(choices);
         let metrics = metrics::choose(info, points);
-        // The others are compared with the first that a server can be set to.
-        let reference = *choices.iter().find(|it| it.settings.is_real()).unwrap_or(&choices[0]);
+        // The others are compared with the first that a server can be set to, at the default `hz`.
+        let default_hz = Settings::default().hz;
+        let oddness = |it: &&Choice| (!it.settings.is_real(), it.settings.hz != default_hz);
+        let reference = *choices.iter().min_by_key(oddness).unwrap_or(&choices[0]);
         let (sentences, explained) = sentences::write(info, &choices, reference, &metrics);
 
         let tables = Tables { points, width: TERMINAL_WIDTH };

@@ -41,7 +41,7 @@ const PHRASES: &[Phrase] = &[
     plain("used_memory_rss_end", "RSS ends at {}").with_term("the process holds {} of RAM (RSS) at the end", RSS),
     plain("memory_needed_bytes", "the machine needs {}").with_term(
         "the machine needs {} of RAM",
-        "Memory needed is the RAM that the process holds, plus what a bgsave copies.",
+        "Memory needed is the RAM that the process holds, plus what a save to disk copies.",
     ),
     plain("latency_max_ms", "the slowest request takes {}").with_term(
         "the slowest request takes {} without the network",
@@ -55,8 +55,8 @@ const PHRASES: &[Phrase] = &[
         "{} of the expired events come within notify-within (by default 1 s)",
         "An expired event is on time if it comes within notify-within, by default 1 s.",
     ),
-    plain("expiry_lag_p50_ms", "a key typically stays {} past its expire time").with_term(
-        "a key typically stays {} past its expire time",
+    plain("expiry_lag_p50_ms", "half of the keys stay {} or more past their expire time").with_term(
+        "half of the keys stay {} or more past their expire time",
         "Expiry lag is how long a key stays past its expire time; p50 is the median.",
     ),
     plain("hit_rate", "{} of reads hit"),
@@ -82,7 +82,16 @@ fn phrase(name: &str) -> Option<&'static Phrase> {
 
 /// A clause that gives the metric's value at a point.
 pub fn clause(metric: &Metric, point: &PointRuns, is_explained: bool) -> String {
-    let value = point.show(metric.name);
+    with_value(metric, point, &point.show(metric.name), is_explained)
+}
+
+/// The same beside its value at another point.
+pub fn comparison(metric: &Metric, point: &PointRuns, other: &PointRuns) -> String {
+    let values = format!("{} instead of {}", point.show(metric.name), other.show(metric.name));
+    with_value(metric, point, &values, false)
+}
+
+fn with_value(metric: &Metric, point: &PointRuns, value: &str, is_explained: bool) -> String {
     let Some(Phrase { clause, explained, .. }) = phrase(metric.name) else {
         return format!("{} is {value}", in_sentence(metric.label));
     };
@@ -93,7 +102,8 @@ pub fn clause(metric: &Metric, point: &PointRuns, is_explained: bool) -> String 
         false => clause.to_owned(),
     };
     let is_count_of_none = value == "0" && clause.starts_with("{}");
-    clause.replace("{}", if is_count_of_none { "no" } else { &value })
+    let value = if clause.contains("{} or more") { &value.replace("at least ", "") } else { value };
+    clause.replace("{}", if is_count_of_none { "no" } else { value })
 }
 
 /// A sentence that explains the term in a metric's title, if it needs one.

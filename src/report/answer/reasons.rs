@@ -3,14 +3,17 @@
 use super::Choice;
 use crate::eviction::BOUND;
 use crate::measure::Metric;
-use crate::report::point::labels;
-use crate::units::Unit;
+use crate::report::point::{labels, summary_metric};
+use crate::report::verdicts::{Change, change};
+use crate::units::{SECOND, Unit, exact_span};
 
 /// Gives the reason, if the choices show the surprise. The second argument is the reference.
 type Rule = fn(&[Choice], Choice) -> Option<String>;
 
 /// Each rule, and the metrics of which one must be shown for it to be of interest.
 const RULES: &[(&[&str], Rule)] = &[
+    (&["stale_bytes_mean", "stale_bytes_peak"], ends_before_any_ttl),
+    (&["stale_bytes_mean"], more_stale_with_jitter),
     (&["stale_bytes_peak"], higher_peak_of_timers),
     (&["fresh_hit_rate"], stale_reads),
     (&["hit_rate"], stale_hits),
@@ -33,18 +36,48 @@ fn highest<'a>(
     choices.into_iter().max_by(|a, b| a.runs.mean(name).total_cmp(&b.runs.mean(name))).copied()
 }
 
+fn ends_before_any_ttl(choices: &[Choice], reference: Choice) -> Option<String> {
+    let has_none =
+        |it: &Choice| it.runs.mean("expired_keys") + it.runs.mean("stale_keys_peak") == 0.0;
+    let groups = reference.settings.groups.iter().filter_map(|it| Some((it, it.ttl_s?)));
+    let (group, ttl) = groups.min_by(|a, b| a.1.total_cmp(&b.1))?;
+    (choices.iter().all(has_none) && ttl >= reference.runs.duration()).then(|| {
+        format!(
+            "No key expires in this run: the TTL of `{}` is {}. Add --set duration={}.",
+            group.name,
+            Unit::Seconds.show(ttl),
+            exact_span((1.5 * (ttl + group.jitter_s)).ceil() as u64 * SECOND),
+        )
+    })
+}
+
+fn more_stale_with_jitter(choices: &[Choice], reference: Choice) -> Option<String> {
+    let jitter = |it: &Choice| it.settings.groups.iter().map(|it| it.jitter_s).sum::<f64>();
+    let mean = summary_metric("stale_bytes_mean");
+    let is_worse = |it: &Choice| {
+        jitter(it) > jitter(&reference)
+            && it.settings.expiration == "combined"
+            && change(mean, reference.runs, it.runs) == Some(Change::Loss)
+    };
+    choices.iter().any(is_worse).then(|| {
+        "Jitter lowers the peak of stale memory, but raises its mean: Redis works hard only while \
+         over a tenth of the keys that it checks are stale, so a slow trickle waits longer."
+            .to_owned()
+    })
+}
+
 /// A strategy that knows every expire time would be expected to hold the least.
 fn higher_peak_of_timers(choices: &[Choice], reference: Choice) -> Option<String> {
     let top = highest(choices, "stale_bytes_peak")?;
     let each = |it: Choice| it.runs.mean("stale_bytes_peak") / it.runs.mean("stale_keys_peak");
     let extra = (each(top) - each(reference)).round();
     let keeps_entries = ["timer", "indexed", "wheel"].contains(&top.settings.expiration.as_str());
-    let has_as_many =
-        top.runs.mean("stale_keys_peak") <= 1.02 * reference.runs.mean("stale_keys_peak");
+    let has_as_many = (0.9..1.02)
+        .contains(&(top.runs.mean("stale_keys_peak") / reference.runs.mean("stale_keys_peak")));
     (keeps_entries && has_as_many && extra >= 8.0).then(|| {
         format!(
-            "{} has the highest peak because {} keys expire faster than any strategy can delete \
-             them, and it keeps {extra} more bytes with each.",
+            "{} saves little, since {} keys expire faster than any strategy can delete them. It has \
+             the highest peak because it keeps {extra} more bytes with each key.",
             labels([top.runs]),
             top.runs.show("stale_keys_peak"),
         )

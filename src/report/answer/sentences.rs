@@ -1,7 +1,7 @@
 //! The sentences of the answer: one point's figures, and the points that differ from it most.
 
 use super::Choice;
-use super::phrases::{clause, term};
+use super::phrases::{clause, comparison, term};
 use crate::eviction::BOUND;
 use crate::measure::Metric;
 use crate::report::point::labels;
@@ -12,6 +12,8 @@ use crate::units::Unit;
 
 const MOST_CLAUSES: usize = 4;
 const MOST_CONTRASTS: usize = 2;
+/// A wait that clients notice, so that shortening it is worth a clause.
+const NOTICED_MS: f64 = 10.0;
 
 /// The sentences, and the metrics whose terms they explain.
 pub fn write(
@@ -37,7 +39,9 @@ pub fn write(
                 true => ", which is what Redis and Valkey do",
                 false => "",
             };
-            let first = format!("With {}{aside}, {}.", labels([reference.runs]), and(&clauses));
+            let (span, label) =
+                (Unit::Seconds.show(reference.runs.duration()), labels([reference.runs]));
+            let first = format!("Over {span} with {label}{aside}, {}.", and(&clauses));
             [vec![first], contrasts(choices, reference, metrics)].concat()
         }
     };
@@ -136,12 +140,22 @@ fn contrast(choice: Choice, reference: Choice, main: &Metric, metrics: &[&Metric
     let but =
         metrics.iter().filter(|it| !is_same_thing(it, main)).find(is_opposite).map(|metric| {
             let word = if direction(main) == Some(Change::Gain) { "but" } else { "though" };
-            format!(", {word} {}", clause(metric, choice.runs, false))
+            format!(", {word} {}", comparison(metric, choice.runs, reference.runs))
         });
+    let is_gain_too = |metric: &&&Metric| {
+        [metric, main].map(direction) == [Some(Change::Gain); 2]
+            && metric.unit == Unit::Millis
+            && **metric != main
+            && reference.runs.mean(metric.name) >= NOTICED_MS
+    };
+    let also = metrics
+        .iter()
+        .find(is_gain_too)
+        .map(|it| format!(" and {}", clause(it, choice.runs, false)));
     let is_better_design = reference.settings.is_real()
         && !choice.settings.is_real()
         && direction(main) == Some(Change::Gain);
     let aside = if is_better_design { ", which no server has" } else { "" };
     let (label, clause) = (labels([choice.runs]), clause(main, choice.runs, false));
-    format!("With {label}{aside}, {clause}{}.", but.unwrap_or_default())
+    format!("With {label}{aside}, {clause}{}{}.", also.unwrap_or_default(), but.unwrap_or_default())
 }

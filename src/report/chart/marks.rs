@@ -202,7 +202,7 @@ fn point_markers<B: DrawingBackend>(
         canvas.line(&[point, place], stroke(GREY, 0.75))?;
     }
     if points != places {
-        let note = "grey lines lead to the true values";
+        let note = "covered markers are moved aside";
         let corner = (plot.left + plot.width, plot.top - 0.7 * SMALL);
         canvas.text(note, corner, HPos::Right, font(SMALL, GREY))?;
     }

@@ -119,11 +119,7 @@ impl Candidates<'_> {
     }
 
     fn against(&self, metric: &Metric) -> Option<Plot> {
-        let standard_name = match metric.name {
-            "hit_rate" => "fresh_hit_rate",
-            "longest_stall_ms" => "latency_max_ms",
-            name => name,
-        };
+        let standard_name = if metric.name == "hit_rate" { "fresh_hit_rate" } else { metric.name };
         let make = || self.sourced(Plot::new(metric.name, "", against::chart(metric, self.points)));
         differs(metric.name, self.points).then(|| self.find(standard_name, "").unwrap_or_else(make))
     }

@@ -285,10 +285,13 @@ impl Estimate {
         let percent = |part: f64| 100.0 * part / keys as f64;
         let bytes = |amount: f64| Unit::Bytes.show(amount.round());
         let mut lines = vec![
-            format!(
-                "a random sample of {} stands for all {keys}; it may miss a rare big key",
-                counted(self.sampled, "key")
-            ),
+            match self.sampled >= keys {
+                true => format!("the sample has all {}", counted(keys, "key")),
+                false => format!(
+                    "a random sample of {} stands for all {keys}; it may miss a rare big key",
+                    counted(self.sampled, "key")
+                ),
+            },
             format!(
                 "{:.1}% ± {:.1}% of keys are stale, and the others take {} ± {} (95% confidence)",
                 percent(stale as f64),
