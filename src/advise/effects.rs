@@ -49,7 +49,6 @@ type Weight = fn(&Difference) -> Option<f64>;
 const CONCERNS: &[(&[(&str, &str)], Weight)] = &[
     (&[("rejected_writes", "refused writes"), ("unserved_requests", "unanswered requests")], failures),
     (&[("fresh_hit_rate", "hit rate")], hits),
-    (&[("evicted_live", "evicted keys")], lost_keys),
     (&[("used_memory_peak", "peak memory"), ("memory_needed_bytes", "RAM needed"),
        ("used_memory_end", "final memory"), ("used_memory_rss_end", "final RSS")], memory),
     (&[("stale_bytes_peak", "peak stale memory"), ("stale_bytes_mean", "mean stale memory")], stale_memory),
@@ -94,6 +93,10 @@ impl Effects {
             };
             effects.improves.extend(weightiest(Change::Gain));
             effects.worsens.extend(weightiest(Change::Loss));
+        }
+        if let Some(lost) = lost_keys(&from, &to) {
+            if lost.to < lost.from { &mut effects.improves } else { &mut effects.worsens }
+                .push(lost);
         }
         for side in [&mut effects.improves, &mut effects.worsens] {
             side.sort_by(|a, b| b.weight.total_cmp(&a.weight));
@@ -156,9 +159,15 @@ fn hits(it: &Difference) -> Option<f64> {
     (it.size() >= 0.002).then(|| 2.0 * it.size() / (1.0 - it.low))
 }
 
-/// Where keys are read, the hit rate tells what evictions cost.
-fn lost_keys(it: &Difference) -> Option<f64> {
-    (it.before.estimate("hit_rate").is_none() && it.size() >= 100.0).then(|| it.share().max(0.15))
+/// The hit rate tells what it costs to evict from a cache. Any other key that is evicted is lost,
+/// which is as bad as a write that is refused in its place.
+fn lost_keys(before: &PointRuns, after: &PointRuns) -> Option<Effect> {
+    let (from, to) = (before.lost_keys(), after.lost_keys());
+    let (size, refused) = ((to - from).abs(), before.mean("rejected_writes"));
+    let share = size / from.max(to);
+    let weight = if refused > 0.0 { 5.0 * (size / refused).min(1.0) } else { share.max(0.15) };
+    let effect = Effect { metric: "evicted_live", from, to, title: "keys lost for good", weight };
+    (size >= 100.0 && share >= 0.05).then_some(effect)
 }
 
 fn memory(it: &Difference) -> Option<f64> {

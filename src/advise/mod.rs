@@ -162,7 +162,7 @@ fn judge(remedy: &Remedy, effects: &Effects) -> Verdict {
     const LEAST_GAIN: f64 = 0.05;
     if effects.gain < LEAST_GAIN {
         Verdict::NoGain
-    } else if effects.gain >= 2.0 * (effects.cost + effort(remedy)) {
+    } else if effects.gain >= 2.0 * (effects.cost + effort(remedy)) && !remedy.is_temporary {
         Verdict::Worthwhile
     } else {
         Verdict::TradeOff

@@ -121,15 +121,7 @@ impl Advice<'_> {
             (rank, it.remedy.label.clone(), &it.effects)
         }));
         if let Some(plan) = self.plan.as_ref().filter(|plan| plan.remedies.len() > 1) {
-            let rank = |remedy: &Remedy| {
-                self.ranked().position(|it| it.remedy == *remedy).unwrap_or(0) + 1
-            };
-            let ranks = Vec::from_iter(plan.remedies.iter().map(|it| rank(it).to_string()));
-            rows.push((
-                String::new(),
-                format!("{} together", list(&ranks, usize::MAX)),
-                &plan.effects,
-            ));
+            rows.push((String::new(), "the advice as a whole".to_owned(), &plan.effects));
         }
         let mut table = TextTable::new(["#", "Change", "Improves", "Worsens"], 4);
         for (rank, label, Effects { improves, worsens, .. }) in rows {
@@ -163,16 +155,16 @@ impl Advice<'_> {
         ];
         let terms = terms.iter().filter(|(term, _)| effects().any(|it| it.title.contains(term)));
         let mut notes = Vec::from_iter(terms.map(|(_, meaning)| (*meaning).to_owned()));
-        if self.ranked().any(|it| it.verdict == Verdict::TradeOff) {
+        if self.ranked().take(MOST_ROWS).any(|it| it.verdict == Verdict::TradeOff) {
             notes.push(
-                "~ marks a trade-off: the gain does not clearly outweigh the cost or the work."
+                "~ marks a trade-off: the gain does not clearly outweigh the cost, or does not last."
                     .into(),
             );
         }
         let longer = self.ranked().filter_map(|it| it.remedy.duration_s).max();
         notes.extend(longer.map(|seconds| {
             format!(
-                "A new TTL or jitter is compared over a longer run (up to {}), so that the keys get to expire.",
+                "A new TTL or jitter is compared over a longer run (up to {}), so that the keys get to expire; hence its other starting figures.",
                 Unit::Seconds.show(seconds as f64)
             )
         }));
@@ -186,11 +178,12 @@ impl Advice<'_> {
         };
         let useless = self.tried.iter().filter(|it| it.verdict == Verdict::NoGain);
         let redundant = self.plan.iter().flat_map(|plan| &plan.redundant);
+        let lower = self.ranked().skip(MOST_ROWS).map(|it| &it.remedy);
         let lines = [
-            line("Not worth adding to the advice", labels(redundant)),
+            line("Not worth adding to the advice", labels(redundant.clone())),
             line(
                 "Lower in the ranking",
-                labels(self.ranked().skip(MOST_ROWS).map(|it| &it.remedy)),
+                labels(lower.filter(|remedy| redundant.clone().all(|it| it != *remedy))),
             ),
             line("Tried, and did not help", labels(useless.map(|it| &it.remedy))),
             line(

@@ -53,6 +53,18 @@ impl Folder {
         self.path.join(SCENARIO)
     }
 
+    /// The scenario is named after the folder, so that two captures keep their results apart.
+    fn name(&self) -> String {
+        let is_plain =
+            |name: &&str| name.chars().all(|it| it.is_alphanumeric() || "-_".contains(it));
+        self.path
+            .file_name()
+            .and_then(|it| it.to_str())
+            .filter(is_plain)
+            .unwrap_or("capture")
+            .to_owned()
+    }
+
     /// Writes all files, and says what they hold of each node.
     pub(super) fn write(
         &self,
@@ -107,7 +119,12 @@ impl Folder {
                 if nodes.len() > 1 { format!("node-{}-", place + 1) } else { String::new() };
             files.push(self.write_node(node, &prefix, &pseudonyms, &rereader)?);
         }
-        AtomicFile::at(&self.scenario()).create_new(&scenario(&nodes, &files, note))?;
+        AtomicFile::at(&self.scenario()).create_new(&scenario(
+            &self.name(),
+            &nodes,
+            &files,
+            note,
+        ))?;
         Ok(nodes.iter().map(contents).collect())
     }
 
@@ -179,7 +196,7 @@ impl Drop for Folder {
     }
 }
 
-fn scenario(nodes: &[Taken], files: &[NodeFiles], note: &dyn Fn(&str)) -> String {
+fn scenario(name: &str, nodes: &[Taken], files: &[NodeFiles], note: &dyn Fn(&str)) -> String {
     // Files are matched to nodes by their order, so a node without keys cannot stand among others.
     let has_keys = files.iter().any(|it| it.keys.is_some());
     let (kept, files): (Vec<_>, Vec<_>) =
@@ -189,7 +206,7 @@ fn scenario(nodes: &[Taken], files: &[NodeFiles], note: &dyn Fn(&str)) -> String
     }
     let mut scenario = json!({
         "format": 1,
-        "name": "capture",
+        "name": name,
         "description": "What does the captured server do in the next hour?",
         "duration": "1h",
     });

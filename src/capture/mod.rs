@@ -59,8 +59,8 @@ impl Job<'_> {
         plan.push(format!(
             "{}a sample of up to {} keys, up to {} a second and for at most {} s: SELECT, RANDOMKEY, \
              SCAN (also with MATCH for each pattern of names), INFO, TYPE, PTTL, OBJECT, MEMORY USAGE, \
-             and lengths under CLIENT NO-TOUCH. LRU and LFU stay \
-             as they are; stale keys that it meets expire. It stops if the server slows down",
+             and from Redis 7.2 CLIENT NO-TOUCH and commands such as HLEN. LRU and LFU stay as they are, \
+             but keyspace_hits rises by about four a key, and expired keys that it meets are deleted. It stops if the server slows down",
             if self.rdb { "only if there is no dump, " } else { "" },
             sample::MOST_KEYS,
             pace::KEYS_PER_SECOND,

@@ -46,7 +46,7 @@ pub trait Eviction: Send {
 }
 
 /// The policy that knows the future.
-pub(crate) const BOUND: &str = "belady";
+pub(crate) const BELADY: &str = "belady";
 
 const WITH_LRM: Releases = Releases::since_redis(8, 6);
 
@@ -73,5 +73,5 @@ pub static POLICIES: &[Registered<dyn Eviction>] = &[
     Registered::new("lirs", "Keeps the keys whose last two uses were closest together", queued::build::<lirs::Lirs>).simulated(),
     Registered::new("w-tinylfu", "Admits a key only if it is used more often than the one it replaces", queued::build::<w_tinylfu::WTinyLfu>).simulated(),
     Registered::new("gdsf", "The key with the fewest uses for its size, with ageing", gdsf::build).simulated(),
-    Registered::new(BOUND, "The key that is needed last; it knows the future, so it is a bound", belady::build).simulated(),
+    Registered::new(BELADY, "The key that is needed last; it knows the future, so it is a bound", belady::build).simulated(),
 ];

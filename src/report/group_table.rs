@@ -20,6 +20,8 @@ struct Line {
     rows: Vec<Row>,
     is_folded: bool,
     hours: f64,
+    /// Whether the server reached its limit, which ends any growth.
+    is_full: bool,
 }
 
 impl Tables<'_> {
@@ -71,6 +73,7 @@ fn lines(point: &PointRuns, most: usize) -> Vec<Line> {
             together(&Vec::from_iter(places.iter().filter_map(|&at| run.measured.groups.get(at))))
         })),
         is_folded: places.len() > 1,
+        is_full: point.full_at().is_some(),
         hours: first.series.last().and_then(|row| row.get("time_s")).unwrap_or(0.0) / 3600.0,
     };
     let size = |place: usize, name| {
@@ -138,6 +141,8 @@ impl Line {
         let is_rising = self.mean("growth_steadiness") >= STEADY_GROWTH / 2.0;
         if is_rising || change > CLEAR_CHANGE.max(chance) {
             format!("{}{}", if bytes > 0.0 { "+" } else { "" }, Unit::Bytes.show(bytes))
+        } else if self.is_full && self.mean("gained_bytes") > 0.25 * self.mean("data_bytes_end") {
+            "until full".to_owned()
         } else {
             "none".to_owned()
         }

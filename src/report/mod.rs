@@ -3,7 +3,6 @@
 mod algorithms;
 mod answer;
 pub(crate) mod chart;
-mod curve;
 mod data;
 mod document;
 mod evidence;
@@ -18,6 +17,7 @@ mod plots;
 mod point;
 mod publish;
 mod scenario_info;
+mod series;
 mod shards;
 mod start;
 mod swept_columns;

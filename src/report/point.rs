@@ -46,6 +46,23 @@ impl<'a> PointRuns<'a> {
         self.runs[0].measured.series.last().and_then(|row| row.get("time_s")).unwrap_or(0.0)
     }
 
+    /// When the first key was evicted or the first write refused, in seconds.
+    pub fn full_at(&self) -> Option<f64> {
+        let is_full = |row: &&Row| {
+            ["evicted_keys", "rejected_writes"].iter().any(|it| row.get(it) > Some(0.0))
+        };
+        self.runs[0].measured.series.iter().find(is_full)?.get("time_s")
+    }
+
+    /// The live keys that were evicted from groups which reads do not refill.
+    pub fn lost_keys(&self) -> f64 {
+        let groups = self.runs.iter().flat_map(|run| &run.measured.groups);
+        let lost = groups
+            .filter(|(_, row)| !is_refilled(row))
+            .filter_map(|(_, row)| row.get("evicted_live"));
+        lost.sum::<f64>() / self.runs.len() as f64
+    }
+
     /// The mean of a summary metric, for a sentence.
     pub fn show(&self, name: &str) -> String {
         let metric = summary_metric(name);
@@ -54,6 +71,13 @@ impl<'a> PointRuns<'a> {
         let mean = if metric.unit == Unit::Count { mean.round() } else { mean };
         format!("{bound}{}", metric.unit.show(mean))
     }
+}
+
+/// Whether a group's misses and its new keys go together, as in a cache.
+pub(super) fn is_refilled(group: &Row) -> bool {
+    let [misses, created, refused] = ["keyspace_misses", "created_keys", "rejected_writes"]
+        .map(|it| group.get(it).unwrap_or(0.0));
+    misses >= 0.5 * created && created + refused >= 0.5 * misses && misses > 0.0
 }
 
 /// A summary metric that the program itself names.

@@ -333,7 +333,9 @@ fn remarks_on(spec: &Spec, setup: &Setup, workload: &Synthetic) -> Vec<String> {
                 .push(format!("keys.{} has a jitter but no ttl, so it never expires", group.name));
         }
     }
-    for (name, _) in spec.traffic.iter().filter(|(_, traffic)| traffic.from.0 >= workload.end) {
+    // Traffic that is estimated from INFO is not the user's to mend.
+    let is_late = |from| from >= workload.end && spec.info_file.is_none();
+    for (name, _) in spec.traffic.iter().filter(|(_, traffic)| is_late(traffic.from.0)) {
         remarks.push(format!("traffic.{name} starts after the end of the run"));
     }
     let late = spec.events.iter().filter(|event| event.first_at() > workload.end).count();

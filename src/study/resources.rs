@@ -2,7 +2,7 @@
 
 use crate::command::{Use, Value};
 use crate::engine::{Action, Setup, footprint, is_simulated};
-use crate::eviction::BOUND;
+use crate::eviction::BELADY;
 use crate::memory::key_bytes;
 use crate::scenario::Point;
 use crate::server::Settings;
@@ -54,7 +54,7 @@ impl ResourceEstimate {
             |is: fn(&str) -> bool| point.all_settings().any(|it| is(&it.maxmemory_policy));
         let queued =
             if has_policy(is_simulated) { BYTES_PER_QUEUED_KEY * copies as f64 } else { 0.0 };
-        let uses = if has_policy(|name| name == BOUND) { run.requests() } else { 0.0 };
+        let uses = if has_policy(|name| name == BELADY) { run.requests() } else { 0.0 };
         let needs = |keys| {
             footprint::bytes(setup, keys, run.indexes(), run.snapshots_held())
                 + fields_held * BYTES_PER_FIELD

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use crate::Result;
 use crate::engine::Strategies;
-use crate::eviction::BOUND;
+use crate::eviction::BELADY;
 use crate::scenario::Point;
 use crate::study::{HitRateEstimator, Sample, WorkingSet, machine};
 
@@ -148,7 +148,7 @@ impl CurveRequest<'_> {
             .map(|(it, point)| (it, point.setup.settings.maxmemory_policy.as_str(), sizes.clone()))
             .collect();
         if self.wants_bound {
-            plans.push((&estimators[0], BOUND, coarse_sizes(&sizes)));
+            plans.push((&estimators[0], BELADY, coarse_sizes(&sizes)));
         }
         let (all, done) = (plans.iter().map(|it| it.2.len()).sum::<usize>(), AtomicUsize::new(0));
         let curve = |(estimator, policy, sizes): &(&HitRateEstimator, &str, Vec<u64>)| {

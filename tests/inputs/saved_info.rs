@@ -199,11 +199,7 @@ fn the_start_is_compared_over_the_span_of_the_infos_whatever_the_samples() {
 fn the_results_open_with_the_start_and_say_where_its_figures_are_from() {
     let user = operator();
     let run = format!("--dump dump.rdb --trace monitor.log {BOTH} --out out");
-    user.is_told(
-        &run,
-        0,
-        "starts out like your server: memory 1.05 MiB, keys 1.00k, hit rate 75.0%",
-    );
+    user.is_told(&run, 0, "(yours 1.05 MiB), keys 1.00k, hit rate 75.0%");
     let told = user.sees(&format!("{run} --verbose"), 0);
     assert_says(&told, &["On your server 1.05 MiB 1.00k 75.0% 10/s 0/s", "They agree"]);
     assert!(told.find("On your server") < told.find("Latency"));

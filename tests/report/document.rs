@@ -25,7 +25,7 @@ fn a_report_opens_with_the_answer_and_what_to_change() {
     let (answer, rest) = opening.split_once("## Recommendation").unwrap();
     assert!(answer.contains(json["answer"][0].as_str().unwrap()), "{answer}");
     let (advice, _) = rest.split_once("## Results").unwrap();
-    assert!(advice.contains("Add a random"), "{advice}");
+    assert!(advice.contains("Raise hz to 100"), "{advice}");
     assert!(advice.contains("\nsim advise --scenario mine.json --set hz=9\n"), "{advice}");
     let page = user.read("out/report.html");
     assert!(!page.contains('`') && page.contains("<code>a</code>"));

@@ -55,7 +55,7 @@ fn healthy_runs_get_none() {
 
 #[test]
 fn a_shared_deadline() {
-    is_found_and_cured("Keys expire together", WAVE);
+    is_found_and_cured("Shared deadline", WAVE);
     assert!(findings(WAVE, "").1.contains("--set hz=100"));
     assert!(findings(WAVE, "--set hz=100").0.is_empty());
 }
@@ -80,7 +80,7 @@ fn jitter_that_outlasts_the_run_comes_with_a_longer_run() {
 #[test]
 fn a_sample_finds_waves_and_overload_without_the_figures_that_it_lacks() {
     let (titles, text) = findings(WAVE, "--scale 1/10");
-    assert!(titles == ["Keys expire together"] && text.contains("full size"), "{text}");
+    assert!(titles == ["Shared deadline"] && text.contains("full size"), "{text}");
     let flood = r#"{ "duration": "1s", "keys": { "a": { "count": 100000, "preload": true } },
       "traffic": { "reads": { "op": "get", "rate": 8000000 } } }"#;
     let (titles, text) = findings(flood, "--scale 1/10");
@@ -92,7 +92,7 @@ fn a_sample_finds_waves_and_overload_without_the_figures_that_it_lacks() {
 fn a_finding_is_made_once_and_names_its_runs() {
     let (titles, text) =
         findings(WAVE, "--sweep hz=5,10 --sweep keys.cache.jitter=0s,15s --repeats 2");
-    assert_eq!(titles, ["Keys expire together"]);
+    assert_eq!(titles, ["Shared deadline"]);
     assert!(text.contains("(hz=5, jitter=0s)") && !text.contains("jitter=15s"), "{text}");
 }
 
@@ -137,7 +137,7 @@ fn a_policy_with_nothing_to_evict() {
     let scenario = |policy: &str| {
         HEALTHY.replace("allkeys-lru", policy).replace(r#", "ttl": "10m", "jitter": "5m""#, "")
     };
-    is_found_and_cured("No key left to evict", &scenario("volatile-lfu"));
+    is_found_and_cured("Volatile policy ran dry", &scenario("volatile-lfu"));
     is_found_and_cured("Writes refused", &scenario("noeviction"));
 }
 
@@ -168,7 +168,7 @@ fn overload_for_the_whole_run_or_a_part() {
     assert_eq!(findings(flood, "").0, ["Overload"]);
     assert_eq!(
         findings(flood, "--set traffic.reads.until=500ms --set duration=60s").0,
-        ["Temporary overload"]
+        ["Passing overload"]
     );
 }
 

@@ -154,7 +154,7 @@ fn turnover_is_no_wave_and_a_wave_has_an_owner() {
         user.write("reads.csv", "time,op,key\n0,get,page:1\n1,get,page:2\n");
         for traffic in ["", "--trace reads.csv"] {
             let text = printed(&user, &format!("--set duration=10m {traffic}"));
-            assert!(!text.contains("wave") && !text.contains("Keys expire together"), "{text}");
+            assert!(!text.contains("wave") && !text.contains("Shared deadline"), "{text}");
         }
     }
     let user =

@@ -1,7 +1,7 @@
 //! The chart of the curves.
 
 use super::Answer;
-use crate::eviction::BOUND;
+use crate::eviction::BELADY;
 use crate::report::chart::{Axis, Chart, ChartLine, LineStyle};
 use crate::tune::{Curve, CurvePoint};
 use crate::units::Unit;
@@ -22,7 +22,7 @@ pub fn chart(answer: &Answer) -> Chart {
         add(answer.label(point), LineStyle::Solid, &curve.points);
     }
     if let Some(bound) = &answer.found.bound {
-        add(format!("{BOUND} (the bound)"), LineStyle::Dashed, &bound.points);
+        add(format!("{BELADY} (the bound)"), LineStyle::Dashed, &bound.points);
     }
     let marks: [(_, fn(&Curve) -> _); 2] =
         [("knee", Curve::knee), ("more buys nothing", Curve::plateau)];

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Answer, POLICY, policy_of};
 use crate::cli::terminal;
-use crate::eviction::BOUND;
+use crate::eviction::BELADY;
 use crate::report::{SweptColumns, spreadsheet_text};
 use crate::scenario::Point;
 use crate::tune::{Curve, CurvePoint};
@@ -55,7 +55,7 @@ pub fn record(answer: &Answer, notes: &[String]) -> Value {
         "scale": answer.found.scale,
         "unlimited_used_memory_peak": answer.found.peak_bytes,
         "curves": Vec::from_iter(answer.curves().map(curve_record)),
-        "bound": bound.map(|it| json!({ POLICY: BOUND, "points": points_record(it) })),
+        "bound": bound.map(|it| json!({ POLICY: BELADY, "points": points_record(it) })),
         "notes": notes,
         "remarks": terminal::remarks(notes),
     })

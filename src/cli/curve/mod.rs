@@ -10,7 +10,7 @@ use super::run::{OutputOptions, commit, note_missing_characters};
 use super::scenario_options::ScenarioOptions;
 use super::{Verdict, terminal};
 use crate::engine::{Action, Strategies};
-use crate::eviction::BOUND;
+use crate::eviction::BELADY;
 use crate::report::chart::ChartStyle;
 use crate::report::{self, Evidence, Folder};
 use crate::scenario::{Point, Scenario};
@@ -180,7 +180,7 @@ fn prepare(scenario: &Scenario, points: &mut [Point]) -> Result<()> {
 /// Whether the bound is not among the curves yet, and the future can be known.
 fn can_add_bound(points: &[Point]) -> bool {
     !points[0].workload.has_clients()
-        && points.iter().all(|point| !policy_of(point).eq_ignore_ascii_case(BOUND))
+        && points.iter().all(|point| !policy_of(point).eq_ignore_ascii_case(BELADY))
 }
 
 /// Whether a swept name, which may be a path, is this setting.

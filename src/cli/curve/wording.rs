@@ -1,7 +1,7 @@
 //! The curves in words, and as a short table.
 
 use super::{Answer, policy_of};
-use crate::eviction::BOUND;
+use crate::eviction::BELADY;
 use crate::report::text::{TERMINAL_WIDTH, TextTable, paragraph, shorten};
 use crate::scenario::Point;
 use crate::tune::{Curve, CurvePoint, NEGLIGIBLE_GAIN, coarse_sizes};
@@ -39,7 +39,7 @@ fn mean(curve: &Curve) -> f64 {
 /// The curve that is highest on average, of the policies that do not know the future.
 fn best<'a>(answer: &'a Answer) -> (&'a Point, &'a Curve) {
     let rank = |(point, curve): &(&Point, &Curve)| {
-        if policy_of(point).eq_ignore_ascii_case(BOUND) { 1.0 } else { -mean(curve) }
+        if policy_of(point).eq_ignore_ascii_case(BELADY) { 1.0 } else { -mean(curve) }
     };
     answer.curves().min_by(|a, b| rank(a).total_cmp(&rank(b))).expect("a sweep has a point")
 }
@@ -110,7 +110,7 @@ fn table_by_size(answer: &Answer) -> TextTable {
     sizes.sort_unstable();
     sizes.dedup();
     let labels = answer.points.iter().map(|point| answer.label(point));
-    let labels = labels.chain(bound.iter().map(|_| format!("{BOUND} (bound)")));
+    let labels = labels.chain(bound.iter().map(|_| format!("{BELADY} (bound)")));
     let mut table =
         TextTable::new(["".to_owned(), "maxmemory".to_owned()].into_iter().chain(labels), 1);
     for size in sizes {
@@ -129,7 +129,7 @@ fn table_by_curve(answer: &Answer) -> TextTable {
     let hit_rates = sizes.iter().map(|&size| format!("At {}", bytes(size)));
     let mut table = TextTable::new(titles.into_iter().chain(hit_rates), 1);
     let curves = answer.curves().map(|(point, curve)| (answer.label(point), curve, true));
-    let bound = answer.found.bound.iter().map(|it| (format!("{BOUND} (bound)"), it, false));
+    let bound = answer.found.bound.iter().map(|it| (format!("{BELADY} (bound)"), it, false));
     for (label, curve, has_marks) in curves.chain(bound) {
         let size = |it: Option<CurvePoint>| {
             it.filter(|_| has_marks).map(|it| bytes(it.maxmemory)).unwrap_or_default()
@@ -162,7 +162,8 @@ pub fn caveats(answer: &Answer) -> Vec<String> {
         found.curves.iter().any(|curve| curve.at(it.maxmemory) > Some(it.hit_rate + USUAL_ERROR))
     };
     if found.bound.iter().flat_map(|it| &it.points).any(beats_bound) {
-        caveats.push(format!("{BOUND} ignores sizes, so it is no strict bound where they differ."));
+        caveats
+            .push(format!("{BELADY} ignores sizes, so it is no strict bound where they differ."));
     }
     if point.setup.warmup == 0 && point.keys_at_start().is_empty() {
         caveats.push(

@@ -1,7 +1,7 @@
 //! The reasons for figures that a reader would not expect.
 
 use super::Choice;
-use crate::eviction::BOUND;
+use crate::eviction::BELADY;
 use crate::measure::Metric;
 use crate::report::point::{labels, summary_metric};
 use crate::report::verdicts::{Change, change};
@@ -125,11 +125,11 @@ fn hits_without_eviction(choices: &[Choice], _: Choice) -> Option<String> {
 
 fn above_the_bound(choices: &[Choice], _: Choice) -> Option<String> {
     let bound =
-        choices.iter().find(|it| it.settings.policy == BOUND && it.runs.swept.len() == 1)?;
+        choices.iter().find(|it| it.settings.policy == BELADY && it.runs.swept.len() == 1)?;
     let top = highest(choices, "hit_rate")?;
     (top.runs.mean("hit_rate") > bound.runs.mean("hit_rate") + 0.001).then(|| {
         format!(
-            "{} passes {BOUND}, which is a bound only for keys of one size without TTLs.",
+            "{} passes {BELADY}, which is a bound only for keys of one size without TTLs.",
             labels([top.runs])
         )
     })

@@ -2,7 +2,7 @@
 
 use super::Choice;
 use super::phrases::{clause, comparison, term};
-use crate::eviction::BOUND;
+use crate::eviction::BELADY;
 use crate::measure::Metric;
 use crate::report::point::labels;
 use crate::report::scenario_info::ScenarioInfo;
@@ -68,7 +68,16 @@ fn of_one_run(info: &ScenarioInfo, only: Choice, clauses: &[String]) -> Vec<Stri
         0 => String::new(),
         bytes => {
             let each = if only.settings.primaries > 1 { " for each primary" } else { "" };
-            format!(" with a maxmemory of {}{each}", Unit::Bytes.show(bytes as f64))
+            let limit = format!("maxmemory of {}{each}", Unit::Bytes.show(bytes as f64));
+            let is_news = |&at: &f64| {
+                only.settings.last_maxmemory.0 == 0.0 && at > 0.02 * only.runs.duration()
+            };
+            match only.runs.full_at().filter(is_news) {
+                Some(at) => {
+                    format!(", memory reaches the {limit} after {}", Unit::Seconds.show(at))
+                }
+                None => format!(" with a {limit}"),
+            }
         }
     };
     let (first, rest) = clauses.split_at(clauses.len().min(2));
@@ -82,7 +91,8 @@ fn of_one_run(info: &ScenarioInfo, only: Choice, clauses: &[String]) -> Vec<Stri
 
 /// The best by the first metric that a server can do, and that any design can; then the extremes.
 fn contrasts(choices: &[Choice], reference: Choice, metrics: &[&Metric]) -> Vec<String> {
-    let is_bound = |it: &Choice| it.settings.policy == BOUND && reference.settings.policy != BOUND;
+    let is_bound =
+        |it: &Choice| it.settings.policy == BELADY && reference.settings.policy != BELADY;
     let extreme = |metric: &Metric, wanted: Change, is_eligible: &dyn Fn(&Choice) -> bool| {
         let differs = |it: &&Choice| change(metric, reference.runs, it.runs) == Some(wanted);
         let distance =
@@ -118,7 +128,7 @@ fn contrasts(choices: &[Choice], reference: Choice, metrics: &[&Metric]) -> Vec<
         Vec::from_iter(chosen.iter().map(|&(it, metric)| contrast(it, reference, metric, metrics)));
     if let Some(bound) = choices.iter().find(|it| is_bound(it) && it.runs.swept.len() == 1) {
         let words = format!(
-            "a policy that knows the future ({BOUND}), {}.",
+            "a policy that knows the future ({BELADY}), {}.",
             clause(lead, bound.runs, false)
         );
         match sentences.pop_if(|_| chosen.len() == MOST_CONTRASTS) {
@@ -142,15 +152,16 @@ fn contrast(choice: Choice, reference: Choice, main: &Metric, metrics: &[&Metric
             let word = if direction(main) == Some(Change::Gain) { "but" } else { "though" };
             format!(", {word} {}", comparison(metric, choice.runs, reference.runs))
         });
-    let is_gain_too = |metric: &&&Metric| {
-        [metric, main].map(direction) == [Some(Change::Gain); 2]
+    let is_news_too = |metric: &&&Metric| {
+        let shortens_a_wait = [metric, main].map(direction) == [Some(Change::Gain); 2]
             && metric.unit == Unit::Millis
-            && **metric != main
-            && reference.runs.mean(metric.name) >= NOTICED_MS
+            && reference.runs.mean(metric.name) >= NOTICED_MS;
+        let still_refuses = metric.name == "rejected_writes" && choice.runs.mean(metric.name) > 0.0;
+        **metric != main && !is_opposite(metric) && (shortens_a_wait || still_refuses)
     };
     let also = metrics
         .iter()
-        .find(is_gain_too)
+        .find(is_news_too)
         .map(|it| format!(" and {}", clause(it, choice.runs, false)));
     let is_better_design = reference.settings.is_real()
         && !choice.settings.is_real()

@@ -42,7 +42,9 @@ impl Case<'_> {
         let has_ttl = group.keys_without_ttl() < 0.5 * group.mean("keys_end");
         let longest = if has_ttl { group.mean("ttl_left_p99_s") / 2.0 } else { 24.0 * HOUR_S };
         let visible = (2.0 * self.duration()).min(HOUR_S).max(self.duration() / 2.0);
-        let ttl = round_down(visible.min(longest));
+        // Keys must begin to expire well before they would fill the memory.
+        let in_time = self.full_at().map_or(f64::INFINITY, |at| (at / 3.0).max(60.0));
+        let ttl = round_down(visible.min(longest).min(in_time));
         // The keys that exist get their TTL at one moment, and must not all expire at another.
         let has_old_keys = self.settings_of(group).is_none_or(|it| it.is_preloaded);
         let jitter = has_old_keys.then(|| round_down(ttl / 3.0));
@@ -111,7 +113,11 @@ impl Case<'_> {
         let name = format!("trace.{field}");
         let own = if group.is_one_of_several() { format!("{}={span}", group.name) } else { span };
         let value = match self.config.what_ifs.get(&name) {
-            Some(given) => format!("{given},{own}"),
+            Some(given) => {
+                let is_other =
+                    |item: &&str| item.rsplit_once('=').is_none_or(|it| it.0 != group.name);
+                Vec::from_iter(given.split(',').filter(is_other).chain([&own[..]])).join(",")
+            }
             None => own,
         };
         // Commas separate the patterns of these fields.

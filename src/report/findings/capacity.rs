@@ -66,13 +66,13 @@ pub fn no_volatile_keys_left(case: &Case) -> Option<Trouble> {
     let kind = if kind == "ttl" { "lru" } else { kind };
     refusal(
         case,
-        "Memory was full, and a volatile policy evicts only keys with a TTL, of which none were left",
+        "Once memory is full, a volatile policy evicts only keys with a TTL, and none are left",
         kind,
     )
 }
 
 pub fn refused_writes(case: &Case) -> Option<Trouble> {
-    refusal(case, "Memory was full, and noeviction evicts nothing", "lru")
+    refusal(case, "Once memory is full, noeviction evicts nothing", "lru")
         .filter(|_| case.config.policy == "noeviction")
 }
 
@@ -80,7 +80,7 @@ fn refusal(case: &Case, cause: &str, policy: &str) -> Option<Trouble> {
     let refused = case.mean("rejected_writes");
     (refused > 0.0).then(|| {
         let text = format!(
-            "{cause}: {} writes were refused, the first {} into the run.",
+            "{cause}: {} writes are refused, the first {} into the run.",
             case.show("rejected_writes"),
             case.show("first_rejected_write_s"),
         );

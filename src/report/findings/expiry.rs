@@ -55,7 +55,7 @@ pub fn shared_expire_time(case: &Case) -> Option<Trouble> {
     };
     // Even under jitter, active expiry meets stale keys in bursts that use up its share of a tick.
     let shorter = case.higher_hz(100).filter(|_| case.samples_for_stale_keys() && !may_stall);
-    let remedies = [spreading(case), shorter.map(|it| it.improving("stall_expiry_ms"))];
+    let remedies = [shorter.map(|it| it.improving("stall_expiry_ms")), spreading(case)];
     Some(Trouble::new(stall, format!("{}, and {effect}.", describe_wave(case)), remedies))
 }
 
@@ -112,7 +112,7 @@ pub fn hidden_stale_keys(case: &Case) -> Option<Trouble> {
     let is_hidden = is_much && is_outnumbered && is_late && is_stale_share_high(case);
     (case.samples_for_stale_keys() && is_hidden).then(|| {
         let text = format!(
-            "Expired keys hold {} on average, and are typically deleted {} late. {}",
+            "Expired keys hold {} on average, and half of them are deleted {} late or more. {}",
             case.show("stale_bytes_mean"),
             case.show("expiry_lag_p50_ms"),
             why_expiry_stops(case),

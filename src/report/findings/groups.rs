@@ -1,7 +1,7 @@
 //! The figures of a case's key groups.
 
 use super::Case;
-use crate::report::point::{PointRuns, summary_metric};
+use crate::report::point::{PointRuns, is_refilled, summary_metric};
 use crate::study::statistics;
 use crate::units::Unit;
 
@@ -26,6 +26,16 @@ impl<'a> Case<'a> {
         most.filter(|group| group.mean(metric) > 0.0)
     }
 
+    /// The group that gained most, if reads do not bound it and no TTL does within the run.
+    pub(super) fn piling_up(&self) -> Option<GroupFigures<'a>> {
+        self.most("gained_bytes").filter(|group| {
+            group.mean("gained_bytes") >= 0.2 * self.mean("used_memory_peak")
+                && group.mean("expired_keys") < 0.1 * group.mean("created_keys")
+                && !group.is_refilled()
+                && self.settings_of(*group).is_none()
+        })
+    }
+
     /// Of several groups, the one that has most of the wave, and its share.
     pub(super) fn wave_owner(&self) -> Option<(GroupFigures<'a>, f64)> {
         let run = &self.point.runs[0].measured;
@@ -48,6 +58,10 @@ impl GroupFigures<'_> {
     pub fn show(&self, metric: &str) -> String {
         let (unit, mean) = (summary_metric(metric).unit, self.mean(metric));
         unit.show(if unit == Unit::Count { mean.round() } else { mean })
+    }
+
+    pub fn is_refilled(&self) -> bool {
+        is_refilled(&self.point.runs[0].measured.groups[self.place].1)
     }
 
     pub fn keys_without_ttl(&self) -> f64 {

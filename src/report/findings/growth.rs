@@ -5,6 +5,7 @@ use super::groups::GroupFigures;
 use super::remedy::{Place, Remedy};
 use super::{Case, Trouble};
 use crate::measure::{Row, STEADY_GROWTH};
+use crate::memory::TABLE_BYTES_PER_KEY;
 use crate::report::text::list;
 use crate::units::Unit::{Bytes, Count, Seconds, Share};
 
@@ -18,8 +19,6 @@ const LEAST_DAILY_SHARE: f64 = 0.05;
 const LONG_TTL_RUNS: f64 = 4.0;
 /// Growth less steady than this is taken to go on slowing as it has.
 const UNSLOWED: f64 = 0.95;
-/// A dict has one or two pointers for each key.
-const DICT_BYTES_PER_KEY: f64 = 12.0;
 /// A run tells nothing of what is further off.
 const FURTHEST_HOURS: f64 = 365.0 * 24.0;
 
@@ -172,7 +171,7 @@ fn is_cache(case: &Case, group: GroupFigures) -> bool {
     case.config.last_maxmemory.1 > 0
         && case.config.policy != "noeviction"
         && (has_ttls || !case.config.policy.starts_with("volatile-"))
-        && group.mean("keyspace_misses") >= 0.5 * group.mean("created_keys")
+        && group.is_refilled()
 }
 
 pub fn limit_ahead(case: &Case) -> Option<Trouble> {
@@ -276,7 +275,7 @@ impl<'a> Grower<'a> {
 
     fn bytes_with_dicts(&self) -> f64 {
         let dicts = if self.cause == Cause::NoTtl { 1.0 } else { 2.0 };
-        self.bytes + self.keys * dicts * DICT_BYTES_PER_KEY
+        self.bytes + self.keys * dicts * TABLE_BYTES_PER_KEY as f64
     }
 
     /// The keys that one TTL brings. It is no level for a group whose other keys come and go, or

@@ -19,9 +19,9 @@ use serde::Serialize;
 
 pub use self::remedy::{Place, Remedy, set_options};
 use super::Overview;
-use super::curve::{self, series_metric};
 use super::point::{PointRuns, in_sentence, labels};
 use super::scenario_info::{PointSettings, ScenarioInfo};
+use super::series::{self, series_metric};
 use super::text::capitalized;
 use crate::workload::trace::INCOMPLETE_REPLAY;
 
@@ -68,15 +68,15 @@ type Rule = fn(&Case) -> Option<Trouble>;
 const RULES: &[(&str, Rule)] = &[
     (MOSTLY_STALE, expiry::stale_start),
     ("Overload", capacity::overload),
-    ("Temporary overload", capacity::temporary_overload),
-    ("No key left to evict", capacity::no_volatile_keys_left),
-    ("Writes refused", capacity::refused_writes),
+    ("Passing overload", capacity::temporary_overload),
     ("Memory fills", growth::limit_reached),
+    ("Volatile policy ran dry", capacity::no_volatile_keys_left),
+    ("Writes refused", capacity::refused_writes),
     ("Memory will fill", growth::limit_ahead),
     ("Keys pile up without a TTL", growth::keys_without_ttl),
     ("Keys pile up under a long TTL", growth::keys_with_long_ttl),
     ("Collections keep growing", growth::growing_values),
-    ("Keys expire together", expiry::shared_expire_time),
+    ("Shared deadline", expiry::shared_expire_time),
     ("Big values expire", expiry::big_values),
     ("Long stall", stalls::long_stall),
     ("Live keys evicted", capacity::live_keys_evicted),
@@ -94,8 +94,8 @@ const RULES: &[(&str, Rule)] = &[
 /// The findings that rest on single keys, expire times or commands, which INFO does not show.
 const BEYOND_INFO: [&str; 6] = [
     "Overload",
-    "Temporary overload",
-    "Keys expire together",
+    "Passing overload",
+    "Shared deadline",
     "Big values expire",
     "Long stall",
     "Fragmentation",
@@ -253,7 +253,7 @@ impl Case<'_> {
 
     /// A series' means after the warm-up, with NaN where it is undefined.
     fn curve(&self, metric: &str) -> Vec<f64> {
-        let samples = curve::of_repeats(self.runs, series_metric(metric), 1).into_iter();
+        let samples = series::of_repeats(self.runs, series_metric(metric), 1).into_iter();
         let measured = samples.filter(|&(at, _)| at >= self.config.warmup_s);
         measured.map(|(_, estimate)| estimate.map_or(f64::NAN, |it| it.mean)).collect()
     }

@@ -27,6 +27,8 @@ pub struct Remedy {
     pub redis_conf: Vec<String>,
     /// A risk that no figure of a run shows.
     pub caveat: Option<String>,
+    /// Whether the trouble would come back after the run, so that it is no cure.
+    pub is_temporary: bool,
     /// The column of summary.csv that it should improve.
     pub metric: Option<&'static str>,
     /// The key group whose row of groups.csv has that figure, if it is not the whole server's.
@@ -77,7 +79,8 @@ impl Remedy {
     /// What it is for, to tell it from remedies with another purpose.
     fn purpose(&self) -> Option<&'static str> {
         Some(match self.metric? {
-            "stale_bytes_peak" | "stale_bytes_mean" => "to free memory sooner",
+            "stale_bytes_peak" => "for a lower peak of stale memory",
+            "stale_bytes_mean" => "to free memory sooner",
             "stall_expiry_ms" => "for shorter stalls",
             _ => return None,
         })

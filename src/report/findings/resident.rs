@@ -20,10 +20,7 @@ pub fn pinned_pages(case: &Case) -> Option<Trouble> {
     let mut groups = Vec::from_iter(case.groups().map(|it| (it.mean("pinned_bytes_end"), it)));
     groups.retain(|(bytes, group)| *bytes >= 0.1 * pinned && group.is_one_of_several());
     groups.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let named = groups
-        .iter()
-        .take(3)
-        .map(|(bytes, group)| format!("`{}` ({})", group.name, Unit::Bytes.show(*bytes)));
+    let named = groups.iter().take(3).map(|(_, group)| format!("`{}`", group.name));
     let keys = match Vec::from_iter(named) {
         none if none.is_empty() => "the remaining keys".to_owned(),
         named => format!("the keys of {}", list(&named, usize::MAX)),

@@ -85,7 +85,7 @@ impl Case<'_> {
         let spares_them =
             self.config.policy == "noeviction" || self.config.policy.starts_with("volatile-");
         let caveat = (policy.starts_with("allkeys-") && spares_them && has_lasting_keys)
-            .then_some("keys without a TTL can then be evicted too, so use it only for a cache");
+            .then_some("any key can then be evicted, sessions too, so use it only for a cache");
         let remedy = self.setting("maxmemory-policy", policy, &words)?;
         Some(Remedy { label: format!("policy {policy}"), ..remedy.with_caveat(caveat) })
     }
@@ -114,7 +114,11 @@ impl Case<'_> {
             (0.0, limit) => case.per_primary(case.mean("used_memory_peak")).max(limit as f64),
             (_, limit) => limit as f64,
         };
-        self.maxmemory("raise", 1.5 * self.affected().map(needed).fold(0.0, f64::max))
+        let remedy =
+            self.maxmemory("raise", 1.5 * self.affected().map(needed).fold(0.0, f64::max))?;
+        let Some(group) = self.piling_up() else { return Some(remedy) };
+        let caveat = format!("that only buys time, since {} would go on growing", group.object());
+        Some(Remedy { is_temporary: true, ..remedy.with_caveat(Some(caveat)) })
     }
 
     /// Three quarters of the lowest limit, where eviction can keep to that.
@@ -136,7 +140,7 @@ impl Case<'_> {
             evidence.filter(|&it| it < bytes && bytes > self.config.last_maxmemory.1 as f64);
         let remedy = remedy.with_caveat(evidence.map(|bytes| {
             format!(
-                "the hit rate above {} is extrapolated from your capture",
+                "your capture shows only {} of keys, so the hit rate with more is an estimate",
                 Unit::Bytes.show(bytes)
             )
         }));

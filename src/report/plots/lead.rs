@@ -2,8 +2,8 @@
 
 use super::{Dimension, OVER_TIME, Plot, TRADE_OFF, against, differs, path, patterns};
 use crate::measure::Metric;
-use crate::report::curve::series_metric;
 use crate::report::point::PointRuns;
+use crate::report::series::series_metric;
 use crate::report::tables::Tables;
 use crate::report::verdicts::change;
 use crate::report::{Overview, ScenarioInfo};

@@ -5,8 +5,8 @@ use super::{
 };
 use crate::measure::{Metric, Row};
 use crate::report::chart::{Axis, Chart, ChartLine, LineStyle};
-use crate::report::curve::{self, Pooling, series_metric};
 use crate::report::point::PointRuns;
+use crate::report::series::{self, Pooling, series_metric};
 use crate::study::statistics::{self, Estimate};
 use crate::units::{MICROSECOND, Unit, exact_span};
 
@@ -56,7 +56,7 @@ pub fn add_rss(used: &mut Chart, points: &[PointRuns]) {
 fn pooled_chart(metric: &Metric, points: &[PointRuns], size: usize) -> Chart {
     let dimensions = Dimension::all_of(points);
     let line = |(index, point): (usize, &PointRuns)| {
-        let mut series = curve::of_repeats(point.runs, metric, size);
+        let mut series = series::of_repeats(point.runs, metric, size);
         if metric.name == "stale_bytes" {
             add_missed_peak(&mut series, point);
         }

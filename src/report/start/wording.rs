@@ -217,6 +217,12 @@ fn cause(figure: &ComparedFigure, plan: &StartPlan, point: &Point) -> String {
         Figure::HitRate if point.setup.settings.maxmemory > 0 && is_evicting(point) => {
             "the simulation evicts other keys than the server did"
         }
+        Figure::HitRate | Figure::ExpiredPerS
+            if point.recorded.dump.as_ref().is_some_and(|dump| dump.is_sample()) =>
+        {
+            "only a sample of the keys was captured, so it is not known which of those that are read \
+             were there; `sim capture --rdb` takes them all"
+        }
         Figure::HitRate | Figure::ExpiredPerS => {
             "keys changed between the dump and the capture, or the capture lacks commands; take \
              both at the same time"

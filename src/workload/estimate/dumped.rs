@@ -95,10 +95,10 @@ impl Estimate {
         }
         estimate.add_value_growth(totals.value_growth());
         estimate.add_misses(totals.misses);
-        let guessed = "There is no trace, so new keys are written at INFO's rates, with the sizes and \
-                       TTLs of the dump's patterns (the groups `new_...`). Reads hit and miss as \
-                       often as in INFO, so the hit rate says little of another size or TTL; for \
-                       that add a trace, or run INFO alone.";
+        let guessed = "No traffic was recorded, so it is a guess: new keys (`new_...`) are written at \
+                       INFO's rates and are like those there, even a batch that will not come again. \
+                       The hit rate says little of another size or TTL. `sim capture --monitor 30s`, \
+                       or --trace, gives the real traffic.";
         estimate.doubts = [guessed.to_owned()].into_iter().chain(wording::rates(&totals)).collect();
         Some(estimate)
     }

@@ -19,7 +19,9 @@ impl Application {
         if !self.inferred.is_empty() {
             let keys = counted(self.inferred.len() as u64, "key");
             lines.push(if self.is_dump_sampled {
-                format!("{keys} that it reads seem to have existed, and replace as many of the sample's copies")
+                format!(
+                    "{keys} that it reads are not in the sample, and are taken to have been there"
+                )
             } else {
                 format!("{keys} that it reads must have existed at the start, and are added")
             });
