@@ -119,7 +119,7 @@ fn the_exporters_metrics_give_what_info_does() {
 #[test]
 fn several_instances_are_several_nodes() {
     let scrapes = scrape(9000, "a:9121") + &scrape(9000, "b:9121");
-    let run = run(&scrapes, "--set duration=1m");
+    let run = run(&scrapes, "--set duration=1m --verbose");
     assert_near(run.column("summary.csv", "keys_end")[0], 20_000.0, 0.05);
     assert_says(&run.printed, &["nodes=2"]);
 }
@@ -127,7 +127,7 @@ fn several_instances_are_several_nodes() {
 #[test]
 fn a_large_server_runs_on_a_sample() {
     let lines = "used_memory:4000000000 db0:keys=6000000,expires=0";
-    let run = run(&info(100, lines), "--set duration=1s");
+    let run = run(&info(100, lines), "--set duration=1s --verbose");
     assert_says(&run.printed, &["scale=1/10"]);
     assert_near(run.column("summary.csv", "used_memory_end")[0], 4e9, 0.03);
 }

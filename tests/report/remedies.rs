@@ -45,12 +45,8 @@ fn try_remedies(user: &User, input: &str) -> (usize, Vec<String>) {
     let (mut tried, mut failures) = (0, Vec::new());
     for finding in printed["findings"].as_array().unwrap() {
         let swept = &finding["swept_values"];
-        let is_meant = |row: &usize| {
-            let mut values = swept.as_object().unwrap().iter();
-            values.all(|(name, value)| *value == user.column("all/summary.csv", name)[*row])
-        };
-        let numbers = user.column("all/summary.csv", "run");
-        let number = &numbers[(0..numbers.len()).find(is_meant).unwrap()];
+        let mut runs = printed["runs"].as_array().unwrap().iter();
+        let number = &runs.find(|run| run["point"] == *swept).unwrap()["run"].to_string();
         for remedy in
             finding["remedies"].as_array().unwrap().iter().filter(|it| !options(it).is_empty())
         {
