@@ -240,6 +240,7 @@ class Contest:
 
     ours: Callable[[], Timing]
     peers: dict[str, Callable[[], Timing]]
+    input: Path
     lines: int | None = None
 
 
@@ -261,12 +262,15 @@ def replay(bench: Bench, zipf: Zipf, percent: int, policy: str, suffix: str) -> 
             name: partial(time_peer, trace, policy, capacity, it)
             for name, it in powers.items()
         },
+        trace,
     )
 
 
 def monitor(bench: Bench) -> Contest:
     capture = bench.cached("monitor.log", write_monitor)
-    return Contest(partial(time_sim, bench.sim, "--trace", capture), {}, MONITOR_LINES)
+    return Contest(
+        partial(time_sim, bench.sim, "--trace", capture), {}, capture, MONITOR_LINES
+    )
 
 
 def dump(bench: Bench) -> Contest:
@@ -274,7 +278,7 @@ def dump(bench: Bench) -> Contest:
         sys.exit(f"the dump cell needs {bench.server}; name one with --server")
     path = bench.cached("strings.rdb", partial(write_dump, bench.server))
     ours = partial(time_sim, bench.sim, "--dump", path, "--set", "duration=1s")
-    return Contest(ours, {"server": partial(time_server, bench.server, path)})
+    return Contest(ours, {"server": partial(time_server, bench.server, path)}, path)
 
 
 CELLS: dict[str, Callable[[Bench], Contest]] = {
@@ -311,6 +315,10 @@ def compare(
     bench: Bench, name: str, contest: Contest
 ) -> dict[str, tuple[float, float]]:
     """Prints a cell's rows; gives its speed-ups over each peer in wall and CPU time."""
+    # Otherwise the first to run would pay for bringing the file into the page cache.
+    with contest.input.open("rb") as file:
+        while file.read(1 << 20):
+            pass
     ours = bench.best(contest.ours)
     own_cells = [f"{ours.wall:.3f}", f"{ours.cpu:.3f}"]
     if not contest.peers:

@@ -70,7 +70,7 @@ const FULL: &str = r#"{ "duration": "20s", "server": { "version": "5.0", "maxmem
 #[test]
 fn a_server_that_refuses_writes_gets_a_policy_and_is_told_its_risk() {
     let user = User::with(FULL);
-    user.is_told("advise --scenario mine.json", 0, "keys without a TTL can then be evicted too");
+    user.is_told("advise --scenario mine.json", 0, "any key can then be evicted, sessions too");
     let advice = user.json("results/mine-advice/advice.json");
     let plan = &advice["recommended"];
     assert!(
@@ -82,6 +82,31 @@ fn a_server_that_refuses_writes_gets_a_policy_and_is_told_its_risk() {
         (&json!("rejected_writes"), &json!(0.0))
     );
     assert_eq!(metrics(&tried(&advice, "raise maxmemory")["worsens"]), ["used_memory_peak"]);
+}
+
+#[test]
+fn keys_that_pile_up_get_a_ttl_that_acts_before_memory_fills() {
+    // 50 records of 1 kB a second, which nobody reads, fill the 19 MiB that are free in 6 minutes.
+    let user = User::with(
+        r#"{ "duration": "10m", "trace_file": "monitor.log", "group_by": ["audit:", "page:"],
+             "server": { "maxmemory": "20mb" } }"#,
+    );
+    let value = "v".repeat(1000);
+    let lines = (0..2000).map(|step| {
+        let sent =
+            format!("{}.{:06} [0 127.0.0.1:1]", 1_700_000_000 + step / 50, step % 50 * 20_000);
+        format!("{sent} \"SET\" \"audit:{step}\" \"{value}\"\n{sent} \"SET\" \"page:1\" \"x\"\n")
+    });
+    user.write("monitor.log", &lines.collect::<String>());
+    let advice = advise(&user, "");
+    let plan = &advice["recommended"];
+    assert_eq!(plan["set"]["trace.ttl"], "audit:=2m", "{advice:#}");
+    assert_eq!(plan["improves"][0]["to"], 0.0);
+    // Eviction loses the records, and more memory is soon full as well.
+    assert!(metrics(&tried(&advice, "allkeys-lru")["worsens"]).contains(&"evicted_live"));
+    for stopgap in ["allkeys-lru", "raise maxmemory"] {
+        assert_eq!(tried(&advice, stopgap)["verdict"], "trade_off", "{stopgap}");
+    }
 }
 
 #[test]

@@ -35,7 +35,7 @@ fn survivors_are_named_and_the_whole_remedy_frees_their_pages() {
     for setup in ["", "--set allocator=system-jemalloc", "--set activedefrag=yes"] {
         let (titles, text) = findings(SURVIVORS, setup);
         assert!(titles.contains(&PINNED.to_owned()), "{setup}: {text}");
-        assert!(text.contains("the keys of `long` ("), "{text}");
+        assert!(text.contains("the keys of `long`,"), "{text}");
         assert_eq!(text.contains("bundled jemalloc"), setup.contains("system"), "{text}");
         // The waste is under the 100mb that defragmentation ignores by default.
         let remedy = first_remedy(PINNED, SURVIVORS, setup);
