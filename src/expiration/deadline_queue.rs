@@ -7,7 +7,7 @@ use crate::server::Costs;
 use crate::strategy::{Candidate, Context, ExpiryContext, Hooks, KeyId, KeySet, Needs};
 use crate::units::{Nanos, UnixMillis};
 
-/// Deadlines wait unsorted in pages of 256 ms, so that only the nearest need a heap.
+/// Deadlines wait unsorted in pages of 256 ms, so that only the nearest need be put in order.
 const PAGE_BITS: u32 = 8;
 
 /// What a server would pay for each deadline that it keeps in order.
@@ -22,7 +22,10 @@ type Item = Reverse<(UnixMillis, KeyId)>;
 /// An item stays when its key changes or goes. It is found to be void when it comes up.
 pub(super) struct DeadlineQueue {
     costs: fn(&Costs) -> DeadlineCosts,
-    /// The items of the pages up to `opened`.
+    /// The items that the page `opened` had then, the earliest last. A wave is far quicker to sort
+    /// than to take from a heap.
+    sorted: Vec<Item>,
+    /// Those that have come since, for the pages up to that.
     near: BinaryHeap<Item>,
     far: BTreeMap<i64, Vec<Item>>,
     opened: i64,
@@ -31,13 +34,18 @@ pub(super) struct DeadlineQueue {
 
 impl DeadlineQueue {
     pub fn new(costs: fn(&Costs) -> DeadlineCosts) -> Self {
-        Self { costs, near: BinaryHeap::new(), far: BTreeMap::new(), opened: -1, len: 0 }
+        let (sorted, near, far) = Default::default();
+        Self { costs, sorted, near, far, opened: -1, len: 0 }
     }
 
     /// No deadline is earlier than this.
     pub fn earliest(&self) -> Option<UnixMillis> {
         let first_page = || self.far.first_key_value().map(|(page, _)| page << PAGE_BITS);
-        self.near.peek().map(|Reverse((deadline, _))| *deadline).or_else(first_page)
+        self.near
+            .peek()
+            .max(self.sorted.last())
+            .map(|Reverse((deadline, _))| *deadline)
+            .or_else(first_page)
     }
 
     /// Expires the stale key with the earliest deadline. False if no key is stale.
@@ -54,12 +62,13 @@ impl DeadlineQueue {
 
     fn pop_before(&mut self, now: UnixMillis) -> Option<Item> {
         while self.earliest()? < now {
-            if let Some(item) = self.near.pop() {
+            let is_sorted_next = self.sorted.last() > self.near.peek();
+            if let Some(item) = if is_sorted_next { self.sorted.pop() } else { self.near.pop() } {
                 self.len -= 1;
                 return Some(item);
             }
-            let (page, items) = self.far.pop_first()?;
-            (self.opened, self.near) = (page, items.into());
+            (self.opened, self.sorted) = self.far.pop_first()?;
+            self.sorted.sort_unstable();
         }
         None
     }
@@ -73,8 +82,8 @@ impl DeadlineQueue {
     }
 
     fn drop_void_items(&mut self, cx: &Context) {
-        let Self { near, far, .. } = std::mem::replace(self, Self::new(self.costs));
-        let keys = near.into_iter().chain(far.into_values().flatten());
+        let Self { sorted, near, far, .. } = std::mem::replace(self, Self::new(self.costs));
+        let keys = sorted.into_iter().chain(near).chain(far.into_values().flatten());
         let keys = keys.filter_map(|item| Some(Reverse((item.0.0, key_of(cx, item)?.id))));
         let mut items: Vec<Item> = keys.collect();
         items.sort_unstable();
