@@ -126,7 +126,9 @@ fn contrasts(choices: &[Choice], reference: Choice, metrics: &[&Metric]) -> Vec<
     }
     let mut sentences =
         Vec::from_iter(chosen.iter().map(|&(it, metric)| contrast(it, reference, metric, metrics)));
-    if let Some(bound) = choices.iter().find(|it| is_bound(it) && it.runs.swept.len() == 1) {
+    if let Some(bound) = choices.iter().find(|it| is_bound(it) && it.runs.swept.len() == 1)
+        && change(lead, reference.runs, bound.runs).is_some()
+    {
         let words = format!(
             "a policy that knows the future ({BELADY}), {}.",
             clause(lead, bound.runs, false)

@@ -112,7 +112,7 @@ pub fn hidden_stale_keys(case: &Case) -> Option<Trouble> {
     let is_hidden = is_much && is_outnumbered && is_late && is_stale_share_high(case);
     (case.samples_for_stale_keys() && is_hidden).then(|| {
         let text = format!(
-            "Expired keys hold {} on average, and half of them are deleted {} late or more. {}",
+            "Expired keys hold {} on average, and the median key is deleted {} late. {}",
             case.show("stale_bytes_mean"),
             case.show("expiry_lag_p50_ms"),
             why_expiry_stops(case),
