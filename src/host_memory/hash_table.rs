@@ -1,6 +1,7 @@
 //! A map between 64-bit numbers whose look-ups can be prefetched, which the standard one's cannot.
 
 use super::{on_huge_pages, prefetch};
+use crate::random::scale;
 
 /// The value of an empty entry, which therefore cannot be stored.
 const EMPTY: u64 = u64::MAX;
@@ -35,7 +36,7 @@ impl HashTable {
     #[inline(always)]
     fn home(&self, key: u64) -> usize {
         let mixed = key.wrapping_mul(0xd6e8_feb8_6659_fd93);
-        ((u128::from(mixed) * self.entries.len() as u128) >> 64) as usize
+        scale(mixed, self.entries.len() as u64) as usize
     }
 
     /// The entry that has the key, or the empty one where it would go.

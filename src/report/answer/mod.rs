@@ -5,7 +5,7 @@ mod phrases;
 mod reasons;
 mod sentences;
 
-use super::point::PointRuns;
+use super::point::{PointRuns, summary_metric};
 use super::scenario_info::{PointSettings, ScenarioInfo};
 use super::tables::{Tables, add_column};
 use super::text::{TERMINAL_WIDTH, TextTable};
@@ -51,12 +51,13 @@ impl Answer {
 
         let tables = Tables { points, width: TERMINAL_WIDTH };
         let by_group = tables.biggest_groups(MOST_GROUP_ROWS);
-        let (table, mut shown) = match by_group.filter(|_| info.has_files() && points.len() == 1) {
-            Some(table) => (table, vec!["stale_bytes_peak"]),
+        let (table, shown) = match by_group.filter(|_| info.has_files() && points.len() == 1) {
+            Some(table) => (table, vec![summary_metric("stale_bytes_peak")]),
             None => comparison(&tables, &metrics),
         };
-        shown.retain(|name| !explained.iter().any(|it| phrases::term(it) == phrases::term(name)));
-        let mut terms = Vec::from_iter(shown.into_iter().filter_map(phrases::term));
+        let explained = Self::terms_of(&explained);
+        let mut terms = Self::terms_of(&shown);
+        terms.retain(|term| !explained.contains(term));
         terms.dedup();
         let reasons = reasons::find(&choices, reference, &metrics);
         Self { sentences, metrics, table, terms, reasons }
@@ -70,15 +71,15 @@ impl Answer {
     }
 }
 
-/// A row for each point, with as many of the metrics as fit, and their names.
-fn comparison(tables: &Tables, metrics: &[&'static Metric]) -> (TextTable, Vec<&'static str>) {
+/// A row for each point, with as many of the metrics as fit, and which those are.
+fn comparison(tables: &Tables, metrics: &[&'static Metric]) -> (TextTable, Vec<&'static Metric>) {
     let (mut table, mut shown) = (tables.named(None, &tables.entries()), Vec::new());
     for metric in metrics {
         let mut wider = table.clone();
         add_column(&mut wider, phrases::title(metric), tables.compared_cells(metric));
         if wider.width() <= tables.width {
             table = wider;
-            shown.push(metric.name);
+            shown.push(*metric);
         }
     }
     (with_descriptions(&table, tables.points).unwrap_or(table), shown)

@@ -84,27 +84,24 @@ fn higher_peak_of_timers(choices: &[Choice], reference: Choice) -> Option<String
     })
 }
 
-fn serving_most_stale<'a>(choices: &'a [Choice]) -> Option<Choice<'a>> {
-    highest(choices, "stale_reads")
-        .filter(|it| it.runs.mean("stale_reads") >= 0.001 * it.runs.mean("keyspace_hits").max(1.0))
-}
-
-fn whose(choice: Choice) -> String {
-    match choice.runs.swept {
-        [] => format!("expiration={}", choice.settings.expiration),
-        _ => labels([choice.runs]),
-    }
+/// The name of the choice that serves most expired values, and how many.
+fn serving_most_stale(choices: &[Choice]) -> Option<(String, String)> {
+    let Choice { runs, settings } = highest(choices, "stale_reads")?;
+    let whose = match runs.swept {
+        [] => format!("expiration={}", settings.expiration),
+        _ => labels([runs]),
+    };
+    (runs.mean("stale_reads") >= 0.001 * runs.mean("keyspace_hits").max(1.0))
+        .then(|| (whose, runs.show("stale_reads")))
 }
 
 fn stale_reads(choices: &[Choice], _: Choice) -> Option<String> {
-    let choice = serving_most_stale(choices)?;
-    let (whose, reads) = (whose(choice), choice.runs.show("stale_reads"));
+    let (whose, reads) = serving_most_stale(choices)?;
     Some(format!("{whose} returns expired values to {reads} reads, which count as misses here."))
 }
 
 fn stale_hits(choices: &[Choice], _: Choice) -> Option<String> {
-    let choice = serving_most_stale(choices)?;
-    let (whose, reads) = (whose(choice), choice.runs.show("stale_reads"));
+    let (whose, reads) = serving_most_stale(choices)?;
     Some(format!("The hit rate of {whose} includes {reads} reads that returned an expired value."))
 }
 

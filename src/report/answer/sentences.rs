@@ -4,16 +4,15 @@ use super::Choice;
 use super::phrases::{clause, comparison, term};
 use crate::eviction::BELADY;
 use crate::measure::Metric;
+use crate::report::findings::STALL_MS;
 use crate::report::point::labels;
 use crate::report::scenario_info::ScenarioInfo;
-use crate::report::text::list;
+use crate::report::text::{capitalized, list};
 use crate::report::verdicts::{Change, change};
 use crate::units::Unit;
 
 const MOST_CLAUSES: usize = 4;
 const MOST_CONTRASTS: usize = 2;
-/// A wait that clients notice, so that shortening it is worth a clause.
-const NOTICED_MS: f64 = 10.0;
 
 /// The sentences, and the metrics whose terms they explain.
 pub fn write(
@@ -21,7 +20,7 @@ pub fn write(
     choices: &[Choice],
     reference: Choice,
     metrics: &[&'static Metric],
-) -> (Vec<String>, Vec<&'static str>) {
+) -> (Vec<String>, Vec<&'static Metric>) {
     // A second metric of one thing, such as its peak beside its mean, is left to the table.
     let mut spoken: Vec<&'static Metric> = Vec::new();
     for &metric in metrics.iter().filter(|it| reference.runs.estimate(it.name).is_some()) {
@@ -45,7 +44,7 @@ pub fn write(
             [vec![first], contrasts(choices, reference, metrics)].concat()
         }
     };
-    (sentences, spoken.iter().map(|metric| metric.name).collect())
+    (sentences, spoken)
 }
 
 /// Whether two metrics measure one thing, as a peak and a mean do.
@@ -81,12 +80,8 @@ fn of_one_run(info: &ScenarioInfo, only: Choice, clauses: &[String]) -> Vec<Stri
         }
     };
     let (first, rest) = clauses.split_at(clauses.len().min(2));
-    let mut rest = and(rest);
-    if let Some(initial) = rest.get_mut(..1) {
-        initial.make_ascii_uppercase();
-    }
     let first = format!("Over {span}{version}{limit}, {}.", and(first));
-    [first].into_iter().chain((!rest.is_empty()).then(|| rest + ".")).collect()
+    [first].into_iter().chain((!rest.is_empty()).then(|| capitalized(&and(rest)) + ".")).collect()
 }
 
 /// The best by the first metric that a server can do, and that any design can; then the extremes.
@@ -157,7 +152,7 @@ fn contrast(choice: Choice, reference: Choice, main: &Metric, metrics: &[&Metric
     let is_news_too = |metric: &&&Metric| {
         let shortens_a_wait = [metric, main].map(direction) == [Some(Change::Gain); 2]
             && metric.unit == Unit::Millis
-            && reference.runs.mean(metric.name) >= NOTICED_MS;
+            && reference.runs.mean(metric.name) >= STALL_MS;
         let still_refuses = metric.name == "rejected_writes" && choice.runs.mean(metric.name) > 0.0;
         **metric != main && !is_opposite(metric) && (shortens_a_wait || still_refuses)
     };

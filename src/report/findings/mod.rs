@@ -17,6 +17,7 @@ use std::ops::Deref;
 
 use serde::Serialize;
 
+pub(super) use self::expiry::STALL_MS;
 pub use self::remedy::{Place, Remedy, set_options};
 use super::Overview;
 use super::point::{PointRuns, in_sentence, labels};
